@@ -1,0 +1,92 @@
+load("@bazel_tools//tools/cpp:unix_cc_toolchain_config.bzl", "cc_toolchain_config")
+
+package(default_visibility = ["//visibility:public"])
+
+TOOLS = "%{tools}"
+
+TRIPLE = "x86_64-conda-linux-gnu"
+
+# Without --no-default-config, clang adds the prefix's whole include/, which
+# holds the wrong Abseil.
+DRIVER_FLAGS = [
+    "--no-default-config",
+    "--target=" + TRIPLE,
+    "--gcc-toolchain=" + TOOLS,
+]
+
+exports_files(["bin/llvm-nm"])
+
+filegroup(name = "no_files")
+
+cc_toolchain_config(
+    name = "config",
+    abi_libc_version = "2.28",
+    abi_version = "local",
+    builtin_sysroot = TOOLS + "/" + TRIPLE + "/sysroot",
+    compile_flags = DRIVER_FLAGS + [
+        "-fno-omit-frame-pointer",
+        "-momit-leaf-frame-pointer",
+    ],
+    compiler = "clang",
+    cpu = "k8",
+    cxx_builtin_include_directories = [TOOLS],
+    cxx_flags = ["-std=c++20"],
+    dbg_compile_flags = ["-g"],
+    host_system_name = "local",
+    link_flags = DRIVER_FLAGS + [
+        "-fuse-ld=lld",
+        # The shared test and benchmark libraries need the prefix's libstdc++.
+        "-L" + TOOLS + "/lib",
+        "-Wl,-rpath," + TOOLS + "/lib",
+        "-Wl,--as-needed",
+    ],
+    link_libs = [
+        "-lstdc++",
+        "-lm",
+    ],
+    opt_compile_flags = [
+        "-O2",
+        "-DNDEBUG",
+        "-ffunction-sections",
+        "-fdata-sections",
+    ],
+    opt_link_flags = ["-Wl,--gc-sections"],
+    supports_start_end_lib = True,
+    target_libc = "glibc",
+    target_system_name = "local",
+    tool_paths = {
+        "ar": TOOLS + "/bin/llvm-ar",
+        "cpp": TOOLS + "/bin/clang-cpp",
+        "dwp": TOOLS + "/bin/llvm-dwp",
+        "gcc": TOOLS + "/bin/clang",
+        "gcov": TOOLS + "/bin/llvm-profdata",
+        "ld": TOOLS + "/bin/ld.lld",
+        "llvm-cov": TOOLS + "/bin/llvm-cov",
+        "nm": TOOLS + "/bin/llvm-nm",
+        "objcopy": TOOLS + "/bin/llvm-objcopy",
+        "objdump": TOOLS + "/bin/llvm-objdump",
+        "strip": TOOLS + "/bin/llvm-strip",
+    },
+    toolchain_identifier = "kiln-clang",
+)
+
+cc_toolchain(
+    name = "clang",
+    all_files = ":no_files",
+    compiler_files = ":no_files",
+    dwp_files = ":no_files",
+    linker_files = ":no_files",
+    objcopy_files = ":no_files",
+    strip_files = ":no_files",
+    toolchain_config = ":config",
+)
+
+toolchain(
+    name = "toolchain",
+    target_compatible_with = [
+        "@platforms//cpu:x86_64",
+        "@platforms//os:linux",
+    ],
+    toolchain = ":clang",
+    toolchain_type = "@bazel_tools//tools/cpp:toolchain_type",
+)
