@@ -1,0 +1,68 @@
+// The key of a perf-db record, field for field as MIOpen writes it.
+
+#ifndef KILN_TABLES_KEY_H_
+#define KILN_TABLES_KEY_H_
+
+#include <array>
+#include <cstdint>
+
+namespace kiln::tables {
+
+enum class KeyLayout : uint8_t {
+  kChannelsFirst,  // NCHW, NCDHW
+  kChannelsLast,   // NHWC, NDHWC
+  kBatchLast,      // CHWN
+};
+
+enum class KeyType : uint8_t { kFp32, kFp16, kBf16, kInt8 };
+
+enum class KeyDirection : uint8_t { kForward, kBackwardData, kBackwardWeights };
+
+// Spatial values are in the order height, width, depth.
+using KeyTriple = std::array<int32_t, 3>;
+
+// Two things differ from what the names suggest:
+//  - In both backward directions x and y trade places: `in_channels`, `input`
+//    and `layout` describe y, and `out_channels` describes x.
+//  - A 2-D key has a depth stride and a depth dilation of 0.
+struct Key {
+  int32_t spatial_rank = 0;
+  int32_t in_channels = 0;
+  KeyTriple input = {};
+  KeyTriple filter = {};
+  int32_t out_channels = 0;
+  int32_t batch = 0;
+  KeyTriple pad = {};
+  KeyTriple stride = {};
+  KeyTriple dilation = {};
+  int32_t bias = 0;
+  int32_t groups = 0;
+  KeyLayout layout = KeyLayout::kChannelsFirst;
+  KeyType type = KeyType::kFp32;
+  KeyDirection direction = KeyDirection::kForward;
+
+  friend constexpr auto operator<=>(const Key&, const Key&) = default;
+};
+
+// Calls `visit` with a reference to each numeric field, in the text's order.
+template <typename KeyRef, typename Visitor>
+constexpr void ForEachNumber(KeyRef& key, Visitor visit) {
+  const auto triple = [&](const char* name, auto& values) {
+    for (auto& value : values) visit(name, value);
+  };
+  visit("spatial rank", key.spatial_rank);
+  visit("input channels", key.in_channels);
+  triple("input size", key.input);
+  triple("filter size", key.filter);
+  visit("output channels", key.out_channels);
+  visit("batch", key.batch);
+  triple("padding", key.pad);
+  triple("stride", key.stride);
+  triple("dilation", key.dilation);
+  visit("bias", key.bias);
+  visit("groups", key.groups);
+}
+
+}  // namespace kiln::tables
+
+#endif  // KILN_TABLES_KEY_H_
