@@ -1,0 +1,87 @@
+#include "kernels/cpu/box.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/cpu/correlation.h"
+
+namespace kiln::cpu {
+
+Digits FitSizes(const Digits& whole, int64_t limit) {
+  Digits sizes = {1, 1, 1, 1, 1};
+  for (size_t axis = kAxes; axis-- > 0;) {
+    if (whole[axis] <= 1) continue;
+    if (whole[axis] <= limit) {
+      sizes[axis] = whole[axis];
+      limit /= whole[axis];
+      continue;
+    }
+    // Where there is room, cut at whole cache lines or at least whole vectors.
+    const int64_t granule = limit >= 32 ? 16 : limit >= 16 ? 8 : 1;
+    const int64_t parts = DivideRoundingUp(whole[axis], limit & -granule);
+    sizes[axis] =
+        (DivideRoundingUp(whole[axis], parts) + granule - 1) & -granule;
+    break;
+  }
+  return sizes;
+}
+
+Tiling::Tiling(const Box& whole, const Digits& part)
+    : whole_(whole), part_(part) {
+  for (size_t axis = 0; axis < kAxes; ++axis) {
+    counts_[axis] = DivideRoundingUp(whole.size[axis], part[axis]);
+  }
+}
+
+Box Tiling::operator[](int64_t number) const {
+  Box box = whole_;
+  for (size_t axis = kAxes; axis-- > 0;) {
+    if (counts_[axis] == 1) continue;
+    const int64_t skipped = number % counts_[axis] * part_[axis];
+    number /= counts_[axis];
+    box.begin[axis] += skipped;
+    box.size[axis] = std::min(part_[axis], whole_.size[axis] - skipped);
+  }
+  return box;
+}
+
+AxisOrder MemoryOrder(const Digits& strides) {
+  AxisOrder order = {};
+  for (uint8_t axis = 0; axis < kAxes; ++axis) {
+    size_t rank = 0;
+    for (size_t other = 0; other < kAxes; ++other) {
+      const bool is_slower = other < axis ? strides[other] >= strides[axis]
+                                          : strides[other] > strides[axis];
+      if (is_slower) ++rank;
+    }
+    order[rank] = axis;
+  }
+  return order;
+}
+
+void ListOffsets(const Box& box, const AxisOrder& order, const Digits& strides,
+                 int64_t* offsets) {
+  offsets[0] = 0;
+  for (size_t axis = 0; axis < kAxes; ++axis) {
+    offsets[0] += box.begin[axis] * strides[axis];
+  }
+  int64_t listed = 1;
+  for (size_t rank = kAxes; rank-- > 0;) {
+    const int64_t size = box.size[order[rank]];
+    const int64_t stride = strides[order[rank]];
+    if (listed == 1) {
+      const int64_t first = offsets[0];
+      for (int64_t i = 1; i < size; ++i) offsets[i] = first + i * stride;
+    } else {
+      for (int64_t i = 1; i < size; ++i) {
+        for (int64_t j = 0; j < listed; ++j) {
+          offsets[i * listed + j] = offsets[j] + i * stride;
+        }
+      }
+    }
+    listed *= size;
+  }
+}
+
+}  // namespace kiln::cpu

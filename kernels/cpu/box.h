@@ -1,0 +1,65 @@
+// Rectangular blocks of an index that has several digits.
+
+#ifndef KILN_KERNELS_CPU_BOX_H_
+#define KILN_KERNELS_CPU_BOX_H_
+
+#include <array>
+#include <cstdint>
+
+#include "kernels/cpu/correlation.h"
+
+namespace kiln::cpu {
+
+// For a >= 0 and b > 0.
+constexpr int64_t DivideRoundingUp(int64_t a, int64_t b) {
+  return a <= b ? int64_t{a > 0} : (a - 1) / b + 1;
+}
+
+constexpr int64_t RoundUp(int64_t a, int64_t b) {
+  return DivideRoundingUp(a, b) * b;
+}
+
+constexpr int64_t Volume(const Digits& sizes) {
+  int64_t volume = 1;
+  for (const int64_t size : sizes) volume *= size;
+  return volume;
+}
+
+struct Box {
+  Digits begin = {};
+  Digits size = {};
+};
+
+// Sizes of at most `limit` indexes in all that cut `whole` into nearly equal
+// parts: later axes whole, one axis cut, and the earlier ones of size 1.
+Digits FitSizes(const Digits& whole, int64_t limit);
+
+// A box, cut into parts that are numbered with the last axis fastest.
+class Tiling {
+ public:
+  // `part` is the size of all but the parts at the far edges.
+  Tiling(const Box& whole, const Digits& part);
+
+  int64_t count() const { return Volume(counts_); }
+  Box operator[](int64_t number) const;
+
+ private:
+  Box whole_;
+  Digits part_;
+  Digits counts_;
+};
+
+// The axes from the slowest to the fastest.
+using AxisOrder = std::array<uint8_t, kAxes>;
+
+// The order in which a tensor with these strides lies in memory.
+AxisOrder MemoryOrder(const Digits& strides);
+
+// Writes the dot product of `strides` with each index of `box`, taking the
+// indexes in `order`.
+void ListOffsets(const Box& box, const AxisOrder& order, const Digits& strides,
+                 int64_t* offsets);
+
+}  // namespace kiln::cpu
+
+#endif  // KILN_KERNELS_CPU_BOX_H_

@@ -1,0 +1,48 @@
+// The one computation that all three directions of a convolution come down to.
+//
+// It is a matrix product C = A * B whose row index and depth index each have a
+// digit on every one of five axes:
+//
+//   C[row, column] = sum over depth of A[row, depth] * B[depth, column]
+//
+// B and C are plain strided tensors. A is a sliding window: on each axis, the
+// row digit and the depth digit together give one coordinate, and A is zero
+// wherever a coordinate falls outside the tensor.
+
+#ifndef KILN_KERNELS_CPU_CORRELATION_H_
+#define KILN_KERNELS_CPU_CORRELATION_H_
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace kiln::cpu {
+
+inline constexpr size_t kAxes = 5;
+
+// A value for each axis. Blocks are grown from the last axis to the first.
+using Digits = std::array<int64_t, kAxes>;
+
+// All strides are in elements.
+struct Correlation {
+  Digits rows = {1, 1, 1, 1, 1};
+  Digits depth = {1, 1, 1, 1, 1};  // A 0 makes the sum empty, and C zero.
+  int64_t columns = 1;
+
+  // A's coordinate is origin + row * row_step + depth * depth_step, and is
+  // inside the tensor if it is in [0, extent). Only depth_step may be negative.
+  Digits origin = {};
+  Digits row_step = {};
+  Digits depth_step = {};
+  Digits extent = {};
+  Digits a_strides = {};
+
+  Digits b_strides = {};  // Of the depth digits.
+  int64_t b_column_stride = 0;
+  Digits c_strides = {};  // Of the row digits.
+  int64_t c_column_stride = 0;
+};
+
+}  // namespace kiln::cpu
+
+#endif  // KILN_KERNELS_CPU_CORRELATION_H_

@@ -1,0 +1,52 @@
+// Builds a KernelSet from a vector type and a list of tile shapes.
+
+#ifndef KILN_KERNELS_CPU_INSTANTIATE_H_
+#define KILN_KERNELS_CPU_INSTANTIATE_H_
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "hwy/highway.h"
+#include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/move.h"
+#include "kernels/cpu/multiply.h"
+#include "kernels/cpu/simd.h"
+#include "kernels/cpu/tile_shapes.h"
+
+namespace kiln::cpu::HWY_NAMESPACE {
+
+template <typename Simd, TileShape kShape>
+inline constexpr Tile kTile = {
+    kShape.rows, kShape.vectors* Simd::kLanes,
+    Multiplier<Simd, float, kShape.rows, kShape.vectors>::Multiply,
+    Multiplier<Simd, int32_t, kShape.rows, kShape.vectors>::Multiply};
+
+template <typename Simd, auto kShapes>
+inline constexpr std::array kTiles =
+    []<size_t... kIndex>(std::index_sequence<kIndex...>) {
+      return std::array{kTile<Simd, kShapes[kIndex]>...};
+    }(std::make_index_sequence<kShapes.size()>());
+
+template <typename Simd, typename T>
+constexpr Movers MakeMovers() {
+  Movers movers = {Mover<Simd, T>::Copy, Mover<Simd, T>::Pack, nullptr,
+                   Mover<Simd, Sum<T>>::Add};
+  if constexpr (!std::is_same_v<T, int8_t>)
+    movers.store = Mover<Simd, T>::Store;
+  return movers;
+}
+
+template <typename Simd, auto kShapes>
+inline constexpr KernelSet kKernelSet = {
+    Simd::kLanes,
+    kTiles<Simd, kShapes>,
+    {MakeMovers<Simd, float>(), MakeMovers<Simd, hwy::float16_t>(),
+     MakeMovers<Simd, hwy::bfloat16_t>(), MakeMovers<Simd, int8_t>(),
+     MakeMovers<Simd, int32_t>()}};
+
+}  // namespace kiln::cpu::HWY_NAMESPACE
+
+#endif  // KILN_KERNELS_CPU_INSTANTIATE_H_

@@ -1,0 +1,119 @@
+// The vector code of one instruction set, as a table of functions.
+//
+// Everything that is not behind these pointers is baseline x86-64, so a table
+// can be read, and planned with, on any machine.
+
+#ifndef KILN_KERNELS_CPU_KERNEL_SET_H_
+#define KILN_KERNELS_CPU_KERNEL_SET_H_
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace kiln::cpu {
+
+enum class Element : uint8_t { kFp32, kFp16, kBf16, kInt8, kInt32 };
+inline constexpr size_t kElementCount = 5;
+
+constexpr int64_t SizeOf(Element element) {
+  if (element == Element::kInt8) return 1;
+  return element == Element::kFp16 || element == Element::kBf16 ? 2 : 4;
+}
+
+// The type in which products of `element` are summed. Packing widens to it.
+constexpr Element SumOf(Element element) {
+  return element == Element::kInt8 || element == Element::kInt32
+             ? Element::kInt32
+             : Element::kFp32;
+}
+
+// Storage for one value of a sum type. Only the kernels look inside.
+struct Word {
+  alignas(4) std::array<std::byte, 4> bytes;
+};
+
+// A matrix of words in column panels: (line, column) lies at
+//   words[column / width * stride + line * width + column % width].
+struct Panels {
+  Word* words;
+  int64_t width;
+  int64_t stride;
+};
+
+// A matrix inside a tensor: (line, column) lies at element
+//   line_offsets[line] + column * column_stride.
+struct Scatter {
+  const int64_t* line_offsets;
+  int64_t lines;
+  int64_t columns;
+  int64_t column_stride;
+};
+
+// The most lines that a Scatter may have.
+inline constexpr int64_t kMaxScatterLines = 768;
+
+// One loop of a copy, with strides in elements.
+struct CopyLoop {
+  int64_t count = 1;
+  int64_t from_stride = 1;
+  int64_t to_stride = 1;
+};
+
+// sums(i, j) = [sums(i, j) +] sum over k of a(i, k) * b(k, j), where a(i, k) is
+// a[row_offsets[i] + depth_offsets[k]].
+//
+// The sum over k starts from zero and takes k in order, whatever the tile or
+// the vector width. Both panel widths are the tile's. Their columns are read
+// and written up to the next whole vector.
+struct Product {
+  const Word* a;
+  const int64_t* row_offsets;
+  const int64_t* depth_offsets;
+  Panels b;
+  Panels sums;
+  int64_t rows;
+  int64_t columns;
+  int64_t depth;
+  bool accumulate;
+};
+
+// A register tile.
+struct Tile {
+  int32_t rows;
+  int32_t columns;
+  void (*multiply_fp32)(const Product&);
+  void (*multiply_int32)(const Product&);
+};
+
+// Moves between tensors of one element type and words. These touch exactly the
+// tensor elements that their arguments name.
+struct Movers {
+  // Widens a three-dimensional box, outermost loop first.
+  void (*copy)(const void* from, const std::array<CopyLoop, 3>& loops,
+               Word* to);
+  // Widens a matrix, and fills its last vector of columns up with zeros.
+  void (*pack)(const void* from, const Scatter& scatter, const Panels& to);
+  // Rounds a matrix to nearest, ties to even. Null for int8.
+  void (*store)(const Panels& from, const Scatter& scatter, void* to);
+  // to[i] += from[i], in the sum type.
+  void (*add)(const Word* from, int64_t count, Word* to);
+};
+
+struct KernelSet {
+  const Movers& movers_for(Element element) const {
+    return movers[static_cast<size_t>(element)];
+  }
+
+  int32_t lanes;  // Words in a vector.
+  std::span<const Tile> tiles;
+  std::array<Movers, kElementCount> movers;
+};
+
+const KernelSet& PortableKernels();
+const KernelSet& Avx2Kernels();
+const KernelSet& Avx512Kernels();
+
+}  // namespace kiln::cpu
+
+#endif  // KILN_KERNELS_CPU_KERNEL_SET_H_

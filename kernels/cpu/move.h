@@ -1,0 +1,182 @@
+// Moves data between tensors and words. See Movers for the contracts.
+//
+// Nothing here is masked. A ragged end is covered by a last vector or quad that
+// overlaps the one before, or else element by element, so no access ever
+// reaches past the elements named.
+
+#ifndef KILN_KERNELS_CPU_MOVE_H_
+#define KILN_KERNELS_CPU_MOVE_H_
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <type_traits>
+
+#include "hwy/highway.h"
+#include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/line_groups.h"
+#include "kernels/cpu/simd.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace kiln::cpu::HWY_NAMESPACE {
+
+template <typename Simd, typename T>
+class Mover {
+ public:
+  static void Copy(const void* from, const std::array<CopyLoop, 3>& loops,
+                   Word* to) {
+    const auto [outer, middle, inner] = loops;
+    for (int64_t i = 0; i < outer.count; ++i) {
+      const T* const source =
+          static_cast<const T*>(from) + i * outer.from_stride;
+      Wide* const target = reinterpret_cast<Wide*>(to) + i * outer.to_stride;
+      for (int64_t j = 0; j < middle.count; ++j) {
+        MoveLine(source + j * middle.from_stride, inner,
+                 target + j * middle.to_stride);
+      }
+    }
+  }
+
+  static void Pack(const void* from, const Scatter& scatter, const Panels& to) {
+    const int64_t whole = scatter.columns / kLanes * kLanes;
+    if (whole < scatter.columns) {
+      Wide* const last = Column(to, whole);
+      for (int64_t line = 0; line < scatter.lines; ++line) {
+        Simd::Store(Simd::Broadcast(Wide{0}), last + line * to.width);
+      }
+    }
+    Exchange(static_cast<const T*>(from), scatter, to);
+  }
+
+  static void Store(const Panels& from, const Scatter& scatter, void* to) {
+    Exchange(static_cast<T*>(to), scatter, from);
+  }
+
+  static void Add(const Word* from, int64_t count, Word* to) {
+    const auto* const source = reinterpret_cast<const Wide*>(from);
+    auto* const target = reinterpret_cast<Wide*>(to);
+    int64_t i = 0;
+    for (; i + kLanes <= count; i += kLanes) {
+      Simd::Store(Simd::Add(Simd::Load(target + i), Simd::Load(source + i)),
+                  target + i);
+    }
+    // Unsigned, so that int32 wraps here as it does in a vector.
+    using Scalar = std::conditional_t<std::is_integral_v<T>, uint32_t, float>;
+    for (; i < count; ++i) {
+      target[i] = static_cast<Wide>(static_cast<Scalar>(target[i]) +
+                                    static_cast<Scalar>(source[i]));
+    }
+  }
+
+ private:
+  using Wide = Sum<T>;
+  using Vector = Simd::template Vector<Wide>;
+  static constexpr int64_t kLanes = Simd::kLanes;
+
+  static HWY_INLINE Wide* Column(const Panels& panels, int64_t column) {
+    return reinterpret_cast<Wide*>(panels.words) +
+           column / panels.width * panels.stride + column % panels.width;
+  }
+
+  // Requires count >= kStep.
+  template <int kStep, typename From, typename To>
+  static HWY_INLINE void MoveRun(const From* from, int64_t count, To* to) {
+    for (int64_t i = 0; i < count - kStep; i += kStep) {
+      Simd::template Move<kStep>(from + i, to + i);
+    }
+    Simd::template Move<kStep>(from + count - kStep, to + count - kStep);
+  }
+
+  template <typename From, typename To>
+  static HWY_INLINE void MoveLine(const From* from, CopyLoop loop, To* to) {
+    if (loop.from_stride != 1 || loop.to_stride != 1 || loop.count < 4) {
+      for (int64_t i = 0; i < loop.count; ++i) {
+        Simd::template Move<1>(from + i * loop.from_stride,
+                               to + i * loop.to_stride);
+      }
+    } else if (loop.count < kLanes) {
+      MoveRun<4>(from, loop.count, to);
+    } else {
+      MoveRun<kLanes>(from, loop.count, to);
+    }
+  }
+
+  // In what follows, data moves to the panels if the tensor is const, and to
+  // the tensor if it is not.
+
+  template <typename Tensor>
+  static HWY_INLINE void ExchangeLine(Tensor* tensor, int64_t stride,
+                                      int64_t count, Wide* words) {
+    if constexpr (std::is_const_v<Tensor>) {
+      MoveLine(tensor, {count, stride, 1}, words);
+    } else {
+      MoveLine(words, {count, 1, stride}, tensor);
+    }
+  }
+
+  // Four lines that are neighbours in the tensor, by one vector of columns.
+  template <typename Tensor>
+  static HWY_INLINE void ExchangeQuad(Tensor* tensor, int64_t stride,
+                                      Wide* words, int64_t width) {
+    std::array<Vector, 4> v;
+    HWY_UNROLL(4)
+    for (int i = 0; i < 4; ++i) {
+      v[i] = std::is_const_v<Tensor>
+                 ? Simd::LoadQuads(tensor + i * stride, 4 * stride)
+                 : Simd::Load(words + i * width);
+    }
+    Simd::TransposeQuads(v);
+    HWY_UNROLL(4)
+    for (int i = 0; i < 4; ++i) {
+      if constexpr (std::is_const_v<Tensor>) {
+        Simd::Store(v[i], words + i * width);
+      } else {
+        Simd::StoreQuads(v[i], tensor + i * stride, 4 * stride);
+      }
+    }
+  }
+
+  // Walks the tensor in the order of its memory.
+  template <typename Tensor>
+  static void Exchange(Tensor* tensor, const Scatter scatter,
+                       const Panels panels) {
+    const auto [offsets, lines, columns, stride] = scatter;
+    if (stride == 1) {
+      for (int64_t line = 0; line < lines; ++line) {
+        Wide* words =
+            reinterpret_cast<Wide*>(panels.words) + line * panels.width;
+        for (int64_t column = 0; column < columns;
+             column += panels.width, words += panels.stride) {
+          ExchangeLine(tensor + offsets[line] + column, 1,
+                       std::min(panels.width, columns - column), words);
+        }
+      }
+      return;
+    }
+    const LineGroups groups(scatter);
+    for (int64_t column = 0; column < columns; column += kLanes) {
+      Tensor* const start = tensor + column * stride;
+      Wide* const words = Column(panels, column);
+      if (columns - column < kLanes) {
+        for (int64_t line = 0; line < lines; ++line) {
+          ExchangeLine(start + offsets[line], stride, columns - column,
+                       words + line * panels.width);
+        }
+        return;
+      }
+      for (const int64_t line : groups.quads()) {
+        ExchangeQuad(start + offsets[line], stride, words + line * panels.width,
+                     panels.width);
+      }
+      for (const int64_t line : groups.singles()) {
+        ExchangeLine(start + offsets[line], stride, kLanes,
+                     words + line * panels.width);
+      }
+    }
+  }
+};
+
+}  // namespace kiln::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif  // KILN_KERNELS_CPU_MOVE_H_

@@ -1,0 +1,210 @@
+#include "kernels/cpu/patch.h"
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+#include <numeric>
+#include <optional>
+
+#include "kernels/cpu/box.h"
+#include "kernels/cpu/correlation.h"
+#include "kernels/cpu/kernel_set.h"
+
+namespace kiln::cpu {
+namespace {
+
+// One axis of a patch: `segments` runs of `length` positions. Position i of
+// segment s holds A's coordinate lowest + s * segment_step + i * step.
+struct PatchAxis {
+  int64_t lowest = 0;
+  int64_t length = 1;
+  int64_t step = 1;
+  int64_t segments = 1;
+  int64_t segment_step = 0;
+  // The position of the boxes' first digits, and how far a digit moves it.
+  int64_t first_position = 0;
+  int64_t row_move = 0;
+  int64_t depth_move = 0;
+  bool reaches_padding = false;
+};
+
+using PatchAxes = std::array<PatchAxis, kAxes>;
+
+PatchAxis LayOutAxis(const Correlation& correlation, const Box& row_box,
+                     const Box& depth_box, size_t axis) {
+  const int64_t rows = row_box.size[axis];
+  const int64_t depth = depth_box.size[axis];
+  const bool backwards = correlation.depth_step[axis] < 0;
+  const int64_t row_step = rows > 1 ? correlation.row_step[axis] : 0;
+  const int64_t depth_step =
+      depth > 1 ? std::abs(correlation.depth_step[axis]) : 0;
+  const int64_t reach = (rows - 1) * row_step + (depth - 1) * depth_step;
+
+  PatchAxis result;
+  result.lowest = correlation.origin[axis] +
+                  row_box.begin[axis] * correlation.row_step[axis] +
+                  (depth_box.begin[axis] + (backwards ? depth - 1 : 0)) *
+                      correlation.depth_step[axis];
+  result.reaches_padding =
+      result.lowest < 0 || result.lowest + reach >= correlation.extent[axis];
+  if (reach == 0) return result;
+
+  const int64_t common = std::gcd(row_step, depth_step);
+  if (reach / common < rows * depth) {
+    result.length = reach / common + 1;
+    result.step = common;
+    result.row_move = row_step / common;
+    result.depth_move = depth_step / common;
+  } else {
+    const bool along_rows = rows >= depth;
+    result.length = along_rows ? rows : depth;
+    result.step = along_rows ? row_step : depth_step;
+    result.segments = along_rows ? depth : rows;
+    result.segment_step = along_rows ? depth_step : row_step;
+    result.row_move = along_rows ? 1 : depth;
+    result.depth_move = along_rows ? rows : 1;
+  }
+  if (backwards) {
+    result.first_position = (depth - 1) * result.depth_move;
+    result.depth_move = -result.depth_move;
+  }
+  return result;
+}
+
+// A is read in place if it needs no widening or padding, no element of it
+// serves two rows, and each row is made of whole cache lines. A copy would then
+// be neither smaller nor better ordered.
+std::optional<Patch> PointIntoTensor(const Correlation& correlation,
+                                     const PatchAxes& axes, const Word* a,
+                                     const Box& rows, const Box& depth) {
+  Patch patch = {a, {}, {}};
+  int64_t run = 1;
+  for (size_t i = 0; i < kAxes; ++i) {
+    if (axes[i].reaches_padding || (rows.size[i] > 1 && depth.size[i] > 1)) {
+      return std::nullopt;
+    }
+    const int64_t stride = correlation.a_strides[i];
+    const int64_t step = axes[i].step * stride;
+    patch.first += axes[i].lowest * stride + axes[i].first_position * step;
+    patch.row_strides[i] = axes[i].row_move * step;
+    patch.depth_strides[i] = axes[i].depth_move * step;
+  }
+  const AxisOrder order = MemoryOrder(patch.depth_strides);
+  for (size_t rank = kAxes; rank-- > 0;) {
+    if (patch.depth_strides[order[rank]] == run) run *= depth.size[order[rank]];
+  }
+  if (run < 16) return std::nullopt;
+  return patch;
+}
+
+// Copies a box of up to five loops, given from the slowest to the fastest.
+void CopyBox(const Movers& movers, int64_t element_size, const std::byte* from,
+             const std::array<CopyLoop, kAxes>& given, Word* to) {
+  // Drop the loops that run once, and join those that continue each other.
+  std::array<CopyLoop, kAxes> loops;
+  size_t slowest = kAxes;
+  for (size_t rank = kAxes; rank-- > 0;) {
+    const CopyLoop& loop = given[rank];
+    if (loop.count == 1) continue;
+    if (slowest < kAxes &&
+        loop.from_stride == loops[slowest].count * loops[slowest].from_stride &&
+        loop.to_stride == loops[slowest].count * loops[slowest].to_stride) {
+      loops[slowest].count *= loop.count;
+    } else {
+      loops[--slowest] = loop;
+    }
+  }
+  for (int64_t i = 0; i < loops[0].count; ++i) {
+    for (int64_t j = 0; j < loops[1].count; ++j) {
+      movers.copy(from + (i * loops[0].from_stride + j * loops[1].from_stride) *
+                             element_size,
+                  {loops[2], loops[3], loops[4]},
+                  to + i * loops[0].to_stride + j * loops[1].to_stride);
+    }
+  }
+}
+
+// Copies what lies inside the tensor of each combination of segments.
+void CopySegments(const Movers& movers, const Correlation& correlation,
+                  const PatchAxes& axes, const AxisOrder& order,
+                  const Digits& pitches, int64_t element_size, const void* a,
+                  Word* buffer) {
+  Digits counts;
+  for (size_t i = 0; i < kAxes; ++i) counts[i] = axes[i].segments;
+  const Tiling combinations({.size = counts}, {1, 1, 1, 1, 1});
+  for (int64_t number = 0; number < combinations.count(); ++number) {
+    const Digits segments = combinations[number].begin;
+    std::array<CopyLoop, kAxes> loops;
+    int64_t from = 0;
+    int64_t to = 0;
+    size_t rank = 0;
+    for (; rank < kAxes; ++rank) {
+      const size_t i = order[rank];
+      const PatchAxis& axis = axes[i];
+      const int64_t lowest = axis.lowest + segments[i] * axis.segment_step;
+      const auto positions_below = [&](int64_t coordinate) {
+        return std::min(
+            axis.length,
+            DivideRoundingUp(std::max<int64_t>(coordinate - lowest, 0),
+                             axis.step));
+      };
+      const int64_t begin = positions_below(0);
+      const int64_t count = positions_below(correlation.extent[i]) - begin;
+      if (count == 0) break;
+      from += (lowest + begin * axis.step) * correlation.a_strides[i];
+      to += (segments[i] * axis.length + begin) * pitches[i];
+      if (count > 1) {
+        loops[rank] = {count, axis.step * correlation.a_strides[i], pitches[i]};
+      }
+    }
+    if (rank < kAxes) continue;
+    CopyBox(movers, element_size,
+            static_cast<const std::byte*>(a) + from * element_size, loops,
+            buffer + to);
+  }
+}
+
+}  // namespace
+
+Patch LoadPatch(const KernelSet& kernels, const Correlation& correlation,
+                Element element, const void* a, const Box& rows,
+                const Box& depth, Word* buffer) {
+  PatchAxes axes;
+  for (size_t i = 0; i < kAxes; ++i) {
+    axes[i] = LayOutAxis(correlation, rows, depth, i);
+  }
+  if (element == SumOf(element)) {
+    const std::optional<Patch> in_place = PointIntoTensor(
+        correlation, axes, static_cast<const Word*>(a), rows, depth);
+    if (in_place.has_value()) return *in_place;
+  }
+
+  const AxisOrder order = MemoryOrder(correlation.a_strides);
+  Patch patch = {buffer, {}, {}};
+  Digits pitches = {};
+  int64_t words = 1;
+  for (size_t rank = kAxes; rank-- > 0;) {
+    const size_t i = order[rank];
+    const int64_t positions = axes[i].segments * axes[i].length;
+    if (positions == 1) continue;
+    // A pitch of an even number of cache lines would use only some of L1's
+    // sets.
+    if (words >= 64 && words % 32 == 0) words += 16;
+    pitches[i] = words;
+    patch.first += axes[i].first_position * words;
+    patch.row_strides[i] = axes[i].row_move * words;
+    patch.depth_strides[i] = axes[i].depth_move * words;
+    words *= positions;
+  }
+  if (std::ranges::any_of(axes, &PatchAxis::reaches_padding)) {
+    std::memset(buffer, 0, words * sizeof(Word));
+  }
+  CopySegments(kernels.movers_for(element), correlation, axes, order, pitches,
+               SizeOf(element), a, buffer);
+  return patch;
+}
+
+}  // namespace kiln::cpu

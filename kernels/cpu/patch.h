@@ -1,0 +1,43 @@
+// The part of A that one block of rows and one block of depth read.
+//
+// A patch is a small tensor in A's own axis order, widened, with the padding
+// written out as zeros. Windows that overlap in A overlap in the patch, so an
+// element is copied once where im2col would copy it for every tap; each tap is
+// then a fixed offset. Where the windows of an axis lie so far apart that the
+// gaps would outweigh the overlap, they are laid side by side instead. A patch
+// is therefore never much larger than rows * depth.
+
+#ifndef KILN_KERNELS_CPU_PATCH_H_
+#define KILN_KERNELS_CPU_PATCH_H_
+
+#include <cstdint>
+
+#include "kernels/cpu/box.h"
+#include "kernels/cpu/correlation.h"
+#include "kernels/cpu/kernel_set.h"
+
+namespace kiln::cpu {
+
+// Pitches are padded by 16 words at most, from 64 words up. Each padded pitch
+// is at least twice the one before, so they add less than
+// (1 + 1/4)(1 + 1/8)(1 + 1/16)(1 + 1/32) < 2.
+constexpr int64_t MaxPatchWords(int64_t rows, int64_t depth) {
+  return 2 * rows * depth;
+}
+
+// A[row, depth] is first[row . row_strides + depth . depth_strides], with the
+// digits counted from the beginning of their boxes.
+struct Patch {
+  const Word* first;
+  Digits row_strides;
+  Digits depth_strides;
+};
+
+// Copies the patch to `buffer`, or points into `a` where a copy gains nothing.
+Patch LoadPatch(const KernelSet& kernels, const Correlation& correlation,
+                Element element, const void* a, const Box& rows,
+                const Box& depth, Word* buffer);
+
+}  // namespace kiln::cpu
+
+#endif  // KILN_KERNELS_CPU_PATCH_H_

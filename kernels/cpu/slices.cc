@@ -1,0 +1,56 @@
+#include "kernels/cpu/slices.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/cpu/box.h"
+#include "kernels/cpu/correlation.h"
+#include "kernels/cpu/igemm.h"
+#include "kernels/cpu/kernel_set.h"
+
+namespace kiln::cpu {
+
+void Slices::Redirect(int64_t slice, Correlation& correlation,
+                      Operands& operands) const {
+  const AxisOrder order = MemoryOrder(correlation_.c_strides);
+  int64_t stride = correlation_.columns;
+  for (size_t rank = kAxes; rank-- > 0;) {
+    correlation.c_strides[order[rank]] = stride;
+    stride *= correlation_.rows[order[rank]];
+  }
+  correlation.c_column_stride = 1;
+  operands.output = SumOf(operands.input);
+  operands.c = words_ + slice * WordsOfOne(correlation_);
+}
+
+void Slices::Reduce(const KernelSet& kernels, int64_t part, Element output,
+                    void* c, IgemmScratch& scratch) const {
+  const int64_t columns = correlation_.columns;
+  const int64_t first = part * kPartRows;
+  const int64_t rows = std::min(kPartRows, Volume(correlation_.rows) - first);
+  const Movers& movers = kernels.movers_for(output);
+
+  Word* const total = words_ + first * columns;
+  for (int64_t slice = 1; slice < count_; ++slice) {
+    movers.add(total + slice * WordsOfOne(correlation_), rows * columns, total);
+  }
+
+  const AxisOrder order = MemoryOrder(correlation_.c_strides);
+  for (int64_t row = 0; row < rows; ++row) {
+    int64_t offset = 0;
+    int64_t rest = first + row;
+    for (size_t rank = kAxes; rank-- > 0;) {
+      const size_t axis = order[rank];
+      offset += rest % correlation_.rows[axis] * correlation_.c_strides[axis];
+      rest /= correlation_.rows[axis];
+    }
+    scratch.c_row_offsets[row] = offset;
+  }
+  movers.store({.words = total, .width = columns, .stride = 0},
+               {scratch.c_row_offsets.data(), rows, columns,
+                correlation_.c_column_stride},
+               c);
+}
+
+}  // namespace kiln::cpu
