@@ -152,7 +152,8 @@ absl::Status ReadField(std::string_view name, std::string_view& text,
       std::ranges::find(kNumberFields, name, &CkNumberField::name);
   if (field != std::end(kNumberFields)) {
     const std::string_view digits = TakeWhile(text, absl::ascii_isdigit);
-    if (digits.empty()) return Expected(absl::StrCat("the number ", name), text);
+    if (digits.empty())
+      return Expected(absl::StrCat("the number ", name), text);
     const absl::StatusOr<int32_t> number = ParseNumber(name, digits, 0);
     instance.*field->member = number.value_or(0);
     return number.status();
@@ -212,7 +213,8 @@ std::span<const CkNumberField> CkNumberFields() { return kNumberFields; }
 
 absl::StatusOr<CkEntry> ParseCkEntry(std::string_view text) {
   if (!absl::StrContains(text, '<')) return Expected("Family<...>", text);
-  const std::string_view name = TakeWhile(text, [](char c) { return c != '<'; });
+  const std::string_view name =
+      TakeWhile(text, [](char c) { return c != '<'; });
   const auto* family = std::ranges::find(
       kFamilies, absl::StripPrefix(name, "DeviceGroupedConv"), &Family::name);
   // Channels-first builds of some families insert further labelled fields.

@@ -33,7 +33,8 @@ absl::Status Generate(const std::string& name, const std::string& output,
   std::ofstream file(output);
   file << generator.Header(name);
   file.close();
-  return file ? absl::OkStatus() : absl::DataLossError("cannot write " + output);
+  return file ? absl::OkStatus()
+              : absl::DataLossError("cannot write " + output);
 }
 
 }  // namespace

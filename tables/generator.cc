@@ -138,7 +138,8 @@ std::string Generator::Header(std::string_view name) const {
     if (record.ck.has_value()) {
       const auto [entry, added] =
           ck_indexes.try_emplace(record.ck->instance, ck_indexes.size() + 1);
-      if (added) absl::StrAppend(&instances, CkInitializer(entry->first), ",\n");
+      if (added)
+        absl::StrAppend(&instances, CkInitializer(entry->first), ",\n");
       ck_index = entry->second;
     }
     size_t tuned_offset = 0;
@@ -147,12 +148,11 @@ std::string Generator::Header(std::string_view name) const {
       tuned_offset = text_bytes;
       text_bytes += record.tuned->size() + 1;
     }
-    absl::StrAppendFormat(&records, "{%#x,%s,%d,%d,%d,%d,%d},\n", architecture,
-                          KeyInitializer(key),
-                          record.winograd_f2x3_groups.value_or(0),
-                          record.winograd_f3x2_groups.value_or(0), ck_index,
-                          record.ck.has_value() ? record.ck->split : 0,
-                          tuned_offset);
+    absl::StrAppendFormat(
+        &records, "{%#x,%s,%d,%d,%d,%d,%d},\n", architecture,
+        KeyInitializer(key), record.winograd_f2x3_groups.value_or(0),
+        record.winograd_f3x2_groups.value_or(0), ck_index,
+        record.ck.has_value() ? record.ck->split : 0, tuned_offset);
   }
   return absl::Substitute(kHeaderTemplate, name, records,
                           absl::StrJoin(slots, ","), instances, text,

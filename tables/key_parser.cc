@@ -158,9 +158,9 @@ absl::StatusOr<Key> ParsePerfDbKey(std::string_view text) {
   // TF32 only permits less precision than fp32, so Kiln reads it as fp32.
   FieldReader reader(absl::StripSuffix(text, "xTF32"), 'x');
   if (reader.size() != kFields) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "a perf-db key has ", kFields, " fields, but ", Quote(text), " has ",
-        reader.size()));
+    return absl::InvalidArgumentError(
+        absl::StrCat("a perf-db key has ", kFields, " fields, but ",
+                     Quote(text), " has ", reader.size()));
   }
   Key key;
   ForEachNumber(key, [&](std::string_view name, int32_t& value) {
@@ -190,10 +190,10 @@ absl::StatusOr<FindDbKey> ParseFindDbKey(std::string_view text) {
   const size_t one_layout_fields = rank == 2 ? 15 : 17;
   const bool three_layouts = reader.size() == one_layout_fields + 2;
   if (reader.size() != one_layout_fields && !three_layouts) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "a ", rank, "-D find-db key has ", one_layout_fields, " or ",
-        one_layout_fields + 2, " fields, but ", Quote(text), " has ",
-        reader.size()));
+    return absl::InvalidArgumentError(
+        absl::StrCat("a ", rank, "-D find-db key has ", one_layout_fields,
+                     " or ", one_layout_fields + 2, " fields, but ",
+                     Quote(text), " has ", reader.size()));
   }
   FindDbKey result;
   Key& key = result.key;

@@ -23,9 +23,12 @@ namespace kiln::tables {
 namespace {
 
 constexpr std::string_view kCkSolvers[] = {
-    "ConvHipImplicitGemmGroupFwdXdlops",   "ConvHipImplicitGemmGroupBwdXdlops",
-    "ConvHipImplicitGemmGroupWrwXdlops",   "ConvHipImplicitGemm3DGroupFwdXdlops",
-    "ConvHipImplicitGemm3DGroupBwdXdlops", "ConvHipImplicitGemm3DGroupWrwXdlops",
+    "ConvHipImplicitGemmGroupFwdXdlops",
+    "ConvHipImplicitGemmGroupBwdXdlops",
+    "ConvHipImplicitGemmGroupWrwXdlops",
+    "ConvHipImplicitGemm3DGroupFwdXdlops",
+    "ConvHipImplicitGemm3DGroupBwdXdlops",
+    "ConvHipImplicitGemm3DGroupWrwXdlops",
 };
 
 bool IsIdentifier(std::string_view text) {
@@ -128,10 +131,10 @@ absl::StatusOr<std::string_view> ArchitectureOfFile(std::string_view path) {
       std::ranges::all_of(name.substr(3, length - 3), absl::ascii_isxdigit)) {
     return name.substr(0, length);
   }
-  return absl::InvalidArgumentError(absl::StrCat(
-      path,
-      ": a perf-db's name must start with its architecture, as in "
-      "gfx1100.db.txt or avx2.db.txt"));
+  return absl::InvalidArgumentError(
+      absl::StrCat(path,
+                   ": a perf-db's name must start with its architecture, as in "
+                   "gfx1100.db.txt or avx2.db.txt"));
 }
 
 }  // namespace kiln::tables

@@ -62,7 +62,8 @@ absl::StatusOr<std::string> Decode(std::string_view bytes) {
 // Removes the first line and its end from `text`, and returns the line.
 std::string_view TakeLine(std::string_view& text) {
   const auto length = static_cast<size_t>(
-      std::ranges::find_if(text, [](char c) { return c == '\n' || c == '\r'; }) -
+      std::ranges::find_if(text,
+                           [](char c) { return c == '\n' || c == '\r'; }) -
       text.begin());
   const std::string_view line = text.substr(0, length);
   text.remove_prefix(length);
@@ -76,7 +77,8 @@ absl::StatusOr<std::string> ReadAll(std::FILE* file) {
   std::array<char, 1 << 16> chunk;
   while (std::feof(file) == 0) {
     bytes.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), file));
-    if (std::ferror(file) != 0) return absl::NotFoundError(std::strerror(errno));
+    if (std::ferror(file) != 0)
+      return absl::NotFoundError(std::strerror(errno));
     if (bytes.size() > kMaxFileBytes) {
       return absl::InvalidArgumentError("the file is larger than 1 GiB");
     }
@@ -98,7 +100,8 @@ absl::StatusOr<std::vector<Line>> SplitLines(std::string_view bytes) {
     std::string_view text = absl::StripAsciiWhitespace(
         absl::StripPrefix(TakeLine(rest), "\xef\xbb\xbf"));
     if (text.starts_with('#')) continue;
-    const bool joins = std::exchange(continued, absl::ConsumeSuffix(&text, "\\"));
+    const bool joins =
+        std::exchange(continued, absl::ConsumeSuffix(&text, "\\"));
     if (joins) {
       absl::StrAppend(&lines.back().text, " ", text);
     } else if (!text.empty() || continued) {

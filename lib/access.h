@@ -1,0 +1,44 @@
+#ifndef KILN_LIB_ACCESS_H_
+#define KILN_LIB_ACCESS_H_
+
+#include "kiln/buffers.h"
+#include "kiln/convolution.h"
+#include "kiln/internal/choice.h"
+#include "kiln/internal/shape.h"
+#include "kiln/plan.h"
+#include "kiln/problem.h"
+#include "kiln/target.h"
+#include "tables/key.h"
+
+namespace kiln::internal {
+
+// The library's own view into the public value types.
+class Access {
+ public:
+  static const Shape& ShapeOf(const Problem& problem) { return problem.shape_; }
+  static const tables::Key& KeyOf(const Problem& problem) {
+    return problem.key_;
+  }
+  static bool IsTransposed(const Problem& problem) {
+    return problem.transposed_;
+  }
+  static const Choice& ChoiceOf(const Plan& plan) { return plan.choice_; }
+
+  static Direction DirectionOf(const Buffers& buffers) {
+    return buffers.direction_;
+  }
+  static const void* FirstOf(const Buffers& buffers) { return buffers.first_; }
+  static const void* SecondOf(const Buffers& buffers) {
+    return buffers.second_;
+  }
+  static void* OutputOf(const Buffers& buffers) { return buffers.output_; }
+
+  // Requires a CPU target.
+  static InstructionSet InstructionSetOf(const Target& target) {
+    return InstructionSet{target.index_};
+  }
+};
+
+}  // namespace kiln::internal
+
+#endif  // KILN_LIB_ACCESS_H_

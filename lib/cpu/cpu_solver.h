@@ -1,0 +1,43 @@
+#ifndef KILN_LIB_CPU_CPU_SOLVER_H_
+#define KILN_LIB_CPU_CPU_SOLVER_H_
+
+#include "absl/status/status.h"
+#include "kernels/cpu/kernel_set.h"
+#include "kiln/buffers.h"
+#include "kiln/internal/choice.h"
+#include "kiln/internal/shape.h"
+#include "kiln/plan.h"
+#include "kiln/target.h"
+#include "lib/arguments.h"
+#include "lib/cpu/workers.h"
+#include "lib/solver.h"
+
+namespace kiln::internal {
+
+// Every solver whose back end is Backend::kCpu is one of these.
+class CpuSolver : public Solver {
+ public:
+  // Requires a configuration that passes the limits.
+  virtual void Run(const cpu::KernelSet& kernels, const Shape& shape,
+                   const Config& config, const Arguments& arguments,
+                   Workers& workers) const = 0;
+
+ protected:
+  using Solver::Solver;
+  ~CpuSolver() = default;
+};
+
+// Gives kFailedPrecondition for a target that this machine can only plan for.
+absl::Status CheckCpuRuns(const Target& target);
+
+// Requires a CPU target.
+const cpu::KernelSet& KernelsFor(const Target& target);
+
+// Runs a CPU plan with `kernels`, which must have the tiles of its target's.
+absl::Status RunOnCpu(const cpu::KernelSet& kernels, const Plan& plan,
+                      const Buffers& buffers, const Workspace& workspace,
+                      Workers& workers);
+
+}  // namespace kiln::internal
+
+#endif  // KILN_LIB_CPU_CPU_SOLVER_H_

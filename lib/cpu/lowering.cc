@@ -1,0 +1,157 @@
+#include "lib/cpu/lowering.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <numeric>
+#include <utility>
+
+#include "kernels/cpu/box.h"
+#include "kernels/cpu/correlation.h"
+#include "kiln/convolution.h"
+#include "kiln/internal/shape.h"
+
+namespace kiln::internal {
+namespace {
+
+using cpu::Correlation;
+using cpu::Digits;
+using cpu::DivideRoundingUp;
+
+// Axis 0 of a correlation has only rows, axis 1 only depth, and the spatial
+// axes follow.
+constexpr size_t kFirstSpatial = 2;
+
+Digits Join(int64_t first, int64_t second, const Spatial& spatial) {
+  return {first, second, spatial[0], spatial[1], spatial[2]};
+}
+
+Digits SwapFirstTwo(Digits digits) {
+  std::swap(digits[0], digits[1]);
+  return digits;
+}
+
+Digits Origin(const Shape& shape) {
+  return {0, 0, -shape.pad[0], -shape.pad[1], -shape.pad[2]};
+}
+
+// With one output, any stride gives the same result. This one leaves each input
+// a single tap, where a stride of 1 would try every tap on it.
+int64_t PhaseStride(const Shape& shape, size_t axis) {
+  return shape.output[axis] > 1
+             ? shape.stride[axis]
+             : shape.dilation[axis] * (shape.filter[axis] - 1) + 1;
+}
+
+int64_t AxisPhases(const Shape& shape, size_t axis) {
+  return std::min(PhaseStride(shape, axis), shape.input[axis]);
+}
+
+// Input h = phase + stride * i meets tap r where h + pad - r * dilation is a
+// multiple of the stride. With g = gcd(stride, dilation), those taps are
+// stride / g apart, and each reads dilation / g outputs before the last.
+void SetPhase(const Shape& shape, size_t axis, int64_t phase, Piece& piece) {
+  const int64_t stride = PhaseStride(shape, axis);
+  const int64_t dilation = shape.dilation[axis];
+  const int64_t taps = shape.filter[axis];
+  const int64_t tap_step = stride / std::gcd(stride, dilation);
+  const int64_t position = phase + shape.pad[axis];
+  // The first tap solves r * dilation = position (mod stride).
+  int64_t first_tap = dilation == 1 ? position % stride : 0;
+  while (first_tap < taps && (position - first_tap * dilation) % stride != 0) {
+    first_tap = first_tap + 1 < tap_step ? first_tap + 1 : taps;
+  }
+
+  const size_t i = kFirstSpatial + axis;
+  Correlation& c = piece.correlation;
+  c.rows[i] = DivideRoundingUp(shape.input[axis] - phase, stride);
+  c.c_strides[i] = c.rows[i] > 1 ? stride * shape.x_strides[i] : 0;
+  piece.c_offset += phase * shape.x_strides[i];
+  c.depth[i] =
+      first_tap < taps ? DivideRoundingUp(taps - first_tap, tap_step) : 0;
+  if (c.depth[i] == 0) return;
+  c.origin[i] = (position - first_tap * dilation) / stride;
+  c.depth_step[i] = -dilation / (stride / tap_step);
+  c.b_strides[i] = c.depth[i] > 1 ? tap_step * shape.w_strides[i] : 0;
+  piece.b_offset += first_tap * shape.w_strides[i];
+}
+
+}  // namespace
+
+int64_t PhaseCount(const Shape& shape) {
+  if (shape.direction != Direction::kBackwardData) return 1;
+  return AxisPhases(shape, 0) * AxisPhases(shape, 1) * AxisPhases(shape, 2);
+}
+
+Piece Lower(const Shape& shape, int64_t group, int64_t phase) {
+  const Strides& x = shape.x_strides;
+  const Strides& w = shape.w_strides;
+  const Strides& y = shape.y_strides;
+  const int64_t x_offset = group * shape.in_channels * x[1];
+  const int64_t w_offset = group * shape.out_channels * w[0];
+  const int64_t y_offset = group * shape.out_channels * y[1];
+
+  if (shape.direction == Direction::kForward) {
+    return {{.rows = Join(shape.batch, 1, shape.output),
+             .depth = Join(1, shape.in_channels, shape.filter),
+             .columns = shape.out_channels,
+             .origin = Origin(shape),
+             .row_step = Join(1, 0, shape.stride),
+             .depth_step = Join(0, 1, shape.dilation),
+             .extent = Join(shape.batch, shape.in_channels, shape.input),
+             .a_strides = x,
+             .b_strides = w,
+             .b_column_stride = w[0],
+             .c_strides = y,
+             .c_column_stride = y[1]},
+            x_offset,
+            w_offset,
+            y_offset};
+  }
+  if (shape.direction == Direction::kBackwardWeights) {
+    return {{.rows = Join(shape.in_channels, 1, shape.filter),
+             .depth = Join(1, shape.batch, shape.output),
+             .columns = shape.out_channels,
+             .origin = Origin(shape),
+             .row_step = Join(1, 0, shape.dilation),
+             .depth_step = Join(0, 1, shape.stride),
+             .extent = Join(shape.in_channels, shape.batch, shape.input),
+             .a_strides = SwapFirstTwo(x),
+             .b_strides = SwapFirstTwo(y),
+             .b_column_stride = y[1],
+             .c_strides = SwapFirstTwo(w),
+             .c_column_stride = w[0]},
+            x_offset,
+            y_offset,
+            w_offset};
+  }
+  Piece piece = {{.rows = {shape.batch, 1},
+                  .depth = {1, shape.out_channels},
+                  .columns = shape.in_channels,
+                  .row_step = {1, 0, 1, 1, 1},
+                  .depth_step = {0, 1},
+                  .extent = Join(shape.batch, shape.out_channels, shape.output),
+                  .a_strides = y,
+                  .b_strides = {0, w[0]},
+                  .b_column_stride = w[1],
+                  .c_strides = {x[0], 0},
+                  .c_column_stride = x[1]},
+                 y_offset,
+                 w_offset,
+                 x_offset};
+  for (size_t axis = kSpatialAxes; axis-- > 0;) {
+    const int64_t phases = AxisPhases(shape, axis);
+    SetPhase(shape, axis, phase % phases, piece);
+    phase /= phases;
+  }
+  return piece;
+}
+
+Correlation LargestPiece(const Shape& shape) {
+  // Phase 0 has the most inputs, and without padding it has tap 0 too.
+  Shape unpadded = shape;
+  unpadded.pad = {};
+  return Lower(unpadded, 0, 0).correlation;
+}
+
+}  // namespace kiln::internal

@@ -1,0 +1,41 @@
+// Turns each direction of a convolution into Correlations.
+//
+//                      rows               depth              columns
+//   forward            batch, outputs     channels, taps     filters
+//   backward data      batch, inputs      filters, taps      channels
+//   backward weights   channels, taps     batch, outputs     filters
+//
+// Strided backward data is cut into phases: the inputs that are a whole number
+// of strides apart. Each phase meets its own subset of the taps and is a dense
+// correlation, so no zeros are inserted and no output has two writers.
+
+#ifndef KILN_LIB_CPU_LOWERING_H_
+#define KILN_LIB_CPU_LOWERING_H_
+
+#include <cstdint>
+
+#include "kernels/cpu/correlation.h"
+#include "kiln/internal/shape.h"
+
+namespace kiln::internal {
+
+// One group's and one phase's share of a convolution.
+struct Piece {
+  cpu::Correlation correlation;
+  // In elements, from the pointers of Arguments.
+  int64_t a_offset = 0;
+  int64_t b_offset = 0;
+  int64_t c_offset = 0;
+};
+
+int64_t PhaseCount(const Shape& shape);
+
+Piece Lower(const Shape& shape, int64_t group, int64_t phase);
+
+// A correlation with as many rows and as much depth, on each axis, as any
+// piece.
+cpu::Correlation LargestPiece(const Shape& shape);
+
+}  // namespace kiln::internal
+
+#endif  // KILN_LIB_CPU_LOWERING_H_

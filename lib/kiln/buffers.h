@@ -1,0 +1,52 @@
+#ifndef KILN_BUFFERS_H_
+#define KILN_BUFFERS_H_
+
+#include <cstddef>
+
+#include "kiln/convolution.h"
+
+namespace kiln {
+namespace internal {
+class Access;
+}  // namespace internal
+
+// The tensors of one run. Each pointer is to the tensor's first element, and
+// needs only that element's alignment. The output must not share an element
+// with an input; every element of it is written, and none of its gaps.
+class Buffers {
+ public:
+  static Buffers Forward(const void* x, const void* w, void* y) {
+    return {Direction::kForward, x, w, y};
+  }
+  static Buffers BackwardData(const void* dy, const void* w, void* dx) {
+    return {Direction::kBackwardData, dy, w, dx};
+  }
+  static Buffers BackwardWeights(const void* x, const void* dy, void* dw) {
+    return {Direction::kBackwardWeights, x, dy, dw};
+  }
+
+ private:
+  friend class internal::Access;
+  Buffers(Direction direction, const void* first, const void* second,
+          void* output)
+      : direction_(direction),
+        first_(first),
+        second_(second),
+        output_(output) {}
+
+  Direction direction_;
+  const void* first_;
+  const void* second_;
+  void* output_;
+};
+
+// At least Plan::workspace_size bytes. What they hold beforehand does not
+// matter, and what they hold afterwards means nothing.
+struct Workspace {
+  void* data = nullptr;
+  size_t size = 0;
+};
+
+}  // namespace kiln
+
+#endif  // KILN_BUFFERS_H_

@@ -1,0 +1,47 @@
+#ifndef KILN_INTERNAL_SHAPE_H_
+#define KILN_INTERNAL_SHAPE_H_
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "kiln/convolution.h"
+
+namespace kiln::internal {
+
+inline constexpr size_t kSpatialAxes = 3;
+using Spatial = std::array<int64_t, kSpatialAxes>;  // Depth, height, width.
+using Strides = std::array<int64_t, 2 + kSpatialAxes>;
+
+// A valid convolution in the one form that solvers see.
+//
+//  - It is 3-D: missing axes have size 1.
+//  - It is not transposed: x and y have traded places, and so have forward and
+//    backward data. Backward data can therefore be int8.
+//  - What cannot matter is canonical. A dimension of length 1 has a stride of
+//  0.
+//    An axis with one output has `stride` 1, and one with one tap `dilation` 1.
+//
+// Each tensor's bytes, each padded axis, each filter extent and the count of
+// multiply-adds are below 2^62.
+struct Shape {
+  Direction direction = Direction::kForward;
+  DataType type = DataType::kFp32;
+  int64_t batch = 1;
+  int64_t groups = 1;
+  int64_t in_channels = 1;  // Of one group.
+  int64_t out_channels = 1;
+  Spatial input = {1, 1, 1};
+  Spatial filter = {1, 1, 1};
+  Spatial output = {1, 1, 1};
+  Spatial stride = {1, 1, 1};
+  Spatial dilation = {1, 1, 1};
+  Spatial pad = {};  // At the beginning; `output` implies the other end.
+  Strides x_strides = {};
+  Strides w_strides = {};
+  Strides y_strides = {};
+};
+
+}  // namespace kiln::internal
+
+#endif  // KILN_INTERNAL_SHAPE_H_

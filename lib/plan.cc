@@ -1,0 +1,41 @@
+#include "kiln/plan.h"
+
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+#include "absl/status/statusor.h"
+#include "kiln/convolution.h"
+#include "kiln/internal/choice.h"
+#include "kiln/problem.h"
+#include "kiln/target.h"
+#include "lib/config_text.h"
+#include "lib/dispatch.h"
+#include "lib/solver.h"
+
+namespace kiln {
+
+static_assert(std::is_trivially_copyable_v<Plan>);
+
+absl::StatusOr<Plan> Plan::Create(const Problem& problem, const Target& target,
+                                  const Policy& policy) {
+  const absl::StatusOr<internal::Choice> choice =
+      internal::Dispatch(internal::BuiltinCatalog(), problem, target, policy);
+  if (!choice.ok()) return choice.status();
+  return Plan(problem, target, *choice);
+}
+
+absl::StatusOr<Plan> Plan::Create(const Convolution& convolution,
+                                  const Target& target, const Policy& policy) {
+  const absl::StatusOr<Problem> problem = Problem::Create(convolution);
+  if (!problem.ok()) return problem.status();
+  return Create(*problem, target, policy);
+}
+
+std::string_view Plan::solver() const { return choice_.solver->traits().name; }
+
+std::string Plan::config() const {
+  return internal::FormatConfig(*choice_.solver, choice_.config);
+}
+
+}  // namespace kiln

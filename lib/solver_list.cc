@@ -1,0 +1,16 @@
+#include <array>
+#include <span>
+
+#include "lib/solver.h"
+
+namespace kiln::internal {
+
+// Each is defined by its file under solvers/.
+const Solver* CpuIgemmSolver();
+
+std::span<const Solver* const> Solvers() {
+  static const std::array kSolvers = {CpuIgemmSolver()};
+  return kSolvers;
+}
+
+}  // namespace kiln::internal

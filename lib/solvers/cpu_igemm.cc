@@ -1,0 +1,301 @@
+// The implicit GEMM on the CPU, which serves every valid problem.
+//
+// All of its offsets are 64-bit, so its limits come from its scratch alone. Of
+// its fields, only block_depth and split affect the order of a sum.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+#include "kernels/cpu/box.h"
+#include "kernels/cpu/correlation.h"
+#include "kernels/cpu/igemm.h"
+#include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/slices.h"
+#include "kernels/cpu/task_shape.h"
+#include "kiln/convolution.h"
+#include "kiln/internal/choice.h"
+#include "kiln/internal/shape.h"
+#include "kiln/plan.h"
+#include "lib/arguments.h"
+#include "lib/cpu/cpu_solver.h"
+#include "lib/cpu/lowering.h"
+#include "lib/cpu/workers.h"
+#include "lib/enums.h"
+#include "lib/solver.h"
+
+namespace kiln::internal {
+namespace {
+
+using cpu::Cycles;
+using cpu::DivideRoundingUp;
+using cpu::Volume;
+
+enum Field : uint8_t {
+  kTileRows,
+  kTileColumns,
+  kBlockRows,
+  kBlockColumns,
+  kBlockDepth,
+  kSplit,  // Parts of each sum, which go through the workspace if more than 1.
+};
+
+constexpr std::string_view kFields[] = {"tile_rows",   "tile_columns",
+                                        "block_rows",  "block_columns",
+                                        "block_depth", "split"};
+
+// The workspace may have any alignment; the slices start at a cache line.
+constexpr int64_t kWorkspaceAlignment = 64;
+constexpr int64_t kMaxSplit = 64;
+
+const cpu::Tile* FindTile(const cpu::KernelSet& kernels, const Config& config) {
+  for (const cpu::Tile& tile : kernels.tiles) {
+    if (tile.rows == config[kTileRows] &&
+        tile.columns == config[kTileColumns]) {
+      return &tile;
+    }
+  }
+  return nullptr;
+}
+
+cpu::Blocking BlockingOf(const cpu::KernelSet& kernels, const Config& config) {
+  return {FindTile(kernels, config), config[kBlockRows], config[kBlockDepth]};
+}
+
+cpu::Element ElementOf(DataType type) {
+  using cpu::Element;
+  constexpr Element kElements[] = {Element::kFp32, Element::kFp16,
+                                   Element::kBf16, Element::kInt8,
+                                   Element::kInt32};
+  return kElements[static_cast<size_t>(type)];
+}
+
+int64_t Saturate(Cycles value) {
+  return static_cast<int64_t>(
+      std::min<Cycles>(value, std::numeric_limits<int64_t>::max() / 2));
+}
+
+constexpr Limit kLimits[] = {
+    {"compiled_tiles", "tile_rows x tile_columns must be a tile of the target",
+     [](const Request& request, const Config& config) {
+       const cpu::Tile* tile = FindTile(KernelsFor(request.target), config);
+       return Reading{tile == nullptr ? 0 : 1, 1, 1};
+     }},
+    {"block_rows", "a patch and its offsets must fit the scratch",
+     [](const Request&, const Config& config) {
+       return Reading{config[kBlockRows], 1, cpu::kMaxBlockRows};
+     }},
+    {"block_columns", "the panels must hold a tile and fit the scratch",
+     [](const Request&, const Config& config) {
+       return Reading{config[kBlockColumns], config[kTileColumns],
+                      cpu::kMaxTaskColumns};
+     }},
+    {"block_depth", "a patch and the panels must fit the scratch",
+     [](const Request&, const Config& config) {
+       return Reading{config[kBlockDepth], 1, cpu::kMaxBlockDepth};
+     }},
+    {"split", "more parts than this only add to the final sum's work",
+     [](const Request&, const Config& config) {
+       return Reading{config[kSplit], 1, kMaxSplit};
+     }},
+    {"split_phases", "the workspace has room for the slices of one phase",
+     [](const Request& request, const Config& config) {
+       return Reading{config[kSplit] > 1 ? PhaseCount(request.shape) : 1, 1, 1};
+     }},
+    {"batch_invariant_split", "a split's workspace would grow with the batch",
+     [](const Request& request, const Config& config) {
+       return Reading{request.batch_invariant ? config[kSplit] : 1, 1, 1};
+     }},
+};
+
+// A plan cannot know its thread count, so it is costed for a mix of machines:
+// one core, and for one part in kManyCores, that many.
+constexpr int64_t kManyCores = 64;
+
+// The tasks that C can be cut into before packing starts to dominate them.
+int64_t EfficientTasks(const cpu::Correlation& largest, int64_t copies) {
+  constexpr int64_t kRows = 96;
+  constexpr int64_t kColumns = 32;
+  return copies * DivideRoundingUp(Volume(largest.rows), kRows) *
+         DivideRoundingUp(largest.columns, kColumns);
+}
+
+// One run of a plan.
+class Execution {
+ public:
+  Execution(const cpu::KernelSet& kernels, const Shape& shape,
+            const Config& config, const Arguments& arguments, int threads)
+      : kernels_(kernels),
+        shape_(shape),
+        arguments_(arguments),
+        input_(ElementOf(shape.type)),
+        output_(ElementOf(OutputType(shape.type))),
+        blocking_(BlockingOf(kernels, config)),
+        phases_(PhaseCount(shape)),
+        split_(config[kSplit]),
+        largest_(LargestPiece(shape)),
+        task_shape_(
+            cpu::TaskModel(kernels, largest_, blocking_, config[kBlockColumns])
+                .Choose(shape.groups * phases_, split_, threads)),
+        row_parts_({.size = largest_.rows}, task_shape_.rows),
+        column_parts_(DivideRoundingUp(largest_.columns, task_shape_.columns)) {
+  }
+
+  void Run(Workers& workers) const {
+    workers.ForEach(
+        shape_.groups * split_ * column_parts_ * row_parts_.count() * phases_,
+        [this](int64_t number, auto& scratch) { Multiply(number, scratch); });
+    if (split_ == 1) return;
+    const int64_t parts = SlicesOf(0).parts();
+    workers.ForEach(shape_.groups * parts, [&](int64_t number, auto& scratch) {
+      const Piece piece = Lower(shape_, number / parts, 0);
+      SlicesOf(number / parts)
+          .Reduce(kernels_, number % parts, output_, OutputOf(piece), scratch);
+    });
+  }
+
+ private:
+  // Phases count fastest: they write the same cache lines, and differ in work.
+  void Multiply(int64_t number, cpu::IgemmScratch& scratch) const {
+    const auto take_digit = [&number](int64_t count) {
+      const int64_t digit = number % count;
+      number /= count;
+      return digit;
+    };
+    const int64_t phase = take_digit(phases_);
+    cpu::Box rows = row_parts_[take_digit(row_parts_.count())];
+    const int64_t column = take_digit(column_parts_) * task_shape_.columns;
+    const int64_t slice = take_digit(split_);
+    const int64_t group = number;
+
+    Piece piece = Lower(shape_, group, phase);
+    for (size_t i = 0; i < cpu::kAxes; ++i) {
+      rows.size[i] =
+          std::min(rows.size[i], piece.correlation.rows[i] - rows.begin[i]);
+      if (rows.size[i] <= 0) return;
+    }
+    const int64_t size = cpu::SizeOf(input_);
+    cpu::Operands operands = {
+        input_, output_,
+        static_cast<const std::byte*>(arguments_.a) + piece.a_offset * size,
+        static_cast<const std::byte*>(arguments_.b) + piece.b_offset * size,
+        OutputOf(piece)};
+    if (split_ > 1)
+      SlicesOf(group).Redirect(slice, piece.correlation, operands);
+    cpu::RunTask(
+        kernels_, piece.correlation, blocking_, operands,
+        {rows, column, std::min(task_shape_.columns, largest_.columns - column),
+         slice, split_},
+        scratch);
+  }
+
+  void* OutputOf(const Piece& piece) const {
+    return static_cast<std::byte*>(arguments_.c) +
+           piece.c_offset * cpu::SizeOf(output_);
+  }
+
+  cpu::Slices SlicesOf(int64_t group) const {
+    const uintptr_t to_boundary =
+        -reinterpret_cast<uintptr_t>(arguments_.workspace) %
+        kWorkspaceAlignment;
+    auto* words =
+        reinterpret_cast<cpu::Word*>(arguments_.workspace + to_boundary);
+    return {largest_, split_,
+            words + group * split_ * cpu::Slices::WordsOfOne(largest_)};
+  }
+
+  const cpu::KernelSet& kernels_;
+  const Shape& shape_;
+  const Arguments& arguments_;
+  const cpu::Element input_;
+  const cpu::Element output_;
+  const cpu::Blocking blocking_;
+  const int64_t phases_;
+  const int64_t split_;
+  const cpu::Correlation largest_;
+  const cpu::TaskShape task_shape_;
+  const cpu::Tiling row_parts_;
+  const int64_t column_parts_;
+};
+
+class CpuIgemm final : public CpuSolver {
+ public:
+  constexpr CpuIgemm()
+      : CpuSolver({.name = "cpu_igemm",
+                   .id = 1001,
+                   .backend = Backend::kCpu,
+                   .algorithm = Algorithm::kImplicitGemm,
+                   .winograd = Winograd::kNone,
+                   .fields = kFields,
+                   .limits = kLimits}) {}
+
+  // The depth and the splits on offer are the same for every instruction set.
+  void ForEachConfig(
+      const Request& request,
+      absl::FunctionRef<void(const Config&)> visit) const override {
+    // 192 columns by 384 of depth keep B within half of a 512 KiB L2.
+    constexpr int32_t kRows = 192;
+    constexpr int32_t kColumns = 192;
+    constexpr int32_t kDepth = 384;
+    const cpu::Correlation largest = LargestPiece(request.shape);
+    const int64_t tasks = EfficientTasks(largest, request.shape.groups);
+    // A part has at least two blocks of depth.
+    const int64_t max_split = std::min(
+        Volume(largest.depth) / (int64_t{2} * kDepth), kManyCores / tasks);
+    for (int32_t split = 1; split == 1 || split <= max_split; split *= 4) {
+      for (const cpu::Tile& tile : KernelsFor(request.target).tiles) {
+        visit({tile.rows, tile.columns, kRows, kColumns, kDepth, split});
+      }
+    }
+  }
+
+  int64_t Workspace(const Request& request,
+                    const Config& config) const override {
+    if (config[kSplit] == 1) return 0;
+    return Saturate(
+        Cycles{cpu::Slices::WordsOfOne(LargestPiece(request.shape))} *
+            request.shape.groups * config[kSplit] * sizeof(cpu::Word) +
+        kWorkspaceAlignment - 1);
+  }
+
+  int64_t Cost(const Request& request, const Config& config) const override {
+    constexpr int64_t kCyclesPerNanosecond = 3;
+    const cpu::KernelSet& kernels = KernelsFor(request.target);
+    const cpu::Correlation largest = LargestPiece(request.shape);
+    const int64_t copies = request.shape.groups * PhaseCount(request.shape);
+    const int64_t split = config[kSplit];
+    const int64_t serial = Saturate(
+        copies * cpu::TaskModel(kernels, largest, BlockingOf(kernels, config),
+                                config[kBlockColumns])
+                     .SerialCycles());
+    const int64_t busy_cores =
+        std::min(std::min(EfficientTasks(largest, copies), kManyCores) * split,
+                 kManyCores);
+    // Each word of a slice is stored, and then read and added: about a cycle.
+    const Cycles slices =
+        split > 1 ? Cycles{cpu::Slices::WordsOfOne(largest)} * copies * split
+                  : 0;
+    return Saturate(Cycles{serial} - serial / kManyCores + serial / busy_cores +
+                    slices) /
+           kCyclesPerNanosecond;
+  }
+
+  void Run(const cpu::KernelSet& kernels, const Shape& shape,
+           const Config& config, const Arguments& arguments,
+           Workers& workers) const override {
+    Execution(kernels, shape, config, arguments, workers.count()).Run(workers);
+  }
+};
+
+}  // namespace
+
+// NOLINTNEXTLINE(misc-use-internal-linkage): solver_list.cc declares it.
+const Solver* CpuIgemmSolver() {
+  static constexpr CpuIgemm kSolver;
+  return &kSolver;
+}
+
+}  // namespace kiln::internal
