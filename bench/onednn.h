@@ -1,0 +1,26 @@
+// oneDNN on Kiln's operands: the peer in the comparison, and a second oracle.
+
+#ifndef KILN_BENCH_ONEDNN_H_
+#define KILN_BENCH_ONEDNN_H_
+
+#include <cstdint>
+#include <functional>
+
+#include "absl/status/statusor.h"
+#include "kiln/convolution.h"
+#include "tests/reference/operands.h"
+
+namespace kiln::bench {
+
+// Which tensors oneDNN may reorder to layouts of its own choosing.
+enum class Reorder : uint8_t { kNothing, kWeights, kEverything };
+
+// Returns a function that runs an fp32 convolution from the operands' inputs to
+// their output, reorders included. Gives kUnimplemented if oneDNN refuses.
+absl::StatusOr<std::function<void()>> PrepareOneDnn(
+    const Convolution& convolution, const reference::Operands& operands,
+    Reorder reorder, int threads);
+
+}  // namespace kiln::bench
+
+#endif  // KILN_BENCH_ONEDNN_H_

@@ -1,0 +1,29 @@
+// MIOpenDriver's output lines, which users' scripts parse.
+
+#ifndef KILN_BENCH_REPORT_H_
+#define KILN_BENCH_REPORT_H_
+
+#include <string>
+
+#include "kiln/convolution.h"
+#include "kiln/plan.h"
+#include "tests/reference/verify.h"
+
+namespace kiln::bench {
+
+// For -S.
+std::string SolutionLines(const Plan& plan, const Policy& policy);
+
+// For -w.
+std::string WallClockLine(const Plan& plan, double run_ms, double planning_ms);
+
+// For -t.
+std::string TimingLines(const Convolution& convolution, const Plan& plan,
+                        double milliseconds);
+
+std::string VerdictLines(Direction direction,
+                         const reference::Verdict& verdict);
+
+}  // namespace kiln::bench
+
+#endif  // KILN_BENCH_REPORT_H_

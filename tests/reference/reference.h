@@ -1,0 +1,58 @@
+// A convolution by its definition, one output element at a time, in fp64.
+//
+// It reads the caller's description, and takes only lengths and strides from
+// the library. It shares none of the library's normalisation or lowering.
+
+#ifndef KILN_TESTS_REFERENCE_REFERENCE_H_
+#define KILN_TESTS_REFERENCE_REFERENCE_H_
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "kiln/convolution.h"
+#include "tests/reference/operands.h"
+
+namespace kiln::reference {
+
+// A place in a tensor. Dimensions past its rank are 0.
+using Index = std::array<int64_t, 5>;
+
+struct Sum {
+  double value = 0;
+  double magnitude = 0;  // The sum of the products' absolute values.
+  int64_t terms = 0;
+};
+
+// One thread's evaluator. It is quickest when successive calls differ only in
+// the first two dimensions.
+class Reference {
+ public:
+  Reference(const Convolution& convolution, const Operands& operands);
+
+  Sum At(const Index& index);
+
+ private:
+  // A place in each tensor, by role.
+  using Offsets = std::array<int64_t, 3>;
+
+  std::vector<Offsets> AxisTerms(size_t axis, int64_t position) const;
+  void MoveTo(const Index& index);
+
+  template <typename Reader>
+  Sum Accumulate(Reader read, const Offsets& start, const Offsets& step,
+                 int64_t steps) const;
+
+  const Convolution& convolution_;
+  const Operands& operands_;
+  Role first_;  // The two inputs.
+  Role second_;
+  Index position_ = {-1, -1, -1, -1, -1};
+  // The spatial part of every product at `position_`.
+  std::vector<std::array<int64_t, 2>> terms_;
+};
+
+}  // namespace kiln::reference
+
+#endif  // KILN_TESTS_REFERENCE_REFERENCE_H_

@@ -1,0 +1,47 @@
+// Judges each element of a run's output against the reference.
+
+#ifndef KILN_TESTS_REFERENCE_VERIFY_H_
+#define KILN_TESTS_REFERENCE_VERIFY_H_
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "kiln/convolution.h"
+#include "tests/reference/operands.h"
+#include "tests/reference/reference.h"
+
+namespace kiln::reference {
+
+// The error that a direct sum in fp32, rounded once to `output`, must stay
+// below. docs/accuracy.md derives it.
+double Tolerance(DataType output, const Sum& sum);
+
+// MIOpenDriver's count, which takes the size of y even when transposed.
+double FlopCount(const Convolution& convolution, const Problem& problem);
+
+struct VerifyOptions {
+  int threads = 1;
+  // Above this, only a sample is compared. All is still checked for poison.
+  double max_flops = 1e10;
+  // Called now and then, on the calling thread, with the share that is done.
+  std::function<void(double)> progress = {};
+};
+
+struct Verdict {
+  bool ok() const { return failure.empty(); }
+
+  std::string failure;  // Says where, and what was found there.
+  // Of the element that came closest to its tolerance, or went furthest past.
+  double error = 0;
+  double tolerance = 1;
+  int64_t compared = 0;
+  int64_t elements = 0;
+};
+
+Verdict Verify(const Convolution& convolution, const Operands& operands,
+               const VerifyOptions& options = {});
+
+}  // namespace kiln::reference
+
+#endif  // KILN_TESTS_REFERENCE_VERIFY_H_
