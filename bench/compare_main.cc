@@ -57,8 +57,6 @@ void TimeRound(Contender& contender) {
     const Stopwatch run;
     contender.run();
     contender.best_ms = std::min(contender.best_ms, run.milliseconds());
-    // oneDNN's fallback for a layout can take seconds.
-    if (round.milliseconds() > 10 * kRoundMilliseconds) break;
   }
 }
 
@@ -93,13 +91,16 @@ absl::StatusOr<Result> Compare(const FileProblem& line, const Command& command,
              context->Run(*plan, operands->buffers(), operands->workspace()));
        }}};
   absl::Status refusal;
-  for (const auto& [name, reorder] : {std::pair("in place", Reorder::kNothing),
-                                      {"reorders w", Reorder::kWeights},
-                                      {"reorders all", Reorder::kEverything}}) {
-    auto run =
+  for (const auto& [name, reorder] :
+       {std::pair("reorders all", Reorder::kEverything),
+        {"reorders w", Reorder::kWeights},
+        {"in place", Reorder::kNothing}}) {
+    const absl::StatusOr<OneDnnRun> way =
         PrepareOneDnn(convolution, *operands, reorder, context->threads());
-    if (run.ok()) contenders.push_back({name, *std::move(run)});
-    refusal.Update(run.status());
+    refusal.Update(way.status());
+    if (way.ok() && (!way->is_fallback || contenders.size() == 1)) {
+      contenders.push_back({name, way->run});
+    }
   }
   if (contenders.size() == 1) return refusal;
   Race(contenders);

@@ -3,13 +3,13 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/match.h"
 #include "kiln/convolution.h"
 #include "kiln/problem.h"
 #include "oneapi/dnnl/dnnl.hpp"
@@ -89,7 +89,7 @@ dnnl::primitive_desc Choose(const dnnl::engine& engine,
                                                   pad, pad_end, forward);
 }
 
-std::function<void()> Prepare(const Convolution& convolution,
+OneDnnRun Prepare(const Convolution& convolution,
                               const reference::Operands& operands,
                               Reorder reorder) {
   const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
@@ -141,17 +141,18 @@ std::function<void()> Prepare(const Convolution& convolution,
   }
   steps.push_back(convolve);
   steps.insert(steps.end(), after.begin(), after.end());
-  return [engine, steps, stream = dnnl::stream(engine)]() mutable {
+  const auto run = [engine, steps, stream = dnnl::stream(engine)]() mutable {
     for (const auto& [primitive, arguments] : steps) {
       primitive.execute(stream, arguments);
     }
     stream.wait();
   };
+  return {run, absl::StrContains(chosen.impl_info_str(), "ref:")};
 }
 
 }  // namespace
 
-absl::StatusOr<std::function<void()>> PrepareOneDnn(
+absl::StatusOr<OneDnnRun> PrepareOneDnn(
     const Convolution& convolution, const reference::Operands& operands,
     Reorder reorder, int threads) {
   if (convolution.type != DataType::kFp32) {

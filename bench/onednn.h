@@ -15,9 +15,15 @@ namespace kiln::bench {
 // Which tensors oneDNN may reorder to layouts of its own choosing.
 enum class Reorder : uint8_t { kNothing, kWeights, kEverything };
 
-// Returns a function that runs an fp32 convolution from the operands' inputs to
-// their output, reorders included. Gives kUnimplemented if oneDNN refuses.
-absl::StatusOr<std::function<void()>> PrepareOneDnn(
+struct OneDnnRun {
+  // From the operands' inputs to their output, reorders included.
+  std::function<void()> run;
+  // Whether oneDNN fell back to its scalar loops, which can take many minutes.
+  bool is_fallback;
+};
+
+// For fp32. Gives kUnimplemented if oneDNN refuses.
+absl::StatusOr<OneDnnRun> PrepareOneDnn(
     const Convolution& convolution, const reference::Operands& operands,
     Reorder reorder, int threads);
 
