@@ -75,15 +75,17 @@ class Multiplier {
     const int64_t depth = product.depth;
     HWY_UNROLL(2)
     for (int64_t k = 0; k < depth; ++k, b += kWidth) {
+      const int64_t offset = offsets[k];
       std::array<Vector, kVectors> line;
       HWY_UNROLL(4)
       for (int j = 0; j < kVectors; ++j) line[j] = Simd::Load(b + j * kLanes);
       HWY_UNROLL(8)
       for (int i = 0; i < kRows; ++i) {
-        const Vector factor = Simd::Broadcast(a[i][offsets[k]]);
+        const Vector factor = Simd::Broadcast(a[i][offset]);
         HWY_UNROLL(4)
         for (int j = 0; j < kVectors; ++j) {
           sums[i][j] = Simd::MulAdd(factor, line[j], sums[i][j]);
+          Simd::KeepInRegister(sums[i][j]);
         }
       }
     }

@@ -50,6 +50,13 @@ class HighwaySimd {
     return hn::MulAdd(a, b, sum);
   }
 
+  // Emits nothing. Without it, clang moves loads ahead in a loop that needs every
+  // register, and then spills accumulators.
+  template <typename V>
+  static HWY_INLINE void KeepInRegister(V& vector) {
+    asm volatile("" : "+v"(vector.raw));
+  }
+
   template <typename T>
   static HWY_INLINE Vector<Sum<T>> Load(const T* from) {
     return Widen(hn::ScalableTag<Sum<T>>(), from);

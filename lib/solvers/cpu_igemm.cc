@@ -123,6 +123,18 @@ int64_t EfficientTasks(const cpu::Correlation& largest, int64_t copies) {
          DivideRoundingUp(largest.columns, kColumns);
 }
 
+// If A's fastest axis has depth, a tile of A is a few long runs, and the bound is
+// that B's panels stay within half of a 512 KiB L2. Otherwise each step of the
+// sum reads another cache line, and those lines must share L1 with a panel.
+int32_t BlockDepth(const cpu::Correlation& correlation) {
+  const cpu::AxisOrder order = cpu::MemoryOrder(correlation.a_strides);
+  size_t fastest = order[0];
+  for (const size_t axis : order) {
+    if (correlation.a_strides[axis] != 0) fastest = axis;
+  }
+  return correlation.depth[fastest] >= correlation.rows[fastest] ? 384 : 144;
+}
+
 // One run of a plan.
 class Execution {
  public:
@@ -236,18 +248,17 @@ class CpuIgemm final : public CpuSolver {
   void ForEachConfig(
       const Request& request,
       absl::FunctionRef<void(const Config&)> visit) const override {
-    // 192 columns by 384 of depth keep B within half of a 512 KiB L2.
-    constexpr int32_t kRows = 192;
+    constexpr int32_t kRows = 384;
     constexpr int32_t kColumns = 192;
-    constexpr int32_t kDepth = 384;
     const cpu::Correlation largest = LargestPiece(request.shape);
+    const int32_t depth = BlockDepth(largest);
     const int64_t tasks = EfficientTasks(largest, request.shape.groups);
     // A part has at least two blocks of depth.
     const int64_t max_split = std::min(
-        Volume(largest.depth) / (int64_t{2} * kDepth), kManyCores / tasks);
+        Volume(largest.depth) / (int64_t{2} * depth), kManyCores / tasks);
     for (int32_t split = 1; split == 1 || split <= max_split; split *= 4) {
       for (const cpu::Tile& tile : KernelsFor(request.target).tiles) {
-        visit({tile.rows, tile.columns, kRows, kColumns, kDepth, split});
+        visit({tile.rows, tile.columns, kRows, kColumns, depth, split});
       }
     }
   }
