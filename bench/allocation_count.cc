@@ -13,7 +13,8 @@ std::atomic<int64_t> count = 0;
 
 void* Allocate(size_t bytes, size_t alignment) {
   ++count;
-  void* memory = std::aligned_alloc(alignment, (bytes / alignment + 1) * alignment);
+  void* memory =
+      std::aligned_alloc(alignment, (bytes / alignment + 1) * alignment);
   if (memory == nullptr) throw std::bad_alloc();
   return memory;
 }
@@ -34,7 +35,9 @@ void* operator new(size_t bytes, std::align_val_t alignment) {
 }
 void operator delete(void* memory) noexcept { std::free(memory); }
 void operator delete(void* memory, size_t) noexcept { std::free(memory); }
-void operator delete(void* memory, std::align_val_t) noexcept { std::free(memory); }
+void operator delete(void* memory, std::align_val_t) noexcept {
+  std::free(memory);
+}
 void operator delete(void* memory, size_t, std::align_val_t) noexcept {
   std::free(memory);
 }

@@ -1,6 +1,6 @@
 // The cost of choosing. Each benchmark cycles through all the problems of the
-// shipped gfx1151 perf-db in a shuffled order, so that neither the cache nor the
-// branch predictor learns a single one.
+// shipped gfx1151 perf-db in a shuffled order, so that neither the cache nor
+// the branch predictor learns a single one.
 
 #include <algorithm>
 #include <cstddef>
@@ -44,7 +44,8 @@ void Register(const char* name, const std::vector<Input>& inputs,
 int Main() {
   const auto lines = ReadProblemFile("tables/gfx115128.db.txt");
   if (!lines.ok()) {
-    std::cerr << "error: " << lines.status().message() << "; use ./bazelw run\n";
+    std::cerr << "error: " << lines.status().message()
+              << "; use ./bazelw run\n";
     return 2;
   }
   std::vector<Convolution> convolutions;

@@ -1,5 +1,5 @@
-// Every kernel that this machine can run, on one thread, with its data in cache.
-// Names spell the operation, the type, the tile and the instruction set.
+// Every kernel that this machine can run, on one thread, with its data in
+// cache. Names spell the operation, the type, the tile and the instruction set.
 
 #include <cstddef>
 #include <cstdint>
@@ -33,11 +33,14 @@ class Memory {
   Memory() {
     for (std::byte& byte : buffer_.bytes()) byte = std::byte{0x3c};
   }
-  cpu::Word* words() const { return reinterpret_cast<cpu::Word*>(buffer_.data()); }
+  cpu::Word* words() const {
+    return reinterpret_cast<cpu::Word*>(buffer_.data());
+  }
 
  private:
   reference::GuardedBuffer buffer_ =
-      reference::GuardedBuffer::Create(1 << 20, reference::Guard::kNone).value();
+      reference::GuardedBuffer::Create(1 << 20, reference::Guard::kNone)
+          .value();
 };
 
 std::vector<int64_t> Multiples(int64_t count, int64_t step) {
@@ -47,12 +50,17 @@ std::vector<int64_t> Multiples(int64_t count, int64_t step) {
 }
 
 void Multiply(benchmark::State& state, void (*multiply)(const cpu::Product&),
-              int64_t width) {
+              int64_t width, bool a_has_columns) {
   const Memory a;
   const Memory b;
   const Memory sums;
-  const std::vector<int64_t> rows = Multiples(kRows, kDepth + 16);
-  const std::vector<int64_t> depth = Multiples(kDepth, 1);
+  // With columns, A is a window that slides by one element from row to row.
+  const std::vector<int64_t> rows =
+      Multiples(kRows, a_has_columns ? kColumns + 16 : kDepth + 16);
+  const std::vector<int64_t> depth =
+      Multiples(kDepth, a_has_columns ? kColumns + 16 : 1);
+  const int64_t a_words =
+      a_has_columns ? (kRows + kDepth) * kColumns : kRows * kDepth;
   const cpu::Product product = {.a = a.words(),
                                 .row_offsets = rows.data(),
                                 .depth_offsets = depth.data(),
@@ -61,10 +69,12 @@ void Multiply(benchmark::State& state, void (*multiply)(const cpu::Product&),
                                 .rows = kRows,
                                 .columns = kColumns,
                                 .depth = kDepth,
-                                .accumulate = false};
+                                .accumulate = false,
+                                .a_has_columns = a_has_columns};
   for ([[maybe_unused]] auto iteration : state) multiply(product);
-  SetRates(state, 2.0 * kRows * kColumns * kDepth,
-           4.0 * (kRows * kDepth + kDepth * kColumns + kRows * kColumns));
+  SetRates(
+      state, 2.0 * kRows * kColumns * kDepth,
+      4 * static_cast<double>(a_words + kDepth * kColumns + kRows * kColumns));
 }
 
 enum class Move : uint8_t { kCopy, kPack, kStore };
@@ -74,7 +84,8 @@ void MoveMatrix(benchmark::State& state, const cpu::KernelSet* kernels,
   const Memory tensor;
   const Memory words;
   const cpu::Movers& movers = kernels->movers_for(element);
-  const std::vector<int64_t> lines = Multiples(kRows, transposes ? 1 : kColumns);
+  const std::vector<int64_t> lines =
+      Multiples(kRows, transposes ? 1 : kColumns);
   const cpu::Scatter scatter = {lines.data(), kRows, kColumns,
                                 transposes ? kRows : 1};
   const int64_t width = kernels->tiles[0].columns;
@@ -101,9 +112,13 @@ void Register(std::string_view name) {
   for (const cpu::Tile& tile : kernels.tiles) {
     for (const auto& [type, multiply] : {std::pair("fp32", tile.multiply_fp32),
                                          {"int32", tile.multiply_int32}}) {
-      benchmark::RegisterBenchmark(
-          absl::StrFormat("multiply_%s_%dx%d_%s", type, tile.rows, tile.columns, name),
-          Multiply, multiply, tile.columns);
+      for (const bool across : {false, true}) {
+        benchmark::RegisterBenchmark(
+            absl::StrFormat("multiply%s_%s_%dx%d_%s",
+                            across ? "_across_groups" : "", type, tile.rows,
+                            tile.columns, name),
+            Multiply, multiply, tile.columns, across);
+      }
     }
   }
   for (const auto& [type, element] : {std::pair("fp32", Element::kFp32),
@@ -111,10 +126,11 @@ void Register(std::string_view name) {
                                       {"bf16", Element::kBf16},
                                       {"int8", Element::kInt8},
                                       {"int32", Element::kInt32}}) {
-    const auto add = [&](std::string_view operation, Move move, bool transposes) {
+    const auto add = [&](std::string_view operation, Move move,
+                         bool transposes) {
       benchmark::RegisterBenchmark(
-          absl::StrFormat("%s_%s_%s", operation, type, name), MoveMatrix, &kernels,
-          element, move, transposes);
+          absl::StrFormat("%s_%s_%s", operation, type, name), MoveMatrix,
+          &kernels, element, move, transposes);
     };
     if (element != Element::kInt32) {
       add("copy", Move::kCopy, false);
@@ -134,7 +150,8 @@ void Register(std::string_view name) {
 int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
-  for (const char* name : {"portable", "avx2", "avx512"}) kiln::bench::Register(name);
+  for (const char* name : {"portable", "avx2", "avx512"})
+    kiln::bench::Register(name);
   benchmark::RunSpecifiedBenchmarks();
   return 0;
 }

@@ -1,6 +1,7 @@
 // Usage: layers FILE [the driver's flags] [--benchmark_...]
 //
-// Each problem of FILE as a benchmark, named for its comment, line and direction.
+// Each problem of FILE as a benchmark, named for its comment, line and
+// direction.
 
 #include <iostream>
 #include <span>
@@ -24,8 +25,8 @@ namespace {
 
 absl::Status RunLayer(benchmark::State& state, const Command& command,
                       const Convolution& convolution) {
-  const absl::StatusOr<Plan> plan =
-      Plan::Create(convolution, command.settings.target, command.settings.policy);
+  const absl::StatusOr<Plan> plan = Plan::Create(
+      convolution, command.settings.target, command.settings.policy);
   if (!plan.ok()) return plan.status();
   if (absl::Status fits = CheckFitsInMemory(*plan); !fits.ok()) return fits;
   const auto operands = reference::Operands::Create(*plan);
@@ -50,18 +51,21 @@ absl::Status RegisterLayers(const std::vector<std::string>& arguments) {
   const auto lines = ReadProblemFile(arguments[0]);
   if (!lines.ok()) return lines.status();
   for (const FileProblem& line : *lines) {
-    const absl::StatusOr<Command> command = line.Parse(std::span(arguments).subspan(1));
+    const absl::StatusOr<Command> command =
+        line.Parse(std::span(arguments).subspan(1));
     if (!command.ok()) {
       return absl::InvalidArgumentError(absl::StrFormat(
           "%s:%d: %s", arguments[0], line.line, command.status().message()));
     }
     for (const Convolution& convolution : command->convolutions) {
       benchmark::RegisterBenchmark(
-          absl::StrFormat("%s/line_%d/%c", line.comment.empty() ? "layer" : line.comment,
-                          line.line, "FBW"[static_cast<int>(convolution.direction)]),
+          absl::StrFormat(
+              "%s/line_%d/%c", line.comment.empty() ? "layer" : line.comment,
+              line.line, "FBW"[static_cast<int>(convolution.direction)]),
           [=](benchmark::State& state) {
             const absl::Status status = RunLayer(state, *command, convolution);
-            if (!status.ok()) state.SkipWithError(std::string(status.message()));
+            if (!status.ok())
+              state.SkipWithError(std::string(status.message()));
           })
           ->UseRealTime()
           ->Unit(benchmark::kMillisecond);
@@ -76,7 +80,8 @@ absl::Status RegisterLayers(const std::vector<std::string>& arguments) {
 int main(int argc, char** argv) {
   kiln::bench::ReturnToUsersDirectory();
   benchmark::Initialize(&argc, argv);
-  const absl::Status status = kiln::bench::RegisterLayers({argv + 1, argv + argc});
+  const absl::Status status =
+      kiln::bench::RegisterLayers({argv + 1, argv + argc});
   if (!status.ok()) {
     std::cerr << "error: " << status.message() << "\n";
     return 2;

@@ -90,8 +90,7 @@ dnnl::primitive_desc Choose(const dnnl::engine& engine,
 }
 
 OneDnnRun Prepare(const Convolution& convolution,
-                              const reference::Operands& operands,
-                              Reorder reorder) {
+                  const reference::Operands& operands, Reorder reorder) {
   const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
   Descriptors callers;
   Descriptors asked;
@@ -152,9 +151,9 @@ OneDnnRun Prepare(const Convolution& convolution,
 
 }  // namespace
 
-absl::StatusOr<OneDnnRun> PrepareOneDnn(
-    const Convolution& convolution, const reference::Operands& operands,
-    Reorder reorder, int threads) {
+absl::StatusOr<OneDnnRun> PrepareOneDnn(const Convolution& convolution,
+                                        const reference::Operands& operands,
+                                        Reorder reorder, int threads) {
   if (convolution.type != DataType::kFp32) {
     return absl::UnimplementedError("the comparison with oneDNN is for fp32");
   }

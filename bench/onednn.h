@@ -23,9 +23,9 @@ struct OneDnnRun {
 };
 
 // For fp32. Gives kUnimplemented if oneDNN refuses.
-absl::StatusOr<OneDnnRun> PrepareOneDnn(
-    const Convolution& convolution, const reference::Operands& operands,
-    Reorder reorder, int threads);
+absl::StatusOr<OneDnnRun> PrepareOneDnn(const Convolution& convolution,
+                                        const reference::Operands& operands,
+                                        Reorder reorder, int threads);
 
 }  // namespace kiln::bench
 

@@ -41,6 +41,7 @@ class Tiling {
   Tiling(const Box& whole, const Digits& part);
 
   int64_t count() const { return Volume(counts_); }
+  const Digits& part() const { return part_; }
   Box operator[](int64_t number) const;
 
  private:

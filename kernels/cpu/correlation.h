@@ -8,6 +8,9 @@
 // B and C are plain strided tensors. A is a sliding window: on each axis, the
 // row digit and the depth digit together give one coordinate, and A is zero
 // wherever a coordinate falls outside the tensor.
+//
+// Each column may instead have an A of its own. The columns can then be the
+// groups of a convolution, which fills the vectors when a group is narrow.
 
 #ifndef KILN_KERNELS_CPU_CORRELATION_H_
 #define KILN_KERNELS_CPU_CORRELATION_H_
@@ -36,6 +39,7 @@ struct Correlation {
   Digits depth_step = {};
   Digits extent = {};
   Digits a_strides = {};
+  int64_t a_column_stride = 0;  // 0 if all columns share one A.
 
   Digits b_strides = {};  // Of the depth digits.
   int64_t b_column_stride = 0;

@@ -41,7 +41,7 @@ class TaskRunner {
   void Run() {
     const Tiling depth_blocks = DepthBlocks(correlation_, blocking_.depth);
     const Tiling row_blocks(task_.rows,
-                            FitSizes(task_.rows.size, blocking_.rows));
+                            FitSizes(task_.rows.size, BlockRows(depth_blocks)));
     const int64_t first = SliceBegin(depth_blocks.count(), task_.slice);
     const int64_t end = SliceBegin(depth_blocks.count(), task_.slice + 1);
     // With a single block of depth, no sum outlives its strip.
@@ -61,7 +61,8 @@ class TaskRunner {
                          .rows = 0,
                          .columns = task_.columns,
                          .depth = Volume(depth.size),
-                         .accumulate = block > first};
+                         .accumulate = block > first,
+                         .a_has_columns = correlation_.a_column_stride != 0};
       for (int64_t number = 0; number < row_blocks.count(); ++number) {
         MultiplyBlock(row_blocks[number], depth, keeps_sums, block + 1 >= end,
                       product);
@@ -70,6 +71,19 @@ class TaskRunner {
   }
 
  private:
+  int64_t BlockRows(const Tiling& depth_blocks) const {
+    if (correlation_.a_column_stride == 0) return blocking_.rows;
+    return std::min(
+        blocking_.rows,
+        kMaxPatchWords / MaxPatchWords(1, Volume(depth_blocks.part()),
+                                       RoundUp(task_.columns, kernels_.lanes)));
+  }
+
+  template <typename Byte>
+  Byte* AtFirstColumn(Byte* tensor, int64_t stride, Element element) const {
+    return tensor + task_.first_column * stride * SizeOf(element);
+  }
+
   int64_t SliceBegin(int64_t blocks, int64_t slice) const {
     return blocks / task_.slices * slice +
            std::min(slice, blocks % task_.slices);
@@ -84,8 +98,7 @@ class TaskRunner {
     ListOffsets(depth, depth_order_, correlation_.b_strides, offsets);
     const int64_t stride = correlation_.b_column_stride;
     kernels_.movers_for(operands_.input)
-        .pack(static_cast<const std::byte*>(operands_.b) +
-                  task_.first_column * stride * SizeOf(operands_.input),
+        .pack(AtFirstColumn(operands_.b, stride, operands_.input),
               {offsets, lines, task_.columns, stride}, panels);
     return panels;
   }
@@ -95,8 +108,10 @@ class TaskRunner {
                      bool stores, Product& product) {
     Patch patch = {product.a, {}, {}};
     if (product.depth > 0) {
-      patch = LoadPatch(kernels_, correlation_, operands_.input, operands_.a,
-                        rows, depth, scratch_.patch.data());
+      patch = LoadPatch(kernels_, correlation_, operands_.input,
+                        AtFirstColumn(operands_.a, correlation_.a_column_stride,
+                                      operands_.input),
+                        rows, depth, task_.columns, scratch_.patch.data());
       ListOffsets({.size = depth.size}, depth_order_, patch.depth_strides,
                   scratch_.depth_offsets.data());
     }
@@ -125,8 +140,7 @@ class TaskRunner {
     const int64_t stride = correlation_.c_column_stride;
     kernels_.movers_for(operands_.output)
         .store(product.sums, {offsets, product.rows, task_.columns, stride},
-               static_cast<std::byte*>(operands_.c) +
-                   task_.first_column * stride * SizeOf(operands_.output));
+               AtFirstColumn(operands_.c, stride, operands_.output));
   }
 
   const KernelSet& kernels_;

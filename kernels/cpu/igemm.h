@@ -17,6 +17,7 @@
 #define KILN_KERNELS_CPU_IGEMM_H_
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 
 #include "kernels/cpu/box.h"
@@ -33,6 +34,12 @@ inline constexpr int64_t kMaxTaskColumns = 384;
 // Bounds a task's rows times its columns, rounded up to whole tiles.
 inline constexpr int64_t kMaxTaskSums = int64_t{256} * 1024;
 
+// Where A has columns, a block has fewer rows to stay within this.
+inline constexpr int64_t kMaxPatchWords =
+    MaxPatchWords(kMaxBlockRows, kMaxBlockDepth, 1);
+static_assert(MaxPatchWords(1, kMaxBlockDepth, kMaxTaskColumns) <=
+              kMaxPatchWords);
+
 // One thread's working memory. Its size does not depend on the problem, and it
 // carries nothing from one task to the next.
 struct IgemmScratch {
@@ -42,8 +49,7 @@ struct IgemmScratch {
   alignas(
       64) std::array<Word, kMaxBlockDepth * kMaxTaskColumns + kPanelPadding> b;
   alignas(64) std::array<Word, kMaxTaskSums + kPanelPadding> sums;
-  alignas(
-      64) std::array<Word, MaxPatchWords(kMaxBlockRows, kMaxBlockDepth)> patch;
+  alignas(64) std::array<Word, kMaxPatchWords> patch;
   std::array<int64_t, kMaxBlockDepth> depth_offsets;
   std::array<int64_t, kMaxBlockRows> a_row_offsets;
   std::array<int64_t, kMaxBlockRows> c_row_offsets;
@@ -59,9 +65,9 @@ struct Blocking {
 struct Operands {
   Element input;  // Of A and B.
   Element output;
-  const void* a;
-  const void* b;
-  void* c;
+  const std::byte* a;
+  const std::byte* b;
+  std::byte* c;
 };
 
 // A box of C, and which of `slices` consecutive parts of the sum to put there.

@@ -61,7 +61,7 @@ struct CopyLoop {
 };
 
 // sums(i, j) = [sums(i, j) +] sum over k of a(i, k) * b(k, j), where a(i, k) is
-// a[row_offsets[i] + depth_offsets[k]].
+// a[row_offsets[i] + depth_offsets[k]], or with `a_has_columns` lies j further.
 //
 // The sum over k starts from zero and takes k in order, whatever the tile or
 // the vector width. Both panel widths are the tile's. Their columns are read
@@ -76,6 +76,7 @@ struct Product {
   int64_t columns;
   int64_t depth;
   bool accumulate;
+  bool a_has_columns;
 };
 
 // A register tile.

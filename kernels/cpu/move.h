@@ -26,10 +26,16 @@ class Mover {
   static void Copy(const void* from, const std::array<CopyLoop, 3>& loops,
                    Word* to) {
     const auto [outer, middle, inner] = loops;
+    const bool transposes = inner.from_stride == 1 && middle.to_stride == 1 &&
+                            inner.count >= 4 && middle.count >= kLanes;
     for (int64_t i = 0; i < outer.count; ++i) {
       const T* const source =
           static_cast<const T*>(from) + i * outer.from_stride;
       Wide* const target = reinterpret_cast<Wide*>(to) + i * outer.to_stride;
+      if (transposes) {
+        Transpose(source, middle, inner, target);
+        continue;
+      }
       for (int64_t j = 0; j < middle.count; ++j) {
         MoveLine(source + j * middle.from_stride, inner,
                  target + j * middle.to_stride);
@@ -132,6 +138,20 @@ class Mover {
         Simd::Store(v[i], words + i * width);
       } else {
         Simd::StoreQuads(v[i], tensor + i * stride, 4 * stride);
+      }
+    }
+  }
+
+  // `lines` is contiguous in the source, and `columns` in the target.
+  static HWY_INLINE void Transpose(const T* from, CopyLoop columns,
+                                   CopyLoop lines, Wide* to) {
+    for (int64_t next = 0; next < columns.count; next += kLanes) {
+      const int64_t column = std::min(next, columns.count - kLanes);
+      for (int64_t i = 0; i < lines.count; i += 4) {
+        const int64_t line = std::min(i, lines.count - 4);
+        ExchangeQuad(from + column * columns.from_stride + line,
+                     columns.from_stride, to + line * lines.to_stride + column,
+                     lines.to_stride);
       }
     }
   }

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <numeric>
 #include <optional>
+#include <utility>
 
 #include "kernels/cpu/box.h"
 #include "kernels/cpu/correlation.h"
@@ -100,16 +101,18 @@ std::optional<Patch> PointIntoTensor(const Correlation& correlation,
   return patch;
 }
 
-// Copies a box of up to five loops, given from the slowest to the fastest.
+// A loop for each axis, from the slowest to the fastest, and then the columns.
+using CopyLoops = std::array<CopyLoop, kAxes + 1>;
+
 void CopyBox(const Movers& movers, int64_t element_size, const std::byte* from,
-             const std::array<CopyLoop, kAxes>& given, Word* to) {
+             const CopyLoops& given, Word* to) {
   // Drop the loops that run once, and join those that continue each other.
-  std::array<CopyLoop, kAxes> loops;
-  size_t slowest = kAxes;
-  for (size_t rank = kAxes; rank-- > 0;) {
+  CopyLoops loops;
+  size_t slowest = loops.size();
+  for (size_t rank = given.size(); rank-- > 0;) {
     const CopyLoop& loop = given[rank];
     if (loop.count == 1) continue;
-    if (slowest < kAxes &&
+    if (slowest < loops.size() &&
         loop.from_stride == loops[slowest].count * loops[slowest].from_stride &&
         loop.to_stride == loops[slowest].count * loops[slowest].to_stride) {
       loops[slowest].count *= loop.count;
@@ -117,12 +120,21 @@ void CopyBox(const Movers& movers, int64_t element_size, const std::byte* from,
       loops[--slowest] = loop;
     }
   }
-  for (int64_t i = 0; i < loops[0].count; ++i) {
-    for (int64_t j = 0; j < loops[1].count; ++j) {
-      movers.copy(from + (i * loops[0].from_stride + j * loops[1].from_stride) *
-                             element_size,
-                  {loops[2], loops[3], loops[4]},
-                  to + i * loops[0].to_stride + j * loops[1].to_stride);
+  // Follow the tensor's memory, so that its columns can be transposed in.
+  if (loops[4].count > 1 && loops[4].from_stride < loops[5].from_stride) {
+    std::swap(loops[4], loops[5]);
+  }
+  for (int64_t i = 0; i < loops[0].count * loops[1].count; ++i) {
+    const int64_t outer = i / loops[1].count;
+    const int64_t inner = i % loops[1].count;
+    for (int64_t j = 0; j < loops[2].count; ++j) {
+      const auto offset = [&](int64_t CopyLoop::* stride) {
+        return outer * loops[0].*stride + inner * loops[1].*stride +
+               j * loops[2].*stride;
+      };
+      movers.copy(from + offset(&CopyLoop::from_stride) * element_size,
+                  {loops[3], loops[4], loops[5]},
+                  to + offset(&CopyLoop::to_stride));
     }
   }
 }
@@ -130,14 +142,15 @@ void CopyBox(const Movers& movers, int64_t element_size, const std::byte* from,
 // Copies what lies inside the tensor of each combination of segments.
 void CopySegments(const Movers& movers, const Correlation& correlation,
                   const PatchAxes& axes, const AxisOrder& order,
-                  const Digits& pitches, int64_t element_size, const void* a,
-                  Word* buffer) {
+                  const Digits& pitches, int64_t columns, int64_t element_size,
+                  const void* a, Word* buffer) {
   Digits counts;
   for (size_t i = 0; i < kAxes; ++i) counts[i] = axes[i].segments;
   const Tiling combinations({.size = counts}, {1, 1, 1, 1, 1});
   for (int64_t number = 0; number < combinations.count(); ++number) {
     const Digits segments = combinations[number].begin;
-    std::array<CopyLoop, kAxes> loops;
+    CopyLoops loops;
+    loops.back() = {columns, correlation.a_column_stride, 1};
     int64_t from = 0;
     int64_t to = 0;
     size_t rank = 0;
@@ -171,12 +184,14 @@ void CopySegments(const Movers& movers, const Correlation& correlation,
 
 Patch LoadPatch(const KernelSet& kernels, const Correlation& correlation,
                 Element element, const void* a, const Box& rows,
-                const Box& depth, Word* buffer) {
+                const Box& depth, int64_t columns, Word* buffer) {
+  const bool has_columns = correlation.a_column_stride != 0;
+  if (!has_columns) columns = 1;
   PatchAxes axes;
   for (size_t i = 0; i < kAxes; ++i) {
     axes[i] = LayOutAxis(correlation, rows, depth, i);
   }
-  if (element == SumOf(element)) {
+  if (element == SumOf(element) && !has_columns) {
     const std::optional<Patch> in_place = PointIntoTensor(
         correlation, axes, static_cast<const Word*>(a), rows, depth);
     if (in_place.has_value()) return *in_place;
@@ -185,7 +200,9 @@ Patch LoadPatch(const KernelSet& kernels, const Correlation& correlation,
   const AxisOrder order = MemoryOrder(correlation.a_strides);
   Patch patch = {buffer, {}, {}};
   Digits pitches = {};
-  int64_t words = 1;
+  int64_t words = has_columns ? RoundUp(columns, kernels.lanes) : 1;
+  const bool has_zeros =
+      words > columns || std::ranges::any_of(axes, &PatchAxis::reaches_padding);
   for (size_t rank = kAxes; rank-- > 0;) {
     const size_t i = order[rank];
     const int64_t positions = axes[i].segments * axes[i].length;
@@ -199,11 +216,9 @@ Patch LoadPatch(const KernelSet& kernels, const Correlation& correlation,
     patch.depth_strides[i] = axes[i].depth_move * words;
     words *= positions;
   }
-  if (std::ranges::any_of(axes, &PatchAxis::reaches_padding)) {
-    std::memset(buffer, 0, words * sizeof(Word));
-  }
+  if (has_zeros) std::memset(buffer, 0, words * sizeof(Word));
   CopySegments(kernels.movers_for(element), correlation, axes, order, pitches,
-               SizeOf(element), a, buffer);
+               columns, SizeOf(element), a, buffer);
   return patch;
 }
 

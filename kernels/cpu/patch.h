@@ -18,11 +18,10 @@
 
 namespace kiln::cpu {
 
-// Pitches are padded by 16 words at most, from 64 words up. Each padded pitch
-// is at least twice the one before, so they add less than
-// (1 + 1/4)(1 + 1/8)(1 + 1/16)(1 + 1/32) < 2.
-constexpr int64_t MaxPatchWords(int64_t rows, int64_t depth) {
-  return 2 * rows * depth;
+// Pitches are padded by 16 words at most, from 64 words up. Each is at least
+// twice the one before, so they add less than (1 + 1/4)(1 + 1/8)... < 2.
+constexpr int64_t MaxPatchWords(int64_t rows, int64_t depth, int64_t columns) {
+  return 2 * rows * depth * columns;
 }
 
 // A[row, depth] is first[row . row_strides + depth . depth_strides], with the
@@ -34,9 +33,11 @@ struct Patch {
 };
 
 // Copies the patch to `buffer`, or points into `a` where a copy gains nothing.
+// If A has columns, the first `columns` become the patch's fastest axis, filled
+// up with zeros to whole vectors.
 Patch LoadPatch(const KernelSet& kernels, const Correlation& correlation,
                 Element element, const void* a, const Box& rows,
-                const Box& depth, Word* buffer);
+                const Box& depth, int64_t columns, Word* buffer);
 
 }  // namespace kiln::cpu
 

@@ -50,8 +50,8 @@ class HighwaySimd {
     return hn::MulAdd(a, b, sum);
   }
 
-  // Emits nothing. Without it, clang moves loads ahead in a loop that needs every
-  // register, and then spills accumulators.
+  // Emits nothing. Without it, clang moves loads ahead in a loop that needs
+  // every register, and then spills accumulators.
   template <typename V>
   static HWY_INLINE void KeepInRegister(V& vector) {
     asm volatile("" : "+v"(vector.raw));

@@ -21,14 +21,15 @@ void Slices::Redirect(int64_t slice, Correlation& correlation,
   }
   correlation.c_column_stride = 1;
   operands.output = SumOf(operands.input);
-  operands.c = words_ + slice * WordsOfOne(correlation_);
+  operands.c =
+      reinterpret_cast<std::byte*>(words_ + slice * WordsOfOne(correlation_));
 }
 
-void Slices::Reduce(const KernelSet& kernels, int64_t part, Element output,
+void Slices::Reduce(const KernelSet& kernels, int64_t chunk, Element output,
                     void* c, IgemmScratch& scratch) const {
   const int64_t columns = correlation_.columns;
-  const int64_t first = part * kPartRows;
-  const int64_t rows = std::min(kPartRows, Volume(correlation_.rows) - first);
+  const int64_t first = chunk * kChunkRows;
+  const int64_t rows = std::min(kChunkRows, Volume(correlation_.rows) - first);
   const Movers& movers = kernels.movers_for(output);
 
   Word* const total = words_ + first * columns;

@@ -30,17 +30,17 @@ class Slices {
                 Operands& operands) const;
 
   // The second pass is this many independent calls of Reduce.
-  int64_t parts() const {
-    return DivideRoundingUp(Volume(correlation_.rows), kPartRows);
+  int64_t chunks() const {
+    return DivideRoundingUp(Volume(correlation_.rows), kChunkRows);
   }
 
   // Adds some rows of all slices, and rounds them into C.
-  void Reduce(const KernelSet& kernels, int64_t part, Element output, void* c,
+  void Reduce(const KernelSet& kernels, int64_t chunk, Element output, void* c,
               IgemmScratch& scratch) const;
 
  private:
-  static constexpr int64_t kPartRows = 64;
-  static_assert(kPartRows <= kMaxBlockRows);
+  static constexpr int64_t kChunkRows = 64;
+  static_assert(kChunkRows <= kMaxBlockRows);
 
   const Correlation& correlation_;
   const int64_t count_;

@@ -13,22 +13,21 @@
 namespace kiln::cpu {
 namespace {
 
-// In sixteenths of a cycle for each word, with the data coming from L3.
-constexpr int64_t kMoveCost = 8;
-constexpr int64_t kTransposeCost = 12;
-// In cycles, for laying out one patch and listing its offsets.
-constexpr int64_t kBlockOverhead = 600;
+// Costs are in sixteenths of a cycle, with the data coming from L3.
+constexpr int64_t kContiguousWord = 8;
+constexpr int64_t kTransposedWord = 12;
+constexpr int64_t kScalarWord = 32;
+constexpr int64_t kTileOverhead = int64_t{30} * 16;
+constexpr int64_t kBlockOverhead =
+    int64_t{600} * 16;  // A patch's layout and offsets.
 
-int64_t WordCost(int64_t column_stride) {
-  return column_stride == 1 ? kMoveCost : kTransposeCost;
-}
-
-// In sixteenths of a cycle: one step of the sum, on one tile.
-int64_t StepCost(int64_t rows, int64_t vectors) {
+// One step of the sum, on one tile.
+int64_t StepCost(int64_t rows, int64_t vectors, bool a_has_columns) {
   if (vectors == 0) return 0;
   // With fewer than 8 accumulators, each waits for its last result. The line of
   // B comes from L2, and that is not quite hidden.
-  return 8 * std::max<int64_t>(rows * vectors, 8) + 2 * vectors;
+  return 8 * std::max<int64_t>(rows * vectors, 8) +
+         (a_has_columns ? 8 : 2) * vectors;
 }
 
 }  // namespace
@@ -50,22 +49,37 @@ TaskModel::TaskModel(const KernelSet& kernels, const Correlation& correlation,
   patch_reuse_ = (patch_reuse_ + 1) / 2;
 }
 
+int64_t TaskModel::LineCost(int64_t columns, int64_t stride) const {
+  const int64_t ragged = columns & (lanes_ - 1);
+  return ragged * kScalarWord +
+         (columns - ragged) * (stride == 1 ? kContiguousWord : kTransposedWord);
+}
+
 Cycles TaskModel::TaskCycles(int64_t rows, int64_t columns,
                              int64_t depth) const {
   const Tile& tile = *blocking_.tile;
+  const bool a_has_columns = correlation_.a_column_stride != 0;
   const int64_t tile_rows = std::min<int64_t>(rows, tile.rows);
-  const int64_t step =
-      columns / tile.columns * StepCost(tile_rows, tile.columns / lanes_) +
-      StepCost(tile_rows, DivideRoundingUp(columns % tile.columns, lanes_));
-  const int64_t for_each_depth =
-      DivideRoundingUp(rows, tile.rows) * step +
-      columns * WordCost(correlation_.b_column_stride) +
-      rows * kMoveCost / patch_reuse_;
-  const int64_t store = rows * columns * WordCost(correlation_.c_column_stride);
-  const Cycles blocks = Cycles{DivideRoundingUp(rows, blocking_.rows)} *
-                        (depth / blocking_.depth + 1);
-  return ((Cycles{for_each_depth} * depth + store) >> 4) +
-         blocks * kBlockOverhead;
+  const int64_t row_tiles = DivideRoundingUp(rows, tile.rows);
+  const int64_t panels = columns / tile.columns;
+  const int64_t last_vectors = DivideRoundingUp(columns % tile.columns, lanes_);
+  const int64_t patch_row =
+      a_has_columns ? LineCost(columns, correlation_.a_column_stride)
+                    : kContiguousWord;
+  const int64_t each_step =
+      row_tiles *
+          (panels * StepCost(tile_rows, tile.columns / lanes_, a_has_columns) +
+           StepCost(tile_rows, last_vectors, a_has_columns)) +
+      LineCost(columns, correlation_.b_column_stride) +
+      rows * patch_row / patch_reuse_;
+  const int64_t each_block =
+      row_tiles * (panels + std::min<int64_t>(last_vectors, 1)) *
+          kTileOverhead +
+      DivideRoundingUp(rows, blocking_.rows) * kBlockOverhead;
+  return (Cycles{each_step} * depth +
+          Cycles{each_block} * (depth / blocking_.depth + 1) +
+          rows * LineCost(columns, correlation_.c_column_stride)) >>
+         4;
 }
 
 int64_t TaskModel::FitColumns(int64_t limit) const {

@@ -34,6 +34,7 @@ class TaskModel {
   TaskShape Choose(int64_t copies, int64_t slices, int threads) const;
 
  private:
+  int64_t LineCost(int64_t columns, int64_t stride) const;
   Cycles TaskCycles(int64_t rows, int64_t columns, int64_t depth) const;
   int64_t FitColumns(int64_t limit) const;
   int64_t MaxRows(int64_t columns) const;

@@ -76,20 +76,11 @@ void SetPhase(const Shape& shape, size_t axis, int64_t phase, Piece& piece) {
   piece.b_offset += first_tap * shape.w_strides[i];
 }
 
-}  // namespace
-
-int64_t PhaseCount(const Shape& shape) {
-  if (shape.direction != Direction::kBackwardData) return 1;
-  return AxisPhases(shape, 0) * AxisPhases(shape, 1) * AxisPhases(shape, 2);
-}
-
-Piece Lower(const Shape& shape, int64_t group, int64_t phase) {
+// The offsets are those of a phase of group 0.
+Piece LowerPhase(const Shape& shape, int64_t phase) {
   const Strides& x = shape.x_strides;
   const Strides& w = shape.w_strides;
   const Strides& y = shape.y_strides;
-  const int64_t x_offset = group * shape.in_channels * x[1];
-  const int64_t w_offset = group * shape.out_channels * w[0];
-  const int64_t y_offset = group * shape.out_channels * y[1];
 
   if (shape.direction == Direction::kForward) {
     return {{.rows = Join(shape.batch, 1, shape.output),
@@ -103,10 +94,7 @@ Piece Lower(const Shape& shape, int64_t group, int64_t phase) {
              .b_strides = w,
              .b_column_stride = w[0],
              .c_strides = y,
-             .c_column_stride = y[1]},
-            x_offset,
-            w_offset,
-            y_offset};
+             .c_column_stride = y[1]}};
   }
   if (shape.direction == Direction::kBackwardWeights) {
     return {{.rows = Join(shape.in_channels, 1, shape.filter),
@@ -120,10 +108,7 @@ Piece Lower(const Shape& shape, int64_t group, int64_t phase) {
              .b_strides = SwapFirstTwo(y),
              .b_column_stride = y[1],
              .c_strides = SwapFirstTwo(w),
-             .c_column_stride = w[0]},
-            x_offset,
-            y_offset,
-            w_offset};
+             .c_column_stride = w[0]}};
   }
   Piece piece = {{.rows = {shape.batch, 1},
                   .depth = {1, shape.out_channels},
@@ -135,10 +120,7 @@ Piece Lower(const Shape& shape, int64_t group, int64_t phase) {
                   .b_strides = {0, w[0]},
                   .b_column_stride = w[1],
                   .c_strides = {x[0], 0},
-                  .c_column_stride = x[1]},
-                 y_offset,
-                 w_offset,
-                 x_offset};
+                  .c_column_stride = x[1]}};
   for (size_t axis = kSpatialAxes; axis-- > 0;) {
     const int64_t phases = AxisPhases(shape, axis);
     SetPhase(shape, axis, phase % phases, piece);
@@ -147,11 +129,53 @@ Piece Lower(const Shape& shape, int64_t group, int64_t phase) {
   return piece;
 }
 
-Correlation LargestPiece(const Shape& shape) {
+// How far A moves from one group to the next.
+int64_t AGroupStride(const Shape& shape) {
+  return shape.direction == Direction::kBackwardData
+             ? shape.out_channels * shape.y_strides[1]
+             : shape.in_channels * shape.x_strides[1];
+}
+
+}  // namespace
+
+int64_t PhaseCount(const Shape& shape) {
+  if (shape.direction != Direction::kBackwardData) return 1;
+  return AxisPhases(shape, 0) * AxisPhases(shape, 1) * AxisPhases(shape, 2);
+}
+
+int64_t GroupColumns(const Shape& shape) {
+  return shape.direction == Direction::kBackwardData ? shape.in_channels
+                                                     : shape.out_channels;
+}
+
+Piece Lowering::Lower(int64_t part, int64_t phase) const {
+  Piece piece = LowerPhase(shape_, phase);
+  Correlation& c = piece.correlation;
+  // A group's columns follow those of the group before, except in the weights
+  // for backward data, where it is the depth that does.
+  const int64_t a_group = AGroupStride(shape_);
+  const int64_t b_group = shape_.direction == Direction::kBackwardData
+                              ? shape_.out_channels * shape_.w_strides[0]
+                              : c.columns * c.b_column_stride;
+  const int64_t c_group = c.columns * c.c_column_stride;
+  if (across_groups_) {
+    piece.b_offset += part * std::exchange(c.b_column_stride, b_group);
+    piece.c_offset += part * std::exchange(c.c_column_stride, c_group);
+    c.a_column_stride = a_group;
+    c.columns = shape_.groups;
+  } else {
+    piece.a_offset += part * a_group;
+    piece.b_offset += part * b_group;
+    piece.c_offset += part * c_group;
+  }
+  return piece;
+}
+
+Correlation Lowering::LargestPiece() const {
   // Phase 0 has the most inputs, and without padding it has tap 0 too.
-  Shape unpadded = shape;
+  Shape unpadded = shape_;
   unpadded.pad = {};
-  return Lower(unpadded, 0, 0).correlation;
+  return Lowering(unpadded, across_groups_).Lower(0, 0).correlation;
 }
 
 }  // namespace kiln::internal

@@ -19,7 +19,12 @@
 
 namespace kiln::internal {
 
-// One group's and one phase's share of a convolution.
+int64_t PhaseCount(const Shape& shape);
+
+// The columns in the table above, for one group.
+int64_t GroupColumns(const Shape& shape);
+
+// One part's and one phase's share of a convolution.
 struct Piece {
   cpu::Correlation correlation;
   // In elements, from the pointers of Arguments.
@@ -28,13 +33,26 @@ struct Piece {
   int64_t c_offset = 0;
 };
 
-int64_t PhaseCount(const Shape& shape);
+class Lowering {
+ public:
+  // Normally each part is a group. With `across_groups` the groups are the
+  // columns instead, and each part is one of a group's columns.
+  Lowering(const Shape& shape, bool across_groups)
+      : shape_(shape), across_groups_(across_groups) {}
 
-Piece Lower(const Shape& shape, int64_t group, int64_t phase);
+  int64_t parts() const {
+    return across_groups_ ? GroupColumns(shape_) : shape_.groups;
+  }
 
-// A correlation with as many rows and as much depth, on each axis, as any
-// piece.
-cpu::Correlation LargestPiece(const Shape& shape);
+  Piece Lower(int64_t part, int64_t phase) const;
+
+  // Has as many rows and as much depth, on each axis, as any piece.
+  cpu::Correlation LargestPiece() const;
+
+ private:
+  const Shape& shape_;
+  const bool across_groups_;
+};
 
 }  // namespace kiln::internal
 

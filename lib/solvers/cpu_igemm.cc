@@ -41,11 +41,12 @@ enum Field : uint8_t {
   kBlockColumns,
   kBlockDepth,
   kSplit,  // Parts of each sum, which go through the workspace if more than 1.
+  kAcrossGroups,  // 1 puts a group in each lane, as depthwise layers need.
 };
 
-constexpr std::string_view kFields[] = {"tile_rows",   "tile_columns",
-                                        "block_rows",  "block_columns",
-                                        "block_depth", "split"};
+constexpr std::string_view kFields[] = {
+    "tile_rows",   "tile_columns", "block_rows",   "block_columns",
+    "block_depth", "split",        "across_groups"};
 
 // The workspace may have any alignment; the slices start at a cache line.
 constexpr int64_t kWorkspaceAlignment = 64;
@@ -63,6 +64,10 @@ const cpu::Tile* FindTile(const cpu::KernelSet& kernels, const Config& config) {
 
 cpu::Blocking BlockingOf(const cpu::KernelSet& kernels, const Config& config) {
   return {FindTile(kernels, config), config[kBlockRows], config[kBlockDepth]};
+}
+
+Lowering LoweringOf(const Shape& shape, const Config& config) {
+  return {shape, config[kAcrossGroups] == 1};
 }
 
 cpu::Element ElementOf(DataType type) {
@@ -101,6 +106,11 @@ constexpr Limit kLimits[] = {
      [](const Request&, const Config& config) {
        return Reading{config[kSplit], 1, kMaxSplit};
      }},
+    {"across_groups", "it is 0 or 1, and lanes across groups need two groups",
+     [](const Request& request, const Config& config) {
+       return Reading{config[kAcrossGroups], 0,
+                      request.shape.groups > 1 ? 1 : 0};
+     }},
     {"split_phases", "the workspace has room for the slices of one phase",
      [](const Request& request, const Config& config) {
        return Reading{config[kSplit] > 1 ? PhaseCount(request.shape) : 1, 1, 1};
@@ -123,9 +133,9 @@ int64_t EfficientTasks(const cpu::Correlation& largest, int64_t copies) {
          DivideRoundingUp(largest.columns, kColumns);
 }
 
-// If A's fastest axis has depth, a tile of A is a few long runs, and the bound is
-// that B's panels stay within half of a 512 KiB L2. Otherwise each step of the
-// sum reads another cache line, and those lines must share L1 with a panel.
+// If A's fastest axis has depth, a tile of A is a few long runs, and the bound
+// is that B's panels stay within half of a 512 KiB L2. Otherwise each step of
+// the sum reads another cache line, and those lines must share L1 with a panel.
 int32_t BlockDepth(const cpu::Correlation& correlation) {
   const cpu::AxisOrder order = cpu::MemoryOrder(correlation.a_strides);
   size_t fastest = order[0];
@@ -135,37 +145,45 @@ int32_t BlockDepth(const cpu::Correlation& correlation) {
   return correlation.depth[fastest] >= correlation.rows[fastest] ? 384 : 144;
 }
 
+Cycles SliceWords(const Shape& shape, const Config& config) {
+  const Lowering lowering = LoweringOf(shape, config);
+  return Cycles{cpu::Slices::WordsOfOne(lowering.LargestPiece())} *
+         lowering.parts() * config[kSplit];
+}
+
 // One run of a plan.
 class Execution {
  public:
   Execution(const cpu::KernelSet& kernels, const Shape& shape,
             const Config& config, const Arguments& arguments, int threads)
       : kernels_(kernels),
-        shape_(shape),
+        lowering_(LoweringOf(shape, config)),
         arguments_(arguments),
         input_(ElementOf(shape.type)),
         output_(ElementOf(OutputType(shape.type))),
         blocking_(BlockingOf(kernels, config)),
         phases_(PhaseCount(shape)),
         split_(config[kSplit]),
-        largest_(LargestPiece(shape)),
+        largest_(lowering_.LargestPiece()),
         task_shape_(
             cpu::TaskModel(kernels, largest_, blocking_, config[kBlockColumns])
-                .Choose(shape.groups * phases_, split_, threads)),
+                .Choose(lowering_.parts() * phases_, split_, threads)),
         row_parts_({.size = largest_.rows}, task_shape_.rows),
         column_parts_(DivideRoundingUp(largest_.columns, task_shape_.columns)) {
   }
 
   void Run(Workers& workers) const {
     workers.ForEach(
-        shape_.groups * split_ * column_parts_ * row_parts_.count() * phases_,
+        lowering_.parts() * split_ * column_parts_ * row_parts_.count() *
+            phases_,
         [this](int64_t number, auto& scratch) { Multiply(number, scratch); });
     if (split_ == 1) return;
-    const int64_t parts = SlicesOf(0).parts();
-    workers.ForEach(shape_.groups * parts, [&](int64_t number, auto& scratch) {
-      const Piece piece = Lower(shape_, number / parts, 0);
-      SlicesOf(number / parts)
-          .Reduce(kernels_, number % parts, output_, OutputOf(piece), scratch);
+    const int64_t chunks = SlicesOf(0).chunks();
+    workers.ForEach(lowering_.parts() * chunks, [&](int64_t number,
+                                                    auto& scratch) {
+      const Piece piece = lowering_.Lower(number / chunks, 0);
+      SlicesOf(number / chunks)
+          .Reduce(kernels_, number % chunks, output_, OutputOf(piece), scratch);
     });
   }
 
@@ -181,9 +199,9 @@ class Execution {
     cpu::Box rows = row_parts_[take_digit(row_parts_.count())];
     const int64_t column = take_digit(column_parts_) * task_shape_.columns;
     const int64_t slice = take_digit(split_);
-    const int64_t group = number;
+    const int64_t part = number;
 
-    Piece piece = Lower(shape_, group, phase);
+    Piece piece = lowering_.Lower(part, phase);
     for (size_t i = 0; i < cpu::kAxes; ++i) {
       rows.size[i] =
           std::min(rows.size[i], piece.correlation.rows[i] - rows.begin[i]);
@@ -195,8 +213,7 @@ class Execution {
         static_cast<const std::byte*>(arguments_.a) + piece.a_offset * size,
         static_cast<const std::byte*>(arguments_.b) + piece.b_offset * size,
         OutputOf(piece)};
-    if (split_ > 1)
-      SlicesOf(group).Redirect(slice, piece.correlation, operands);
+    if (split_ > 1) SlicesOf(part).Redirect(slice, piece.correlation, operands);
     cpu::RunTask(
         kernels_, piece.correlation, blocking_, operands,
         {rows, column, std::min(task_shape_.columns, largest_.columns - column),
@@ -204,23 +221,23 @@ class Execution {
         scratch);
   }
 
-  void* OutputOf(const Piece& piece) const {
+  std::byte* OutputOf(const Piece& piece) const {
     return static_cast<std::byte*>(arguments_.c) +
            piece.c_offset * cpu::SizeOf(output_);
   }
 
-  cpu::Slices SlicesOf(int64_t group) const {
+  cpu::Slices SlicesOf(int64_t part) const {
     const uintptr_t to_boundary =
         -reinterpret_cast<uintptr_t>(arguments_.workspace) %
         kWorkspaceAlignment;
     auto* words =
         reinterpret_cast<cpu::Word*>(arguments_.workspace + to_boundary);
     return {largest_, split_,
-            words + group * split_ * cpu::Slices::WordsOfOne(largest_)};
+            words + part * split_ * cpu::Slices::WordsOfOne(largest_)};
   }
 
   const cpu::KernelSet& kernels_;
-  const Shape& shape_;
+  const Lowering lowering_;
   const Arguments& arguments_;
   const cpu::Element input_;
   const cpu::Element output_;
@@ -244,21 +261,26 @@ class CpuIgemm final : public CpuSolver {
                    .fields = kFields,
                    .limits = kLimits}) {}
 
-  // The depth and the splits on offer are the same for every instruction set.
   void ForEachConfig(
       const Request& request,
       absl::FunctionRef<void(const Config&)> visit) const override {
-    constexpr int32_t kRows = 384;
-    constexpr int32_t kColumns = 192;
-    const cpu::Correlation largest = LargestPiece(request.shape);
-    const int32_t depth = BlockDepth(largest);
-    const int64_t tasks = EfficientTasks(largest, request.shape.groups);
-    // A part has at least two blocks of depth.
-    const int64_t max_split = std::min(
-        Volume(largest.depth) / (int64_t{2} * depth), kManyCores / tasks);
-    for (int32_t split = 1; split == 1 || split <= max_split; split *= 4) {
-      for (const cpu::Tile& tile : KernelsFor(request.target).tiles) {
-        visit({tile.rows, tile.columns, kRows, kColumns, depth, split});
+    const cpu::KernelSet& kernels = KernelsFor(request.target);
+    constexpr int32_t kColumns = 192;  // A multiple of every tile's.
+    const bool is_narrow =
+        request.shape.groups > 1 && GroupColumns(request.shape) < kernels.lanes;
+    for (int32_t across = 0; across <= (is_narrow ? 1 : 0); ++across) {
+      const Lowering lowering(request.shape, across == 1);
+      const cpu::Correlation largest = lowering.LargestPiece();
+      const int32_t depth = BlockDepth(largest);
+      // A slice has at least two blocks of depth.
+      const int64_t max_split =
+          std::min(Volume(largest.depth) / (int64_t{2} * depth),
+                   kManyCores / EfficientTasks(largest, lowering.parts()));
+      for (int32_t split = 1; split == 1 || split <= max_split; split *= 4) {
+        for (const cpu::Tile& tile : kernels.tiles) {
+          visit({tile.rows, tile.columns, cpu::kMaxBlockRows, kColumns, depth,
+                 split, across});
+        }
       }
     }
   }
@@ -266,29 +288,26 @@ class CpuIgemm final : public CpuSolver {
   int64_t Workspace(const Request& request,
                     const Config& config) const override {
     if (config[kSplit] == 1) return 0;
-    return Saturate(
-        Cycles{cpu::Slices::WordsOfOne(LargestPiece(request.shape))} *
-            request.shape.groups * config[kSplit] * sizeof(cpu::Word) +
-        kWorkspaceAlignment - 1);
+    return Saturate(SliceWords(request.shape, config) * sizeof(cpu::Word) +
+                    kWorkspaceAlignment - 1);
   }
 
   int64_t Cost(const Request& request, const Config& config) const override {
     constexpr int64_t kCyclesPerNanosecond = 3;
     const cpu::KernelSet& kernels = KernelsFor(request.target);
-    const cpu::Correlation largest = LargestPiece(request.shape);
-    const int64_t copies = request.shape.groups * PhaseCount(request.shape);
-    const int64_t split = config[kSplit];
+    const Lowering lowering = LoweringOf(request.shape, config);
+    const cpu::Correlation largest = lowering.LargestPiece();
+    const int64_t copies = lowering.parts() * PhaseCount(request.shape);
     const int64_t serial = Saturate(
         copies * cpu::TaskModel(kernels, largest, BlockingOf(kernels, config),
                                 config[kBlockColumns])
                      .SerialCycles());
-    const int64_t busy_cores =
-        std::min(std::min(EfficientTasks(largest, copies), kManyCores) * split,
-                 kManyCores);
+    const int64_t busy_cores = std::min(
+        std::min(EfficientTasks(largest, copies), kManyCores) * config[kSplit],
+        kManyCores);
     // Each word of a slice is stored, and then read and added: about a cycle.
     const Cycles slices =
-        split > 1 ? Cycles{cpu::Slices::WordsOfOne(largest)} * copies * split
-                  : 0;
+        config[kSplit] > 1 ? SliceWords(request.shape, config) : 0;
     return Saturate(Cycles{serial} - serial / kManyCores + serial / busy_cores +
                     slices) /
            kCyclesPerNanosecond;
