@@ -29,7 +29,13 @@ cc_toolchain_config(
     ],
     compiler = "clang",
     cpu = "k8",
-    cxx_builtin_include_directories = [TOOLS],
+    # Not the whole prefix. Bazel does not track the headers under these, and its
+    # execution root, through which it sees Kiln's own, is inside the prefix.
+    cxx_builtin_include_directories = [
+        TOOLS + "/lib/clang",
+        TOOLS + "/lib/gcc",
+        TOOLS + "/" + TRIPLE + "/sysroot",
+    ],
     cxx_flags = ["-std=c++20"],
     dbg_compile_flags = ["-g"],
     host_system_name = "local",
