@@ -4,6 +4,7 @@
 #define KILN_TABLES_KEY_H_
 
 #include <array>
+#include <compare>
 #include <cstdint>
 
 namespace kiln::tables {
@@ -40,28 +41,10 @@ struct Key {
   KeyLayout layout = KeyLayout::kChannelsFirst;
   KeyType type = KeyType::kFp32;
   KeyDirection direction = KeyDirection::kForward;
+  uint8_t unused = 0;  // Leaves no padding, so that the hash can take whole words.
 
   friend constexpr auto operator<=>(const Key&, const Key&) = default;
 };
-
-// Calls `visit` with a reference to each numeric field, in the text's order.
-template <typename KeyRef, typename Visitor>
-constexpr void ForEachNumber(KeyRef& key, Visitor visit) {
-  const auto triple = [&](const char* name, auto& values) {
-    for (auto& value : values) visit(name, value);
-  };
-  visit("spatial rank", key.spatial_rank);
-  visit("input channels", key.in_channels);
-  triple("input size", key.input);
-  triple("filter size", key.filter);
-  visit("output channels", key.out_channels);
-  visit("batch", key.batch);
-  triple("padding", key.pad);
-  triple("stride", key.stride);
-  triple("dilation", key.dilation);
-  visit("bias", key.bias);
-  visit("groups", key.groups);
-}
 
 }  // namespace kiln::tables
 

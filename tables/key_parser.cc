@@ -23,6 +23,25 @@
 namespace kiln::tables {
 namespace {
 
+// Calls `visit` with a reference to each numeric field, in the text's order.
+template <typename KeyRef, typename Visitor>
+constexpr void ForEachNumber(KeyRef& key, Visitor visit) {
+  const auto triple = [&](const char* name, auto& values) {
+    for (auto& value : values) visit(name, value);
+  };
+  visit("spatial rank", key.spatial_rank);
+  visit("input channels", key.in_channels);
+  triple("input size", key.input);
+  triple("filter size", key.filter);
+  visit("output channels", key.out_channels);
+  visit("batch", key.batch);
+  triple("padding", key.pad);
+  triple("stride", key.stride);
+  triple("dilation", key.dilation);
+  visit("bias", key.bias);
+  visit("groups", key.groups);
+}
+
 // Hands out a key's fields in order, and keeps the first error.
 class FieldReader {
  public:

@@ -7,6 +7,8 @@
 #ifndef KILN_TABLES_TABLE_H_
 #define KILN_TABLES_TABLE_H_
 
+#include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -41,19 +43,20 @@ struct Record {
 };
 
 constexpr uint64_t Hash(uint64_t architecture, const Key& key) {
-  // A sum of products with odd constants: unlike a chained hash, its
+  // A sum of products with powers of an odd constant: unlike a chained hash, its
   // multiplications do not wait for each other.
   constexpr uint64_t kGolden = 0x9e3779b97f4a7c15;
+  constexpr auto kFactors = [] {
+    std::array<uint64_t, sizeof(Key) / sizeof(uint64_t)> powers = {};
+    uint64_t power = 1;
+    for (uint64_t& factor : powers) factor = power *= kGolden;
+    return powers;
+  }();
+  const auto words = std::bit_cast<decltype(kFactors)>(key);
   uint64_t hash = architecture;
-  uint64_t factor = 1;
-  const auto add = [&](const char* /*name*/, auto value) {
-    factor *= kGolden;
-    hash += factor * static_cast<uint64_t>(value);
-  };
-  ForEachNumber(key, add);
-  add("layout", key.layout);
-  add("type", key.type);
-  add("direction", key.direction);
+  for (size_t i = 0; i < words.size(); ++i) {
+    hash += (words[i] ^ words[i] >> 32) * kFactors[i];
+  }
   return (hash ^ hash >> 32) * kGolden >> 32;
 }
 
