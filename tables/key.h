@@ -41,7 +41,8 @@ struct Key {
   KeyLayout layout = KeyLayout::kChannelsFirst;
   KeyType type = KeyType::kFp32;
   KeyDirection direction = KeyDirection::kForward;
-  uint8_t unused = 0;  // Leaves no padding, so that the hash can take whole words.
+  uint8_t unused =
+      0;  // Leaves no padding, so that the hash can take whole words.
 
   friend constexpr auto operator<=>(const Key&, const Key&) = default;
 };

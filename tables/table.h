@@ -43,8 +43,8 @@ struct Record {
 };
 
 constexpr uint64_t Hash(uint64_t architecture, const Key& key) {
-  // A sum of products with powers of an odd constant: unlike a chained hash, its
-  // multiplications do not wait for each other.
+  // A sum of products with powers of an odd constant: unlike a chained hash,
+  // its multiplications do not wait for each other.
   constexpr uint64_t kGolden = 0x9e3779b97f4a7c15;
   constexpr auto kFactors = [] {
     std::array<uint64_t, sizeof(Key) / sizeof(uint64_t)> powers = {};

@@ -14,7 +14,7 @@ DRIVER_FLAGS = [
     "--gcc-toolchain=" + TOOLS,
 ]
 
-exports_files(["bin/llvm-nm"])
+exports_files(["bin/llvm-objdump"])
 
 filegroup(name = "no_files")
 

@@ -107,7 +107,13 @@ class HighwaySimd {
     if constexpr (std::is_same_v<T, Sum<T>>) {
       return hn::LoadU(tag, from);
     } else {
-      return hn::PromoteTo(tag, hn::LoadU(hn::Rebind<T, Tag>(), from));
+      const auto wide = hn::PromoteTo(tag, hn::LoadU(hn::Rebind<T, Tag>(), from));
+      if constexpr (std::is_same_v<T, hwy::float16_t> && HWY_TARGET > HWY_AVX2) {
+        // Without F16C, Highway reads infinities and NaNs as numbers from 2^16 up.
+        const auto is_special = hn::Ge(hn::Abs(wide), hn::Set(tag, 0x1p16F));
+        return hn::Or(wide, hn::IfThenElseZero(is_special, hn::Inf(tag)));
+      }
+      return wide;
     }
   }
 

@@ -1,0 +1,265 @@
+// The driver as a user meets it: arguments in, lines and an exit status out.
+
+#include "bench/driver.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "bench/report.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "kiln/convolution.h"
+#include "tests/reference/verify.h"
+
+namespace kiln::bench {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::EndsWith;
+using testing::HasSubstr;
+using testing::MatchesRegex;
+using testing::Not;
+using testing::StartsWith;
+
+struct Outcome {
+  std::vector<std::string> lines() const {
+    return absl::StrSplit(out, '\n', absl::SkipEmpty());
+  }
+
+  int status;
+  std::string out;
+  std::string log;
+};
+
+Outcome Drive(std::string_view command) {
+  const std::vector<std::string> arguments =
+      absl::StrSplit(command, ' ', absl::SkipEmpty());
+  std::ostringstream out;
+  std::ostringstream log;
+  const int status = RunDriver(arguments, out, log);
+  return {status, out.str(), log.str()};
+}
+
+std::string WriteFile(std::string_view content) {
+  const std::string path = testing::TempDir() + "input";
+  std::ofstream(path) << content;
+  return path;
+}
+
+TEST(DriverTest, PrintsMiopenDriversLinesInItsOrder) {
+  const Outcome outcome =
+      Drive("conv -n 2 -c 4 -H 9 -W 8 --out_channels=6 -x 2 -u 2 -t 1");
+  EXPECT_EQ(outcome.status, 0);
+  const std::string header =
+      "stats: name, n, c, ho, wo, y, x, k, flopCnt, bytesRead, bytesWritten, "
+      "GFLOPs, GB/s, timeMs";
+  const auto solution = [](const std::string& direction) {
+    return "MIOpen " + direction +
+           " Conv. Algorithm: 5, Solution: 1001/cpu_igemm";
+  };
+  const auto time = [](const std::string& direction) {
+    return MatchesRegex("GPU Kernel Time " + direction +
+                        R"( Conv\. Elapsed: [0-9]+\.[0-9]{6} ms \(average\))");
+  };
+  const auto stats = [](const std::string& name, const std::string& bytes) {
+    return MatchesRegex("stats: " + name +
+                        "-conv3x2u2, 2, 4, 4, 7, 3, 2, 6, 16128, " + bytes +
+                        R"(, [0-9]+, [0-9]+, [0-9]+\.[0-9]{6})");
+  };
+  const auto verifies = [](const std::string& check) {
+    return MatchesRegex(
+        check + R"( Verifies OK on CPU reference \([0-9.e-]+ < [0-9.e-]+\))");
+  };
+  EXPECT_THAT(
+      outcome.lines(),
+      ElementsAre("MIOpenDriver conv -n 2 -c 4 -H 9 -W 8 --out_channels=6 -x 2 "
+                  "-u 2 -t 1",
+                  "PRNG seed: 12345678", solution("Forward"), time("Forward"),
+                  header, stats("fwd", "2880, 1344"),
+                  verifies("Forward Convolution"), solution("Backward Data"),
+                  time("Backward Data"), header, stats("bwdd", "1920, 2304"),
+                  solution("Backward Weights"), time("Backward Weights"),
+                  header, stats("bwdw", "3648, 576"),
+                  verifies("Backward Convolution Data"),
+                  verifies("Backward Convolution Weights")));
+}
+
+TEST(DriverTest, FlagsGiveTheShapesThatMiopenDriversDo) {
+  const std::pair<std::string_view, std::string_view> cases[] = {
+      {"", "y          fp32 100x32x30x30"},
+      {"--in_d 9 -@ 2", "y          fp32 100x32x30x30,"},
+      {"-_ 3 -! 9 -@ 2 -# 2 -$ 1 -^ 3", "y          fp32 100x32x4x30x30"},
+      {"-_ 1 -x 5", "y          fp32 100x32x28,"},
+      {"-m trans -c 4 -k 6 -g 2 -u 2 -Y 1", "w          fp32 4x3x3x3"},
+      {"-m trans -u 2 -Y 1", "y          fp32 100x32x66x34"},
+      {"-H 224 -u 2 -z same", "y          fp32 100x32x111x32"},
+      {"-p 4 -z valid", "y          fp32 100x32x30x30"},
+      {"-p 1 --pad_end_h 3", "y          fp32 100x32x34x30"},
+      {"-I nhwc", "x          fp32 100x3x32x32, strides 3072,1,96,3"},
+      {"-O CHWN", "strides 1,90000,3000,100"},
+      {"-n 7 -n 8 -s 1 -M 0 -C dir -& 3 -G 1 -N 1 -r 2 -P 0 -Z 0",
+       "fp32 8x3x32x32"},
+      {"--target avx512 --config block_rows=7", "source     forced"},
+  };
+  for (const auto& [flags, line] : cases) {
+    const Outcome outcome = Drive(absl::StrCat("explain conv -F 1 ", flags));
+    EXPECT_EQ(outcome.status, 0) << outcome.log;
+    EXPECT_THAT(outcome.out, HasSubstr(line)) << flags;
+  }
+}
+
+TEST(DriverTest, BadArgumentsGiveOneLineAndStatusTwo) {
+  const std::pair<std::string_view, std::string_view> cases[] = {
+      {"conv -c 4088 -k 4096 -g 16",
+       "in_channels is 4088, which does not divide into 16 groups"},
+      {"conv -u 0", "stride height is 0"},
+      {"conv -n 4294967296 -c 4294967296", "sizes overflow"},
+      {"conv -n 99999999999999999999", "64 bits"},
+      {"conv -n 1000000 -c 1000 -H 1000 -W 1000", "GiB of memory"},
+      {"conv -n 12x", "-n is '12x'"},
+      {"conv -n", "-n needs a value"},
+      {"conv -n4", "no flag '-n4'"},
+      {"conv --in_x 4", "no flag '--in_x'"},
+      {"conv stray", "found 'stray'"},
+      {"pool -n 1", "found 'pool'"},
+      {"conv -m deconv", "--mode is 'deconv'"},
+      {"conv -F 8", "--forw is '8'"},
+      {"conv -i 0", "--iter is '0'"},
+      {"conv -~ 3", "--gpubuffer_check is '3'"},
+      {"conv -I NDHWC", "--in_layout is 'NDHWC'"},
+      {"conv -S Naive", "solver is 'Naive'"},
+      {"conv --target gfx942", "the target is gfx942"},
+      {"conv --config split=0", "split is 0"},
+      {"conv -b 1", "--bias is '1', but Kiln lacks"},
+      {"conv -Z 1 -L 4", "--tensor_vect"},
+      {"conv --wei_cast_type fp8", "--wei_cast_type"},
+      {"convfp8", "convfp8 needs 8-bit floats"},
+      {"convint8 -F 2", "int8 is forward only"},
+      {"plan", "expected one FILE"},
+      {"plan absent.txt", "absent.txt: No such file"},
+      {"replay bench/speed.txt -S Naive", "solver is 'Naive'"},
+      {"explain", "expected conv"},
+  };
+  for (const auto& [command, cause] : cases) {
+    const Outcome outcome = Drive(command);
+    EXPECT_EQ(outcome.status, 2) << command;
+    EXPECT_EQ(outcome.out, "") << command;
+    EXPECT_THAT(outcome.log, HasSubstr(cause));
+    EXPECT_EQ(std::ranges::count(outcome.log, '\n'), 1) << outcome.log;
+  }
+}
+
+TEST(DriverTest, HelpListsCommandsAndFlags) {
+  const Outcome outcome = Drive("conv --help");
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.out, AllOf(HasSubstr("replay FILE"),
+                                 HasSubstr("-! -H -W --in_{d,h,w}")));
+  EXPECT_EQ(Drive("").status, 2);
+}
+
+TEST(DriverTest, OtherTypesAndOptionsRun) {
+  EXPECT_THAT(Drive("convint8 -n 1").out,
+              AllOf(HasSubstr("Verifies OK"),
+                    EndsWith("Int8 Backward Convolution is not supported\n")));
+  EXPECT_THAT(Drive("convbfp16 -n 1 -F 1 -S 0 -t 1 -w 1 -V 0").out,
+              AllOf(HasSubstr("Forward Conv solutions available: "),
+                    HasSubstr("name: cpu_igemm"),
+                    HasSubstr("Wall-clock Time Forward Conv."),
+                    Not(HasSubstr("Verifies"))));
+}
+
+TEST(DriverTest, ExplainGivesARefusalsReason) {
+  const Outcome outcome =
+      Drive("explain --target avx2 conv -F 1 --config block_rows=999");
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_THAT(
+      outcome.out,
+      HasSubstr("refused: block_rows is 999, above the bound 384 (a patch"));
+}
+
+TEST(DriverTest, SaysWhenItSampledAndWhereItFailed) {
+  EXPECT_EQ(VerdictLines(Direction::kBackwardData, {"here", 2, 1, 10, 99}),
+            "Backward Convolution Data: compared a sample of 10 of 99 "
+            "elements, edges included\n"
+            "Backward Convolution Data: here\nBackward Convolution Data "
+            "FAILED: 2 > 1\n");
+}
+
+TEST(DriverTest, ReadsAndDumpsTensorsAndExitsOneOnAWrongResult) {
+  const std::filesystem::path home = std::filesystem::current_path();
+  std::filesystem::current_path(testing::TempDir());
+  // In fp32 this sum overflows on its way, and in the fp64 reference it does
+  // not.
+  const auto write = [](const char* path, const std::vector<float>& values) {
+    std::ofstream(path).write(reinterpret_cast<const char*>(values.data()), 12);
+  };
+  write("x", {3e38F, 3e38F, -3e38F});
+  write("w", {1, 1, 1});
+  const std::string command =
+      "conv -n 1 -c 3 -k 1 -H 1 -W 1 -y 1 -x 1 -F 1 -d x -e w -o 1";
+  const Outcome outcome = Drive(command);
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.out, HasSubstr("Forward Convolution FAILED"));
+  EXPECT_EQ(std::filesystem::file_size("dump_fwd_out_gpu.bin"), 4);
+  EXPECT_THAT(Drive(command + " -c 4").log,
+              HasSubstr("x has 12 bytes, but its tensor has 16"));
+  std::filesystem::current_path(home);
+}
+
+TEST(DriverTest, PlanPrintsJsonAndGoesOnAfterABadLine) {
+  const Outcome outcome =
+      Drive("plan --target avx2 " +
+            WriteFile("conv -g \"\x01\nconv -n 1 -F 3 --target avx512\n"));
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(
+      outcome.lines(),
+      ElementsAre(
+          StartsWith(
+              R"({"line": 1, "command": "conv -g \"\u0001", "error": "-g is)"),
+          AllOf(
+              HasSubstr(
+                  R"("direction": "forward", "target": "avx2", "solver": "cpu_igemm", )"
+                  R"("config": {"tile_rows": )"),
+              HasSubstr(R"(}, "source": "model", "workspace": 0, )")),
+          HasSubstr("backward data")));
+  EXPECT_EQ(outcome.log, "0 tuned, 0 imported, 2 model, 0 forced, 1 failed\n");
+}
+
+TEST(DriverTest, PlansEveryShippedProblem) {
+  for (const auto& [path, plans] : {std::pair("tables/gfx115128.db.txt", 4381),
+                                    {"bench/speed.txt", 64},
+                                    {"tests/data/known-faults.txt", 24},
+                                    {"tests/data/reports.txt", 35}}) {
+    for (const char* target : {"cpu", "portable", "avx512"}) {
+      const Outcome outcome =
+          Drive(absl::StrCat("plan ", path, " --target=", target));
+      EXPECT_EQ(outcome.status, 0) << path;
+      EXPECT_EQ(outcome.lines().size(), plans) << path;
+    }
+  }
+}
+
+TEST(DriverTest, ReplayOverridesEachLineAlwaysVerifiesAndCounts) {
+  const Outcome outcome =
+      Drive("replay -n 1 -V 0 --gpubuffer_check=2 " +
+            WriteFile("conv -n 99999999 -F 1 -V 0\nconv -u 0\nconvfp8\nconv -H "
+                      "9999999 -W 9999999\nconvfp16 -F 4\n"));
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.out,
+              AllOf(HasSubstr("Forward Convolution Verifies OK"),
+                    HasSubstr("input:2: FAILED: stride height is 0"),
+                    HasSubstr("input:4: skipped: the problem needs"),
+                    EndsWith("\n2 passed, 1 failed, 2 skipped\n")));
+}
+
+}  // namespace
+}  // namespace kiln::bench

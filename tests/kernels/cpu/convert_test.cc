@@ -1,0 +1,92 @@
+// The 16-bit conversions of the packing and the output stage, on every value.
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <limits>
+#include <numeric>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "gtest/gtest.h"
+#include "kernels/cpu/kernel_set.h"
+#include "kiln/convolution.h"
+#include "tests/reference/elements.h"
+#include "tests/support/machines.h"
+
+namespace kiln::cpu {
+namespace {
+
+bool IsSame(double a, double b) {
+  return std::isnan(a) ? std::isnan(b)
+                       : a == b && std::signbit(a) == std::signbit(b);
+}
+
+// A run of 1 element, of 4 or of 16 takes the scalar, quad or vector path.
+using Case = std::tuple<test::Machine, std::pair<DataType, Element>, int64_t>;
+class ConvertTest : public testing::TestWithParam<Case> {};
+INSTANTIATE_TEST_SUITE_P(
+    , ConvertTest,
+    testing::Combine(testing::ValuesIn(test::Machines()),
+                     testing::Values(std::pair(DataType::kFp16, Element::kFp16),
+                                     std::pair(DataType::kBf16,
+                                               Element::kBf16)),
+                     testing::Values(1, 4, 16)));
+
+TEST_P(ConvertTest, WideningIsExact) {
+  const auto& [machine, types, run] = GetParam();
+  std::vector<uint16_t> narrow(1 << 16);
+  std::iota(narrow.begin(), narrow.end(), 0);
+  std::vector<float> wide(narrow.size());
+  machine.kernels->movers_for(types.second)
+      .copy(narrow.data(),
+            {{{}, {std::ssize(narrow) / run, run, run}, {run, 1, 1}}},
+            reinterpret_cast<Word*>(wide.data()));
+  for (const uint16_t bits : narrow) {
+    ASSERT_PRED2(IsSame, wide[bits], reference::ValuesOf(types.first)[bits])
+        << bits;
+  }
+}
+
+TEST_P(ConvertTest, NarrowingRoundsToNearestEven) {
+  const auto& [machine, types, run] = GetParam();
+  const reference::FloatFormat format = reference::FormatOf(types.first);
+  // Each value, the tie above it, and the floats on both sides of that tie.
+  std::vector<float> wide;
+  for (const float value : reference::ValuesOf(types.first)) {
+    const int exponent = std::isnormal(value)
+                             ? std::max(std::ilogb(value), format.min_exponent)
+                             : format.min_exponent;
+    const float tie =
+        value +
+        std::copysign(std::ldexp(1.0F, exponent - format.precision), value);
+    wide.insert(wide.end(), {value, tie, std::nextafter(tie, 0.0F),
+                             std::nextafter(tie, 2 * tie)});
+  }
+  wide[0] = std::numeric_limits<float>::max();
+  wide[4] = std::numeric_limits<float>::denorm_min();
+  wide[8] = std::bit_cast<float>(
+      0x7fffffff);  // A NaN that rounding up would carry out of.
+
+  std::vector<uint16_t> narrow(wide.size());
+  const int64_t offset = 0;
+  for (size_t i = 0; i < wide.size(); i += run) {
+    machine.kernels->movers_for(types.second)
+        .store({reinterpret_cast<Word*>(&wide[i]), run, 0},
+               {&offset, 1, run, 1}, &narrow[i]);
+  }
+  for (int64_t i = 0; i < std::ssize(wide); ++i) {
+    uint16_t expected = 0;
+    reference::WriteElement(types.first, wide[i], &expected, 0);
+    ASSERT_PRED2(IsSame, reference::ReadElement(types.first, narrow.data(), i),
+                 reference::ReadElement(types.first, &expected, 0))
+        << wide[i];
+  }
+}
+
+}  // namespace
+}  // namespace kiln::cpu

@@ -1,0 +1,104 @@
+#include "tests/support/emulated_kernels.h"
+
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "hwy/highway.h"
+#include "kernels/cpu/instantiate.h"
+#include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/simd.h"
+#include "kernels/cpu/tile_shapes.h"
+
+namespace kiln::test {
+namespace {
+
+using cpu::HWY_NAMESPACE::HighwaySimd;
+using cpu::HWY_NAMESPACE::Sum;
+
+// See HighwaySimd for the operations. None is inlined, which keeps the many
+// unrolled tiles quick to compile.
+struct EmulatedSimd {
+  static constexpr int kLanes = 16;
+
+  template <typename T>
+  using Vector = std::array<T, kLanes>;
+
+  template <typename T>
+  static HWY_NOINLINE Vector<T> Broadcast(T value) {
+    Vector<T> vector;
+    vector.fill(value);
+    return vector;
+  }
+
+  template <typename V>
+  static V Add(const V& a, const V& b) {
+    return MulAdd(a, Broadcast(typename V::value_type{1}), b);
+  }
+
+  template <typename V>
+  static HWY_NOINLINE V MulAdd(const V& a, const V& b, V sum) {
+    for (int i = 0; i < kLanes; ++i) {
+      if constexpr (std::is_integral_v<typename V::value_type>) {
+        sum[i] = static_cast<int32_t>(int64_t{a[i]} * b[i] + sum[i]);
+      } else {
+        sum[i] = std::fma(a[i], b[i], sum[i]);
+      }
+    }
+    return sum;
+  }
+
+  template <typename V>
+  static void KeepInRegister(V& /*vector*/) {}
+
+  template <int kCount, typename From, typename To>
+  static HWY_NOINLINE void Move(const From* from, To* to) {
+    for (int i = 0; i < kCount; ++i) HighwaySimd::Move<1>(from + i, to + i);
+  }
+
+  template <typename T>
+  static Vector<Sum<T>> Load(const T* from) {
+    return LoadQuads(from, 4);
+  }
+
+  template <typename T>
+  static void Store(const Vector<Sum<T>>& vector, T* to) {
+    StoreQuads(vector, to, 4);
+  }
+
+  template <typename T>
+  static HWY_NOINLINE Vector<Sum<T>> LoadQuads(const T* from, int64_t stride) {
+    Vector<Sum<T>> vector;
+    for (int64_t quad = 0; quad < kLanes / 4; ++quad) {
+      HighwaySimd::Move<4>(from + quad * stride, &vector[4 * quad]);
+    }
+    return vector;
+  }
+
+  template <typename T>
+  static HWY_NOINLINE void StoreQuads(const Vector<Sum<T>>& vector, T* to,
+                                      int64_t stride) {
+    for (int64_t quad = 0; quad < kLanes / 4; ++quad) {
+      HighwaySimd::Move<4>(&vector[4 * quad], to + quad * stride);
+    }
+  }
+
+  template <typename V>
+  static HWY_NOINLINE void TransposeQuads(std::array<V, 4>& v) {
+    for (int quad = 0; quad < kLanes; quad += 4) {
+      for (int i = 0; i < 4; ++i) {
+        for (int j = 0; j < i; ++j) std::swap(v[i][quad + j], v[j][quad + i]);
+      }
+    }
+  }
+};
+
+}  // namespace
+
+const cpu::KernelSet& Emulated16LaneKernels() {
+  return cpu::HWY_NAMESPACE::kKernelSet<EmulatedSimd, cpu::kAvx512Tiles>;
+}
+
+}  // namespace kiln::test

@@ -1,0 +1,51 @@
+#include "tests/support/machines.h"
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "gtest/gtest.h"
+#include "kiln/plan.h"
+#include "kiln/target.h"
+#include "lib/cpu/cpu_solver.h"
+#include "lib/cpu/workers.h"
+#include "tests/reference/operands.h"
+#include "tests/support/emulated_kernels.h"
+
+namespace kiln::test {
+
+void Machine::Run(const Plan& plan, const reference::Operands& operands,
+                  int threads) const {
+  static std::map<int, std::unique_ptr<internal::Workers>> pools;
+  std::unique_ptr<internal::Workers>& workers = pools[threads];
+  if (workers == nullptr)
+    workers = internal::Workers::Create(threads, nullptr).value();
+  ASSERT_EQ(plan.target(), target);
+  ASSERT_EQ(internal::RunOnCpu(*kernels, plan, operands.buffers(),
+                               operands.workspace(), *workers),
+            absl::OkStatus());
+}
+
+const std::vector<Machine>& Machines() {
+  static const std::vector<Machine> kMachines = [] {
+    std::vector<Machine> machines;
+    for (const char* name : {"portable", "avx2", "avx512"}) {
+      const Target target = Target::Parse(name).value();
+      if (!internal::CheckCpuRuns(target).ok()) continue;
+      machines.push_back({name, target, &internal::KernelsFor(target)});
+    }
+    machines.push_back({"emulated16", Target::Parse("avx512").value(),
+                        &Emulated16LaneKernels()});
+    return machines;
+  }();
+  return kMachines;
+}
+
+std::string OutputBytes(const reference::Operands& operands) {
+  const auto bytes = operands.bytes(operands.output());
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+}  // namespace kiln::test

@@ -1,0 +1,39 @@
+// The instruction sets that a test can run on here.
+
+#ifndef KILN_TESTS_SUPPORT_MACHINES_H_
+#define KILN_TESTS_SUPPORT_MACHINES_H_
+
+#include <ostream>
+#include <string>
+#include <vector>
+
+#include "kernels/cpu/kernel_set.h"
+#include "kiln/plan.h"
+#include "kiln/target.h"
+#include "tests/reference/operands.h"
+
+namespace kiln::test {
+
+struct Machine {
+  // Runs a plan for `target`. Fails the test on an error.
+  void Run(const Plan& plan, const reference::Operands& operands,
+           int threads = 2) const;
+
+  friend std::ostream& operator<<(std::ostream& out, const Machine& machine) {
+    return out << machine.name;
+  }
+
+  std::string name;
+  Target target;
+  const cpu::KernelSet* kernels;
+};
+
+// Each that this processor has, and then AVX-512's tiles on emulated vectors.
+const std::vector<Machine>& Machines();
+
+// The output's bytes, gaps included.
+std::string OutputBytes(const reference::Operands& operands);
+
+}  // namespace kiln::test
+
+#endif  // KILN_TESTS_SUPPORT_MACHINES_H_

@@ -1,0 +1,144 @@
+#include "tests/support/random_problem.h"
+
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <numeric>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "kernels/cpu/kernel_set.h"
+#include "kiln/convolution.h"
+#include "kiln/problem.h"
+#include "kiln/target.h"
+#include "lib/access.h"
+#include "lib/cpu/cpu_solver.h"
+#include "lib/cpu/lowering.h"
+#include "lib/enums.h"
+#include "tests/reference/verify.h"
+
+namespace kiln::test {
+namespace {
+
+// Any order of the dimensions, with gaps after some.
+Dims RandomStrides(Random& random, const Tensor& tensor) {
+  std::vector<size_t> order(tensor.lengths().size());
+  std::iota(order.begin(), order.end(), 0);
+  for (int64_t i = 1; i < std::ssize(order); ++i) {
+    std::swap(order[i], order[random.Between(0, i)]);
+  }
+  Dims strides(order.size());
+  int64_t span = 1;
+  for (const size_t dimension : order) {
+    strides[dimension] = span + (random.OneIn(3) ? random.Between(1, 3) : 0);
+    span += (tensor.lengths()[dimension] - 1) * strides[dimension];
+  }
+  return strides;
+}
+
+void AddRandomAxis(Random& random, int64_t largest, Convolution& c) {
+  c.input.push_back(random.OneIn(8) ? 1 : random.Between(1, largest));
+  c.filter.push_back(random.OneOf({1, 1, 2, 3, 3, 3, 4, 5, 7}));
+  c.stride.push_back(random.OneOf({1, 1, 1, 1, 2, 2, 3, 4, 6}));
+  c.dilation.push_back(random.OneOf({1, 1, 1, 1, 2, 3, 4, 9}));
+  c.pad.push_back(random.OneOf({0, 0, 1, 1, 2, 3, 8}));
+  c.pad_end.push_back(random.OneIn(3) ? random.Between(0, 4) : c.pad.back());
+  c.output_pad.push_back(c.transposed ? random.Between(0, c.stride.back() - 1)
+                                      : 0);
+}
+
+Convolution RandomKind(Random& random) {
+  Convolution c = {.stride = {}, .dilation = {}, .pad = {}, .output_pad = {}};
+  c.type = static_cast<DataType>(random.OneOf({0, 0, 1, 1, 2, 2, 3}));
+  c.direction = static_cast<Direction>(
+      c.type == DataType::kInt8 ? 0 : random.Between(0, 2));
+  c.transposed = random.OneIn(3);
+  return c;
+}
+
+Convolution RandomShape(Random& random, Convolution c, int64_t rank) {
+  c.batch = random.Between(1, random.OneOf({1, 3, 9}));
+  c.groups = random.OneIn(3) ? random.Between(2, random.OneOf({4, 40, 80})) : 1;
+  const auto channels = [&] {
+    return c.groups * random.Between(1, c.groups > 4
+                                            ? random.OneOf({1, 4})
+                                            : random.OneOf({4, 40, 150}));
+  };
+  c.in_channels = channels();
+  c.out_channels = channels();
+  const int64_t largest = random.OneOf({6, 12, rank == 1 ? 500 : 60 / rank});
+  for (int64_t i = 0; i < rank; ++i) AddRandomAxis(random, largest, c);
+  return c;
+}
+
+std::string ToString(const Layout& layout) {
+  if (const auto* strides = std::get_if<Dims>(&layout))
+    return absl::StrJoin(*strides, ",");
+  return std::get<Packed>(layout) == Packed::kChannelsFirst ? "first" : "last";
+}
+
+}  // namespace
+
+Convolution RandomConvolution(Random& random) {
+  // Drawn once, or the kinds that are often too large would become rare.
+  const Convolution kind = RandomKind(random);
+  const int64_t rank = random.OneOf({1, 2, 2, 3});
+  while (true) {
+    Convolution c = RandomShape(random, kind, rank);
+    const absl::StatusOr<Problem> packed = Problem::Create(c);
+    if (!packed.ok() || reference::FlopCount(c, *packed) > 6e6 ||
+        packed->x().size() + packed->y().size() > 200'000) {
+      continue;
+    }
+    const bool mixes = random.OneIn(2);
+    const auto common = static_cast<Packed>(random.Between(0, 1));
+    const auto layout = [&](const Tensor& tensor) -> Layout {
+      if (!mixes) return common;
+      if (random.OneIn(2)) return RandomStrides(random, tensor);
+      return static_cast<Packed>(random.Between(0, 1));
+    };
+    c.x_layout = layout(packed->x());
+    c.w_layout = layout(packed->w());
+    c.y_layout = layout(packed->y());
+    return c;
+  }
+}
+
+std::string RandomConfig(Random& random, const Problem& problem,
+                         const Target& target) {
+  const internal::Shape& shape = internal::Access::ShapeOf(problem);
+  const auto tiles = internal::KernelsFor(target).tiles;
+  const cpu::Tile& tile = tiles[random.Between(1, std::ssize(tiles)) - 1];
+  const int64_t rows = random.Between(1, random.OneOf({8, 60, 384}));
+  const int64_t columns = random.Between(tile.columns, random.OneOf({70, 384}));
+  const int64_t depth = random.Between(1, random.OneOf({8, 60, 768}));
+  const int64_t split = random.OneOf({1, 1, 2, 3, 7});
+  const int64_t across = random.Between(0, 1);
+  return absl::StrFormat(
+      "tile_rows=%d,tile_columns=%d,block_rows=%d,block_columns=%d,"
+      "block_depth=%d,split=%d,across_groups=%d",
+      tile.rows, tile.columns, rows, columns, depth,
+      internal::PhaseCount(shape) > 1 ? 1 : split,
+      shape.groups > 1 ? across : 0);
+}
+
+std::string ToString(const Convolution& c) {
+  const auto join = [](const Dims& values) {
+    return absl::StrJoin(values, "x");
+  };
+  return absl::StrFormat(
+      "%s%s %s, batch %d, channels %d to %d in %d groups, input %s, filter %s, "
+      "stride %s, dilation %s, pad %s and %s, output_pad %s, layouts %s %s %s",
+      c.transposed ? "transposed " : "", internal::Name(c.type),
+      internal::Name(c.direction), c.batch, c.in_channels, c.out_channels,
+      c.groups, join(c.input), join(c.filter), join(c.stride), join(c.dilation),
+      join(c.pad), join(c.pad_end), join(c.output_pad), ToString(c.x_layout),
+      ToString(c.w_layout), ToString(c.y_layout));
+}
+
+}  // namespace kiln::test

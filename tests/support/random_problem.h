@@ -1,0 +1,48 @@
+// Seeded random problems over Kiln's whole scope.
+
+#ifndef KILN_TESTS_SUPPORT_RANDOM_PROBLEM_H_
+#define KILN_TESTS_SUPPORT_RANDOM_PROBLEM_H_
+
+#include <cstdint>
+#include <initializer_list>
+#include <iterator>
+#include <string>
+
+#include "kiln/convolution.h"
+#include "kiln/problem.h"
+#include "kiln/target.h"
+#include "tests/reference/operands.h"
+
+namespace kiln::test {
+
+// Unlike <random>'s distributions, this gives the same numbers everywhere.
+class Random {
+ public:
+  explicit Random(uint64_t seed) : state_(reference::Scramble(seed + 1)) {}
+
+  int64_t Between(int64_t min, int64_t max) {
+    return min + static_cast<int64_t>(reference::Scramble(++state_) %
+                                      (max - min + 1));
+  }
+  bool OneIn(int64_t count) { return Between(1, count) == 1; }
+  int64_t OneOf(std::initializer_list<int64_t> values) {
+    return values.begin()[Between(1, std::ssize(values)) - 1];
+  }
+
+ private:
+  uint64_t state_;
+};
+
+// A valid convolution of at most a few million multiply-adds.
+Convolution RandomConvolution(Random& random);
+
+// Forces every field of cpu_igemm, within its limits. Blocks are mostly tiny,
+// so that a small problem crosses their edges.
+std::string RandomConfig(Random& random, const Problem& problem,
+                         const Target& target);
+
+std::string ToString(const Convolution& convolution);
+
+}  // namespace kiln::test
+
+#endif  // KILN_TESTS_SUPPORT_RANDOM_PROBLEM_H_

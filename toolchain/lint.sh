@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# Usage: lint.sh clang-format|clang-tidy|buildifier|shellcheck [FILE...]
+#
+# Runs one of the pinned linters, by default on every file of its kind.
+set -euo pipefail
+cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.."
+PATH=$(toolchain/install.sh)/tools/bin:$PATH
+
+linter=${1:-}
+given=("${@:2}")
+files() {
+  if ((${#given[@]} > 0)); then
+    printf '%s\n' "${given[@]}"
+  else
+    git ls-files --cached --others --exclude-standard "$@"
+  fi
+}
+
+case $linter in
+  clang-format) files '*.cc' '*.h' | xargs clang-format --dry-run --Werror ;;
+  clang-tidy)
+    toolchain/compile_commands.sh
+    files '*.cc' | xargs -n 1 -P "$(nproc)" clang-tidy --quiet -p .
+    ;;
+  buildifier)
+    files '*.bzl' '*.bazel' '*.BUILD' WORKSPACE |
+      xargs buildifier -mode=check -lint=warn
+    ;;
+  shellcheck) files '*.sh' bazelw .ci/run | xargs shellcheck --external-sources ;;
+  *)
+    echo "usage: lint.sh clang-format|clang-tidy|buildifier|shellcheck [FILE...]" >&2
+    exit 2
+    ;;
+esac
