@@ -50,7 +50,14 @@ absl::Status NotOneOf(std::string_view flag, std::string_view value,
       absl::StrCat("--", flag, " is ", Quote(value), "; it must be ", choices));
 }
 
-absl::Status CheckRanges(const Flags& flags) {
+absl::Status CheckValues(const Flags& flags) {
+  if (flags.mode != "conv" && flags.mode != "trans") {
+    return NotOneOf("mode", flags.mode, "conv or trans");
+  }
+  if (flags.pad_mode != "default" && flags.pad_mode != "same" &&
+      flags.pad_mode != "valid") {
+    return NotOneOf("pad_mode", flags.pad_mode, "default, same or valid");
+  }
   constexpr int64_t kAny = std::numeric_limits<int64_t>::max();
   const std::tuple<std::string_view, int64_t, int64_t, int64_t> ranges[] = {
       {"spatial_dim", flags.spatial_dim, 1, 3},
@@ -125,9 +132,6 @@ absl::Status SetLayout(std::string_view flag, std::string_view text,
 }
 
 absl::StatusOr<Convolution> ReadConvolution(const Flags& flags, DataType type) {
-  if (flags.mode != "conv" && flags.mode != "trans") {
-    return NotOneOf("mode", flags.mode, "conv or trans");
-  }
   const auto used = [&](const Flags::Axes& axes) {
     return Dims(axes.end() - flags.spatial_dim, axes.end());
   };
@@ -144,15 +148,15 @@ absl::StatusOr<Convolution> ReadConvolution(const Flags& flags, DataType type) {
                              .pad_end = used(flags.pad_end),
                              .transposed = flags.mode == "trans"};
   for (size_t i = 0; i < convolution.pad.size(); ++i) {
-    if (convolution.pad_end[i] == -1)
+    if (convolution.pad_end[i] == -1) {
       convolution.pad_end[i] = convolution.pad[i];
+    }
   }
-  if (convolution.transposed)
+  if (convolution.transposed) {
     convolution.output_pad = used(flags.trans_output_pad);
-  if (flags.pad_mode == "same" || flags.pad_mode == "valid") {
+  }
+  if (flags.pad_mode != "default") {
     ApplyPadMode(flags.pad_mode == "same", convolution);
-  } else if (flags.pad_mode != "default") {
-    return NotOneOf("pad_mode", flags.pad_mode, "default, same or valid");
   }
 
   const absl::StatusOr<Problem> packed = Problem::Create(convolution);
@@ -171,7 +175,7 @@ absl::StatusOr<Convolution> ReadConvolution(const Flags& flags, DataType type) {
 
 absl::StatusOr<Settings> ReadSettings(const Flags& flags) {
   absl::Status status = RefuseLackingFeatures(flags);
-  status.Update(CheckRanges(flags));
+  status.Update(CheckValues(flags));
   if (!status.ok()) return status;
   const absl::StatusOr<Target> target = Target::Parse(flags.target);
   if (!target.ok()) return target.status();
@@ -210,7 +214,7 @@ absl::StatusOr<Command> ParseCommand(std::span<const std::string> arguments) {
         absl::StrCat(name, " needs ", base->lacks, ", which Kiln lacks"));
   }
   Flags flags;
-  const absl::Status parsed = ParseFlags(arguments.subspan(1), flags);
+  absl::Status parsed = ParseFlags(arguments.subspan(1), flags);
   if (!parsed.ok()) return parsed;
   absl::StatusOr<Settings> settings = ReadSettings(flags);
   if (!settings.ok()) return settings.status();

@@ -120,8 +120,8 @@ absl::StatusOr<Result> Compare(const FileProblem& line, const Command& command,
 
   const double megaflops =
       reference::FlopCount(convolution, plan->problem()) / 1e6;
-  const Result result = {line.comment, megaflops / contenders[0].best_ms,
-                         megaflops / contenders[1].best_ms};
+  Result result = {line.comment, megaflops / contenders[0].best_ms,
+                   megaflops / contenders[1].best_ms};
   std::cout << absl::StrFormat(
                    "%4d  %-12s %c %-5s %-18s %-18s %6.1f %6.1f %6.2f  %s\n",
                    line.line, line.comment,

@@ -98,7 +98,7 @@ struct FileJob {
 absl::StatusOr<FileJob> ReadFileJob(Arguments arguments) {
   Flags flags;
   std::vector<size_t> words;
-  const absl::Status parsed = ParseFlags(arguments, flags, &words);
+  absl::Status parsed = ParseFlags(arguments, flags, &words);
   if (!parsed.ok()) return parsed;
   if (words.size() != 1) {
     return absl::InvalidArgumentError(
@@ -107,8 +107,8 @@ absl::StatusOr<FileJob> ReadFileJob(Arguments arguments) {
   }
   absl::StatusOr<Settings> settings = ReadSettings(flags);
   if (!settings.ok()) return settings.status();
-  // A wrong solver or target is one mistake, not one for each line.
-  const absl::Status known = internal::CheckSolverExists(
+  // A wrong solver, field or target is one mistake, not one for each line.
+  absl::Status known = internal::CheckPolicy(
       internal::BuiltinCatalog(), settings->target, settings->policy);
   if (!known.ok()) return known;
 
@@ -163,7 +163,7 @@ absl::StatusOr<bool> ReplayFile(Arguments arguments, std::ostream& out,
                                 std::ostream& log) {
   const absl::StatusOr<FileJob> job = ReadFileJob(arguments);
   if (!job.ok()) return job.status();
-  const absl::Status runs = internal::CheckCpuRuns(job->settings.target);
+  absl::Status runs = internal::CheckCpuRuns(job->settings.target);
   if (!runs.ok()) return runs;
   std::vector<std::string> overrides = {"-i=1", "-t=0", "-o=0"};
   overrides.insert(overrides.end(), job->overrides.begin(),
@@ -212,11 +212,13 @@ absl::StatusOr<bool> RunSubcommand(Arguments arguments, std::ostream& out,
     out << "Kiln (version: " << kVersion << ")\n";
     return true;
   }
-  if (arguments[0] == "explain")
+  if (arguments[0] == "explain") {
     return ExplainCommand(arguments.subspan(1), out);
+  }
   if (arguments[0] == "plan") return PlanFile(arguments.subspan(1), out, log);
-  if (arguments[0] == "replay")
+  if (arguments[0] == "replay") {
     return ReplayFile(arguments.subspan(1), out, log);
+  }
   return Convolve(arguments, out, log);
 }
 

@@ -150,8 +150,9 @@ void Register(std::string_view name) {
 int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
-  for (const char* name : {"portable", "avx2", "avx512"})
+  for (const char* name : {"portable", "avx2", "avx512"}) {
     kiln::bench::Register(name);
+  }
   benchmark::RunSpecifiedBenchmarks();
   return 0;
 }

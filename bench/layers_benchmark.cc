@@ -64,8 +64,9 @@ absl::Status RegisterLayers(const std::vector<std::string>& arguments) {
               line.line, "FBW"[static_cast<int>(convolution.direction)]),
           [=](benchmark::State& state) {
             const absl::Status status = RunLayer(state, *command, convolution);
-            if (!status.ok())
+            if (!status.ok()) {
               state.SkipWithError(std::string(status.message()));
+            }
           })
           ->UseRealTime()
           ->Unit(benchmark::kMillisecond);

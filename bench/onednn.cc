@@ -73,7 +73,7 @@ dnnl::primitive_desc Choose(const dnnl::engine& engine,
   }
 
   const bool is_forward = convolution.direction == Direction::kForward;
-  const typename Forward::primitive_desc forward(
+  typename Forward::primitive_desc forward(
       engine,
       is_forward ? dnnl::prop_kind::forward_inference
                  : dnnl::prop_kind::forward_training,

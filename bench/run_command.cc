@@ -53,11 +53,13 @@ absl::StatusOr<Outcome> RunDirection(const Convolution& convolution,
     const Stopwatch stopwatch;
     status = context.Run(plan, operands->buffers(), operands->workspace());
     // The first run warms the caches, and counts only if it is the only one.
-    if (run > 1 || flags.iter == 1)
+    if (run > 1 || flags.iter == 1) {
       outcome.milliseconds += stopwatch.milliseconds();
+    }
   }
-  if (flags.iter > 1)
+  if (flags.iter > 1) {
     outcome.milliseconds /= static_cast<double>(flags.iter - 1);
+  }
   if (status.ok() && flags.dump_output != 0) status = DumpTensors(*operands);
   if (!status.ok()) return status;
 
@@ -80,8 +82,9 @@ absl::StatusOr<bool> RunCommand(const Command& command,
                                 std::ostream& log) {
   const Flags& flags = command.flags;
   const auto& [target, policy] = command.settings;
-  if (absl::Status status = internal::CheckCpuRuns(target); !status.ok())
+  if (absl::Status status = internal::CheckCpuRuns(target); !status.ok()) {
     return status;
+  }
   std::vector<Plan> plans;
   std::vector<double> planning_ms;
   for (const Convolution& convolution : command.convolutions) {
@@ -101,8 +104,9 @@ absl::StatusOr<bool> RunCommand(const Command& command,
   std::string backward_checks;  // These follow both backward timings.
   for (size_t i = 0; i < plans.size(); ++i) {
     const Convolution& convolution = command.convolutions[i];
-    if (!flags.solution.starts_with('-'))
+    if (!flags.solution.starts_with('-')) {
       out << SolutionLines(plans[i], policy);
+    }
     const absl::StatusOr<Outcome> outcome =
         RunDirection(convolution, plans[i], flags, *context, log);
     if (!outcome.ok()) return outcome.status();
@@ -124,8 +128,9 @@ absl::StatusOr<bool> RunCommand(const Command& command,
     }
     out << std::flush;
   }
-  if (command.omits_backward)
+  if (command.omits_backward) {
     out << "Int8 Backward Convolution is not supported\n";
+  }
   out << backward_checks << std::flush;
   return verified;
 }

@@ -29,8 +29,9 @@ absl::Status LoadInputs(const Flags& flags,
     const std::span<std::byte> bytes = operands.bytes(role);
     std::error_code error;
     const uintmax_t size = std::filesystem::file_size(path, error);
-    if (error)
+    if (error) {
       return absl::NotFoundError(absl::StrCat(path, ": ", error.message()));
+    }
     if (size != bytes.size()) {
       return absl::InvalidArgumentError(absl::StrCat(
           path, " has ", size, " bytes, but its tensor has ", bytes.size()));

@@ -14,6 +14,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "kiln/convolution.h"
 #include "kiln/internal/choice.h"
 #include "kiln/internal/shape.h"
@@ -159,8 +160,8 @@ class Bidding {
 
 absl::Status ExplainFailure(const Catalog& catalog, const Problem& problem,
                             const Target& target, const Policy& policy) {
-  const absl::Status exists = CheckSolverExists(catalog, target, policy);
-  if (!exists.ok()) return exists;
+  absl::Status usable = CheckPolicy(catalog, target, policy);
+  if (!usable.ok()) return usable;
   std::string reasons;
   for (const Offer& offer : ListOffers(catalog, problem, target, policy)) {
     if (!offer.refusal.has_value()) continue;
@@ -175,14 +176,23 @@ absl::Status ExplainFailure(const Catalog& catalog, const Problem& problem,
 
 Catalog BuiltinCatalog() { return {Solvers(), tables::BuiltinTable()}; }
 
-absl::Status CheckSolverExists(const Catalog& catalog, const Target& target,
-                               const Policy& policy) {
+absl::Status CheckPolicy(const Catalog& catalog, const Target& target,
+                         const Policy& policy) {
   std::string names;
+  absl::Status unread_config;
   for (const Solver* solver : catalog.solvers) {
-    if (IsAsked(*solver, target, policy)) return absl::OkStatus();
     if (!Serves(*solver, target)) continue;
     absl::StrAppend(&names, names.empty() ? "" : ", ", solver->traits().name);
+    if (!IsAsked(*solver, target, policy)) continue;
+    Config config = {};
+    const auto unread = ApplyConfig(*solver, policy.config, config);
+    if (!unread.has_value()) return absl::OkStatus();
+    unread_config.Update(absl::InvalidArgumentError(
+        absl::StrCat("config has '", absl::CHexEscape(*unread), "', but ",
+                     solver->traits().name, " takes field=number for ",
+                     absl::StrJoin(solver->traits().fields, ", "))));
   }
+  if (!unread_config.ok()) return unread_config;
   if (names.empty()) {
     return absl::UnimplementedError(absl::StrCat(
         "this library has no solver for the target ", target.architecture()));
@@ -201,8 +211,9 @@ absl::StatusOr<Choice> Dispatch(const Catalog& catalog, const Problem& problem,
     const Offer offer = bidding.Ask(*solver);
     if (offer.refusal.has_value()) continue;
     if (offer.choice.source == Source::kTuned) return offer.choice;
-    if (!best.has_value() || offer.choice.cost < best->cost)
+    if (!best.has_value() || offer.choice.cost < best->cost) {
       best = offer.choice;
+    }
   }
   if (best.has_value()) return *best;
   return ExplainFailure(catalog, problem, target, policy);
@@ -213,8 +224,9 @@ std::vector<Offer> ListOffers(const Catalog& catalog, const Problem& problem,
   const Bidding bidding(catalog, problem, target, policy);
   std::vector<Offer> offers;
   for (const Solver* solver : catalog.solvers) {
-    if (IsAsked(*solver, target, policy))
+    if (IsAsked(*solver, target, policy)) {
       offers.push_back(bidding.Ask(*solver));
+    }
   }
   return offers;
 }

@@ -53,8 +53,8 @@ struct Offer {
 
 // Gives the error that `Dispatch` would give for every problem, if there is
 // one.
-absl::Status CheckSolverExists(const Catalog& catalog, const Target& target,
-                               const Policy& policy);
+absl::Status CheckPolicy(const Catalog& catalog, const Target& target,
+                         const Policy& policy);
 
 // Allocates only for an error.
 absl::StatusOr<Choice> Dispatch(const Catalog& catalog, const Problem& problem,

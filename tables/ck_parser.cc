@@ -152,8 +152,9 @@ absl::Status ReadField(std::string_view name, std::string_view& text,
       std::ranges::find(kNumberFields, name, &CkNumberField::name);
   if (field != std::end(kNumberFields)) {
     const std::string_view digits = TakeWhile(text, absl::ascii_isdigit);
-    if (digits.empty())
+    if (digits.empty()) {
       return Expected(absl::StrCat("the number ", name), text);
+    }
     const absl::StatusOr<int32_t> number = ParseNumber(name, digits, 0);
     instance.*field->member = number.value_or(0);
     return number.status();
@@ -225,7 +226,7 @@ absl::StatusOr<CkEntry> ParseCkEntry(std::string_view text) {
 
   CkEntry entry;
   entry.instance.family = family->family;
-  const absl::Status matched = Match(family->pattern, text, entry.instance);
+  absl::Status matched = Match(family->pattern, text, entry.instance);
   if (!matched.ok()) return matched;
   if (text.empty()) return entry;
   if (!absl::ConsumePrefix(&text, "+")) return Expected("+N or the end", text);

@@ -138,8 +138,9 @@ std::string Generator::Header(std::string_view name) const {
     if (record.ck.has_value()) {
       const auto [entry, added] =
           ck_indexes.try_emplace(record.ck->instance, ck_indexes.size() + 1);
-      if (added)
+      if (added) {
         absl::StrAppend(&instances, CkInitializer(entry->first), ",\n");
+      }
       ck_index = entry->second;
     }
     size_t tuned_offset = 0;

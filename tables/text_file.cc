@@ -77,8 +77,9 @@ absl::StatusOr<std::string> ReadAll(std::FILE* file) {
   std::array<char, 1 << 16> chunk;
   while (std::feof(file) == 0) {
     bytes.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), file));
-    if (std::ferror(file) != 0)
+    if (std::ferror(file) != 0) {
       return absl::NotFoundError(std::strerror(errno));
+    }
     if (bytes.size() > kMaxFileBytes) {
       return absl::InvalidArgumentError("the file is larger than 1 GiB");
     }

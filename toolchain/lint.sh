@@ -23,8 +23,11 @@ case $linter in
     files '*.cc' | xargs -n 1 -P "$(nproc)" clang-tidy --quiet -p .
     ;;
   buildifier)
+    # Bazel 7 has these rules built in.
+    native=-native-cc-binary,-native-cc-info,-native-cc-library,-native-cc-test
+    native+=,-native-cc-toolchain,-native-sh-test
     files '*.bzl' '*.bazel' '*.BUILD' WORKSPACE |
-      xargs buildifier -mode=check -lint=warn
+      xargs buildifier -mode=check -lint=warn -warnings="$native"
     ;;
   shellcheck) files '*.sh' bazelw .ci/run | xargs shellcheck --external-sources ;;
   *)

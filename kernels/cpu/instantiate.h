@@ -34,8 +34,9 @@ template <typename Simd, typename T>
 constexpr Movers MakeMovers() {
   Movers movers = {Mover<Simd, T>::Copy, Mover<Simd, T>::Pack, nullptr,
                    Mover<Simd, Sum<T>>::Add};
-  if constexpr (!std::is_same_v<T, int8_t>)
+  if constexpr (!std::is_same_v<T, int8_t>) {
     movers.store = Mover<Simd, T>::Store;
+  }
   return movers;
 }
 

@@ -95,7 +95,8 @@ struct Movers {
                Word* to);
   // Widens a matrix, and fills its last vector of columns up with zeros.
   void (*pack)(const void* from, const Scatter& scatter, const Panels& to);
-  // Rounds a matrix to nearest, ties to even. Null for int8.
+  // Rounds a matrix to nearest, ties to even, and makes every NaN the same.
+  // Null for int8.
   void (*store)(const Panels& from, const Scatter& scatter, void* to);
   // to[i] += from[i], in the sum type.
   void (*add)(const Word* from, int64_t count, Word* to);

@@ -37,8 +37,9 @@ class Mover {
         continue;
       }
       for (int64_t j = 0; j < middle.count; ++j) {
-        MoveLine(source + j * middle.from_stride, inner,
-                 target + j * middle.to_stride);
+        ExchangeLine(source + j * middle.from_stride, inner.from_stride,
+                     inner.count, target + j * middle.to_stride,
+                     inner.to_stride);
       }
     }
   }
@@ -84,39 +85,40 @@ class Mover {
            column / panels.width * panels.stride + column % panels.width;
   }
 
-  // Requires count >= kStep.
-  template <int kStep, typename From, typename To>
-  static HWY_INLINE void MoveRun(const From* from, int64_t count, To* to) {
-    for (int64_t i = 0; i < count - kStep; i += kStep) {
-      Simd::template Move<kStep>(from + i, to + i);
-    }
-    Simd::template Move<kStep>(from + count - kStep, to + count - kStep);
-  }
+  // In what follows, data moves to the words if the tensor is const, and to the
+  // tensor if it is not.
 
-  template <typename From, typename To>
-  static HWY_INLINE void MoveLine(const From* from, CopyLoop loop, To* to) {
-    if (loop.from_stride != 1 || loop.to_stride != 1 || loop.count < 4) {
-      for (int64_t i = 0; i < loop.count; ++i) {
-        Simd::template Move<1>(from + i * loop.from_stride,
-                               to + i * loop.to_stride);
-      }
-    } else if (loop.count < kLanes) {
-      MoveRun<4>(from, loop.count, to);
+  template <int kCount, typename Tensor>
+  static HWY_INLINE void ExchangeElements(Tensor* tensor, Wide* words) {
+    if constexpr (std::is_const_v<Tensor>) {
+      Simd::template MoveIn<kCount>(tensor, words);
     } else {
-      MoveRun<kLanes>(from, loop.count, to);
+      Simd::template MoveOut<kCount>(words, tensor);
     }
   }
 
-  // In what follows, data moves to the panels if the tensor is const, and to
-  // the tensor if it is not.
+  // Requires count >= kStep.
+  template <int kStep, typename Tensor>
+  static HWY_INLINE void ExchangeRun(Tensor* tensor, int64_t count,
+                                     Wide* words) {
+    for (int64_t i = 0; i < count - kStep; i += kStep) {
+      ExchangeElements<kStep>(tensor + i, words + i);
+    }
+    ExchangeElements<kStep>(tensor + count - kStep, words + count - kStep);
+  }
 
   template <typename Tensor>
   static HWY_INLINE void ExchangeLine(Tensor* tensor, int64_t stride,
-                                      int64_t count, Wide* words) {
-    if constexpr (std::is_const_v<Tensor>) {
-      MoveLine(tensor, {count, stride, 1}, words);
+                                      int64_t count, Wide* words,
+                                      int64_t word_stride = 1) {
+    if (stride != 1 || word_stride != 1 || count < 4) {
+      for (int64_t i = 0; i < count; ++i) {
+        ExchangeElements<1>(tensor + i * stride, words + i * word_stride);
+      }
+    } else if (count < kLanes) {
+      ExchangeRun<4>(tensor, count, words);
     } else {
-      MoveLine(words, {count, 1, stride}, tensor);
+      ExchangeRun<kLanes>(tensor, count, words);
     }
   }
 

@@ -66,8 +66,9 @@ class Multiplier {
     T* const out = reinterpret_cast<T*>(product.sums.words) +
                    panel * product.sums.stride + row * kWidth;
     HWY_UNROLL(24)
-    for (int64_t i = 0; i < kRows * kWidth; i += 16)
+    for (int64_t i = 0; i < kRows * kWidth; i += 16) {
       __builtin_prefetch(out + i);
+    }
 
     std::array<const T*, kRows> a;
     std::array<std::array<Vector, kVectors>, kRows> sums;

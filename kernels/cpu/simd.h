@@ -13,6 +13,7 @@
 
 #include <array>
 #include <cstdint>
+#include <limits>
 #include <type_traits>
 
 #include "hwy/highway.h"
@@ -26,7 +27,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 template <typename T>
 using Sum = std::conditional_t<std::is_integral_v<T>, int32_t, float>;
 
-// Loads widen to the sum type and stores round from it. A quad is four
+// Loads widen to the sum type. A quad is four
 // neighbouring lanes. No address needs more than its element's alignment.
 class HighwaySimd {
  public:
@@ -63,15 +64,22 @@ class HighwaySimd {
   }
 
   template <typename T>
-  static HWY_INLINE void Store(Vector<Sum<T>> vector, T* to) {
-    Narrow(hn::ScalableTag<Sum<T>>(), vector, to);
+  static HWY_INLINE void Store(Vector<T> vector, T* to) {
+    hn::StoreU(vector, hn::ScalableTag<T>(), to);
   }
 
-  // Converts 1, 4 or kLanes elements to or from their sum type.
-  template <int kCount, typename From, typename To>
-  static HWY_INLINE void Move(const From* from, To* to) {
-    const hn::FixedTag<Sum<From>, kCount> tag;
-    Narrow(tag, Widen(tag, from), to);
+  // Widens 1, 4 or kLanes elements.
+  template <int kCount, typename T>
+  static HWY_INLINE void MoveIn(const T* from, Sum<T>* to) {
+    const hn::FixedTag<Sum<T>, kCount> tag;
+    hn::StoreU(Widen(tag, from), tag, to);
+  }
+
+  // Rounds 1, 4 or kLanes results.
+  template <int kCount, typename T>
+  static HWY_INLINE void MoveOut(const Sum<T>* from, T* to) {
+    const hn::FixedTag<Sum<T>, kCount> tag;
+    Narrow(tag, WithOneNan(hn::LoadU(tag, from)), to);
   }
 
   // Quad q of the vector lies at `from + q * stride`.
@@ -80,10 +88,11 @@ class HighwaySimd {
     return WidenQuads(hn::ScalableTag<Sum<T>>(), from, stride);
   }
 
+  // Rounds results, as MoveOut does.
   template <typename T>
   static HWY_INLINE void StoreQuads(Vector<Sum<T>> vector, T* to,
                                     int64_t stride) {
-    NarrowQuads(hn::ScalableTag<Sum<T>>(), vector, to, stride);
+    NarrowQuads(hn::ScalableTag<Sum<T>>(), WithOneNan(vector), to, stride);
   }
 
   // Transposes the 4x4 matrix that each quad forms across the four vectors.
@@ -102,14 +111,29 @@ class HighwaySimd {
   }
 
  private:
+  // Where two NaNs meet, the order of the instruction's operands decides which
+  // survives, and the compiler picks that order anew for each tile.
+  template <typename V>
+  static HWY_INLINE V WithOneNan(V vector) {
+    if constexpr (std::is_floating_point_v<hn::TFromV<V>>) {
+      const V nan =
+          hn::Set(hn::DFromV<V>(), std::numeric_limits<float>::quiet_NaN());
+      return hn::IfThenElse(hn::IsNaN(vector), nan, vector);
+    }
+    return vector;
+  }
+
   template <typename Tag, typename T>
   static HWY_INLINE hn::Vec<Tag> Widen(Tag tag, const T* from) {
     if constexpr (std::is_same_v<T, Sum<T>>) {
       return hn::LoadU(tag, from);
     } else {
-      const auto wide = hn::PromoteTo(tag, hn::LoadU(hn::Rebind<T, Tag>(), from));
-      if constexpr (std::is_same_v<T, hwy::float16_t> && HWY_TARGET > HWY_AVX2) {
-        // Without F16C, Highway reads infinities and NaNs as numbers from 2^16 up.
+      const auto wide =
+          hn::PromoteTo(tag, hn::LoadU(hn::Rebind<T, Tag>(), from));
+      if constexpr (std::is_same_v<T, hwy::float16_t> &&
+                    HWY_TARGET > HWY_AVX2) {
+        // Without F16C, Highway reads infinities and NaNs as numbers from 2^16
+        // up.
         const auto is_special = hn::Ge(hn::Abs(wide), hn::Set(tag, 0x1p16F));
         return hn::Or(wide, hn::IfThenElseZero(is_special, hn::Inf(tag)));
       }

@@ -78,7 +78,7 @@ Cycles TaskModel::TaskCycles(int64_t rows, int64_t columns,
       DivideRoundingUp(rows, blocking_.rows) * kBlockOverhead;
   return (Cycles{each_step} * depth +
           Cycles{each_block} * (depth / blocking_.depth + 1) +
-          rows * LineCost(columns, correlation_.c_column_stride)) >>
+          Cycles{rows} * LineCost(columns, correlation_.c_column_stride)) >>
          4;
 }
 

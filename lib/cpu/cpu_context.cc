@@ -49,8 +49,9 @@ absl::Status CpuContext::Run(const Plan& plan, const Buffers& buffers,
     return absl::FailedPreconditionError("the context has been moved from");
   }
   const Target& target = plan.target();
-  if (absl::Status runs = internal::CheckCpuRuns(target); !runs.ok())
+  if (absl::Status runs = internal::CheckCpuRuns(target); !runs.ok()) {
     return runs;
+  }
   return internal::RunOnCpu(internal::KernelsFor(target), plan, buffers,
                             workspace, *workers_);
 }

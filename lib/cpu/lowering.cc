@@ -47,6 +47,21 @@ int64_t AxisPhases(const Shape& shape, size_t axis) {
   return std::min(PhaseStride(shape, axis), shape.input[axis]);
 }
 
+// The least r with r * divisor = value (mod modulus), by Euclid's algorithm.
+// `divisor` and `modulus` must have no common factor.
+int64_t DivideModulo(int64_t value, int64_t divisor, int64_t modulus) {
+  if (divisor == 1) return value % modulus;
+  // Each remainder is its factor times `divisor`, modulo `modulus`.
+  int64_t factor = 0;
+  int64_t next_factor = 1;
+  for (int64_t rest = modulus, next = divisor % modulus; next != 0;) {
+    factor = std::exchange(next_factor, factor - rest / next * next_factor);
+    rest = std::exchange(next, rest % next);
+  }
+  return static_cast<int64_t>(__int128_t{value} *
+                              (factor + __int128_t{modulus}) % modulus);
+}
+
 // Input h = phase + stride * i meets tap r where h + pad - r * dilation is a
 // multiple of the stride. With g = gcd(stride, dilation), those taps are
 // stride / g apart, and each reads dilation / g outputs before the last.
@@ -54,13 +69,13 @@ void SetPhase(const Shape& shape, size_t axis, int64_t phase, Piece& piece) {
   const int64_t stride = PhaseStride(shape, axis);
   const int64_t dilation = shape.dilation[axis];
   const int64_t taps = shape.filter[axis];
-  const int64_t tap_step = stride / std::gcd(stride, dilation);
+  const int64_t common = std::gcd(stride, dilation);
+  const int64_t tap_step = stride / common;
   const int64_t position = phase + shape.pad[axis];
-  // The first tap solves r * dilation = position (mod stride).
-  int64_t first_tap = dilation == 1 ? position % stride : 0;
-  while (first_tap < taps && (position - first_tap * dilation) % stride != 0) {
-    first_tap = first_tap + 1 < tap_step ? first_tap + 1 : taps;
-  }
+  const int64_t first_tap =
+      position % common == 0
+          ? DivideModulo(position / common, dilation / common, tap_step)
+          : taps;
 
   const size_t i = kFirstSpatial + axis;
   Correlation& c = piece.correlation;
@@ -71,7 +86,7 @@ void SetPhase(const Shape& shape, size_t axis, int64_t phase, Piece& piece) {
       first_tap < taps ? DivideRoundingUp(taps - first_tap, tap_step) : 0;
   if (c.depth[i] == 0) return;
   c.origin[i] = (position - first_tap * dilation) / stride;
-  c.depth_step[i] = -dilation / (stride / tap_step);
+  c.depth_step[i] = -dilation / common;
   c.b_strides[i] = c.depth[i] > 1 ? tap_step * shape.w_strides[i] : 0;
   piece.b_offset += first_tap * shape.w_strides[i];
 }

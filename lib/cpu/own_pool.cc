@@ -47,8 +47,9 @@ class OwnPool final : public ThreadPool {
   absl::Status Start(int count) {
     if (count == 0) return absl::OkStatus();
     threads_.reset(new (std::nothrow) pthread_t[count]);
-    if (threads_ == nullptr)
+    if (threads_ == nullptr) {
       return absl::ResourceExhaustedError("out of memory");
+    }
     for (; started_ < count; ++started_) {
       const int error =
           pthread_create(&threads_[started_], nullptr, Serve, this);
@@ -72,8 +73,9 @@ class OwnPool final : public ThreadPool {
     unclaimed_.notify_all();
     job(0);
     RunUnclaimed();
-    for (int left = unfinished_; left != 0;)
+    for (int left = unfinished_; left != 0;) {
       left = AwaitChange(unfinished_, left);
+    }
   }
 
  private:
@@ -107,7 +109,7 @@ class OwnPool final : public ThreadPool {
 absl::StatusOr<std::unique_ptr<ThreadPool>> StartOwnPool(int size) {
   std::unique_ptr<OwnPool> pool(new (std::nothrow) OwnPool);
   if (pool == nullptr) return absl::ResourceExhaustedError("out of memory");
-  const absl::Status started = pool->Start(size - 1);
+  absl::Status started = pool->Start(size - 1);
   if (!started.ok()) return started;
   return std::unique_ptr<ThreadPool>(std::move(pool));
 }

@@ -49,8 +49,9 @@ absl::StatusOr<std::unique_ptr<Workers>> Workers::Create(int count,
         "threads is ", count, "; it must be from 1 to ", kMaxCount));
   }
   std::unique_ptr<Workers> workers(new (std::nothrow) Workers(count));
-  if (workers != nullptr)
+  if (workers != nullptr) {
     workers->workers_.reset(new (std::nothrow) Worker[count]);
+  }
   if (workers == nullptr || workers->workers_ == nullptr) {
     return absl::ResourceExhaustedError(
         absl::StrCat("out of memory for the scratch of ", count, " threads"));

@@ -147,6 +147,9 @@ TEST(DriverTest, BadArgumentsGiveOneLineAndStatusTwo) {
       {"plan", "expected one FILE"},
       {"plan absent.txt", "absent.txt: No such file"},
       {"replay bench/speed.txt -S Naive", "solver is 'Naive'"},
+      {"replay bench/speed.txt -m bogus", "--mode is 'bogus'"},
+      {"plan bench/speed.txt --config foo=1",
+       "cpu_igemm takes field=number for tile_rows"},
       {"explain", "expected conv"},
   };
   for (const auto& [command, cause] : cases) {

@@ -130,8 +130,9 @@ TEST(CpuIgemmTest, AddressesElementsBeyondThirtyTwoBits) {
   void* const mapping =
       mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (mapping == MAP_FAILED)
+  if (mapping == MAP_FAILED) {
     GTEST_SKIP() << "cannot reserve 16 GiB of addresses";
+  }
   auto* const x = static_cast<float*>(mapping);
   float* const y = x + 4;
   x[0] = 1;

@@ -52,8 +52,9 @@ class FakeSolver final : public Solver {
   std::optional<Config> Import(const Request& /*request*/,
                                const tables::Table& /*table*/,
                                const tables::Record& record) const override {
-    if (traits().name != "fast" || record.winograd_f2x3_groups == 0)
+    if (traits().name != "fast" || record.winograd_f2x3_groups == 0) {
       return std::nullopt;
+    }
     return Config{record.winograd_f2x3_groups, 0};
   }
   int64_t Workspace(const Request& /*request*/,

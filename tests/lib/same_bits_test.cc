@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <tuple>
 
@@ -109,11 +110,35 @@ TEST(SameBitsTest, OnlyBlockDepthAndSplitOrderTheSums) {
       if (machine.name == "portable") continue;
       ASSERT_TRUE(bits(machine, order, 24) == any_products) << machine;
     }
-    if (bits(Native(), ",block_depth=1,split=1", 12) != exact_products)
+    if (bits(Native(), ",block_depth=1,split=1", 12) != exact_products) {
       ++order_mattered;
+    }
   }
   // Otherwise the comparisons above could not have failed.
   EXPECT_GT(order_mattered, 40);
+}
+
+TEST(SameBitsTest, EveryNanComesOutTheSame) {
+  for (const Machine& machine : Machines()) {
+    for (const Packed layout :
+         {Packed::kChannelsFirst, Packed::kChannelsLast}) {
+      const Plan plan =
+          Plan::Create(Layer(Direction::kForward, layout), machine.target)
+              .value();
+      const Operands operands = Operands::Create(plan).value();
+      const auto words = [&](reference::Role role) {
+        return std::span(
+            reinterpret_cast<uint32_t*>(operands.bytes(role).data()),
+            operands.tensor(role).size());
+      };
+      std::ranges::fill(words(reference::kX), 0x7fc00001);
+      std::ranges::fill(words(reference::kW), 0xffc00002);
+      machine.Run(plan, operands);
+      EXPECT_EQ(std::ranges::count(words(reference::kY), 0x7fc00000),
+                plan.problem().y().size())
+          << machine;
+    }
+  }
 }
 
 TEST(SameBitsTest, CallersFloatingPointModeIsIgnoredAndKept) {

@@ -6,7 +6,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <utility>
-#include <vector>
 
 #include "kiln/convolution.h"
 #include "tests/reference/elements.h"
@@ -24,8 +23,7 @@ Reference::Reference(const Convolution& convolution, const Operands& operands)
 //   wide = narrow * stride + tap * dilation - pad,
 // where x is the wide tensor and y the narrow one, or the reverse if
 // transposed.
-std::vector<Reference::Offsets> Reference::AxisTerms(size_t axis,
-                                                     int64_t position) const {
+Reference::Loop Reference::AxisLoop(size_t axis, int64_t position) const {
   const auto on_axis = [&](const Dims& values) {
     return values[values.size() == 1 ? 0 : axis];
   };
@@ -40,7 +38,7 @@ std::vector<Reference::Offsets> Reference::AxisTerms(size_t axis,
   const Role output = operands_.output();
   const Role summed = output == kW ? narrow : kW;
 
-  std::vector<Offsets> terms;
+  Loop loop = {.count = 0};
   for (int64_t i = 0; i < length(summed); ++i) {
     Offsets at = {};
     at[output] = position;
@@ -61,59 +59,18 @@ std::vector<Reference::Offsets> Reference::AxisTerms(size_t axis,
     for (const Role role : kRoles) {
       at[role] *= operands_.tensor(role).strides()[2 + axis];
     }
-    terms.push_back(at);
+    // The solutions of a linear equation within bounds are evenly spaced.
+    if (loop.count == 0) loop.first = at;
+    if (loop.count == 1) {
+      for (const Role role : kRoles)
+        loop.step[role] = at[role] - loop.first[role];
+    }
+    ++loop.count;
   }
-  return terms;
+  return loop;
 }
 
-void Reference::MoveTo(const Index& index) {
-  if (std::equal(index.begin() + 2, index.end(), position_.begin() + 2)) return;
-  position_ = index;
-  terms_ = {{0, 0}};
-  for (size_t axis = 0; axis < convolution_.input.size(); ++axis) {
-    const std::vector<Offsets> inner = AxisTerms(axis, index[2 + axis]);
-    std::vector<std::array<int64_t, 2>> product;
-    product.reserve(terms_.size() * inner.size());
-    for (const auto& [first, second] : terms_) {
-      for (const Offsets& term : inner) {
-        product.push_back({first + term[first_], second + term[second_]});
-      }
-    }
-    terms_ = std::move(product);
-  }
-}
-
-template <typename Reader>
-Sum Reference::Accumulate(Reader read, const Offsets& start,
-                          const Offsets& step, int64_t steps) const {
-  const void* const first = operands_.bytes(first_).data();
-  const void* const second = operands_.bytes(second_).data();
-  const std::array starts = {start[first_], start[second_]};
-  const std::array strides = {step[first_], step[second_]};
-  double value = 0;
-  double magnitude = 0;
-  const auto add = [&](int64_t i, const std::array<int64_t, 2>& term) {
-    const double product = read(first, starts[0] + i * strides[0] + term[0]) *
-                           read(second, starts[1] + i * strides[1] + term[1]);
-    value += product;
-    magnitude += std::abs(product);
-  };
-  // The same sum either way, with the loop that is kinder to the cache inside.
-  if (strides[0] == 1 || terms_.size() == 1) {
-    for (const auto& term : terms_) {
-      for (int64_t i = 0; i < steps; ++i) add(i, term);
-    }
-  } else {
-    for (int64_t i = 0; i < steps; ++i) {
-      for (const auto& term : terms_) add(i, term);
-    }
-  }
-  return {value, magnitude, steps * static_cast<int64_t>(terms_.size())};
-}
-
-Sum Reference::At(const Index& index) {
-  MoveTo(index);
-
+Reference::Loop Reference::ChannelLoop(const Index& index) const {
   // Find the first product's sample, its group, and its channels of x and y
   // within the group. The sum runs over the one of these that the output lacks.
   const bool transposed = convolution_.transposed;
@@ -131,43 +88,84 @@ Sum Reference::At(const Index& index) {
                    transposed ? at(kW, x_channel, k) : at(kW, y_channel, c),
                    at(kY, sample, y_channel)};
   };
-  Offsets start;
-  Offsets step;
-  int64_t steps = 0;
   if (operands_.output() == kY) {
-    start = offsets(index[0], index[1] / y_channels, 0, index[1] % y_channels);
-    step = offsets(0, 0, 1, 0);
-    steps = x_channels;
-  } else if (operands_.output() == kX) {
-    start = offsets(index[0], index[1] / x_channels, index[1] % x_channels, 0);
-    step = offsets(0, 0, 0, 1);
-    steps = y_channels;
-  } else {
-    start = transposed ? offsets(0, index[0] / x_channels,
-                                 index[0] % x_channels, index[1])
-                       : offsets(0, index[0] / y_channels, index[1],
-                                 index[0] % y_channels);
-    step = offsets(1, 0, 0, 0);
-    steps = convolution_.batch;
+    return {x_channels,
+            offsets(index[0], index[1] / y_channels, 0, index[1] % y_channels),
+            offsets(0, 0, 1, 0)};
   }
+  if (operands_.output() == kX) {
+    return {y_channels,
+            offsets(index[0], index[1] / x_channels, index[1] % x_channels, 0),
+            offsets(0, 0, 0, 1)};
+  }
+  return {
+      convolution_.batch,
+      transposed
+          ? offsets(0, index[0] / x_channels, index[0] % x_channels, index[1])
+          : offsets(0, index[0] / y_channels, index[1], index[0] % y_channels),
+      offsets(1, 0, 0, 0)};
+}
+
+template <typename Reader>
+Sum Reference::Accumulate(Reader read, const std::array<Loop, 4>& loops) const {
+  const void* const first = operands_.bytes(first_).data();
+  const void* const second = operands_.bytes(second_).data();
+  const auto offset = [&](Role role, int64_t i, int64_t j, int64_t k) {
+    return loops[0].first[role] + i * loops[0].step[role] +
+           loops[1].first[role] + j * loops[1].step[role] +
+           loops[2].first[role] + k * loops[2].step[role] +
+           loops[3].first[role];
+  };
+  const Loop inner = loops[3];
+  Sum sum;
+  for (int64_t i = 0; i < loops[0].count; ++i) {
+    for (int64_t j = 0; j < loops[1].count; ++j) {
+      for (int64_t k = 0; k < loops[2].count; ++k) {
+        const int64_t a = offset(first_, i, j, k);
+        const int64_t b = offset(second_, i, j, k);
+        for (int64_t l = 0; l < inner.count; ++l) {
+          const double product = read(first, a + l * inner.step[first_]) *
+                                 read(second, b + l * inner.step[second_]);
+          sum.value += product;
+          sum.magnitude += std::abs(product);
+        }
+        sum.terms += inner.count;
+      }
+    }
+  }
+  return sum;
+}
+
+Sum Reference::At(const Index& index) {
+  for (size_t axis = 0; axis < convolution_.input.size(); ++axis) {
+    if (index[2 + axis] != position_[2 + axis])
+      axis_loops_[axis] = AxisLoop(axis, index[2 + axis]);
+  }
+  position_ = index;
+  std::array loops = {ChannelLoop(index), axis_loops_[0], axis_loops_[1],
+                      axis_loops_[2]};
+  // Follow the first input's memory, with the loops that run once outermost.
+  std::ranges::sort(loops, {}, [&](const Loop& loop) {
+    return std::pair(loop.count > 1, -std::abs(loop.step[first_]));
+  });
 
   if (convolution_.type == DataType::kFp32) {
     const auto read = [](const void* data, int64_t i) -> double {
       return static_cast<const float*>(data)[i];
     };
-    return Accumulate(read, start, step, steps);
+    return Accumulate(read, loops);
   }
   if (convolution_.type == DataType::kInt8) {
     const auto read = [](const void* data, int64_t i) -> double {
       return static_cast<const int8_t*>(data)[i];
     };
-    return Accumulate(read, start, step, steps);
+    return Accumulate(read, loops);
   }
   const auto read = [values = ValuesOf(convolution_.type)](
                         const void* data, int64_t i) -> double {
     return values[static_cast<const uint16_t*>(data)[i]];
   };
-  return Accumulate(read, start, step, steps);
+  return Accumulate(read, loops);
 }
 
 }  // namespace kiln::reference

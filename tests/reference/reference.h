@@ -9,7 +9,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <vector>
 
 #include "kiln/convolution.h"
 #include "tests/reference/operands.h"
@@ -37,20 +36,25 @@ class Reference {
   // A place in each tensor, by role.
   using Offsets = std::array<int64_t, 3>;
 
-  std::vector<Offsets> AxisTerms(size_t axis, int64_t position) const;
-  void MoveTo(const Index& index);
+  // Evenly spaced products.
+  struct Loop {
+    int64_t count = 1;
+    Offsets first = {};
+    Offsets step = {};
+  };
+
+  Loop AxisLoop(size_t axis, int64_t position) const;
+  Loop ChannelLoop(const Index& index) const;
 
   template <typename Reader>
-  Sum Accumulate(Reader read, const Offsets& start, const Offsets& step,
-                 int64_t steps) const;
+  Sum Accumulate(Reader read, const std::array<Loop, 4>& loops) const;
 
   const Convolution& convolution_;
   const Operands& operands_;
   Role first_;  // The two inputs.
   Role second_;
   Index position_ = {-1, -1, -1, -1, -1};
-  // The spatial part of every product at `position_`.
-  std::vector<std::array<int64_t, 2>> terms_;
+  std::array<Loop, 3> axis_loops_;  // At `position_`.
 };
 
 }  // namespace kiln::reference

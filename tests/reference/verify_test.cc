@@ -59,8 +59,9 @@ TEST(ReferenceTest, MatchesSumsWorkedOnPaper) {
                       reinterpret_cast<float*>(operands.bytes(kW).data()));
     Reference reference(c, operands);
     std::vector<double> y(operands.tensor(kY).size());
-    for (int64_t i = 0; i < std::ssize(y); ++i)
+    for (int64_t i = 0; i < std::ssize(y); ++i) {
       y[i] = reference.At({0, 0, i}).value;
+    }
     return y;
   };
   EXPECT_THAT(forward(false), testing::ElementsAre(100, 320, 40));

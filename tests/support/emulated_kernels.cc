@@ -1,5 +1,6 @@
 #include "tests/support/emulated_kernels.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdint>
@@ -53,9 +54,14 @@ struct EmulatedSimd {
   template <typename V>
   static void KeepInRegister(V& /*vector*/) {}
 
-  template <int kCount, typename From, typename To>
-  static HWY_NOINLINE void Move(const From* from, To* to) {
-    for (int i = 0; i < kCount; ++i) HighwaySimd::Move<1>(from + i, to + i);
+  template <int kCount, typename T>
+  static HWY_NOINLINE void MoveIn(const T* from, Sum<T>* to) {
+    for (int i = 0; i < kCount; ++i) HighwaySimd::MoveIn<1>(from + i, to + i);
+  }
+
+  template <int kCount, typename T>
+  static HWY_NOINLINE void MoveOut(const Sum<T>* from, T* to) {
+    for (int i = 0; i < kCount; ++i) HighwaySimd::MoveOut<1>(from + i, to + i);
   }
 
   template <typename T>
@@ -64,15 +70,15 @@ struct EmulatedSimd {
   }
 
   template <typename T>
-  static void Store(const Vector<Sum<T>>& vector, T* to) {
-    StoreQuads(vector, to, 4);
+  static HWY_NOINLINE void Store(const Vector<T>& vector, T* to) {
+    std::ranges::copy(vector, to);
   }
 
   template <typename T>
   static HWY_NOINLINE Vector<Sum<T>> LoadQuads(const T* from, int64_t stride) {
     Vector<Sum<T>> vector;
     for (int64_t quad = 0; quad < kLanes / 4; ++quad) {
-      HighwaySimd::Move<4>(from + quad * stride, &vector[4 * quad]);
+      HighwaySimd::MoveIn<4>(from + quad * stride, &vector[4 * quad]);
     }
     return vector;
   }
@@ -81,7 +87,7 @@ struct EmulatedSimd {
   static HWY_NOINLINE void StoreQuads(const Vector<Sum<T>>& vector, T* to,
                                       int64_t stride) {
     for (int64_t quad = 0; quad < kLanes / 4; ++quad) {
-      HighwaySimd::Move<4>(&vector[4 * quad], to + quad * stride);
+      HighwaySimd::MoveOut<4>(&vector[4 * quad], to + quad * stride);
     }
   }
 

@@ -20,8 +20,9 @@ void Machine::Run(const Plan& plan, const reference::Operands& operands,
                   int threads) const {
   static std::map<int, std::unique_ptr<internal::Workers>> pools;
   std::unique_ptr<internal::Workers>& workers = pools[threads];
-  if (workers == nullptr)
+  if (workers == nullptr) {
     workers = internal::Workers::Create(threads, nullptr).value();
+  }
   ASSERT_EQ(plan.target(), target);
   ASSERT_EQ(internal::RunOnCpu(*kernels, plan, operands.buffers(),
                                operands.workspace(), *workers),

@@ -77,8 +77,9 @@ Convolution RandomShape(Random& random, Convolution c, int64_t rank) {
 }
 
 std::string ToString(const Layout& layout) {
-  if (const auto* strides = std::get_if<Dims>(&layout))
+  if (const auto* strides = std::get_if<Dims>(&layout)) {
     return absl::StrJoin(*strides, ",");
+  }
   return std::get<Packed>(layout) == Packed::kChannelsFirst ? "first" : "last";
 }
 

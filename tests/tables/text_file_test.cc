@@ -18,8 +18,9 @@ using test::Fails;
 std::string Numbered(std::string_view bytes) {
   const std::vector<Line> lines = SplitLines(bytes).value();
   std::string text;
-  for (const Line& line : lines)
+  for (const Line& line : lines) {
     absl::StrAppend(&text, line.number, ":", line.text, "|");
+  }
   return text;
 }
 

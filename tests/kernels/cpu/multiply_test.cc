@@ -23,8 +23,9 @@ class Values {
       : buffer_(reference::GuardedBuffer::Create(count * sizeof(T),
                                                  reference::Guard::kAfter)
                     .value()) {
-    for (int64_t i = 0; i < count; ++i)
+    for (int64_t i = 0; i < count; ++i) {
       (*this)[i] = static_cast<T>(random.Between(-9, 9));
+    }
   }
   T& operator[](int64_t i) const {
     return reinterpret_cast<T*>(buffer_.data())[i];
@@ -72,9 +73,9 @@ void Check(void (*multiply)(const Product&), int64_t width, int64_t lanes,
   p.b = {b.words(), width, p.depth * width};
   p.sums = {sums.words(), width, p.rows * width};
   multiply(p);
-  std::vector<T> actual;
+  std::vector<T> actual(expected.size());
   for (int64_t i = 0; i < p.rows * p.columns; ++i) {
-    actual.push_back(sums[at(p.rows, i / p.columns, i % p.columns)]);
+    actual[i] = sums[at(p.rows, i / p.columns, i % p.columns)];
   }
   ASSERT_EQ(actual, expected);
 }
