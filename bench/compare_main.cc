@@ -22,7 +22,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "bench/command.h"
-#include "bench/memory_limit.h"
+#include "bench/layer.h"
 #include "bench/onednn.h"
 #include "bench/problem_file.h"
 #include "bench/progress.h"
@@ -75,28 +75,20 @@ void Race(std::vector<Contender>& contenders) {
 
 absl::StatusOr<Result> Compare(const FileProblem& line, const Command& command,
                                const Convolution& convolution) {
-  const absl::StatusOr<Plan> plan = Plan::Create(
-      convolution, command.settings.target, command.settings.policy);
-  if (!plan.ok()) return plan.status();
-  if (absl::Status fits = CheckFitsInMemory(*plan); !fits.ok()) return fits;
-  const auto operands = reference::Operands::Create(*plan);
-  if (!operands.ok()) return operands.status();
-  auto context = CpuContext::Create(static_cast<int>(command.flags.threads));
-  if (!context.ok()) return context.status();
+  absl::StatusOr<Layer> layer = Layer::Create(command, convolution);
+  if (!layer.ok()) return layer.status();
+  const reference::Operands& operands = layer->operands;
 
   absl::Status status;
   std::vector<Contender> contenders = {
-      {"Kiln", [&] {
-         status.Update(
-             context->Run(*plan, operands->buffers(), operands->workspace()));
-       }}};
+      {"Kiln", [&] { status.Update(layer->Run()); }}};
   absl::Status refusal;
   for (const auto& [name, reorder] :
        {std::pair("reorders all", Reorder::kEverything),
         {"reorders w", Reorder::kWeights},
         {"in place", Reorder::kNothing}}) {
     const absl::StatusOr<OneDnnRun> way =
-        PrepareOneDnn(convolution, *operands, reorder, context->threads());
+        PrepareOneDnn(convolution, operands, reorder, layer->context.threads());
     refusal.Update(way.status());
     if (way.ok() && (!way->is_fallback || contenders.size() == 1)) {
       contenders.push_back({name, way->run});
@@ -107,10 +99,10 @@ absl::StatusOr<Result> Compare(const FileProblem& line, const Command& command,
 
   // A fast wrong answer must not count, from either side.
   for (const Contender& contender : {contenders[0], contenders[1]}) {
-    operands->PoisonOutputAndWorkspace();
+    operands.PoisonOutputAndWorkspace();
     contender.run();
     const reference::Verdict verdict =
-        reference::Verify(convolution, *operands, {.max_flops = 1e7});
+        reference::Verify(convolution, operands, {.max_flops = 1e7});
     if (!verdict.ok()) {
       status.Update(absl::InternalError(
           absl::StrCat(contender.name, ": ", verdict.failure)));
@@ -119,7 +111,7 @@ absl::StatusOr<Result> Compare(const FileProblem& line, const Command& command,
   if (!status.ok()) return status;
 
   const double megaflops =
-      reference::FlopCount(convolution, plan->problem()) / 1e6;
+      reference::FlopCount(convolution, operands.problem()) / 1e6;
   Result result = {line.comment, megaflops / contenders[0].best_ms,
                    megaflops / contenders[1].best_ms};
   std::cout << absl::StrFormat(
@@ -127,8 +119,8 @@ absl::StatusOr<Result> Compare(const FileProblem& line, const Command& command,
                    line.line, line.comment,
                    "FBW"[static_cast<int>(convolution.direction)],
                    command.flags.in_layout,
-                   absl::StrJoin(plan->problem().x().lengths(), "x"),
-                   absl::StrJoin(plan->problem().w().lengths(), "x"),
+                   absl::StrJoin(operands.problem().x().lengths(), "x"),
+                   absl::StrJoin(operands.problem().w().lengths(), "x"),
                    result.kiln_gflops, result.onednn_gflops,
                    result.kiln_gflops / result.onednn_gflops,
                    contenders[1].name)

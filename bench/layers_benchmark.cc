@@ -12,12 +12,11 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_format.h"
 #include "bench/command.h"
-#include "bench/memory_limit.h"
+#include "bench/layer.h"
 #include "bench/problem_file.h"
 #include "bench/rates.h"
 #include "benchmark/benchmark.h"
 #include "kiln/kiln.h"
-#include "tests/reference/operands.h"
 #include "tests/reference/verify.h"
 
 namespace kiln::bench {
@@ -25,21 +24,11 @@ namespace {
 
 absl::Status RunLayer(benchmark::State& state, const Command& command,
                       const Convolution& convolution) {
-  const absl::StatusOr<Plan> plan = Plan::Create(
-      convolution, command.settings.target, command.settings.policy);
-  if (!plan.ok()) return plan.status();
-  if (absl::Status fits = CheckFitsInMemory(*plan); !fits.ok()) return fits;
-  const auto operands = reference::Operands::Create(*plan);
-  if (!operands.ok()) return operands.status();
-  auto context = CpuContext::Create(static_cast<int>(command.flags.threads));
-  if (!context.ok()) return context.status();
-
-  const auto run = [&] {
-    return context->Run(*plan, operands->buffers(), operands->workspace());
-  };
-  absl::Status status = run();  // Commits the scratch's pages.
-  for ([[maybe_unused]] auto iteration : state) status.Update(run());
-  const Problem& problem = plan->problem();
+  absl::StatusOr<Layer> layer = Layer::Create(command, convolution);
+  if (!layer.ok()) return layer.status();
+  absl::Status status = layer->Run();  // Commits the scratch's pages.
+  for ([[maybe_unused]] auto iteration : state) status.Update(layer->Run());
+  const Problem& problem = layer->plan.problem();
   SetRates(state, reference::FlopCount(convolution, problem),
            static_cast<double>(problem.x().bytes() + problem.w().bytes() +
                                problem.y().bytes()));

@@ -17,6 +17,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 
 namespace kiln::tables {
@@ -56,7 +57,8 @@ absl::StatusOr<std::string> Decode(std::string_view bytes) {
   if (text.find('\0') != std::string::npos) {
     return absl::InvalidArgumentError("this is not text: it holds a null byte");
   }
-  return text;
+  // Commands copied from a web page often have no-break spaces.
+  return absl::StrReplaceAll(text, {{"\xc2\xa0", " "}});
 }
 
 // Removes the first line and its end from `text`, and returns the line.

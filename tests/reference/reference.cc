@@ -144,9 +144,10 @@ Sum Reference::At(const Index& index) {
   position_ = index;
   std::array loops = {ChannelLoop(index), axis_loops_[0], axis_loops_[1],
                       axis_loops_[2]};
-  // Follow the first input's memory, with the loops that run once outermost.
+  // Follow the first input's memory, but keep short loops outside long ones.
   std::ranges::sort(loops, {}, [&](const Loop& loop) {
-    return std::pair(loop.count > 1, -std::abs(loop.step[first_]));
+    return std::pair(std::min<int64_t>(loop.count, 8),
+                     -std::abs(loop.step[first_]));
   });
 
   if (convolution_.type == DataType::kFp32) {

@@ -26,7 +26,7 @@ std::string Numbered(std::string_view bytes) {
 
 TEST(TextFileTest, ReadsEveryEncodingAndLineEndAlike) {
   for (const std::string_view bytes :
-       {"a b\n\nc\n"sv, "a b\r\n\r\nc\r\n"sv, "a b\r\rc"sv,
+       {"a b\n\nc\n"sv, "a b\r\n\r\nc\r\n"sv, "a b\r\rc"sv, "a\302\240b\n\nc"sv,
         "\xef\xbb\xbf a b \t\n# note\nc"sv,
         "\xff\xfe"
         "a\0 \0b\0\n\0\n\0c\0"sv,

@@ -1,0 +1,27 @@
+#include "bench/layer.h"
+
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "bench/command.h"
+#include "bench/memory_limit.h"
+#include "kiln/kiln.h"
+#include "tests/reference/operands.h"
+
+namespace kiln::bench {
+
+absl::StatusOr<Layer> Layer::Create(const Command& command,
+                                    const Convolution& convolution) {
+  const absl::StatusOr<Plan> plan = Plan::Create(
+      convolution, command.settings.target, command.settings.policy);
+  if (!plan.ok()) return plan.status();
+  if (absl::Status fits = CheckFitsInMemory(*plan); !fits.ok()) return fits;
+  auto operands = reference::Operands::Create(*plan);
+  if (!operands.ok()) return operands.status();
+  auto context = CpuContext::Create(static_cast<int>(command.flags.threads));
+  if (!context.ok()) return context.status();
+  return Layer{*plan, *std::move(operands), *std::move(context)};
+}
+
+}  // namespace kiln::bench

@@ -1,0 +1,28 @@
+#ifndef KILN_BENCH_LAYER_H_
+#define KILN_BENCH_LAYER_H_
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "bench/command.h"
+#include "kiln/kiln.h"
+#include "tests/reference/operands.h"
+
+namespace kiln::bench {
+
+// One direction of a command, ready for a benchmark to run.
+struct Layer {
+  static absl::StatusOr<Layer> Create(const Command& command,
+                                      const Convolution& convolution);
+
+  absl::Status Run() {
+    return context.Run(plan, operands.buffers(), operands.workspace());
+  }
+
+  Plan plan;
+  reference::Operands operands;
+  CpuContext context;
+};
+
+}  // namespace kiln::bench
+
+#endif  // KILN_BENCH_LAYER_H_
