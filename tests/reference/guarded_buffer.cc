@@ -27,7 +27,9 @@ absl::StatusOr<GuardedBuffer> GuardedBuffer::Create(size_t bytes, Guard guard) {
   if (address == MAP_FAILED) return failure();
   Mapping mapping(static_cast<std::byte*>(address), Unmapper{length});
   std::byte* const first = mapping.get() + kMoat;
-  if (mprotect(first, usable, PROT_READ | PROT_WRITE) != 0) return failure();
+  if (usable > 0 && mprotect(first, usable, PROT_READ | PROT_WRITE) != 0) {
+    return failure();
+  }
   return GuardedBuffer(
       std::move(mapping),
       {guard == Guard::kAfter ? first + usable - bytes : first, bytes});
