@@ -18,8 +18,8 @@ constexpr int64_t kContiguousWord = 8;
 constexpr int64_t kTransposedWord = 12;
 constexpr int64_t kScalarWord = 32;
 constexpr int64_t kTileOverhead = int64_t{30} * 16;
-constexpr int64_t kBlockOverhead =
-    int64_t{600} * 16;  // A patch's layout and offsets.
+// A patch's layout and offsets.
+constexpr int64_t kBlockOverhead = int64_t{600} * 16;
 
 // One step of the sum, on one tile.
 int64_t StepCost(int64_t rows, int64_t vectors, bool a_has_columns) {
