@@ -180,6 +180,11 @@ absl::StatusOr<Settings> ReadSettings(const Flags& flags) {
   const absl::StatusOr<Target> target = Target::Parse(flags.target);
   if (!target.ok()) return target.status();
 
+  if (flags.workgroups != "auto" && flags.workgroups != "all" &&
+      flags.workgroups != "chosen") {
+    return NotOneOf("workgroups", flags.workgroups, "auto, all or chosen");
+  }
+
   Policy policy = {
       .workspace_limit = static_cast<size_t>(flags.workspace_limit),
       .batch_invariant = flags.batch_invariant == 1,

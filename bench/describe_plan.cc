@@ -18,6 +18,7 @@
 #include "lib/config_text.h"
 #include "lib/dispatch.h"
 #include "lib/enums.h"
+#include "lib/gpu/gpu_solver.h"
 #include "lib/solver.h"
 
 namespace kiln::bench {
@@ -26,12 +27,6 @@ namespace {
 using internal::Access;
 using internal::Choice;
 using internal::Name;
-
-std::string TargetName(const Target& target) {
-  return target.is_gpu()
-             ? absl::StrCat(target.architecture(), "@", target.compute_units())
-             : std::string(target.architecture());
-}
 
 double Milliseconds(const Choice& choice) {
   return static_cast<double>(choice.cost) / 1e6;
@@ -44,7 +39,29 @@ std::string TensorLine(std::string_view name, const Tensor& tensor) {
                          absl::StrJoin(tensor.strides(), ","));
 }
 
+// The first few, since a stride of thousands has as many phases.
+std::string LaunchLines(const Plan& plan) {
+  constexpr int kShown = 8;
+  std::string lines;
+  int count = 0;
+  const absl::Status status = internal::ForEachLaunch(
+      plan, {}, {}, [&](const internal::Launch& launch) {
+        if (++count > kShown) return absl::CancelledError();
+        absl::StrAppendFormat(&lines, "  launch     %s, grid %s\n",
+                              launch.kernel->name,
+                              absl::StrJoin(launch.grid, "x"));
+        return absl::OkStatus();
+      });
+  return status.ok() ? lines : lines + "  launch     and more\n";
+}
+
 }  // namespace
+
+std::string TargetName(const Target& target) {
+  return target.is_gpu()
+             ? absl::StrCat(target.architecture(), "@", target.compute_units())
+             : std::string(target.architecture());
+}
 
 std::string_view SourceName(const Plan& plan) {
   return Name(Access::ChoiceOf(plan).source);
@@ -62,6 +79,7 @@ std::string Explain(const Problem& problem, const Settings& settings,
                           "  workspace  %d bytes\n",
                           plan->solver(), plan->config(), SourceName(*plan),
                           plan->workspace_size());
+    if (settings.target.is_gpu()) text += LaunchLines(*plan);
   } else {
     absl::StrAppend(&text, "  no plan\n");
   }

@@ -13,6 +13,9 @@
 
 namespace kiln::bench {
 
+// As --target takes it.
+std::string TargetName(const Target& target);
+
 // The problem, its plan or why it has none, and every solver's answer.
 std::string Explain(const Problem& problem, const Settings& settings,
                     const absl::StatusOr<Plan>& plan);

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <iostream>
 #include <map>
+#include <optional>
 #include <ostream>
 #include <span>
 #include <string>
@@ -16,13 +18,13 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "bench/backend.h"
 #include "bench/command.h"
 #include "bench/describe_plan.h"
 #include "bench/flags.h"
 #include "bench/problem_file.h"
 #include "bench/run_command.h"
 #include "kiln/kiln.h"
-#include "lib/cpu/cpu_solver.h"
 #include "lib/dispatch.h"
 #include "lib/enums.h"
 #include "tests/reference/operands.h"
@@ -52,12 +54,12 @@ Example: driver conv -n 8 -c 64 -H 56 -W 56 -k 64 -y 3 -x 3 -p 1 -q 1 -F 1 -t 1
 // In each subcommand, false means that a check or a line failed, and an error
 // that the arguments were bad.
 
-absl::StatusOr<bool> Convolve(Arguments arguments, std::ostream& out,
-                              std::ostream& log) {
+absl::StatusOr<bool> Convolve(Backend& backend, Arguments arguments,
+                              std::ostream& out, std::ostream& log) {
   const absl::StatusOr<Command> command = ParseCommand(arguments);
   if (!command.ok()) return command.status();
   return RunCommand(
-      *command,
+      backend, *command,
       absl::StrCat("MIOpenDriver ", absl::StrJoin(arguments, " "),
                    "\nPRNG seed: ", reference::kDefaultSeed, "\n"),
       out, log);
@@ -159,11 +161,11 @@ absl::StatusOr<bool> PlanFile(Arguments arguments, std::ostream& out,
   return counts["failed"] == 0;
 }
 
-absl::StatusOr<bool> ReplayFile(Arguments arguments, std::ostream& out,
-                                std::ostream& log) {
+absl::StatusOr<bool> ReplayFile(Backend& backend, Arguments arguments,
+                                std::ostream& out, std::ostream& log) {
   const absl::StatusOr<FileJob> job = ReadFileJob(arguments);
   if (!job.ok()) return job.status();
-  absl::Status runs = internal::CheckCpuRuns(job->settings.target);
+  absl::Status runs = backend.CheckTarget(job->settings.target);
   if (!runs.ok()) return runs;
   std::vector<std::string> overrides = {"-i=1", "-t=0", "-o=0"};
   overrides.insert(overrides.end(), job->overrides.begin(),
@@ -180,7 +182,8 @@ absl::StatusOr<bool> ReplayFile(Arguments arguments, std::ostream& out,
         << std::flush;
     const absl::StatusOr<Command> command = problem.Parse(overrides);
     const absl::StatusOr<bool> verified =
-        command.ok() ? RunCommand(*command, "", out, log) : command.status();
+        command.ok() ? RunCommand(backend, *command, "", out, log)
+                     : command.status();
     const absl::Status& status = verified.status();
     const bool skips =
         absl::IsUnimplemented(status) || absl::IsResourceExhausted(status);
@@ -195,8 +198,25 @@ absl::StatusOr<bool> ReplayFile(Arguments arguments, std::ostream& out,
   return failed == 0;
 }
 
-absl::StatusOr<bool> RunSubcommand(Arguments arguments, std::ostream& out,
-                                   std::ostream& log) {
+// With a --target, the back end is not asked, so that planning needs no GPU.
+absl::StatusOr<std::vector<std::string>> WithTarget(Backend& backend,
+                                                    Arguments arguments) {
+  std::vector<std::string> targeted(arguments.begin(), arguments.end());
+  if (std::ranges::any_of(arguments, [](std::string_view argument) {
+        return argument.substr(0, argument.find('=')) == "--target";
+      })) {
+    return targeted;
+  }
+  const absl::StatusOr<std::optional<Target>> own = backend.OwnTarget();
+  if (!own.ok()) return own.status();
+  if (const std::optional<Target>& target = *own; target.has_value()) {
+    targeted.insert(targeted.begin() + 1, "--target=" + TargetName(*target));
+  }
+  return targeted;
+}
+
+absl::StatusOr<bool> RunSubcommand(Backend& backend, Arguments arguments,
+                                   std::ostream& out, std::ostream& log) {
   const auto asks_for_help = [](std::string_view argument) {
     return argument == "--help" || argument == "-h" || argument == "-?";
   };
@@ -212,20 +232,22 @@ absl::StatusOr<bool> RunSubcommand(Arguments arguments, std::ostream& out,
     out << "Kiln (version: " << kVersion << ")\n";
     return true;
   }
-  if (arguments[0] == "explain") {
-    return ExplainCommand(arguments.subspan(1), out);
-  }
-  if (arguments[0] == "plan") return PlanFile(arguments.subspan(1), out, log);
-  if (arguments[0] == "replay") {
-    return ReplayFile(arguments.subspan(1), out, log);
-  }
-  return Convolve(arguments, out, log);
+  const absl::StatusOr<std::vector<std::string>> targeted =
+      WithTarget(backend, arguments);
+  if (!targeted.ok()) return targeted.status();
+  const Arguments rest = Arguments(*targeted).subspan(1);
+  if (arguments[0] == "explain") return ExplainCommand(rest, out);
+  if (arguments[0] == "plan") return PlanFile(rest, out, log);
+  if (arguments[0] == "replay") return ReplayFile(backend, rest, out, log);
+  return Convolve(backend, *targeted, out, log);
 }
 
 }  // namespace
 
-int RunDriver(Arguments arguments, std::ostream& out, std::ostream& log) {
-  const absl::StatusOr<bool> passed = RunSubcommand(arguments, out, log);
+int RunDriver(Backend& backend, Arguments arguments, std::ostream& out,
+              std::ostream& log) {
+  const absl::StatusOr<bool> passed =
+      RunSubcommand(backend, arguments, out, log);
   if (!passed.ok()) {
     log << "error: " << passed.status().message() << "\n";
     return 2;
@@ -235,6 +257,12 @@ int RunDriver(Arguments arguments, std::ostream& out, std::ostream& log) {
     return 1;
   }
   return *passed ? 0 : 1;
+}
+
+int DriverMain(Backend& backend, int argc, char** argv) {
+  ReturnToUsersDirectory();
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  return RunDriver(backend, arguments, std::cout, std::cerr);
 }
 
 }  // namespace kiln::bench

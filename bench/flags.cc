@@ -72,6 +72,8 @@ constexpr Flag kPlanFlags[] = {
 };
 
 constexpr Flag kRunFlags[] = {
+    {"", "workgroups", &Flags::workgroups,
+     "for driver_sim: all, chosen, or auto to go by size"},
     {"", "threads", &Flags::threads, "0 for one on each CPU"},
     {"i", "iter", &Flags::iter,
      "runs of each direction; the average omits the first"},

@@ -50,6 +50,7 @@ struct Flags {
 
   // Run.
   int64_t threads = 0;
+  std::string workgroups = "auto";
   int64_t iter = 10;
   int64_t time = 0;
   int64_t wall = 0;

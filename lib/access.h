@@ -1,6 +1,7 @@
 #ifndef KILN_LIB_ACCESS_H_
 #define KILN_LIB_ACCESS_H_
 
+#include "kernels/gpu/architecture.h"
 #include "kiln/buffers.h"
 #include "kiln/convolution.h"
 #include "kiln/internal/choice.h"
@@ -37,6 +38,9 @@ class Access {
   static InstructionSet InstructionSetOf(const Target& target) {
     return InstructionSet{target.index_};
   }
+
+  // Requires a GPU target.
+  static const gpu::Architecture& GpuOf(const Target& target);
 };
 
 }  // namespace kiln::internal

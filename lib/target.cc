@@ -1,6 +1,5 @@
 #include "kiln/target.h"
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
@@ -12,22 +11,22 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "kernels/gpu/architecture.h"
+#include "lib/access.h"
 #include "lib/cpu/cpuid.h"
 
 namespace kiln {
 namespace {
 
-struct Architecture {
-  std::string_view name;
-  int compute_units;  // Of the largest product, or of one die of it.
-};
+// Targets are numbered through these, and then through the GPUs.
+constexpr std::string_view kInstructionSets[] = {"portable", "avx2", "avx512"};
+constexpr size_t kFirstGpu = std::size(kInstructionSets);
+constexpr size_t kTargets = kFirstGpu + std::size(gpu::kArchitectures);
 
-// The CPUs come first, in the order of InstructionSet.
-constexpr Architecture kArchitectures[] = {
-    {"portable", 0}, {"avx2", 0},     {"avx512", 0},   {"gfx90a", 110},
-    {"gfx942", 304}, {"gfx950", 256}, {"gfx1030", 80}, {"gfx1100", 96},
-    {"gfx1151", 40}, {"gfx1201", 64},
-};
+std::string_view NameOf(size_t index) {
+  return index < kFirstGpu ? kInstructionSets[index]
+                           : gpu::kArchitectures[index - kFirstGpu].name;
+}
 
 constexpr int kMaxComputeUnits = 4096;
 
@@ -40,31 +39,35 @@ Target Target::Cpu() {
 absl::StatusOr<Target> Target::Parse(std::string_view name) {
   if (name == "cpu") return Cpu();
   const size_t at = name.find('@');
-  const auto* found = std::ranges::find(kArchitectures, name.substr(0, at),
-                                        &Architecture::name);
+  size_t index = 0;
+  while (index < kTargets && NameOf(index) != name.substr(0, at)) ++index;
   const auto fail = [&](std::string_view advice) {
     return absl::InvalidArgumentError(
         absl::StrCat("target is '", absl::CHexEscape(name), "'; ", advice));
   };
-  if (found == std::end(kArchitectures)) {
+  if (index == kTargets) {
     std::string names = "it must be one of cpu";
-    for (const Architecture& known : kArchitectures) {
-      absl::StrAppend(&names, ", ", known.name);
+    for (size_t i = 0; i < kTargets; ++i) {
+      absl::StrAppend(&names, ", ", NameOf(i));
     }
     return fail(names);
   }
-  int units = found->compute_units;
+  int units = index < kFirstGpu
+                  ? 0
+                  : gpu::kArchitectures[index - kFirstGpu].compute_units;
   if (at != std::string_view::npos &&
       (units == 0 || !absl::SimpleAtoi(name.substr(at + 1), &units) ||
        units < 1 || units > kMaxComputeUnits)) {
     return fail(absl::StrCat("only a GPU takes a CU count, from 1 to ",
                              kMaxComputeUnits));
   }
-  return Target(static_cast<uint8_t>(found - kArchitectures), units);
+  return Target(static_cast<uint8_t>(index), units);
 }
 
-std::string_view Target::architecture() const {
-  return kArchitectures[index_].name;
+std::string_view Target::architecture() const { return NameOf(index_); }
+
+const gpu::Architecture& internal::Access::GpuOf(const Target& target) {
+  return gpu::kArchitectures[target.index_ - kFirstGpu];
 }
 
 }  // namespace kiln

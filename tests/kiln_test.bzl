@@ -23,3 +23,24 @@ def kiln_test(name, deps = [], size = "small", **kwargs):
         ],
         **kwargs
     )
+
+def simulator_test(name, deps = [], **kwargs):
+    """A `kiln_test` that runs GPU kernels on the simulator.
+
+    Args:
+      name: The test and its source file.
+      deps: Further libraries.
+      **kwargs: Other arguments of `kiln_test`.
+    """
+    kiln_test(
+        name = name,
+        # ThreadSanitizer cannot follow the simulator's fibers.
+        tags = ["no_tsan"],
+        deps = deps + [
+            "//kernels/gpu:interface",
+            "//tests/simulator",
+            "//tests/simulator:machine",
+            "//tests/support:simulated",
+        ],
+        **kwargs
+    )

@@ -14,7 +14,11 @@ DRIVER_FLAGS = [
     "--gcc-toolchain=" + TOOLS,
 ]
 
-exports_files(["bin/llvm-objdump"])
+exports_files([
+    "bin/clang",
+    "bin/llvm-objdump",
+    "bin/llvm-readobj",
+])
 
 filegroup(name = "no_files")
 

@@ -11,7 +11,7 @@ def _pinned_repository_impl(ctx):
     for link, target in ctx.attr.links.items():
         ctx.symlink(home + "/" + target, link)
     for path, content in ctx.attr.files.items():
-        ctx.file(path, content)
+        ctx.file(path, content.replace("%{tools}", home + "/tools"))
     if ctx.attr.build:
         ctx.template("BUILD.bazel", ctx.attr.build, {"%{tools}": home + "/tools"})
     else:
@@ -21,7 +21,7 @@ _pinned_repository = repository_rule(
     implementation = _pinned_repository_impl,
     attrs = {
         "build": attr.label(doc = "The BUILD file; %{tools} stands for the tools prefix."),
-        "files": attr.string_dict(doc = "Further files: path to content."),
+        "files": attr.string_dict(doc = "Further files: path to content, with %{tools} as above."),
         "links": attr.string_dict(doc = "Symbolic links: path to place in the toolchain."),
     },
     environ = ["KILN_TOOLCHAIN"],
@@ -75,6 +75,7 @@ def pinned_repositories(name = "kiln_clang"):
     _pinned_repository(
         name = name,
         build = Label("//toolchain:clang.BUILD"),
+        files = {"paths.bzl": 'TOOLS = "%{tools}"\n'},
         links = {"bin": "tools/bin"},
     )
     _pinned_repository(
@@ -93,4 +94,5 @@ def pinned_repositories(name = "kiln_clang"):
         ["libgmock.so", "libgtest.so", "libgtest_main.so"],
     )
     _library("com_github_google_benchmark", ["benchmark"], ["libbenchmark.so"])
+    _library("hip", [], ["libamdhip64.so"])
     _library("onednn", ["oneapi"], ["libdnnl.so", "libgomp.so"])

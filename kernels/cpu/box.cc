@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "kernels/cpu/correlation.h"
+#include "kernels/correlation.h"
 
 namespace kiln::cpu {
 

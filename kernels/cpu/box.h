@@ -6,24 +6,16 @@
 #include <array>
 #include <cstdint>
 
-#include "kernels/cpu/correlation.h"
+#include "kernels/correlation.h"
 
 namespace kiln::cpu {
 
-// For a >= 0 and b > 0.
-constexpr int64_t DivideRoundingUp(int64_t a, int64_t b) {
-  return a <= b ? int64_t{a > 0} : (a - 1) / b + 1;
-}
-
-constexpr int64_t RoundUp(int64_t a, int64_t b) {
-  return DivideRoundingUp(a, b) * b;
-}
-
-constexpr int64_t Volume(const Digits& sizes) {
-  int64_t volume = 1;
-  for (const int64_t size : sizes) volume *= size;
-  return volume;
-}
+using kernels::Correlation;
+using kernels::Digits;
+using kernels::DivideRoundingUp;
+using kernels::kAxes;
+using kernels::RoundUp;
+using kernels::Volume;
 
 struct Box {
   Digits begin = {};

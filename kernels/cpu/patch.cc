@@ -10,8 +10,8 @@
 #include <optional>
 #include <utility>
 
+#include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
-#include "kernels/cpu/correlation.h"
 #include "kernels/cpu/kernel_set.h"
 
 namespace kiln::cpu {

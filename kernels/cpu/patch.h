@@ -12,8 +12,8 @@
 
 #include <cstdint>
 
+#include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
-#include "kernels/cpu/correlation.h"
 #include "kernels/cpu/kernel_set.h"
 
 namespace kiln::cpu {

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
-#include "kernels/cpu/correlation.h"
 #include "kernels/cpu/igemm.h"
 #include "kernels/cpu/kernel_set.h"
 

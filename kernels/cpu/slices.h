@@ -7,8 +7,8 @@
 
 #include <cstdint>
 
+#include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
-#include "kernels/cpu/correlation.h"
 #include "kernels/cpu/igemm.h"
 #include "kernels/cpu/kernel_set.h"
 

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <cstdlib>
 
+#include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
-#include "kernels/cpu/correlation.h"
 #include "kernels/cpu/igemm.h"
 #include "kernels/cpu/kernel_set.h"
 

@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "kernels/cpu/correlation.h"
+#include "kernels/correlation.h"
 #include "kernels/cpu/igemm.h"
 #include "kernels/cpu/kernel_set.h"
 

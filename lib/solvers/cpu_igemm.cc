@@ -10,8 +10,8 @@
 #include <string_view>
 
 #include "absl/functional/function_ref.h"
+#include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
-#include "kernels/cpu/correlation.h"
 #include "kernels/cpu/igemm.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kernels/cpu/slices.h"
@@ -22,17 +22,17 @@
 #include "kiln/plan.h"
 #include "lib/arguments.h"
 #include "lib/cpu/cpu_solver.h"
-#include "lib/cpu/lowering.h"
 #include "lib/cpu/workers.h"
 #include "lib/enums.h"
+#include "lib/lowering.h"
 #include "lib/solver.h"
 
 namespace kiln::internal {
 namespace {
 
 using cpu::Cycles;
-using cpu::DivideRoundingUp;
-using cpu::Volume;
+using kernels::DivideRoundingUp;
+using kernels::Volume;
 
 enum Field : uint8_t {
   kTileRows,
@@ -126,7 +126,7 @@ constexpr Limit kLimits[] = {
 constexpr int64_t kManyCores = 64;
 
 // The tasks that C can be cut into before packing starts to dominate them.
-int64_t EfficientTasks(const cpu::Correlation& largest, int64_t copies) {
+int64_t EfficientTasks(const kernels::Correlation& largest, int64_t copies) {
   constexpr int64_t kRows = 96;
   constexpr int64_t kColumns = 32;
   return copies * DivideRoundingUp(Volume(largest.rows), kRows) *
@@ -136,7 +136,7 @@ int64_t EfficientTasks(const cpu::Correlation& largest, int64_t copies) {
 // If A's fastest axis has depth, a tile of A is a few long runs, and the bound
 // is that B's panels stay within half of a 512 KiB L2. Otherwise each step of
 // the sum reads another cache line, and those lines must share L1 with a panel.
-int32_t BlockDepth(const cpu::Correlation& correlation) {
+int32_t BlockDepth(const kernels::Correlation& correlation) {
   const cpu::AxisOrder order = cpu::MemoryOrder(correlation.a_strides);
   size_t fastest = order[0];
   for (const size_t axis : order) {
@@ -202,7 +202,7 @@ class Execution {
     const int64_t part = number;
 
     Piece piece = lowering_.Lower(part, phase);
-    for (size_t i = 0; i < cpu::kAxes; ++i) {
+    for (size_t i = 0; i < kernels::kAxes; ++i) {
       rows.size[i] =
           std::min(rows.size[i], piece.correlation.rows[i] - rows.begin[i]);
       if (rows.size[i] <= 0) return;
@@ -244,7 +244,7 @@ class Execution {
   const cpu::Blocking blocking_;
   const int64_t phases_;
   const int64_t split_;
-  const cpu::Correlation largest_;
+  const kernels::Correlation largest_;
   const cpu::TaskShape task_shape_;
   const cpu::Tiling row_parts_;
   const int64_t column_parts_;
@@ -270,7 +270,7 @@ class CpuIgemm final : public CpuSolver {
         request.shape.groups > 1 && GroupColumns(request.shape) < kernels.lanes;
     for (int32_t across = 0; across <= (is_narrow ? 1 : 0); ++across) {
       const Lowering lowering(request.shape, across == 1);
-      const cpu::Correlation largest = lowering.LargestPiece();
+      const kernels::Correlation largest = lowering.LargestPiece();
       const int32_t depth = BlockDepth(largest);
       // A slice has at least two blocks of depth.
       const int64_t max_split =
@@ -296,7 +296,7 @@ class CpuIgemm final : public CpuSolver {
     constexpr int64_t kCyclesPerNanosecond = 3;
     const cpu::KernelSet& kernels = KernelsFor(request.target);
     const Lowering lowering = LoweringOf(request.shape, config);
-    const cpu::Correlation largest = lowering.LargestPiece();
+    const kernels::Correlation largest = lowering.LargestPiece();
     const int64_t copies = lowering.parts() * PhaseCount(request.shape);
     const int64_t serial = Saturate(
         copies * cpu::TaskModel(kernels, largest, BlockingOf(kernels, config),

@@ -13,6 +13,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "bench/cpu_backend.h"
 #include "bench/report.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
@@ -45,7 +46,8 @@ Outcome Drive(std::string_view command) {
       absl::StrSplit(command, ' ', absl::SkipEmpty());
   std::ostringstream out;
   std::ostringstream log;
-  const int status = RunDriver(arguments, out, log);
+  CpuBackend backend;
+  const int status = RunDriver(backend, arguments, out, log);
   return {status, out.str(), log.str()};
 }
 

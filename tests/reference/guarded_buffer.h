@@ -22,7 +22,10 @@ enum class Guard : uint8_t {
 // one.
 class GuardedBuffer {
  public:
-  static absl::StatusOr<GuardedBuffer> Create(size_t bytes, Guard guard);
+  // It starts as zeros. If `sparse`, only the pages that get touched need
+  // exist.
+  static absl::StatusOr<GuardedBuffer> Create(size_t bytes, Guard guard,
+                                              bool sparse = false);
 
   std::byte* data() const { return bytes_.data(); }
   std::span<std::byte> bytes() const { return bytes_; }

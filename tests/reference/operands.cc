@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -15,8 +16,8 @@
 #include "kiln/convolution.h"
 #include "kiln/plan.h"
 #include "kiln/problem.h"
-#include "tests/reference/elements.h"
 #include "tests/reference/guarded_buffer.h"
+#include "tests/reference/pattern.h"
 
 namespace kiln::reference {
 namespace {
@@ -38,29 +39,6 @@ void VisitRuns(std::span<const Dimension> dimensions, int64_t offset,
   }
 }
 
-// Draws from a palette, since rounding each of billions of elements is slow.
-template <typename Bits>
-void Fill(const Tensor& tensor, uint64_t seed, int significant_bits,
-          void* data) {
-  constexpr int64_t kColours = 1024;
-  std::array<Bits, kColours> palette;
-  for (int64_t i = 0; i < kColours; ++i) {
-    // Each value comes with its negative, so that the mean is 0.
-    const double unit = std::ldexp(
-        static_cast<double>(Scramble(seed + i / 2) >> (64 - significant_bits)),
-        -significant_bits);
-    const double value = tensor.type() == DataType::kInt8
-                             ? static_cast<double>(i % 256 - 128)
-                             : (i % 2 == 0 ? unit : -unit);
-    WriteElement(tensor.type(), value, palette.data(), i);
-  }
-  ForEachRun(tensor, [&](int64_t offset, int64_t count) {
-    for (int64_t i = offset; i < offset + count; ++i) {
-      static_cast<Bits*>(data)[i] = palette[Scramble(seed - i) % kColours];
-    }
-  });
-}
-
 }  // namespace
 
 void ForEachRun(const Tensor& tensor,
@@ -80,6 +58,26 @@ void ForEachRun(const Tensor& tensor,
   VisitRuns(dimensions, 0, run, visit);
 }
 
+std::optional<Index> IndexAt(const Tensor& tensor, int64_t offset) {
+  const auto strides = tensor.strides();
+  Index index = {};
+  // Each stride reaches past all the smaller ones, so the largest goes first.
+  for (int64_t above = std::numeric_limits<int64_t>::max(); offset > 0;) {
+    size_t next = strides.size();
+    for (size_t i = 0; i < strides.size(); ++i) {
+      if (tensor.lengths()[i] > 1 && strides[i] < above &&
+          (next == strides.size() || strides[i] > strides[next])) {
+        next = i;
+      }
+    }
+    if (next == strides.size()) break;
+    above = strides[next];
+    index[next] = std::min(offset / above, tensor.lengths()[next] - 1);
+    offset -= index[next] * above;
+  }
+  return offset == 0 ? std::optional(index) : std::nullopt;
+}
+
 absl::StatusOr<Operands> Operands::Create(const Plan& plan,
                                           const OperandOptions& options) {
   const Problem& problem = plan.problem();
@@ -87,22 +85,24 @@ absl::StatusOr<Operands> Operands::Create(const Plan& plan,
   for (const size_t bytes : {problem.x().bytes(), problem.w().bytes(),
                              problem.y().bytes(), plan.workspace_size()}) {
     absl::StatusOr<GuardedBuffer> buffer =
-        GuardedBuffer::Create(bytes, options.guard);
+        GuardedBuffer::Create(bytes, options.guard, options.sparse);
     if (!buffer.ok()) return buffer.status();
     memory.push_back(*std::move(buffer));
   }
-  Operands operands(problem, std::move(memory));
+  Operands operands(problem, options, std::move(memory));
   for (const Role role : kRoles) {
-    if (role == operands.output()) continue;
     const Tensor& tensor = operands.tensor(role);
+    const Pattern& pattern = operands.patterns_.emplace_back(
+        tensor.type(), Scramble(options.seed * kRoles.size() + role),
+        options.significant_bits, options.small_integers);
+    if (role == operands.output() || options.sparse) continue;
     std::ranges::fill(operands.bytes(role), kNanByte);
-    const auto fill = tensor.type() == DataType::kFp32   ? Fill<float>
-                      : tensor.type() == DataType::kInt8 ? Fill<int8_t>
-                                                         : Fill<uint16_t>;
-    fill(tensor, Scramble(options.seed * kRoles.size() + role),
-         options.significant_bits, operands.bytes(role).data());
+    const size_t size = tensor.bytes() / tensor.size();
+    ForEachRun(tensor, [&](int64_t offset, int64_t count) {
+      pattern.Copy(offset, count, &operands.bytes(role)[offset * size]);
+    });
   }
-  operands.PoisonOutputAndWorkspace();
+  if (!options.sparse) operands.PoisonOutputAndWorkspace();
   return operands;
 }
 
@@ -117,9 +117,12 @@ Role Operands::output() const {
 }
 
 Buffers Operands::buffers() const {
-  std::byte* const x = memory_[kX].data();
-  std::byte* const w = memory_[kW].data();
-  std::byte* const y = memory_[kY].data();
+  return BuffersAt(
+      {memory_[kX].data(), memory_[kW].data(), memory_[kY].data()});
+}
+
+Buffers Operands::BuffersAt(const std::array<std::byte*, 3>& copies) const {
+  const auto [x, w, y] = copies;
   if (output() == kY) return Buffers::Forward(x, w, y);
   return output() == kX ? Buffers::BackwardData(y, w, x)
                         : Buffers::BackwardWeights(x, y, w);

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -14,6 +15,7 @@
 #include "kiln/plan.h"
 #include "kiln/problem.h"
 #include "tests/reference/guarded_buffer.h"
+#include "tests/reference/pattern.h"
 
 namespace kiln::reference {
 
@@ -27,12 +29,16 @@ struct OperandOptions {
   uint64_t seed = kDefaultSeed;
   // Of fp32 inputs. With 12 or fewer, every product is exact in fp32.
   int significant_bits = 24;
+  // Every sum is then exact, and Verify accepts no error but the last rounding.
+  bool small_integers = false;
+  // Only reserves addresses, for tensors of any size. Nothing is filled in or
+  // poisoned: inputs must be read through Operands::pattern.
+  bool sparse = false;
 };
 
 // The tensors and workspace of one run, in host memory.
 //
-// Inputs are uniform in [-1, 1], or over all of int8, and a function of the
-// seed and the place in memory. The output, the workspace and all gaps are
+// Each input holds a Pattern. The output, the workspace and all gaps are
 // poison: NaN, or -2139062144 in an int32.
 class Operands {
  public:
@@ -43,8 +49,12 @@ class Operands {
   const Tensor& tensor(Role role) const;
   std::span<std::byte> bytes(Role role) const { return memory_[role].bytes(); }
   Role output() const;
+  const OperandOptions& options() const { return options_; }
+  const Pattern& pattern(Role role) const { return patterns_[role]; }
 
   Buffers buffers() const;
+  // The same for copies of the tensors, which are by role.
+  Buffers BuffersAt(const std::array<std::byte*, 3>& copies) const;
   Workspace workspace() const {
     return {memory_.back().data(), memory_.back().bytes().size()};
   }
@@ -54,10 +64,13 @@ class Operands {
   void PoisonOutputAndWorkspace() const;
 
  private:
-  Operands(const Problem& problem, std::vector<GuardedBuffer> memory)
-      : problem_(problem), memory_(std::move(memory)) {}
+  Operands(const Problem& problem, const OperandOptions& options,
+           std::vector<GuardedBuffer> memory)
+      : problem_(problem), options_(options), memory_(std::move(memory)) {}
 
   Problem problem_;
+  OperandOptions options_;
+  std::vector<Pattern> patterns_;      // By role.
   std::vector<GuardedBuffer> memory_;  // By role, and then the workspace.
 };
 
@@ -66,13 +79,11 @@ class Operands {
 void ForEachRun(const Tensor& tensor,
                 absl::FunctionRef<void(int64_t, int64_t)> visit);
 
-// SplitMix64's output function: a fast hash whose results look independent.
-constexpr uint64_t Scramble(uint64_t value) {
-  value *= 0x9e3779b97f4a7c15;
-  value = (value ^ value >> 30) * 0xbf58476d1ce4e5b9;
-  value = (value ^ value >> 27) * 0x94d049bb133111eb;
-  return value ^ value >> 31;
-}
+// A place in a tensor. Dimensions past its rank are 0.
+using Index = std::array<int64_t, 5>;
+
+// The place of the element at `offset`, unless that is in a gap or outside.
+std::optional<Index> IndexAt(const Tensor& tensor, int64_t offset);
 
 }  // namespace kiln::reference
 

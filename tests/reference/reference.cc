@@ -108,8 +108,12 @@ Reference::Loop Reference::ChannelLoop(const Index& index) const {
 
 template <typename Reader>
 Sum Reference::Accumulate(Reader read, const std::array<Loop, 4>& loops) const {
-  const void* const first = operands_.bytes(first_).data();
-  const void* const second = operands_.bytes(second_).data();
+  const auto source = [&](Role role) -> const void* {
+    if (operands_.options().sparse) return &operands_.pattern(role);
+    return operands_.bytes(role).data();
+  };
+  const void* const first = source(first_);
+  const void* const second = source(second_);
   const auto offset = [&](Role role, int64_t i, int64_t j, int64_t k) {
     return loops[0].first[role] + i * loops[0].step[role] +
            loops[1].first[role] + j * loops[1].step[role] +
@@ -150,6 +154,12 @@ Sum Reference::At(const Index& index) {
                      -std::abs(loop.step[first_]));
   });
 
+  if (operands_.options().sparse) {
+    const auto read = [](const void* pattern, int64_t i) {
+      return static_cast<const Pattern*>(pattern)->ValueAt(i);
+    };
+    return Accumulate(read, loops);
+  }
   if (convolution_.type == DataType::kFp32) {
     const auto read = [](const void* data, int64_t i) -> double {
       return static_cast<const float*>(data)[i];

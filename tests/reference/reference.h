@@ -15,9 +15,6 @@
 
 namespace kiln::reference {
 
-// A place in a tensor. Dimensions past its rank are 0.
-using Index = std::array<int64_t, 5>;
-
 struct Sum {
   double value = 0;
   double magnitude = 0;  // The sum of the products' absolute values.

@@ -93,7 +93,14 @@ Finding Judge(const Operands& operands, Reference& reference,
   }
   const double actual = ReadElement(
       tensor.type(), operands.bytes(operands.output()).data(), offset);
-  const Sum exact = reference.At(index);
+  Sum exact = reference.At(index);
+  if (operands.options().small_integers && tensor.type() != DataType::kInt32) {
+    uint32_t rounded = 0;
+    WriteElement(tensor.type(), exact.value, &rounded, 0);
+    exact.value = ReadElement(tensor.type(), &rounded, 0);
+    return {index, actual, exact.value, Error(tensor.type(), actual, exact),
+            std::numeric_limits<float>::denorm_min()};
+  }
   return {index, actual, exact.value, Error(tensor.type(), actual, exact),
           std::isfinite(exact.value) ? Tolerance(tensor.type(), exact) : 1};
 }
@@ -160,7 +167,9 @@ Verdict Verify(const Convolution& convolution, const Operands& operands,
   for (const int64_t length : lengths) verdict.elements *= length;
   verdict.compared = verdict.elements;
   const double flops = FlopCount(convolution, operands.problem());
-  if (flops > options.max_flops) {
+  if (!options.only.empty()) {
+    verdict.compared = std::ssize(options.only);
+  } else if (flops > options.max_flops) {
     // Scattered elements miss the cache, so they get a fifth of the budget.
     const double affordable =
         static_cast<double>(verdict.elements) * options.max_flops / flops / 5;
@@ -169,6 +178,11 @@ Verdict Verify(const Convolution& convolution, const Operands& operands,
                  static_cast<int64_t>(std::clamp(affordable, 256.0, 2e5)));
   }
   const bool sampled = verdict.compared < verdict.elements;
+
+  const auto nth = [&](int64_t i) {
+    if (!options.only.empty()) return options.only[i];
+    return sampled ? SampledIndex(lengths, i) : NthIndex(lengths, i);
+  };
 
   const int64_t chunk = verdict.compared / 256 + 1;
   std::atomic<int64_t> next = 0;
@@ -179,9 +193,7 @@ Verdict Verify(const Convolution& convolution, const Operands& operands,
          begin = next.fetch_add(chunk)) {
       for (int64_t i = begin; i < std::min(begin + chunk, verdict.compared);
            ++i) {
-        const Finding finding =
-            Judge(operands, reference,
-                  sampled ? SampledIndex(lengths, i) : NthIndex(lengths, i));
+        const Finding finding = Judge(operands, reference, nth(i));
         if (finding.share() > worst[thread].share()) worst[thread] = finding;
       }
       if (thread == 0 && options.progress) {
@@ -200,7 +212,7 @@ Verdict Verify(const Convolution& convolution, const Operands& operands,
   verdict.error = found.error;
   verdict.tolerance = found.tolerance;
   if (found.error < found.tolerance) {
-    verdict.failure = CheckPoison(operands, sampled);
+    if (options.only.empty()) verdict.failure = CheckPoison(operands, sampled);
     if (!verdict.ok()) verdict.error = kInfinity;
   } else {
     verdict.failure = absl::StrFormat(

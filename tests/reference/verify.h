@@ -5,7 +5,10 @@
 
 #include <cstdint>
 #include <functional>
+#include <limits>
+#include <span>
 #include <string>
+#include <string_view>
 
 #include "kiln/convolution.h"
 #include "tests/reference/operands.h"
@@ -24,11 +27,18 @@ struct VerifyOptions {
   int threads = 1;
   // Above this, only a sample is compared. All is still checked for poison.
   double max_flops = 1e10;
+  // If not empty, only these are compared, and nothing is checked for poison.
+  std::span<const Index> only = {};
   // Called now and then, on the calling thread, with the share that is done.
   std::function<void(double)> progress = {};
 };
 
 struct Verdict {
+  // For a failure that is not one of value.
+  static Verdict Failed(std::string_view failure) {
+    return {std::string(failure), std::numeric_limits<double>::infinity()};
+  }
+
   bool ok() const { return failure.empty(); }
 
   std::string failure;  // Says where, and what was found there.

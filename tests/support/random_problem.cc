@@ -13,13 +13,15 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "kernels/cpu/kernel_set.h"
+#include "kernels/gpu/kernels.h"
 #include "kiln/convolution.h"
 #include "kiln/problem.h"
 #include "kiln/target.h"
 #include "lib/access.h"
 #include "lib/cpu/cpu_solver.h"
-#include "lib/cpu/lowering.h"
 #include "lib/enums.h"
+#include "lib/gpu/gpu_solver.h"
+#include "lib/lowering.h"
 #include "tests/reference/verify.h"
 
 namespace kiln::test {
@@ -126,6 +128,19 @@ std::string RandomConfig(Random& random, const Problem& problem,
       tile.rows, tile.columns, rows, columns, depth,
       internal::PhaseCount(shape) > 1 ? 1 : split,
       shape.groups > 1 ? across : 0);
+}
+
+std::string RandomGpuConfig(Random& random, const Convolution& convolution) {
+  // The last is the reduction.
+  const auto all = gpu::KernelsOf(internal::GpuElementOf(convolution.type));
+  const gpu::IgemmShape& shape =
+      all[random.Between(0, std::ssize(all) - 2)].shape;
+  const int64_t split = random.OneOf({1, 1, 1, 2, 3});
+  const bool wide_a = !random.OneIn(6);
+  const bool wide_b = !random.OneIn(6);
+  return absl::StrFormat(
+      "tile_rows=%d,tile_columns=%d,split=%d,wide_a=%d,wide_b=%d", shape.rows,
+      shape.columns, split, wide_a, wide_b);
 }
 
 std::string ToString(const Convolution& c) {

@@ -41,6 +41,9 @@ Convolution RandomConvolution(Random& random);
 std::string RandomConfig(Random& random, const Problem& problem,
                          const Target& target);
 
+// The same for gpu_igemm.
+std::string RandomGpuConfig(Random& random, const Convolution& convolution);
+
 std::string ToString(const Convolution& convolution);
 
 }  // namespace kiln::test

@@ -12,19 +12,34 @@
 // Each column may instead have an A of its own. The columns can then be the
 // groups of a convolution, which fills the vectors when a group is narrow.
 
-#ifndef KILN_KERNELS_CPU_CORRELATION_H_
-#define KILN_KERNELS_CPU_CORRELATION_H_
+#ifndef KILN_KERNELS_CORRELATION_H_
+#define KILN_KERNELS_CORRELATION_H_
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
 
-namespace kiln::cpu {
+namespace kiln::kernels {
 
 inline constexpr size_t kAxes = 5;
 
 // A value for each axis. Blocks are grown from the last axis to the first.
 using Digits = std::array<int64_t, kAxes>;
+
+// For a >= 0 and b > 0.
+constexpr int64_t DivideRoundingUp(int64_t a, int64_t b) {
+  return a <= b ? int64_t{a > 0} : (a - 1) / b + 1;
+}
+
+constexpr int64_t RoundUp(int64_t a, int64_t b) {
+  return DivideRoundingUp(a, b) * b;
+}
+
+constexpr int64_t Volume(const Digits& sizes) {
+  int64_t volume = 1;
+  for (const int64_t size : sizes) volume *= size;
+  return volume;
+}
 
 // All strides are in elements.
 struct Correlation {
@@ -47,6 +62,6 @@ struct Correlation {
   int64_t c_column_stride = 0;
 };
 
-}  // namespace kiln::cpu
+}  // namespace kiln::kernels
 
-#endif  // KILN_KERNELS_CPU_CORRELATION_H_
+#endif  // KILN_KERNELS_CORRELATION_H_

@@ -9,12 +9,12 @@
 // of strides apart. Each phase meets its own subset of the taps and is a dense
 // correlation, so no zeros are inserted and no output has two writers.
 
-#ifndef KILN_LIB_CPU_LOWERING_H_
-#define KILN_LIB_CPU_LOWERING_H_
+#ifndef KILN_LIB_LOWERING_H_
+#define KILN_LIB_LOWERING_H_
 
 #include <cstdint>
 
-#include "kernels/cpu/correlation.h"
+#include "kernels/correlation.h"
 #include "kiln/internal/shape.h"
 
 namespace kiln::internal {
@@ -26,7 +26,7 @@ int64_t GroupColumns(const Shape& shape);
 
 // One part's and one phase's share of a convolution.
 struct Piece {
-  cpu::Correlation correlation;
+  kernels::Correlation correlation;
   // In elements, from the pointers of Arguments.
   int64_t a_offset = 0;
   int64_t b_offset = 0;
@@ -46,8 +46,16 @@ class Lowering {
 
   Piece Lower(int64_t part, int64_t phase) const;
 
+  // How far each offset moves from one part to the next.
+  struct Steps {
+    int64_t a;
+    int64_t b;
+    int64_t c;
+  };
+  Steps PartSteps() const;
+
   // Has as many rows and as much depth, on each axis, as any piece.
-  cpu::Correlation LargestPiece() const;
+  kernels::Correlation LargestPiece() const;
 
  private:
   const Shape& shape_;
@@ -56,4 +64,4 @@ class Lowering {
 
 }  // namespace kiln::internal
 
-#endif  // KILN_LIB_CPU_LOWERING_H_
+#endif  // KILN_LIB_LOWERING_H_

@@ -1,4 +1,4 @@
-#include "lib/cpu/lowering.h"
+#include "lib/lowering.h"
 
 #include <algorithm>
 #include <cstddef>
@@ -6,17 +6,16 @@
 #include <numeric>
 #include <utility>
 
-#include "kernels/cpu/box.h"
-#include "kernels/cpu/correlation.h"
+#include "kernels/correlation.h"
 #include "kiln/convolution.h"
 #include "kiln/internal/shape.h"
 
 namespace kiln::internal {
 namespace {
 
-using cpu::Correlation;
-using cpu::Digits;
-using cpu::DivideRoundingUp;
+using kernels::Correlation;
+using kernels::Digits;
+using kernels::DivideRoundingUp;
 
 // Axis 0 of a correlation has only rows, axis 1 only depth, and the spatial
 // axes follow.
@@ -184,6 +183,14 @@ Piece Lowering::Lower(int64_t part, int64_t phase) const {
     piece.c_offset += part * c_group;
   }
   return piece;
+}
+
+Lowering::Steps Lowering::PartSteps() const {
+  if (parts() == 1) return {};
+  const Piece first = Lower(0, 0);
+  const Piece second = Lower(1, 0);
+  return {second.a_offset - first.a_offset, second.b_offset - first.b_offset,
+          second.c_offset - first.c_offset};
 }
 
 Correlation Lowering::LargestPiece() const {

@@ -1,0 +1,46 @@
+#include "bench/cpu_backend.h"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "bench/backend.h"
+#include "bench/flags.h"
+#include "bench/progress.h"
+#include "kiln/kiln.h"
+#include "lib/cpu/cpu_solver.h"
+#include "tests/reference/operands.h"
+
+namespace kiln::bench {
+
+absl::Status CpuBackend::CheckTarget(const Target& target) {
+  if (!target.is_gpu()) return internal::CheckCpuRuns(target);
+  return absl::FailedPreconditionError(
+      absl::StrCat("the target is ", target.architecture(),
+                   ", which //bench:driver only plans for; run it with "
+                   "//bench:driver_hip or //bench:driver_sim"));
+}
+
+absl::StatusOr<Outcome> CpuBackend::Execute(const Plan& plan,
+                                            const reference::Operands& operands,
+                                            const Flags& flags) {
+  absl::StatusOr<CpuContext> context =
+      CpuContext::Create(static_cast<int>(flags.threads));
+  if (!context.ok()) return context.status();
+  Outcome outcome;
+  for (int64_t run = 1; run <= flags.iter; ++run) {
+    const Stopwatch stopwatch;
+    absl::Status status =
+        context->Run(plan, operands.buffers(), operands.workspace());
+    if (!status.ok()) return status;
+    if (run > 1 || flags.iter == 1)
+      outcome.milliseconds += stopwatch.milliseconds();
+  }
+  outcome.milliseconds /=
+      static_cast<double>(std::max<int64_t>(flags.iter - 1, 1));
+  return outcome;
+}
+
+}  // namespace kiln::bench

@@ -1,0 +1,31 @@
+#ifndef KILN_BENCH_CPU_BACKEND_H_
+#define KILN_BENCH_CPU_BACKEND_H_
+
+#include <optional>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "bench/backend.h"
+#include "bench/flags.h"
+#include "kiln/plan.h"
+#include "kiln/target.h"
+#include "tests/reference/operands.h"
+
+namespace kiln::bench {
+
+class CpuBackend final : public Backend {
+ public:
+  absl::StatusOr<std::optional<Target>> OwnTarget() override {
+    return std::nullopt;
+  }
+  absl::Status CheckTarget(const Target& target) override;
+
+ private:
+  absl::StatusOr<Outcome> Execute(const Plan& plan,
+                                  const reference::Operands& operands,
+                                  const Flags& flags) override;
+};
+
+}  // namespace kiln::bench
+
+#endif  // KILN_BENCH_CPU_BACKEND_H_

@@ -1,0 +1,50 @@
+// The GPUs that Kiln can be built for.
+
+#ifndef KILN_KERNELS_GPU_ARCHITECTURE_H_
+#define KILN_KERNELS_GPU_ARCHITECTURE_H_
+
+#include <string_view>
+
+#include "kernels/gpu/family.h"
+
+namespace kiln::gpu {
+
+// The figures are nominal, for the largest product or one die of it. They serve
+// only the cost model.
+struct Architecture {
+  char name[8];
+  Family family;
+  int compute_units;
+  int megahertz;
+  int gigabytes_per_second;
+  int simd_registers;  // For each lane.
+};
+
+inline constexpr Architecture kArchitectures[] = {
+    {"gfx90a", Family::kCdna2, 110, 1700, 1600, 512},
+    {"gfx942", Family::kCdna3, 304, 2100, 5300, 512},
+    {"gfx950", Family::kCdna4, 256, 2400, 8000, 512},
+    {"gfx1030", Family::kRdna2, 80, 2300, 576, 1024},
+    {"gfx1031", Family::kRdna2, 40, 2600, 432, 1024},
+    {"gfx1032", Family::kRdna2, 32, 2600, 280, 1024},
+    {"gfx1100", Family::kRdna3, 96, 2500, 960, 1536},
+    {"gfx1101", Family::kRdna3, 60, 2400, 624, 1536},
+    {"gfx1102", Family::kRdna3, 32, 2700, 288, 1024},
+    {"gfx1103", Family::kRdna3, 12, 2700, 100, 1024},
+    {"gfx1150", Family::kRdna3, 16, 2900, 120, 1024},
+    {"gfx1151", Family::kRdna3, 40, 2900, 256, 1536},
+    {"gfx1200", Family::kRdna4, 32, 3100, 320, 1536},
+    {"gfx1201", Family::kRdna4, 64, 3000, 640, 1536},
+};
+
+// Returns null if there is none of that name.
+constexpr const Architecture* FindArchitecture(std::string_view name) {
+  for (const Architecture& architecture : kArchitectures) {
+    if (architecture.name == name) return &architecture;
+  }
+  return nullptr;
+}
+
+}  // namespace kiln::gpu
+
+#endif  // KILN_KERNELS_GPU_ARCHITECTURE_H_

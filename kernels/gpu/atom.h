@@ -1,0 +1,117 @@
+// The smallest product that a wave computes, and which lane holds what of it.
+//
+// A lane reads kLaneChunks chunks of one row of A, and the same of one column
+// of B. The instructions number their depth in different ways, but always alike
+// for A and B, so the chunks go to them as they lie.
+
+#ifndef KILN_KERNELS_GPU_ATOM_H_
+#define KILN_KERNELS_GPU_ATOM_H_
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <type_traits>
+
+#include "kernels/gpu/device.h"
+#include "kernels/gpu/family.h"
+#include "kernels/gpu/registers.h"
+
+namespace kiln::gpu {
+
+// WMMA or MFMA.
+template <Family kFamily, Element kElement>
+struct MatrixAtom {
+  using Operand = MatrixOperand<kFamily, kElement>;
+  using Sums = MatrixSums<kFamily, kElement>;
+
+  static constexpr int kRows = 16;
+  static constexpr int kColumns = 16;
+  static constexpr int kLaneSums = sizeof(Sums) / 4;
+  static constexpr int kLaneChunks =
+      std::max<int>(sizeof(Operand) / kChunkBytes, 1);
+  // Each 16 lanes hold another part of the depth, but RDNA 3 wants all of it in
+  // both halves of the wave.
+  static constexpr int kParts =
+      kFamily == Family::kRdna3 ? 1 : WaveSize(kFamily) / 16;
+  static constexpr int kChunks = kParts * kLaneChunks;
+  static constexpr bool kUnrollsDepth = true;
+
+  using Fragment = std::array<Chunk, kLaneChunks>;
+
+  static constexpr int InputRow(unsigned lane) { return lane % 16; }
+  static constexpr int Column(unsigned lane) { return lane % 16; }
+  static constexpr int FirstChunk(unsigned lane) { return lane / 16 % kParts; }
+  static constexpr int SumRow(unsigned lane, int i) {
+    return kFamily == Family::kRdna3 ? 2 * i + lane / 16
+                                     : i + lane / 16 * kLaneSums;
+  }
+
+  static KILN_DEVICE void MultiplyAdd(const Fragment& a, const Fragment& b,
+                                      Sums& sums) {
+    constexpr int kInstructions = sizeof(Fragment) / sizeof(Operand);
+    const auto as = std::bit_cast<std::array<Operand, kInstructions>>(a);
+    const auto bs = std::bit_cast<std::array<Operand, kInstructions>>(b);
+    KILN_UNROLL for (int i = 0; i < kInstructions; ++i) {
+      MatrixMultiplyAdd<kFamily, kElement>(as[i], bs[i], sums);
+    }
+  }
+};
+
+// The vector unit of a 32-lane wave, with one sum in each lane.
+template <Element kElement>
+struct VectorAtom {
+  using Sums = Vector<Sum<kElement>, 1>;
+
+  static constexpr int kRows = 4;
+  static constexpr int kColumns = 8;
+  static constexpr int kLaneSums = 1;
+  static constexpr int kLaneChunks = 1;
+  static constexpr int kChunks = 1;
+  // One chunk is already hundreds of instructions.
+  static constexpr bool kUnrollsDepth = false;
+
+  using Fragment = std::array<Chunk, kLaneChunks>;
+
+  static constexpr int InputRow(unsigned lane) { return lane / kColumns; }
+  static constexpr int Column(unsigned lane) { return lane % kColumns; }
+  static constexpr int FirstChunk(unsigned /*lane*/) { return 0; }
+  static constexpr int SumRow(unsigned lane, int /*i*/) {
+    return InputRow(lane);
+  }
+
+  static KILN_DEVICE void MultiplyAdd(const Fragment& a, const Fragment& b,
+                                      Sums& sums) {
+    KILN_UNROLL for (int i = 0; i < kChunkBytes / 4; ++i) {
+      sums[0] = AddWord(a[0][i], b[0][i], sums[0]);
+    }
+  }
+
+ private:
+  static KILN_DEVICE float Fma(uint32_t a, uint32_t b, float sum) {
+    return __builtin_fmaf(std::bit_cast<float>(a), std::bit_cast<float>(b),
+                          sum);
+  }
+
+  static KILN_DEVICE Sum<kElement> AddWord(uint32_t a, uint32_t b,
+                                           Sum<kElement> sum) {
+    if constexpr (kElement == Element::kFp32) {
+      return Fma(a, b, sum);
+    } else if constexpr (kElement == Element::kFp16) {
+      return DotFp16(a, b, sum);
+    } else if constexpr (kElement == Element::kBf16) {
+      return Fma(a & 0xffff0000, b & 0xffff0000, Fma(a << 16, b << 16, sum));
+    } else {
+      return DotInt8(a, b, sum);
+    }
+  }
+};
+
+template <Family kFamily, Element kElement>
+using Atom =
+    std::conditional_t<(MatrixOperandBytes(kFamily, kElement) > 0),
+                       MatrixAtom<kFamily, kElement>, VectorAtom<kElement>>;
+
+}  // namespace kiln::gpu
+
+#endif  // KILN_KERNELS_GPU_ATOM_H_

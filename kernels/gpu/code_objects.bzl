@@ -1,0 +1,97 @@
+"""Compiles the GPU kernels ahead of time."""
+
+load("@kiln_clang//:paths.bzl", "TOOLS")
+
+# As in architecture.h and kernel_list.h.
+DEFAULT_TARGETS = ["gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1151", "gfx1201"]
+SIBLING_TARGETS = ["gfx1031", "gfx1032", "gfx1101", "gfx1102", "gfx1103", "gfx1150", "gfx1200"]
+TYPES = ["fp32", "fp16", "bf16", "int8"]
+
+_TRIPLE = "x86_64-conda-linux-gnu"
+
+# Device code needs no ROCm: only clang, and the host's standard headers.
+DEVICE_FLAGS = [
+    "--no-default-config",
+    "--target=" + _TRIPLE,
+    "--gcc-toolchain=" + TOOLS,
+    "--sysroot={}/{}/sysroot".format(TOOLS, _TRIPLE),
+    "-xhip",
+    "-std=c++20",
+    "-O3",
+    "--offload-device-only",
+    "--no-gpu-bundle-output",
+    "-nogpuinc",
+    "-nogpulib",
+    "-fuse-cuid=none",
+    "-mcode-object-version=5",
+    # Only the multiplications that the source fuses may be fused.
+    "-ffp-contract=off",
+    # LDS is read as other types than it is written.
+    "-fno-strict-aliasing",
+    "-Wall",
+    "-Wextra",
+    "-Wshadow",
+    "-Wconversion",
+    "-Wno-sign-conversion",
+    "-Werror",
+]
+
+_ChoiceInfo = provider("The value of a choice_flag.", fields = ["values"])
+
+def _choice_flag_impl(ctx):
+    given = ctx.build_setting_value
+    for value in given:
+        if value not in ctx.attr.choices:
+            fail("--{} has '{}'; it takes any of {}".format(ctx.label, value, ",".join(ctx.attr.choices)))
+    if not given:
+        fail("--{} is empty; it takes any of {}".format(ctx.label, ",".join(ctx.attr.choices)))
+    return [_ChoiceInfo(values = [value for value in ctx.attr.choices if value in given])]
+
+choice_flag = rule(
+    doc = "A build flag that takes some of `choices`, with commas between them.",
+    implementation = _choice_flag_impl,
+    build_setting = config.string_list(flag = True),
+    attrs = {"choices": attr.string_list(mandatory = True)},
+)
+
+def _compile(ctx, target, type):
+    code_object = ctx.actions.declare_file("{}_{}.hsaco".format(target, type))
+    ctx.actions.run(
+        executable = TOOLS + "/bin/clang",
+        arguments = DEVICE_FLAGS + [
+            "--offload-arch=" + target,
+            "-DKILN_TYPE=" + type,
+            "-iquote",
+            ctx.label.workspace_root or ".",
+            ctx.file.src.path,
+            "-o",
+            code_object.path,
+        ],
+        inputs = depset([ctx.file.src], transitive = [ctx.attr.kernels[CcInfo].compilation_context.headers]),
+        outputs = [code_object],
+        mnemonic = "HipCompile",
+        progress_message = "Compiling the {} kernels for {}".format(type, target),
+    )
+    return code_object
+
+def _code_objects_impl(ctx):
+    code_objects = []
+    lines = []
+    for target in ctx.attr.targets[_ChoiceInfo].values:
+        for type in ctx.attr.types[_ChoiceInfo].values:
+            code_objects.append(_compile(ctx, target, type))
+            lines.append('KILN_CODE_OBJECT({}, {}, "{}")\n'.format(target, type, code_objects[-1].path))
+    ctx.actions.write(ctx.outputs.list, "".join(lines))
+    return [DefaultInfo(files = depset(code_objects))]
+
+code_objects = rule(
+    doc = "Compiles `src` into a code object for each target and type.",
+    implementation = _code_objects_impl,
+    attrs = {
+        "kernels": attr.label(providers = [CcInfo], doc = "The headers that `src` includes."),
+        "list": attr.output(doc = "Gets a line KILN_CODE_OBJECT(target, type, path) for each."),
+        "src": attr.label(allow_single_file = [".hip"]),
+        "targets": attr.label(providers = [_ChoiceInfo]),
+        "types": attr.label(providers = [_ChoiceInfo]),
+    },
+)

@@ -1,0 +1,233 @@
+// Every intrinsic that the kernels use.
+//
+// This is their only link to the machine. To compile them for something else,
+// as the simulator does, name a header with the same contents in
+// KILN_DEVICE_HEADER.
+
+#ifndef KILN_KERNELS_GPU_DEVICE_H_
+#define KILN_KERNELS_GPU_DEVICE_H_
+
+#ifdef KILN_DEVICE_HEADER
+#include KILN_DEVICE_HEADER
+#else
+
+#include <bit>
+#include <cstdint>
+
+#include "kernels/gpu/family.h"
+#include "kernels/gpu/registers.h"
+
+#define KILN_DEVICE __attribute__((device, always_inline)) inline
+#define KILN_UNROLL _Pragma("unroll")
+#define KILN_ROLLED _Pragma("nounroll")
+
+// Exports Kernel::Run as `name`. It reads its arguments where the runtime put
+// them, since indexing the parameter could copy that to scratch. Two waves to a
+// SIMD keep CDNA's sums in the ordinary registers.
+#define KILN_DEFINE_KERNEL(name, ...)                                         \
+  extern "C" __attribute__((global))                                          \
+  __attribute__((amdgpu_flat_work_group_size(__VA_ARGS__::kThreads,           \
+                                             __VA_ARGS__::kThreads),          \
+                 amdgpu_waves_per_eu(2))) void                                \
+  name(__VA_ARGS__::Arguments) {                                              \
+    __VA_ARGS__::Run(::kiln::gpu::LaunchArguments<__VA_ARGS__::Arguments>()); \
+  }
+
+namespace kiln::gpu {
+
+template <typename T>
+KILN_DEVICE const T& LaunchArguments() {
+  // NOLINTNEXTLINE(google-readability-casting): it changes the address space.
+  return *(const T*)__builtin_amdgcn_kernarg_segment_ptr();
+}
+
+// Returns part of the launch's arguments, as if it were new. Otherwise the
+// compiler reads all that it will ever need before the main loop, and holds it
+// in registers throughout.
+template <typename T>
+KILN_DEVICE const T& Reread(const T& argument) {
+  // NOLINTBEGIN(google-readability-casting): these change the address space.
+  auto* constant = (const __attribute__((address_space(4))) T*)&argument;
+  asm volatile("" : "+s"(constant));
+  return *(const T*)constant;
+  // NOLINTEND(google-readability-casting)
+}
+
+// Workgroups are one-dimensional; grids are not.
+KILN_DEVICE int Thread() { return __builtin_amdgcn_workitem_id_x(); }
+KILN_DEVICE int WorkgroupX() { return __builtin_amdgcn_workgroup_id_x(); }
+KILN_DEVICE int WorkgroupY() { return __builtin_amdgcn_workgroup_id_y(); }
+KILN_DEVICE int WorkgroupZ() { return __builtin_amdgcn_workgroup_id_z(); }
+
+// Orders the workgroup's LDS accesses. Loads from memory stay in flight.
+KILN_DEVICE void Barrier() {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "local");
+  __builtin_amdgcn_s_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup", "local");
+}
+
+// The compiler moves no instruction across this.
+KILN_DEVICE void SchedulingFence() { __builtin_amdgcn_sched_barrier(0); }
+
+// The workgroup's shared memory. Accesses are of 4, 8 or 16 bytes, so aligned.
+class Lds {
+ public:
+  // A kernel calls this once.
+  template <typename Kernel>
+  static KILN_DEVICE Lds Declare() {
+    __attribute__((shared)) static Chunk bytes[Kernel::kLdsBytes / kChunkBytes];
+    return Lds(reinterpret_cast<char*>(bytes));
+  }
+
+  template <typename T>
+  KILN_DEVICE T Read(int address) const {
+    return *reinterpret_cast<const T*>(bytes_ + address);
+  }
+
+  template <typename T>
+  KILN_DEVICE void Write(int address, T value) const {
+    *reinterpret_cast<T*>(bytes_ + address) = value;
+  }
+
+ private:
+  KILN_DEVICE explicit Lds(char* bytes) : bytes_(bytes) {}
+
+  char* bytes_;
+};
+
+// A buffer descriptor: a range of memory that is the same for the whole wave.
+// An access of 1, 2, 4 or 16 bytes is wholly inside it or at kMasked. It needs
+// no alignment, because ROCm runs compute queues in unaligned mode.
+template <Family kFamily>
+class Buffer {
+ public:
+  KILN_DEVICE Buffer(uint64_t address, uint32_t bytes)
+      : resource_(__builtin_amdgcn_make_buffer_rsrc(
+            std::bit_cast<void*>(address), 0, bytes, kFormat)) {}
+
+  template <typename T>
+  KILN_DEVICE T Load(uint32_t offset) const {
+    if constexpr (sizeof(T) == 1) {
+      return __builtin_amdgcn_raw_buffer_load_b8(resource_, offset, 0, 0);
+    } else if constexpr (sizeof(T) == 2) {
+      return __builtin_amdgcn_raw_buffer_load_b16(resource_, offset, 0, 0);
+    } else if constexpr (sizeof(T) == 4) {
+      return __builtin_amdgcn_raw_buffer_load_b32(resource_, offset, 0, 0);
+    } else {
+      return std::bit_cast<T>(
+          __builtin_amdgcn_raw_buffer_load_b128(resource_, offset, 0, 0));
+    }
+  }
+
+  template <typename T>
+  KILN_DEVICE void Store(uint32_t offset, T value) const {
+    if constexpr (sizeof(T) == 2) {
+      __builtin_amdgcn_raw_buffer_store_b16(value, resource_, offset, 0, 0);
+    } else if constexpr (sizeof(T) == 4) {
+      __builtin_amdgcn_raw_buffer_store_b32(value, resource_, offset, 0, 0);
+    } else {
+      __builtin_amdgcn_raw_buffer_store_b128(std::bit_cast<Chunk>(value),
+                                             resource_, offset, 0, 0);
+    }
+  }
+
+ private:
+  // The descriptor's last word: 32-bit data, range-checked by byte offset.
+  static constexpr int kFormat = IsCdna(kFamily)             ? 0x00020000
+                                 : kFamily == Family::kRdna2 ? 0x31014000
+                                                             : 0x31004000;
+
+  __amdgpu_buffer_rsrc_t resource_;
+};
+
+// The 32 bits that start `bytes` % 4 bytes into high:low.
+KILN_DEVICE uint32_t AlignBytes(uint32_t high, uint32_t low, uint32_t bytes) {
+  return __builtin_amdgcn_alignbyte(high, low, bytes % 4);
+}
+
+KILN_DEVICE float FromFp16(uint16_t bits) {
+  return std::bit_cast<_Float16>(bits);
+}
+KILN_DEVICE uint16_t ToFp16(float value) {
+  return std::bit_cast<uint16_t>(static_cast<_Float16>(value));
+}
+
+// Good to 1 unit in the last place, on normal numbers.
+KILN_DEVICE float Exp2(float x) { return __builtin_amdgcn_exp2f(x); }
+KILN_DEVICE float Log2(float x) { return __builtin_amdgcn_logf(x); }
+KILN_DEVICE float Reciprocal(float x) { return __builtin_amdgcn_rcpf(x); }
+
+// Each adds the products of the elements that `a` and `b` hold.
+KILN_DEVICE float DotFp16(uint32_t a, uint32_t b, float sum) {
+  using Pair = Vector<_Float16, 2>;
+  return __builtin_amdgcn_fdot2(std::bit_cast<Pair>(a), std::bit_cast<Pair>(b),
+                                sum, false);
+}
+KILN_DEVICE int32_t DotInt8(uint32_t a, uint32_t b, int32_t sum) {
+  return __builtin_amdgcn_sdot4(a, b, sum, false);
+}
+
+// One WMMA or MFMA instruction, which the whole wave must reach. atom.h has the
+// lane layouts.
+template <Family kFamily, Element kElement>
+KILN_DEVICE void MatrixMultiplyAdd(const MatrixOperand<kFamily, kElement>& a,
+                                   const MatrixOperand<kFamily, kElement>& b,
+                                   MatrixSums<kFamily, kElement>& sums) {
+  using enum Element;
+  using enum Family;
+  constexpr int kWords = sizeof(a) / 4;
+#define KILN_WMMA(suffix, ...)               \
+  sums = __builtin_amdgcn_wmma_f32_##suffix( \
+      std::bit_cast<__VA_ARGS__>(a), std::bit_cast<__VA_ARGS__>(b), sums)
+#define KILN_WMMA_SIGNED(suffix)                         \
+  sums = __builtin_amdgcn_wmma_i32_##suffix(             \
+      true, std::bit_cast<Vector<int, kWords>>(a), true, \
+      std::bit_cast<Vector<int, kWords>>(b), sums, false)
+#define KILN_MFMA(suffix, ...)                                               \
+  sums = __builtin_amdgcn_mfma_##suffix(std::bit_cast<__VA_ARGS__>(a),       \
+                                        std::bit_cast<__VA_ARGS__>(b), sums, \
+                                        0, 0, 0)
+  if constexpr (kElement == kFp32) {
+    KILN_MFMA(f32_16x16x4f32, float);
+  } else if constexpr (kElement == kFp16) {
+    using Halves = Vector<_Float16, 2 * kWords>;
+    if constexpr (kFamily == kRdna3) {
+      KILN_WMMA(16x16x16_f16_w32, Halves);
+    } else if constexpr (kFamily == kRdna4) {
+      KILN_WMMA(16x16x16_f16_w32_gfx12, Halves);
+    } else if constexpr (kFamily == kCdna4) {
+      KILN_MFMA(f32_16x16x32_f16, Halves);
+    } else {
+      KILN_MFMA(f32_16x16x16f16, Halves);
+    }
+  } else if constexpr (kElement == kBf16) {
+    using Shorts = Vector<int16_t, 2 * kWords>;
+    if constexpr (kFamily == kRdna3) {
+      KILN_WMMA(16x16x16_bf16_w32, Shorts);
+    } else if constexpr (kFamily == kRdna4) {
+      KILN_WMMA(16x16x16_bf16_w32_gfx12, Shorts);
+    } else if constexpr (kFamily == kCdna4) {
+      KILN_MFMA(f32_16x16x32_bf16, Vector<__bf16, 8>);
+    } else {
+      KILN_MFMA(f32_16x16x16bf16_1k, Shorts);
+    }
+  } else if constexpr (kFamily == kRdna3) {
+    KILN_WMMA_SIGNED(16x16x16_iu8_w32);
+  } else if constexpr (kFamily == kRdna4) {
+    KILN_WMMA_SIGNED(16x16x16_iu8_w32_gfx12);
+  } else if constexpr (kFamily == kCdna4) {
+    KILN_MFMA(i32_16x16x64_i8, Vector<int, 4>);
+  } else if constexpr (kFamily == kCdna3) {
+    KILN_MFMA(i32_16x16x32_i8, int64_t);
+  } else {
+    KILN_MFMA(i32_16x16x16i8, int);
+  }
+#undef KILN_MFMA
+#undef KILN_WMMA_SIGNED
+#undef KILN_WMMA
+}
+
+}  // namespace kiln::gpu
+
+#endif  // KILN_DEVICE_HEADER
+#endif  // KILN_KERNELS_GPU_DEVICE_H_

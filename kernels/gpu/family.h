@@ -1,0 +1,61 @@
+// What the kernels need to know of an architecture, on the host and the device.
+
+#ifndef KILN_KERNELS_GPU_FAMILY_H_
+#define KILN_KERNELS_GPU_FAMILY_H_
+
+#include <cstdint>
+
+namespace kiln::gpu {
+
+// Architectures with one wave size and one set of multiply instructions.
+enum class Family : uint8_t {
+  kCdna2,  // gfx90a
+  kCdna3,  // gfx942
+  kCdna4,  // gfx950
+  kRdna2,  // gfx103x
+  kRdna3,  // gfx110x and gfx115x
+  kRdna4,  // gfx120x
+};
+
+// The type of both inputs. Sums are fp32, or int32 for kInt8. The output is the
+// input's type, or int32 for kInt8.
+enum class Element : uint8_t { kFp32, kFp16, kBf16, kInt8 };
+
+// The widest access of one lane, to memory or to LDS.
+inline constexpr int kChunkBytes = 16;
+
+constexpr int SizeOf(Element element) {
+  if (element == Element::kFp32) return 4;
+  return element == Element::kInt8 ? 1 : 2;
+}
+
+constexpr int OutputSizeOf(Element element) {
+  return SizeOf(element) == 2 ? 2 : 4;
+}
+
+constexpr int ChunkElements(Element element) {
+  return kChunkBytes / SizeOf(element);
+}
+
+constexpr bool IsCdna(Family family) { return family <= Family::kCdna4; }
+
+constexpr int WaveSize(Family family) { return IsCdna(family) ? 64 : 32; }
+
+// The bytes of A, and of B, that each lane gives to one 16x16 WMMA or MFMA
+// instruction. 0 if the family has none for the type.
+constexpr int MatrixOperandBytes(Family family, Element element) {
+  constexpr int kBytes[][4] = {
+      // fp32, fp16, bf16, int8
+      {4, 8, 8, 4},     // CDNA 2
+      {4, 8, 8, 8},     // CDNA 3
+      {4, 16, 16, 16},  // CDNA 4
+      {0, 0, 0, 0},     // RDNA 2
+      {0, 32, 32, 16},  // RDNA 3
+      {0, 16, 16, 8},   // RDNA 4
+  };
+  return kBytes[static_cast<int>(family)][static_cast<int>(element)];
+}
+
+}  // namespace kiln::gpu
+
+#endif  // KILN_KERNELS_GPU_FAMILY_H_

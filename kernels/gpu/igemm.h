@@ -1,0 +1,78 @@
+// The implicit GEMM: one main loop for every direction, layout and type.
+
+#ifndef KILN_KERNELS_GPU_IGEMM_H_
+#define KILN_KERNELS_GPU_IGEMM_H_
+
+#include <algorithm>
+#include <cstdint>
+
+#include "kernels/gpu/accumulators.h"
+#include "kernels/gpu/device.h"
+#include "kernels/gpu/family.h"
+#include "kernels/gpu/igemm_arguments.h"
+#include "kernels/gpu/igemm_shape.h"
+#include "kernels/gpu/loader.h"
+#include "kernels/gpu/output_stage.h"
+
+namespace kiln::gpu {
+
+template <Family kFamily, IgemmShape kShape>
+class Igemm {
+ public:
+  using Arguments = IgemmArguments;
+  static constexpr int kThreads = kShape.Threads(kFamily);
+  static constexpr int kLdsBytes = kShape.LdsBytes(kFamily);
+
+  static KILN_DEVICE void Run(const Arguments& arguments) {
+    const Job& job = arguments.jobs[WorkgroupZ()];
+    if (WorkgroupX() >= job.tiles) return;
+    const Lds lds = Lds::Declare<Igemm>();
+    const Corner corner =
+        job.CornerOf(WorkgroupX(), kShape.rows, kShape.columns);
+    Accumulators<kFamily, kShape> sums;
+    KILN_ROLLED for (int32_t i = 0; i < job.segment_count; ++i) {
+      AddSegment(Reread(job), corner, i, lds, sums);
+    }
+    OutputStage<kFamily, kShape>(Reread(arguments), Reread(job), corner, lds)
+        .Write(sums);
+  }
+
+ private:
+  using ALoader = Loader<kFamily, kShape.element, kShape.A(kFamily), kThreads>;
+  using BLoader = Loader<kFamily, kShape.element, kShape.B(kFamily), kThreads>;
+
+  // One step's loads are in flight while the step before is multiplied. There
+  // is one LDS buffer, which leaves room for more workgroups on a CU.
+  static KILN_DEVICE void AddSegment(const Job& job, const Corner& corner,
+                                     int32_t number, const Lds& lds,
+                                     Accumulators<kFamily, kShape>& sums) {
+    const int32_t first = WorkgroupY() * job.slice_steps;
+    const int32_t steps = std::min(job.steps - first, int32_t{job.slice_steps});
+    if (steps <= 0) return;
+    const Segment segment(job, number);
+    const ALoader a(job, job.a, job.rows, corner.group, corner.row, segment);
+    const BLoader b(job, job.b, job.columns, corner.group, corner.column,
+                    segment);
+
+    KILN_ROLLED for (int32_t step = 0;; ++step) {
+      a.Tabulate(lds, segment, first, step);
+      b.Tabulate(lds, segment, first, step);
+      Barrier();
+      typename ALoader::Staged next_a;
+      typename BLoader::Staged next_b;
+      if (step < steps) {
+        a.Fetch(lds, step, next_a);
+        b.Fetch(lds, step, next_b);
+      }
+      if (step > 0) sums.Multiply(lds);
+      Barrier();
+      if (step == steps) return;
+      a.Stash(lds, next_a);
+      b.Stash(lds, next_b);
+    }
+  }
+};
+
+}  // namespace kiln::gpu
+
+#endif  // KILN_KERNELS_GPU_IGEMM_H_

@@ -1,0 +1,132 @@
+// What the host tells the implicit GEMM and its reduction.
+//
+// A Correlation is cut twice, so that all of a lane's arithmetic is 32-bit. Its
+// outputs are cut into *jobs*, and its sum into *segments*. A workgroup
+// computes one tile of one job, and walks through all the segments; for each,
+// it makes new buffer descriptors in 64-bit scalar arithmetic. Most
+// convolutions are one job for each phase, with one segment.
+//
+// The grid's x is the tile, its y the slice of a split sum, and its z the job.
+// Offsets and steps are in bytes, and coordinates in elements.
+
+#ifndef KILN_KERNELS_GPU_IGEMM_ARGUMENTS_H_
+#define KILN_KERNELS_GPU_IGEMM_ARGUMENTS_H_
+
+#include <array>
+#include <cstdint>
+
+#include "kernels/gpu/epilogue.h"
+#include "kernels/gpu/indexing.h"
+
+namespace kiln::gpu {
+
+// Where a job's share of a tensor lies.
+struct Placement {
+  uint64_t address;  // Of the whole tensor.
+  int64_t bytes;
+  // Of the first group's place with all digits 0. In the padding, this is
+  // outside the tensor; far enough into it, it may have wrapped.
+  uint64_t origin;
+  uint64_t group_step;
+  // One group and segment touch only origin + [reach_begin, reach_end).
+  int32_t reach_begin;
+  int32_t reach_end;
+};
+
+// How the digits of an index move through an input.
+struct Steps {
+  Digits offset;
+  Digits run;
+  std::array<int32_t, 3> border;  // For A's depth, height and width digits.
+};
+
+// A or B. Its outer index is the row for A, and the column for B.
+//
+// Wide loads follow a *run*: elements that are neighbours both in memory and in
+// one of the two indexes. It has a coordinate of its own, by which a load that
+// would leave the run is moved back inside.
+struct Input {
+  Placement placement;
+  std::array<uint64_t, kDigits> segment_steps;
+  Steps outer;
+  Steps depth;
+  Range run;
+  // A run along the depth also ends this far from where the outer index puts
+  // its start, since the holes that follow must be zeros.
+  int32_t run_length;
+  // Whether neighbouring lanes of a gather differ in the outer index, rather
+  // than in the depth.
+  int32_t gathers_across;
+};
+
+// A spatial axis of A, beyond whose ends lie zeros.
+struct Border {
+  int64_t origin;
+  int64_t extent;
+  int64_t segment_step;
+};
+
+struct Output {
+  Placement placement;
+  Digits row_steps;
+  int32_t column_step;
+  int32_t rows_fastest;  // Whether stores run along the rows.
+  // In the bias, in elements.
+  int64_t first_column;
+  int64_t group_columns;
+};
+
+// The first row and column of a workgroup's tile.
+struct Corner {
+  int32_t group;
+  int32_t row;
+  int32_t column;
+};
+
+struct Job {
+  // Columns count fastest, so neighbouring workgroups share their tile of A.
+  constexpr Corner CornerOf(int32_t tile, int tile_rows,
+                            int tile_columns) const {
+    const int32_t group = group_tiles.Divide(tile);
+    const int32_t row = column_tiles.Divide(tile);
+    return {group, row * tile_rows, tile * tile_columns};
+  }
+
+  int32_t tiles;  // The grid may be wider, for another job.
+  Divisor group_tiles;
+  Divisor column_tiles;
+  // Each slice takes `slice_steps` of each segment's `steps`.
+  int32_t steps;
+  int32_t slice_steps;
+  int32_t segment_count;
+
+  Numbering rows;
+  Line columns;
+  Numbering depth;  // Of one segment.
+  Numbering segments;
+  Digits last_sizes;  // Of the depth, in the last segment along each digit.
+
+  Input a;
+  Input b;
+  std::array<Border, 3> borders;
+  Output c;
+  // If the sum is split: 32-bit words by tile, slice, slow and fast index.
+  uint64_t partial_sums;
+};
+
+// Enough for the phases of a 2-D stride of 2.
+inline constexpr int kMaxJobs = 4;
+
+struct IgemmArguments {
+  int32_t slices;
+  int32_t tile_rows;
+  int32_t tile_columns;
+  Epilogue epilogue;
+  std::array<Job, kMaxJobs> jobs;
+};
+
+static_assert(sizeof(IgemmArguments) <= 4096, "HIP's customary limit");
+
+}  // namespace kiln::gpu
+
+#endif  // KILN_KERNELS_GPU_IGEMM_ARGUMENTS_H_

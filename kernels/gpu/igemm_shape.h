@@ -1,0 +1,143 @@
+// The compile-time shape of an implicit GEMM instance. The kernel is built from
+// it, and the host launches and costs the kernel by it.
+
+#ifndef KILN_KERNELS_GPU_IGEMM_SHAPE_H_
+#define KILN_KERNELS_GPU_IGEMM_SHAPE_H_
+
+#include <algorithm>
+#include <cstdint>
+
+#include "kernels/gpu/family.h"
+
+namespace kiln::gpu {
+
+// How an input comes from memory.
+enum class Load : uint8_t {
+  kGather,  // An element at a time, which suits any strides.
+  kDepth,   // In chunks along the depth.
+  kOuter,   // In chunks along A's rows or B's columns, transposed in registers.
+};
+
+// Each step of the main loop sums this many chunks of depth.
+inline constexpr int kStepChunks = 4;
+
+constexpr int StepElements(Element element) {
+  return kStepChunks * ChunkElements(element);
+}
+
+// One step of A or B in LDS. A line is a row of A or a column of B.
+//
+// There is a plane for each chunk of depth, in which lines follow each other,
+// so the multiply reads consecutive addresses. Two twists keep the writes free
+// of bank conflicts, and neither disturbs a run of 8 lines: an empty chunk
+// follows every 8 lines, for kOuter, whose lanes are a chunk of lines apart;
+// and each plane permutes its runs, for kDepth, whose lanes are a plane apart.
+struct LdsTile {
+  // A multiple of 8 lines, which moves any address by the same amount.
+  static constexpr int Stride(int count) { return count / 8 * 9 * kChunkBytes; }
+
+  constexpr int plane_bytes() const {
+    return (Stride(lines) + 127) / 128 * 128;
+  }
+  constexpr int end() const { return begin + kStepChunks * plane_bytes(); }
+
+  constexpr int Address(unsigned line, unsigned chunk) const {
+    return static_cast<int>(begin + chunk * plane_bytes() +
+                            ((line ^ 2 * chunk) + line / 8) * kChunkBytes);
+  }
+
+  int begin;
+  int lines;
+};
+
+// What the next few steps' depth indexes add to an input's offset and
+// coordinates, in LDS: one array for each of those words.
+struct DepthTable {
+  constexpr int entries() const { return steps * step_entries; }
+  constexpr int end() const { return Address(words, 0); }
+  constexpr int Address(int word, int entry) const {
+    return begin + 4 * (word * entries() + entry);
+  }
+
+  int begin;
+  int words;
+  int step_entries;
+  int steps;
+};
+
+// All that the shape says of A or of B.
+struct InputShape {
+  Load load;
+  int borders;  // Coordinates that are tested against a Border.
+  LdsTile tile;
+  DepthTable table;
+};
+
+struct IgemmShape {
+  constexpr int Threads(Family family) const {
+    const int area = rows * columns;
+    if (area <= 16 * 16) return WaveSize(family);
+    if (area <= 64 * 64) return 2 * std::max(rows, columns);
+    return std::max(area / 64, 256);
+  }
+
+  // The waves form a grid, whose cells are as square as can be.
+  constexpr int WaveRows(Family family) const {
+    int down = 1;
+    for (int waves = 1; waves < Threads(family) / WaveSize(family);
+         waves *= 2) {
+      if (rows / down >= columns / (waves / down)) down *= 2;
+    }
+    return down;
+  }
+  constexpr int WaveColumns(Family family) const {
+    return Threads(family) / WaveSize(family) / WaveRows(family);
+  }
+
+  constexpr InputShape A(Family family) const {
+    return Input(family, a_load, 3, {0, rows});
+  }
+  constexpr InputShape B(Family family) const {
+    return Input(family, b_load, 0, {A(family).table.end(), columns});
+  }
+
+  // The output stage reuses the LDS for a block of sums at a time, followed by
+  // an offset for each row and each column of the tile.
+  constexpr int block_rows() const { return std::min(rows, 64); }
+  constexpr int block_columns() const { return std::min(columns, 64); }
+  static constexpr int kBlockPadding = 4;  // Words, against bank conflicts.
+  constexpr int BlockBytes() const {
+    return 4 * (block_rows() * block_columns() +
+                kBlockPadding * std::max(block_rows(), block_columns()));
+  }
+
+  constexpr int LdsBytes(Family family) const {
+    return std::max(B(family).table.end(), BlockBytes() + 4 * (rows + columns));
+  }
+
+  constexpr InputShape Input(Family family, Load load, int borders,
+                             LdsTile tile) const {
+    // B has no border, so it keeps the run's coordinate to mark its holes.
+    const bool has_run = load != Load::kGather || borders == 0;
+    const int entries =
+        load == Load::kDepth ? kStepChunks : StepElements(element);
+    // A thread fills at most one entry.
+    const int steps = std::min(Threads(family) / entries, 16);
+    return {load, borders, tile,
+            DepthTable{tile.end(), 1 + borders + has_run, entries, steps}};
+  }
+
+  Element element;
+  int rows;
+  int columns;
+  Load a_load;
+  Load b_load;
+};
+
+// The reduction of a split sum: each thread takes one chunk of a tile.
+inline constexpr int kReduceThreads = 64;
+inline constexpr int kReduceWords = kReduceThreads * kChunkBytes / 4;
+
+}  // namespace kiln::gpu
+
+#endif  // KILN_KERNELS_GPU_IGEMM_SHAPE_H_

@@ -1,0 +1,110 @@
+// Every kernel instance, listed once. The code objects, the dispatcher, the
+// simulator, the tests and the benchmarks all expand this list.
+//
+// KILN_KERNELS_<type>(IGEMM, REDUCE) calls
+//   IGEMM(type, rows, columns, A's load, B's load)
+//   REDUCE(type)
+//
+// Dense layouts need these pairs of loads:
+//
+//                         forward        backward data   backward weights
+//   channels last         depth, depth   depth, outer    outer, outer
+//   channels first, 1x1   outer, depth   outer, outer    depth, depth
+//     larger filter       outer, depth   outer, gather   depth, depth
+//     strided             gather, depth  outer, gather   gather, depth
+//
+// The dispatcher takes a tile's first pair that the layout allows, so each tile
+// ends with two gathers.
+
+#ifndef KILN_KERNELS_GPU_KERNEL_LIST_H_
+#define KILN_KERNELS_GPU_KERNEL_LIST_H_
+
+#include "kernels/gpu/family.h"
+#include "kernels/gpu/igemm_shape.h"
+
+// clang-format off
+#define KILN_WIDE_LOADS(IGEMM, ...) \
+  IGEMM(__VA_ARGS__, depth, depth)  \
+  IGEMM(__VA_ARGS__, depth, outer)  \
+  IGEMM(__VA_ARGS__, outer, depth)  \
+  IGEMM(__VA_ARGS__, outer, outer)
+
+#define KILN_DENSE_LOADS(IGEMM, ...)  \
+  KILN_WIDE_LOADS(IGEMM, __VA_ARGS__) \
+  IGEMM(__VA_ARGS__, outer, gather)   \
+  IGEMM(__VA_ARGS__, gather, depth)   \
+  IGEMM(__VA_ARGS__, gather, gather)
+
+#define KILN_ALL_LOADS(IGEMM, ...)    \
+  KILN_WIDE_LOADS(IGEMM, __VA_ARGS__) \
+  IGEMM(__VA_ARGS__, depth, gather)   \
+  IGEMM(__VA_ARGS__, outer, gather)   \
+  IGEMM(__VA_ARGS__, gather, depth)   \
+  IGEMM(__VA_ARGS__, gather, outer)   \
+  IGEMM(__VA_ARGS__, gather, gather)
+
+#define KILN_16_BIT_KERNELS(IGEMM, REDUCE, type) \
+  KILN_DENSE_LOADS(IGEMM, type, 128, 256)        \
+  KILN_DENSE_LOADS(IGEMM, type, 128, 128)        \
+  KILN_DENSE_LOADS(IGEMM, type, 128, 64)         \
+  KILN_ALL_LOADS(IGEMM, type, 64, 64)            \
+  IGEMM(type, 64, 16, depth, depth)              \
+  IGEMM(type, 64, 16, outer, gather)             \
+  IGEMM(type, 64, 16, gather, gather)            \
+  KILN_DENSE_LOADS(IGEMM, type, 32, 32)          \
+  IGEMM(type, 16, 16, gather, gather)            \
+  REDUCE(type)
+
+#define KILN_KERNELS_fp16(IGEMM, REDUCE) KILN_16_BIT_KERNELS(IGEMM, REDUCE, fp16)
+#define KILN_KERNELS_bf16(IGEMM, REDUCE) KILN_16_BIT_KERNELS(IGEMM, REDUCE, bf16)
+
+#define KILN_KERNELS_fp32(IGEMM, REDUCE)  \
+  KILN_DENSE_LOADS(IGEMM, fp32, 128, 128) \
+  KILN_ALL_LOADS(IGEMM, fp32, 64, 64)     \
+  IGEMM(fp32, 64, 16, depth, depth)       \
+  IGEMM(fp32, 64, 16, outer, gather)      \
+  IGEMM(fp32, 64, 16, gather, gather)     \
+  IGEMM(fp32, 16, 16, gather, gather)     \
+  REDUCE(fp32)
+
+#define KILN_KERNELS_int8(IGEMM, REDUCE) \
+  IGEMM(int8, 128, 128, depth, depth)    \
+  IGEMM(int8, 128, 128, outer, depth)    \
+  IGEMM(int8, 128, 128, gather, gather)  \
+  IGEMM(int8, 64, 64, depth, depth)      \
+  IGEMM(int8, 64, 64, depth, outer)      \
+  IGEMM(int8, 64, 64, outer, depth)      \
+  IGEMM(int8, 64, 64, gather, depth)     \
+  IGEMM(int8, 64, 64, gather, gather)    \
+  IGEMM(int8, 64, 16, gather, gather)    \
+  REDUCE(int8)
+
+#define KILN_KERNELS(IGEMM, REDUCE) \
+  KILN_KERNELS_fp32(IGEMM, REDUCE)  \
+  KILN_KERNELS_fp16(IGEMM, REDUCE)  \
+  KILN_KERNELS_bf16(IGEMM, REDUCE)  \
+  KILN_KERNELS_int8(IGEMM, REDUCE)
+
+// For a type that is itself a macro.
+#define KILN_KERNELS_OF(type, ...) KILN_KERNELS_OF_EXPANDED(type, __VA_ARGS__)
+#define KILN_KERNELS_OF_EXPANDED(type, ...) KILN_KERNELS_##type(__VA_ARGS__)
+
+// From the list's words to C++.
+#define KILN_ELEMENT_fp32 ::kiln::gpu::Element::kFp32
+#define KILN_ELEMENT_fp16 ::kiln::gpu::Element::kFp16
+#define KILN_ELEMENT_bf16 ::kiln::gpu::Element::kBf16
+#define KILN_ELEMENT_int8 ::kiln::gpu::Element::kInt8
+#define KILN_LOAD_gather ::kiln::gpu::Load::kGather
+#define KILN_LOAD_depth ::kiln::gpu::Load::kDepth
+#define KILN_LOAD_outer ::kiln::gpu::Load::kOuter
+
+#define KILN_IGEMM_SHAPE(type, rows, columns, a, b) \
+  ::kiln::gpu::IgemmShape{KILN_ELEMENT_##type, rows, columns, KILN_LOAD_##a, KILN_LOAD_##b}
+#define KILN_IGEMM_NAME(type, rows, columns, a, b) \
+  igemm_##type##_##rows##x##columns##_##a##_##b
+#define KILN_REDUCE_NAME(type) reduce_##type
+#define KILN_QUOTE(name) KILN_QUOTE_EXPANDED(name)
+#define KILN_QUOTE_EXPANDED(name) #name
+// clang-format on
+
+#endif  // KILN_KERNELS_GPU_KERNEL_LIST_H_

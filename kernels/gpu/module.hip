@@ -1,0 +1,23 @@
+// One code object: the kernels of the type KILN_TYPE, for one architecture.
+
+#include "kernels/gpu/architecture.h"
+#include "kernels/gpu/device.h"
+#include "kernels/gpu/family.h"
+#include "kernels/gpu/igemm.h"
+#include "kernels/gpu/kernel_list.h"
+#include "kernels/gpu/reduce.h"
+
+namespace kiln::gpu {
+
+constexpr Family kThisFamily = FindArchitecture(__amdgcn_processor__)->family;
+
+#define KILN_IGEMM(...)                            \
+  KILN_DEFINE_KERNEL(KILN_IGEMM_NAME(__VA_ARGS__), \
+                     Igemm<kThisFamily, KILN_IGEMM_SHAPE(__VA_ARGS__)>)
+#define KILN_REDUCE(type)                    \
+  KILN_DEFINE_KERNEL(KILN_REDUCE_NAME(type), \
+                     Reduce<kThisFamily, KILN_ELEMENT_##type>)
+
+KILN_KERNELS_OF(KILN_TYPE, KILN_IGEMM, KILN_REDUCE)
+
+}  // namespace kiln::gpu

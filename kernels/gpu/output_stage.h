@@ -1,0 +1,194 @@
+// Takes a tile of sums from registers to memory.
+//
+// Each block passes through LDS, where it lies in the output's own order, so
+// that stores are whole chunks whichever way the lanes held it. Only the writes
+// to LDS are unrolled: the rest is there once, whatever the tile's size.
+
+#ifndef KILN_KERNELS_GPU_OUTPUT_STAGE_H_
+#define KILN_KERNELS_GPU_OUTPUT_STAGE_H_
+
+#include <array>
+#include <bit>
+#include <cstdint>
+
+#include "kernels/gpu/accumulators.h"
+#include "kernels/gpu/device.h"
+#include "kernels/gpu/family.h"
+#include "kernels/gpu/finish.h"
+#include "kernels/gpu/igemm_arguments.h"
+#include "kernels/gpu/igemm_shape.h"
+#include "kernels/gpu/indexing.h"
+#include "kernels/gpu/registers.h"
+#include "kernels/gpu/window.h"
+
+namespace kiln::gpu {
+
+// An output's offset in its window is the Join of its row's and its column's.
+
+KILN_DEVICE uint32_t RowOffset(const Job& job, int32_t row) {
+  const Place place = job.rows[row];
+  return place.exists ? Dot(place.digits, job.c.row_steps) : kMasked;
+}
+
+KILN_DEVICE uint32_t ColumnOffset(const Job& job, int32_t column) {
+  return column < job.columns.size
+             ? static_cast<uint32_t>(column) * job.c.column_step
+             : kMasked;
+}
+
+KILN_DEVICE uint32_t Join(uint32_t first, uint32_t second) {
+  return ((first | second) & kMasked) != 0 ? kMasked : first + second;
+}
+
+// All the slices of this workgroup's tile.
+template <Family kFamily>
+KILN_DEVICE Buffer<kFamily> PartialSums(const IgemmArguments& arguments,
+                                        const Job& job) {
+  const uint32_t bytes =
+      4 * arguments.slices * arguments.tile_rows * arguments.tile_columns;
+  return {job.partial_sums + uint64_t{bytes} * WorkgroupX(), bytes};
+}
+
+template <Family kFamily, IgemmShape kShape>
+class OutputStage {
+ public:
+  KILN_DEVICE OutputStage(const IgemmArguments& arguments, const Job& job,
+                          const Corner& corner, const Lds& lds)
+      : arguments_(arguments), job_(job), corner_(corner), lds_(lds) {}
+
+  // Takes over the whole LDS, so the main loop must have ended with a barrier.
+  KILN_DEVICE void Write(const Accumulators<kFamily, kShape>& sums) const {
+    ListOffsets();
+    constexpr int kAcross = kShape.columns / kColumns;
+    KILN_ROLLED for (int block = 0; block < kShape.rows / kRows * kAcross;
+                     ++block) {
+      const int row = block / kAcross * kRows;
+      const int column = block % kAcross * kColumns;
+      if (block > 0) Barrier();
+      sums.WriteBlock(lds_, row, column, rows_fastest_ ? 4 : pitch_,
+                      rows_fastest_ ? pitch_ : 4);
+      Barrier();
+      const Spot first = rows_fastest_ ? Spot{column, row} : Spot{row, column};
+      if (arguments_.slices > 1) {
+        StoreSlice(first);
+      } else {
+        FinishBlock(column);
+        StoreBlock(first);
+      }
+    }
+  }
+
+ private:
+  static constexpr Element kElement = kShape.element;
+  static constexpr int kThreads = kShape.Threads(kFamily);
+  static constexpr int kRows = kShape.block_rows();
+  static constexpr int kColumns = kShape.block_columns();
+  static constexpr int kRowOffsets = kShape.BlockBytes();
+  static constexpr int kColumnOffsets = kRowOffsets + 4 * kShape.rows;
+
+  // A row and a column, in the output's order.
+  struct Spot {
+    int slow;
+    int fast;
+  };
+
+  // Shares the block among the threads, `count` neighbours at a time.
+  template <typename Visitor>
+  KILN_DEVICE void ForEachSpot(int count, Visitor visit) const {
+    KILN_ROLLED for (unsigned i = Thread() * count; i < kRows * kColumns;
+                     i += kThreads * count) {
+      const auto slow =
+          static_cast<int>(rows_fastest_ ? i / kRows : i / kColumns);
+      const auto fast =
+          static_cast<int>(rows_fastest_ ? i % kRows : i % kColumns);
+      visit(Spot{slow, fast}, slow * pitch_ + 4 * fast);
+    }
+  }
+
+  KILN_DEVICE void ListOffsets() const {
+    static_assert(kShape.rows <= kThreads && kShape.columns <= kThreads);
+    const int i = Thread();
+    if (i < kShape.rows) {
+      lds_.Write(kRowOffsets + 4 * i, RowOffset(job_, corner_.row + i));
+    }
+    if (i < kShape.columns) {
+      lds_.Write(kColumnOffsets + 4 * i,
+                 ColumnOffset(job_, corner_.column + i));
+    }
+  }
+
+  KILN_DEVICE void StoreSlice(Spot first) const {
+    const Buffer<kFamily> buffer = PartialSums<kFamily>(arguments_, job_);
+    const int slice = WorkgroupY() * kShape.rows * kShape.columns;
+    const int length = rows_fastest_ ? kShape.rows : kShape.columns;
+    ForEachSpot(kChunkBytes / 4, [&](Spot spot, int address) {
+      const int word =
+          (first.slow + spot.slow) * length + first.fast + spot.fast;
+      buffer.Store(4 * (slice + word), lds_.Read<Chunk>(address));
+    });
+  }
+
+  // In place, and an element at a time, to keep one copy of the activations.
+  KILN_DEVICE void FinishBlock(int column) const {
+    const Finisher<kFamily, kElement> finisher(arguments_.epilogue, job_,
+                                               corner_.group);
+    if (!finisher.IsNeeded()) return;
+    ForEachSpot(1, [&](Spot spot, int address) {
+      lds_.Write(address,
+                 finisher.Apply(lds_.Read<Sum<kElement>>(address),
+                                corner_.column + column +
+                                    (rows_fastest_ ? spot.slow : spot.fast)));
+    });
+    Barrier();
+  }
+
+  template <typename T, int kCount>
+  KILN_DEVICE std::array<T, kCount> ReadWords(int address) const {
+    std::array<Chunk, kCount / 4> chunks;
+    KILN_UNROLL for (int i = 0; i < kCount / 4; ++i) {
+      chunks[i] = lds_.Read<Chunk>(address + i * kChunkBytes);
+    }
+    return std::bit_cast<std::array<T, kCount>>(chunks);
+  }
+
+  KILN_DEVICE void StoreBlock(Spot first) const {
+    constexpr int kSize = OutputSizeOf(kElement);
+    constexpr int kCount = kChunkBytes / kSize;
+    const Buffer<kFamily> buffer =
+        Window<kFamily>::Of(job_.c.placement, corner_.group).buffer;
+    const int slow_offsets = rows_fastest_ ? kColumnOffsets : kRowOffsets;
+    const int fast_offsets = rows_fastest_ ? kRowOffsets : kColumnOffsets;
+    ForEachSpot(kCount, [&](Spot spot, int address) {
+      const auto sums = ReadWords<Sum<kElement>, kCount>(address);
+      const auto slow =
+          lds_.Read<uint32_t>(slow_offsets + 4 * (first.slow + spot.slow));
+      const auto fast = ReadWords<uint32_t, kCount>(
+          fast_offsets + 4 * (first.fast + spot.fast));
+      std::array<OutputBits<kElement>, kCount> values;
+      bool is_chunk = true;
+      KILN_UNROLL for (int i = 0; i < kCount; ++i) {
+        values[i] = Round<kElement>(sums[i]);
+        is_chunk &= fast[i] == fast[0] + i * kSize;
+      }
+      if (is_chunk) {
+        buffer.Store(Join(slow, fast[0]), std::bit_cast<Chunk>(values));
+        return;
+      }
+      KILN_UNROLL for (int i = 0; i < kCount; ++i) {
+        buffer.Store(Join(slow, fast[i]), values[i]);
+      }
+    });
+  }
+
+  const IgemmArguments& arguments_;
+  const Job& job_;
+  const Corner corner_;
+  const Lds lds_;
+  const bool rows_fastest_ = job_.c.rows_fastest != 0;
+  const int pitch_ =
+      4 * ((rows_fastest_ ? kRows : kColumns) + IgemmShape::kBlockPadding);
+};
+
+}  // namespace kiln::gpu
+
+#endif  // KILN_KERNELS_GPU_OUTPUT_STAGE_H_

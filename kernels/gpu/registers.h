@@ -1,0 +1,43 @@
+// The types that kernels hold in registers.
+
+#ifndef KILN_KERNELS_GPU_REGISTERS_H_
+#define KILN_KERNELS_GPU_REGISTERS_H_
+
+#include <cstdint>
+#include <type_traits>
+
+#include "kernels/gpu/family.h"
+
+namespace kiln::gpu {
+
+template <typename T, int kCount>
+using Vector = T __attribute__((ext_vector_type(kCount)));
+
+template <int kCount>
+using Words = Vector<uint32_t, kCount>;
+
+using Chunk = Words<kChunkBytes / 4>;
+
+template <int kBytes>
+using Bits =
+    std::conditional_t<kBytes == 1, uint8_t,
+                       std::conditional_t<kBytes == 2, uint16_t, uint32_t>>;
+
+template <Element kElement>
+using Sum = std::conditional_t<kElement == Element::kInt8, int32_t, float>;
+
+// One lane's share of the inputs and of the result of a matrix instruction.
+template <Family kFamily, Element kElement>
+using MatrixOperand = Words<MatrixOperandBytes(kFamily, kElement) / 4>;
+
+template <Family kFamily, Element kElement>
+using MatrixSums = Vector<Sum<kElement>, 16 * 16 / WaveSize(kFamily)>;
+
+// The buffer offset of a lane that takes no part in an access: it loads zeros
+// and stores nothing. Every buffer is smaller than this, so the hardware's
+// range check does the masking.
+inline constexpr uint32_t kMasked = uint32_t{1} << 31;
+
+}  // namespace kiln::gpu
+
+#endif  // KILN_KERNELS_GPU_REGISTERS_H_

@@ -1,0 +1,38 @@
+#ifndef KILN_KERNELS_GPU_WINDOW_H_
+#define KILN_KERNELS_GPU_WINDOW_H_
+
+#include <algorithm>
+#include <cstdint>
+
+#include "kernels/gpu/device.h"
+#include "kernels/gpu/family.h"
+#include "kernels/gpu/igemm_arguments.h"
+
+namespace kiln::gpu {
+
+// The part of a tensor that one group and one segment can reach. Its
+// descriptor covers nothing else, whatever a lane may compute.
+template <Family kFamily>
+struct Window {
+  static KILN_DEVICE Window Of(const Placement& placement, int32_t group,
+                               uint64_t segment_offset = 0) {
+    const uint64_t origin =
+        placement.origin + group * placement.group_step + segment_offset;
+    const auto inside = [&](int32_t reach) {
+      return std::min(
+          std::max(static_cast<int64_t>(origin + reach), int64_t{0}),
+          int64_t{placement.bytes});
+    };
+    const int64_t begin = inside(placement.reach_begin);
+    const int64_t end = std::max(inside(placement.reach_end), begin);
+    return {{placement.address + begin, static_cast<uint32_t>(end - begin)},
+            static_cast<uint32_t>(origin - begin)};
+  }
+
+  Buffer<kFamily> buffer;
+  uint32_t origin;  // As an offset in `buffer`, modulo 2^32.
+};
+
+}  // namespace kiln::gpu
+
+#endif  // KILN_KERNELS_GPU_WINDOW_H_

@@ -1,0 +1,65 @@
+#ifndef KILN_LIB_GPU_GPU_SOLVER_H_
+#define KILN_LIB_GPU_GPU_SOLVER_H_
+
+#include <array>
+#include <cstdint>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "kernels/gpu/epilogue.h"
+#include "kernels/gpu/family.h"
+#include "kernels/gpu/kernels.h"
+#include "kiln/convolution.h"
+#include "kiln/internal/choice.h"
+#include "kiln/internal/shape.h"
+#include "kiln/plan.h"
+#include "lib/access.h"
+#include "lib/arguments.h"
+#include "lib/solver.h"
+
+namespace kiln::internal {
+
+struct Launch {
+  const gpu::Kernel* kernel;  // One of gpu::kKernels.
+  std::array<uint32_t, 3> grid;
+  const void* arguments;  // Valid only while the launch is being visited.
+};
+
+using LaunchVisitor = absl::FunctionRef<absl::Status(const Launch&)>;
+
+// Every solver whose back end is Backend::kGpu is one of these. It makes no HIP
+// call, so any build can plan for a GPU.
+class GpuSolver : public Solver {
+ public:
+  // Visits a run's launches in order, up to the first error. Requires a
+  // configuration that passes the limits.
+  virtual absl::Status ForEachLaunch(const Shape& shape, const Config& config,
+                                     const Arguments& arguments,
+                                     const gpu::Epilogue& epilogue,
+                                     LaunchVisitor visit) const = 0;
+
+ protected:
+  using Solver::Solver;
+  ~GpuSolver() = default;
+};
+
+// Requires a plan for a GPU.
+inline absl::Status ForEachLaunch(const Plan& plan, const Arguments& arguments,
+                                  const gpu::Epilogue& epilogue,
+                                  LaunchVisitor visit) {
+  const Choice& choice = Access::ChoiceOf(plan);
+  return static_cast<const GpuSolver*>(choice.solver)
+      ->ForEachLaunch(Access::ShapeOf(plan.problem()), choice.config, arguments,
+                      epilogue, visit);
+}
+
+// Requires the type of a convolution's inputs.
+constexpr gpu::Element GpuElementOf(DataType type) {
+  using enum gpu::Element;
+  constexpr gpu::Element kElements[] = {kFp32, kFp16, kBf16, kInt8};
+  return kElements[static_cast<int>(type)];
+}
+
+}  // namespace kiln::internal
+
+#endif  // KILN_LIB_GPU_GPU_SOLVER_H_

@@ -1,0 +1,357 @@
+#include "lib/gpu/igemm_jobs.h"
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "kernels/correlation.h"
+#include "kernels/gpu/family.h"
+#include "kernels/gpu/igemm_arguments.h"
+#include "kernels/gpu/igemm_shape.h"
+#include "kernels/gpu/indexing.h"
+#include "kiln/internal/shape.h"
+#include "lib/arguments.h"
+#include "lib/gpu/igemm_mapping.h"
+#include "lib/gpu/index_layout.h"
+#include "lib/lowering.h"
+
+namespace kiln::internal {
+namespace {
+
+using gpu::kDigits;
+using gpu::Load;
+using kernels::DivideRoundingUp;
+
+// The part of an index that one job, or its first segment, covers.
+struct Box {
+  PerDigit<int64_t> begin = {};
+  PerDigit<int64_t> size = {1, 1, 1, 1};
+};
+
+// Boxes of `box` are numbered through `counts`. One may lie outside `whole`,
+// and then has a size below 1.
+Box NthBox(int64_t number, const PerDigit<int64_t>& counts,
+           const PerDigit<int64_t>& box, const PerDigit<int64_t>& whole) {
+  Box nth;
+  for (size_t digit = kDigits; digit-- > 0; number /= counts[digit]) {
+    nth.begin[digit] = number % counts[digit] * box[digit];
+    nth.size[digit] = std::min(box[digit], whole[digit] - nth.begin[digit]);
+  }
+  return nth;
+}
+
+// One digit, as the columns and the groups are.
+Box NthRange(int64_t number, int64_t size, int64_t whole) {
+  return {{0, 0, 0, number * size},
+          {1, 1, 1, std::min(size, whole - number * size)}};
+}
+
+// The step of a digit that does not move may be anything, and is left out.
+gpu::Digits StepsWithin(const Box& box, const PerDigit<Wide>& steps,
+                        int scale = 1) {
+  gpu::Digits narrow = {};
+  for (size_t digit = 0; digit < kDigits; ++digit) {
+    if (box.size[digit] > 1) {
+      narrow[digit] = static_cast<int32_t>(steps[digit] * scale);
+    }
+  }
+  return narrow;
+}
+
+// Adds one index to a placement, and returns its steps.
+gpu::Digits AddIndex(const Box& box, const PerDigit<Wide>& strides, int size,
+                     gpu::Placement& placement) {
+  const gpu::Digits steps = StepsWithin(box, strides, size);
+  for (size_t digit = 0; digit < kDigits; ++digit) {
+    placement.origin +=
+        static_cast<uint64_t>(strides[digit]) * size * box.begin[digit];
+    (steps[digit] < 0 ? placement.reach_begin : placement.reach_end) +=
+        steps[digit] * static_cast<int32_t>(box.size[digit] - 1);
+  }
+  return steps;
+}
+
+// The coordinate of a run without a border is the place in it.
+void FollowRun(const Run& run, const PerDigit<int64_t>& whole, const Box& box,
+               gpu::Steps& steps, gpu::Input& input) {
+  PerDigit<Wide> pitches = {};
+  int64_t origin = 0;
+  int64_t length = 1;
+  for (size_t digit = kDigits; digit-- > run.first_digit;) {
+    pitches[digit] = length;
+    origin += box.begin[digit] * length;
+    length *= whole[digit];
+  }
+  steps.run = StepsWithin(box, pitches);
+  input.run = gpu::Range::Narrow(origin, length);
+}
+
+// The least stride of the digits that move.
+Wide FinestStep(const gpu::Digits& steps) {
+  Wide finest = std::numeric_limits<int64_t>::max();
+  for (const int32_t step : steps) {
+    if (step != 0) finest = std::min(finest, Wide{std::max(step, -step)});
+  }
+  return finest;
+}
+
+struct Tensors {
+  int64_t a;  // Each one's elements, gaps included.
+  int64_t b;
+  int64_t c;
+};
+
+Tensors TensorsOf(const Shape& shape) {
+  const auto span = [](int64_t first, int64_t second, const Spatial& rest,
+                       const Strides& strides) {
+    int64_t last = (first - 1) * strides[0] + (second - 1) * strides[1];
+    for (size_t i = 0; i < kSpatialAxes; ++i) {
+      last += (rest[i] - 1) * strides[kFirstSpatialAxis + i];
+    }
+    return last + 1;
+  };
+  const int64_t filters = shape.groups * shape.out_channels;
+  const int64_t x = span(shape.batch, shape.groups * shape.in_channels,
+                         shape.input, shape.x_strides);
+  const int64_t w =
+      span(filters, shape.in_channels, shape.filter, shape.w_strides);
+  const int64_t y = span(shape.batch, filters, shape.output, shape.y_strides);
+  if (shape.direction == Direction::kForward) return {x, w, y};
+  return shape.direction == Direction::kBackwardData ? Tensors{y, w, x}
+                                                     : Tensors{x, y, w};
+}
+
+// Makes one job.
+class JobWriter {
+ public:
+  JobWriter(const Shape& shape, const IgemmMapping& mapping, const Piece& piece,
+            const Box& rows, const Box& columns, const Box& groups)
+      : mapping_(mapping),
+        kernel_(mapping.kernel->shape),
+        piece_(piece),
+        c_(piece.correlation),
+        tensors_(TensorsOf(shape)),
+        group_steps_(Lowering(shape, false).PartSteps()),
+        whole_depth_(mapping.depth.order.Pick(c_.depth)),
+        rows_(rows),
+        columns_(columns),
+        groups_(groups) {
+    for (size_t digit = 0; digit < kDigits; ++digit) {
+      depth_.size[digit] =
+          std::clamp<int64_t>(whole_depth_[digit], 1, mapping.depth.box[digit]);
+    }
+  }
+
+  gpu::Job Write(int32_t slices, const Arguments& arguments) {
+    WriteGrid();
+    WriteSegments(slices);
+    WriteA(arguments.a);
+    WriteB(arguments.b);
+    WriteC(arguments.c);
+    return job_;
+  }
+
+ private:
+  void WriteGrid() {
+    job_.rows = mapping_.rows.Number(rows_.size);
+    job_.columns.size = static_cast<int32_t>(columns_.size.back());
+    const int64_t across = DivideRoundingUp(job_.columns.size, kernel_.columns);
+    const int64_t tiles =
+        across *
+        DivideRoundingUp(mapping_.rows.Count(rows_.size), kernel_.rows);
+    job_.column_tiles = gpu::Divisor(static_cast<int32_t>(across));
+    job_.group_tiles = gpu::Divisor(static_cast<int32_t>(tiles));
+    job_.tiles = static_cast<int32_t>(tiles * groups_.size.back());
+  }
+
+  void WriteSegments(int32_t slices) {
+    const PerDigit<int64_t> counts = CountBoxes(whole_depth_, depth_.size);
+    // A phase that no tap reaches has none, and writes zeros.
+    job_.segment_count = static_cast<int32_t>(Product(counts));
+    if (job_.segment_count == 0) return;
+    job_.depth = mapping_.depth.Number(depth_.size);
+    job_.segments = IndexLayout().Number(counts);
+    for (size_t digit = 0; digit < kDigits; ++digit) {
+      job_.last_sizes[digit] = static_cast<int32_t>(
+          whole_depth_[digit] - (counts[digit] - 1) * depth_.size[digit]);
+    }
+    job_.steps = static_cast<int32_t>(DivideRoundingUp(
+        mapping_.depth.Count(depth_.size), gpu::StepElements(kernel_.element)));
+    job_.slice_steps =
+        static_cast<int32_t>(DivideRoundingUp(job_.steps, slices));
+  }
+
+  gpu::Placement Place(const void* data, int64_t elements, int size,
+                       int64_t offset, int64_t group_step) const {
+    return {.address = reinterpret_cast<uintptr_t>(data),
+            .bytes = elements * size,
+            .origin = static_cast<uint64_t>(
+                (offset + group_step * groups_.begin.back()) * size),
+            .group_step = static_cast<uint64_t>(group_step) * size,
+            .reach_begin = 0,
+            .reach_end = size};
+  }
+
+  // All but the run and the borders. `input` must have its Place.
+  void WriteInput(Load load, const Box& outer,
+                  const PerDigit<Wide>& outer_strides,
+                  const PerDigit<Wide>& depth_strides,
+                  gpu::Input& input) const {
+    const int size = gpu::SizeOf(kernel_.element);
+    input.outer.offset = AddIndex(outer, outer_strides, size, input.placement);
+    input.depth.offset = AddIndex(depth_, depth_strides, size, input.placement);
+    for (size_t digit = 0; digit < kDigits; ++digit) {
+      input.segment_steps[digit] = static_cast<uint64_t>(depth_strides[digit]) *
+                                   size * depth_.size[digit];
+    }
+    input.gathers_across =
+        FinestStep(input.outer.offset) < FinestStep(input.depth.offset) ? 1 : 0;
+    input.run_length = 4 * gpu::kMaxCoordinateSpan;  // No Range is longer.
+    if (load != Load::kGather) {
+      // A load may be moved by less than a chunk, and is a chunk long.
+      input.placement.reach_begin -= gpu::kChunkBytes;
+      input.placement.reach_end += 2 * gpu::kChunkBytes;
+    }
+  }
+
+  void WriteA(const void* data) {
+    const DigitOrder& row_order = mapping_.rows.order;
+    const DigitOrder& depth_order = mapping_.depth.order;
+    const int size = gpu::SizeOf(kernel_.element);
+    gpu::Input& a = job_.a;
+    a.placement =
+        Place(data, tensors_.a, size, piece_.a_offset, group_steps_.a);
+    WriteInput(kernel_.a_load, rows_, AStrides(c_, row_order, c_.row_step),
+               AStrides(c_, depth_order, c_.depth_step), a);
+    for (size_t i = 0; i < kSpatialAxes; ++i) {
+      const size_t axis = kFirstSpatialAxis + i;
+      a.placement.origin +=
+          static_cast<uint64_t>(c_.origin[axis]) * c_.a_strides[axis] * size;
+      WriteBorder(i, row_order.Digit(axis), depth_order.Digit(axis));
+    }
+
+    if (kernel_.a_load == Load::kGather) return;
+    const Run& run = mapping_.a_run;
+    const bool along_depth = kernel_.a_load == Load::kDepth;
+    if (run.has_border) {
+      TurnBorderIntoRun(
+          (along_depth ? depth_order : row_order).Axis(run.first_digit));
+      if (along_depth && run.length % mapping_.depth.chunk != 0) {
+        a.run_length = static_cast<int32_t>(run.length);
+      }
+    } else if (along_depth) {
+      FollowRun(run, whole_depth_, depth_, a.depth, a);
+    } else {
+      FollowRun(run, row_order.Pick(c_.rows), rows_, a.outer, a);
+    }
+  }
+
+  void WriteBorder(size_t i, size_t row_digit, size_t depth_digit) {
+    const size_t axis = kFirstSpatialAxis + i;
+    const int64_t row_step = c_.row_step[axis];
+    const int64_t depth_step = c_.depth_step[axis];
+    const int64_t taps = depth_.size[depth_digit];
+    job_.borders[i] = {
+        .origin = c_.origin[axis] + rows_.begin[row_digit] * row_step,
+        .extent = c_.extent[axis],
+        .segment_step = taps < c_.depth[axis] ? taps * depth_step : 0};
+    job_.a.outer.border[i] =
+        rows_.size[row_digit] > 1 ? static_cast<int32_t>(row_step) : 0;
+    job_.a.depth.border[i] = taps > 1 ? static_cast<int32_t>(depth_step) : 0;
+  }
+
+  // A chunk may start outside this border and end inside, which only the run's
+  // test allows for.
+  void TurnBorderIntoRun(size_t axis) {
+    const size_t i = axis - kFirstSpatialAxis;
+    gpu::Input& a = job_.a;
+    a.run = gpu::Range::Narrow(job_.borders[i].origin, job_.borders[i].extent);
+    a.outer.run[mapping_.rows.order.Digit(axis)] = a.outer.border[i];
+    a.depth.run[mapping_.depth.order.Digit(axis)] = a.depth.border[i];
+    job_.borders[i] = {.origin = 0, .extent = 1, .segment_step = 0};
+    a.outer.border[i] = a.depth.border[i] = 0;
+  }
+
+  void WriteB(const void* data) {
+    gpu::Input& b = job_.b;
+    b.placement = Place(data, tensors_.b, gpu::SizeOf(kernel_.element),
+                        piece_.b_offset, group_steps_.b);
+    WriteInput(kernel_.b_load, columns_, {0, 0, 0, c_.b_column_stride},
+               Widen(mapping_.depth.order.Pick(c_.b_strides)), b);
+    if (kernel_.b_load == Load::kDepth) {
+      FollowRun(mapping_.b_run, whole_depth_, depth_, b.depth, b);
+    } else if (kernel_.b_load == Load::kOuter) {
+      FollowRun(Run(), {1, 1, 1, c_.columns}, columns_, b.outer, b);
+    }
+  }
+
+  void WriteC(void* data) {
+    const int size = gpu::OutputSizeOf(kernel_.element);
+    gpu::Output& c = job_.c;
+    c.placement =
+        Place(data, tensors_.c, size, piece_.c_offset, group_steps_.c);
+    c.row_steps = AddIndex(rows_, Widen(mapping_.rows.order.Pick(c_.c_strides)),
+                           size, c.placement);
+    const gpu::Digits column_steps =
+        AddIndex(columns_, {0, 0, 0, c_.c_column_stride}, size, c.placement);
+    c.column_step = column_steps.back();
+    c.rows_fastest = FinestStep(c.row_steps) < FinestStep(column_steps) ? 1 : 0;
+    c.first_column = groups_.begin.back() * c_.columns + columns_.begin.back();
+    c.group_columns = c_.columns;
+  }
+
+  const IgemmMapping& mapping_;
+  const gpu::IgemmShape& kernel_;
+  const Piece& piece_;
+  const kernels::Correlation& c_;
+  const Tensors tensors_;
+  const Lowering::Steps group_steps_;
+  const PerDigit<int64_t> whole_depth_;
+  const Box rows_;
+  const Box columns_;
+  const Box groups_;
+  Box depth_;
+  gpu::Job job_ = {};
+};
+
+}  // namespace
+
+absl::Status ForEachJob(
+    const Shape& shape, const IgemmMapping& mapping, int32_t slices,
+    const Arguments& arguments,
+    absl::FunctionRef<absl::Status(const gpu::Job&)> visit) {
+  const Lowering lowering(shape, false);
+  const DigitOrder& order = mapping.rows.order;
+  const PerDigit<int64_t> row_counts =
+      CountBoxes(order.Pick(lowering.LargestPiece().rows), mapping.rows.box);
+  const int64_t phases = PhaseCount(shape);
+  const int64_t columns = GroupColumns(shape);
+  for (int64_t job = 0; job < mapping.jobs; ++job) {
+    int64_t number = job;
+    const auto take_digit = [&number](int64_t count) {
+      const int64_t digit = number % count;
+      number /= count;
+      return digit;
+    };
+    const Piece piece = lowering.Lower(0, take_digit(phases));
+    const Box column_box =
+        NthRange(take_digit(DivideRoundingUp(columns, mapping.columns)),
+                 mapping.columns, columns);
+    const Box row_box =
+        NthBox(take_digit(Product(row_counts)), row_counts, mapping.rows.box,
+               order.Pick(piece.correlation.rows));
+    if (std::ranges::min(row_box.size) < 1) continue;
+    absl::Status status =
+        visit(JobWriter(shape, mapping, piece, row_box, column_box,
+                        NthRange(number, mapping.groups, shape.groups))
+                  .Write(slices, arguments));
+    if (!status.ok()) return status;
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace kiln::internal

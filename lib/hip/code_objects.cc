@@ -1,0 +1,35 @@
+#include "lib/hip/code_objects.h"
+
+#include <span>
+
+#include "kernels/gpu/kernel_list.h"
+
+#define KILN_CODE_OBJECT(target, type, path)                   \
+  asm(".pushsection .rodata.kiln_code_objects, \"a\"\n"        \
+      "kiln_" #target "_" #type                                \
+      "_begin:\n"                                              \
+      ".incbin \"" path                                        \
+      "\"\n"                                                   \
+      "kiln_" #target "_" #type                                \
+      "_end:\n"                                                \
+      ".popsection");                                          \
+  extern "C" [[gnu::visibility(                                \
+      "hidden")]] const char kiln_##target##_##type##_begin[], \
+      kiln_##target##_##type##_end[];
+#include "kernels/gpu/code_objects.inc"
+#undef KILN_CODE_OBJECT
+
+namespace kiln::internal {
+
+std::span<const CodeObject> BuiltCodeObjects() {
+  static constexpr CodeObject kCodeObjects[] = {
+#define KILN_CODE_OBJECT(target, type, path)                     \
+  {#target, KILN_ELEMENT_##type, kiln_##target##_##type##_begin, \
+   kiln_##target##_##type##_end},
+#include "kernels/gpu/code_objects.inc"
+#undef KILN_CODE_OBJECT
+  };
+  return kCodeObjects;
+}
+
+}  // namespace kiln::internal

@@ -1,0 +1,236 @@
+#include "lib/hip/device.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <iterator>
+#include <memory>
+#include <new>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <utility>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "kernels/gpu/architecture.h"
+#include "kernels/gpu/epilogue.h"
+#include "kernels/gpu/family.h"
+#include "kernels/gpu/kernels.h"
+#include "kiln/buffers.h"
+#include "kiln/convolution.h"
+#include "kiln/plan.h"
+#include "kiln/target.h"
+#include "lib/access.h"
+#include "lib/arguments.h"
+#include "lib/enums.h"
+#include "lib/gpu/gpu_solver.h"
+#include "lib/hip/api.h"
+#include "lib/hip/code_objects.h"
+
+namespace kiln::internal {
+namespace {
+
+// `problem`, followed by what this build has.
+absl::Status Lacking(std::string_view problem) {
+  const auto code_objects = BuiltCodeObjects();
+  std::string text = absl::StrCat(problem, "; this build has kernels");
+  std::string_view separator = " for ";
+  for (const CodeObject& code : code_objects) {
+    if (code.element != code_objects[0].element) continue;
+    absl::StrAppend(&text, std::exchange(separator, ", "), code.architecture);
+  }
+  separator = " (--//:gpu_targets) in ";
+  for (const DataType type :
+       {DataType::kFp32, DataType::kFp16, DataType::kBf16, DataType::kInt8}) {
+    if (std::ranges::count(code_objects, GpuElementOf(type),
+                           &CodeObject::element) > 0) {
+      absl::StrAppend(&text, std::exchange(separator, ", "), Name(type));
+    }
+  }
+  return absl::FailedPreconditionError(text + " (--//:gpu_types)");
+}
+
+absl::StatusOr<int> FindDevice(std::optional<int> wanted) {
+  int count = 0;
+  const hip::Error error = hip::GetDeviceCount(&count);
+  if (error == hip::Error::kNoDevice ||
+      (error == hip::Error::kSuccess && count == 0)) {
+    return Lacking(
+        "HIP finds no AMD GPU (are /dev/kfd and /dev/dri accessible?)");
+  }
+  absl::Status status = CheckHip(error, "hipGetDeviceCount");
+  int number = wanted.value_or(0);
+  if (status.ok() && !wanted.has_value()) {
+    status = CheckHip(hip::GetDevice(&number), "hipGetDevice");
+  }
+  if (!status.ok()) return status;
+  if (number < 0 || number >= count) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("device is ", number,
+                     ", but HIP's are numbered from 0 to ", count - 1));
+  }
+  return number;
+}
+
+absl::StatusOr<Target> TargetOf(int number) {
+  hip::DeviceProperties properties = {};
+  int units = 0;
+  absl::Status status = CheckHip(hip::GetDeviceProperties(&properties, number),
+                                 "hipGetDeviceProperties");
+  if (!status.ok()) return status;
+  status = CheckHip(hip::DeviceGetAttribute(
+                        &units, hip::Attribute::kMultiprocessorCount, number),
+                    "hipDeviceGetAttribute");
+  if (!status.ok()) return status;
+
+  // The code objects suit any setting of the features after a colon.
+  std::string_view name(properties.architecture,
+                        std::size(properties.architecture));
+  name = name.substr(0, std::min(name.find(':'), name.find('\0')));
+  if (std::ranges::count(BuiltCodeObjects(), name, &CodeObject::architecture) ==
+      0) {
+    return Lacking(
+        absl::StrCat("device ", number, " is a ", absl::CHexEscape(name)));
+  }
+  // RDNA reports pairs of CUs, unless the runtime has been told otherwise.
+  const gpu::Architecture& architecture = *gpu::FindArchitecture(name);
+  if (!gpu::IsCdna(architecture.family) &&
+      units <= architecture.compute_units / 2) {
+    units *= 2;
+  }
+  return Target::Parse(absl::StrCat(name, "@", units));
+}
+
+// HIP loads modules, and newer versions launch them, only on the current
+// device.
+absl::Status OnDevice(int number, absl::FunctionRef<absl::Status()> work) {
+  int current = 0;
+  absl::Status status = CheckHip(hip::GetDevice(&current), "hipGetDevice");
+  if (!status.ok()) return status;
+  if (current == number) return work();
+  status = CheckHip(hip::SetDevice(number), "hipSetDevice");
+  if (!status.ok()) return status;
+  status = work();
+  status.Update(CheckHip(hip::SetDevice(current), "hipSetDevice"));
+  return status;
+}
+
+}  // namespace
+
+absl::Status CheckHip(hip::Error error, std::string_view call) {
+  if (error == hip::Error::kSuccess) return absl::OkStatus();
+  return absl::Status(
+      error == hip::Error::kOutOfMemory ? absl::StatusCode::kResourceExhausted
+                                        : absl::StatusCode::kInternal,
+      absl::StrCat(call, " failed with ", hip::GetErrorName(error), " (",
+                   static_cast<int>(error), ")"));
+}
+
+absl::StatusOr<std::unique_ptr<HipDevice>> HipDevice::Open(
+    std::optional<int> number) {
+  const absl::StatusOr<int> found = FindDevice(number);
+  if (!found.ok()) return found.status();
+  const absl::StatusOr<Target> target = TargetOf(*found);
+  if (!target.ok()) return target.status();
+  std::unique_ptr<HipDevice> device(new (std::nothrow)
+                                        HipDevice(*found, *target));
+  if (device == nullptr) return absl::ResourceExhaustedError("out of memory");
+  absl::Status status = OnDevice(*found, [&] {
+    absl::Status loaded;
+    for (const CodeObject& code_object : BuiltCodeObjects()) {
+      if (loaded.ok() && code_object.architecture == target->architecture()) {
+        loaded = device->Load(code_object);
+      }
+    }
+    return loaded;
+  });
+  if (!status.ok()) return status;
+  return device;
+}
+
+HipDevice::~HipDevice() {
+  for (Module& module : modules_) {
+    if (module.handle != nullptr &&
+        hip::ModuleUnload(module.handle) != hip::Error::kSuccess) {
+      // There is nobody to tell, and HIP may still read the image.
+      std::ignore = module.image.release();
+    }
+  }
+}
+
+absl::Status HipDevice::Load(const CodeObject& code_object) {
+  Module& module = modules_[static_cast<size_t>(code_object.element)];
+  module.image.reset(
+      new (std::nothrow) char[code_object.end - code_object.begin]);
+  if (module.image == nullptr) {
+    return absl::ResourceExhaustedError("out of memory for a code object");
+  }
+  std::copy(code_object.begin, code_object.end, module.image.get());
+  hip::Module handle = nullptr;
+  absl::Status status = CheckHip(
+      hip::ModuleLoadData(&handle, module.image.get()), "hipModuleLoadData");
+  if (!status.ok()) return status;
+  module.handle = handle;
+  for (const gpu::Kernel& kernel : gpu::KernelsOf(code_object.element)) {
+    status =
+        CheckHip(hip::ModuleGetFunction(&functions_[&kernel - gpu::kKernels],
+                                        handle, kernel.name),
+                 "hipModuleGetFunction");
+    if (!status.ok()) break;
+  }
+  return status;
+}
+
+absl::Status HipDevice::CheckTarget(const Target& target) const {
+  if (target.architecture() == target_.architecture()) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      absl::StrCat("the target is ", target.architecture(), ", but device ",
+                   number_, " is a ", target_.architecture()));
+}
+
+absl::Status HipDevice::CheckRuns(const Plan& plan) const {
+  if (absl::Status fits = CheckTarget(plan.target()); !fits.ok()) return fits;
+  const DataType type = Access::ShapeOf(plan.problem()).type;
+  if (modules_[static_cast<size_t>(GpuElementOf(type))].handle == nullptr) {
+    return Lacking(absl::StrCat("the plan is in ", Name(type)));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status HipDevice::Run(const Plan& plan, const Buffers& buffers,
+                            const Workspace& workspace,
+                            const gpu::Epilogue& epilogue,
+                            hip::Stream stream) const {
+  if (absl::Status runs = CheckRuns(plan); !runs.ok()) return runs;
+  const absl::StatusOr<Arguments> arguments =
+      CheckArguments(plan, buffers, workspace);
+  if (!arguments.ok()) return arguments.status();
+  return OnDevice(number_, [&] {
+    return ForEachLaunch(plan, *arguments, epilogue, [&](const Launch& launch) {
+      return Enqueue(launch, stream);
+    });
+  });
+}
+
+absl::Status HipDevice::Enqueue(const Launch& launch,
+                                hip::Stream stream) const {
+  // HIP copies the arguments before it returns, under capture too.
+  size_t bytes = launch.kernel->argument_bytes;
+  void* extra[] = {std::bit_cast<void*>(hip::kLaunchBuffer),
+                   const_cast<void*>(launch.arguments),
+                   std::bit_cast<void*>(hip::kLaunchBufferSize), &bytes,
+                   std::bit_cast<void*>(hip::kLaunchEnd)};
+  const int threads = launch.kernel->Threads(Access::GpuOf(target_).family);
+  return CheckHip(
+      hip::ModuleLaunchKernel(functions_[launch.kernel - gpu::kKernels],
+                              launch.grid[0], launch.grid[1], launch.grid[2],
+                              threads, 1, 1, 0, stream, nullptr, extra),
+      "hipModuleLaunchKernel");
+}
+
+}  // namespace kiln::internal

@@ -1,0 +1,70 @@
+#ifndef KILN_LIB_HIP_DEVICE_H_
+#define KILN_LIB_HIP_DEVICE_H_
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "kernels/gpu/epilogue.h"
+#include "kernels/gpu/kernels.h"
+#include "kiln/buffers.h"
+#include "kiln/plan.h"
+#include "kiln/target.h"
+#include "lib/gpu/gpu_solver.h"
+#include "lib/hip/api.h"
+#include "lib/hip/code_objects.h"
+
+namespace kiln::internal {
+
+// Names `call` and the error, if there is one.
+absl::Status CheckHip(hip::Error error, std::string_view call);
+
+// A GPU with its kernels loaded: what a HipContext holds. It never changes once
+// it is open.
+class HipDevice {
+ public:
+  // With no `number`, opens the current device.
+  static absl::StatusOr<std::unique_ptr<HipDevice>> Open(
+      std::optional<int> number);
+
+  HipDevice(const HipDevice&) = delete;
+  HipDevice& operator=(const HipDevice&) = delete;
+  ~HipDevice();
+
+  const Target& target() const { return target_; }
+
+  // These say why not, if this device cannot run a target's plans, or one plan.
+  absl::Status CheckTarget(const Target& target) const;
+  absl::Status CheckRuns(const Plan& plan) const;
+
+  // As HipContext::Run.
+  absl::Status Run(const Plan& plan, const Buffers& buffers,
+                   const Workspace& workspace, const gpu::Epilogue& epilogue,
+                   hip::Stream stream) const;
+
+ private:
+  struct Module {
+    // HIP keeps a pointer to the image. If that were into the program, HIP 6
+    // would open the program's file.
+    std::unique_ptr<char[]> image;
+    hip::Module handle = nullptr;
+  };
+
+  HipDevice(int number, const Target& target)
+      : number_(number), target_(target) {}
+
+  absl::Status Load(const CodeObject& code_object);
+  absl::Status Enqueue(const Launch& launch, hip::Stream stream) const;
+
+  const int number_;
+  const Target target_;
+  std::array<Module, 4> modules_;  // By gpu::Element.
+  std::array<hip::Function, gpu::kKernelCount> functions_ = {};
+};
+
+}  // namespace kiln::internal
+
+#endif  // KILN_LIB_HIP_DEVICE_H_

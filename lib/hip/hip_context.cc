@@ -1,0 +1,44 @@
+#include "kiln/hip_context.h"
+
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "kiln/buffers.h"
+#include "kiln/plan.h"
+#include "lib/hip/device.h"
+
+namespace kiln {
+
+using internal::HipDevice;
+
+absl::StatusOr<HipContext> HipContext::Create() {
+  auto opened = HipDevice::Open(std::nullopt);
+  if (!opened.ok()) return opened.status();
+  return HipContext(*std::move(opened));
+}
+
+absl::StatusOr<HipContext> HipContext::Create(int device) {
+  auto opened = HipDevice::Open(device);
+  if (!opened.ok()) return opened.status();
+  return HipContext(*std::move(opened));
+}
+
+HipContext::HipContext(std::unique_ptr<HipDevice> device)
+    : target_(device->target()), device_(std::move(device)) {}
+HipContext::HipContext(HipContext&&) noexcept = default;
+HipContext& HipContext::operator=(HipContext&&) noexcept = default;
+HipContext::~HipContext() = default;
+
+absl::Status HipContext::Run(const Plan& plan, const Buffers& buffers,
+                             const Workspace& workspace,
+                             ihipStream_t* stream) const {
+  if (device_ == nullptr) {
+    return absl::FailedPreconditionError("the context has been moved from");
+  }
+  return device_->Run(plan, buffers, workspace, {}, stream);
+}
+
+}  // namespace kiln

@@ -1,0 +1,220 @@
+// Runs the real code objects on HIP's current device, and skips if there is
+// none. The problems are small enough for an emulator.
+
+#include "lib/hip/device.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <iostream>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "gtest/gtest.h"
+#include "kernels/gpu/epilogue.h"
+#include "kernels/gpu/family.h"
+#include "kernels/gpu/kernels.h"
+#include "kiln/hip_context.h"
+#include "kiln/kiln.h"
+#include "lib/hip/api.h"
+#include "tests/reference/device_run.h"
+#include "tests/reference/kernel_problem.h"
+#include "tests/reference/operands.h"
+#include "tests/reference/verify.h"
+#include "tests/support/epilogue_check.h"
+#include "tests/support/random_problem.h"
+
+namespace kiln {
+namespace {
+
+using reference::DeviceBuffer;
+using reference::Operands;
+
+constexpr DataType kFloatTypes[] = {DataType::kFp32, DataType::kFp16,
+                                    DataType::kBf16};
+constexpr DataType kTypes[] = {DataType::kFp32, DataType::kFp16,
+                               DataType::kBf16, DataType::kInt8};
+constexpr Direction kDirections[] = {
+    Direction::kForward, Direction::kBackwardData, Direction::kBackwardWeights};
+constexpr Packed kLayouts[] = {Packed::kChannelsFirst, Packed::kChannelsLast};
+
+class DeviceTest : public testing::Test {
+ protected:
+  void SetUp() override {
+    int count = 0;
+    if (hip::GetDeviceCount(&count) == hip::Error::kNoDevice) {
+      GTEST_SKIP() << "HIP finds no AMD GPU, so no code object has been run";
+    }
+    auto opened = internal::HipDevice::Open(std::nullopt);
+    ASSERT_EQ(opened.status(), absl::OkStatus());
+    device_ = *std::move(opened);
+  }
+
+  const Target& target() const { return device_->target(); }
+
+  // Whether the build has the plan's type.
+  bool IsBuilt(const Plan& plan) const { return device_->CheckRuns(plan).ok(); }
+
+  absl::Status Execute(const Plan& plan, const Operands& operands,
+                       const gpu::Epilogue& epilogue = {}) const {
+    const auto run = reference::DeviceRun::Create(*device_, plan, operands);
+    if (!run.ok()) return run.status();
+    const absl::Status status = run->Time(1, epilogue).status();
+    return status.ok() ? run->CopyBack() : status;
+  }
+
+  void Check(const Convolution& convolution, const Plan& plan,
+             const reference::OperandOptions& options = {
+                 .small_integers = true}) const {
+    if (!IsBuilt(plan)) return;
+    SCOPED_TRACE(test::ToString(convolution) + " with " + plan.config());
+    const auto operands = Operands::Create(plan, options).value();
+    ASSERT_EQ(Execute(plan, operands), absl::OkStatus());
+    EXPECT_EQ(reference::Verify(convolution, operands).failure, "");
+  }
+
+ private:
+  std::unique_ptr<internal::HipDevice> device_;
+};
+
+TEST_F(DeviceTest, ThePublicApiRunsOnTheNullStream) {
+  const HipContext context = HipContext::Create().value();
+  std::cout << "The device is a " << target().architecture() << " with "
+            << target().compute_units() << " CUs.\n";
+  for (const DataType type : kTypes) {
+    const Convolution convolution = {.type = type,
+                                     .in_channels = 3,
+                                     .out_channels = 8,
+                                     .input = {9, 9},
+                                     .filter = {3}};
+    const Plan plan =
+        Plan::Create(convolution, context.target(), {.workspace_limit = 0})
+            .value();
+    if (!IsBuilt(plan)) continue;
+    const auto operands = Operands::Create(plan).value();
+    const auto x = DeviceBuffer::CopyOf(operands.bytes(reference::kX)).value();
+    const auto w = DeviceBuffer::CopyOf(operands.bytes(reference::kW)).value();
+    const auto y = DeviceBuffer::CopyOf(operands.bytes(reference::kY)).value();
+    ASSERT_EQ(context.Run(plan, Buffers::Forward(x.data(), w.data(), y.data())),
+              absl::OkStatus());
+    ASSERT_EQ(y.CopyBack(operands.bytes(reference::kY)), absl::OkStatus());
+    EXPECT_EQ(reference::Verify(convolution, operands).failure, "");
+  }
+}
+
+// Each crosses a tile's edge, a step's and a chunk's, and has padding.
+TEST_F(DeviceTest, EveryKernelIsExact) {
+  for (const gpu::Kernel& kernel : gpu::kKernels) {
+    SCOPED_TRACE(kernel.name);
+    const int chunk = gpu::ChunkElements(kernel.element());
+    Convolution convolution = {
+        .in_channels = chunk + 3,
+        .out_channels = std::max(kernel.shape.columns - 1, 17),
+        .input = {kernel.shape.rows / (2 * chunk) + 1, 2 * chunk - 1},
+        .filter = {1, 3},
+        .pad = {0, 1}};
+    const auto plan = reference::PlanForKernel(
+        kernel, target(), kernel.kind == gpu::Kernel::Kind::kReduce ? 9 : 1,
+        convolution);
+    ASSERT_EQ(plan.status(), absl::OkStatus());
+    Check(convolution, *plan);
+  }
+}
+
+TEST_F(DeviceTest, EachDirectionTypeAndLayoutIsAccurate) {
+  const Convolution shapes[] = {
+      {.batch = 2,
+       .in_channels = 17,
+       .out_channels = 18,
+       .input = {5, 19},
+       .filter = {3},
+       .pad = {1}},
+      {.in_channels = 32,
+       .out_channels = 20,
+       .groups = 2,
+       .input = {7, 18},
+       .filter = {3},
+       .stride = {2},
+       .pad = {1}},
+      {.in_channels = 70, .out_channels = 16, .input = {35}, .filter = {1}},
+      {.in_channels = 3,
+       .out_channels = 9,
+       .input = {3, 4, 5},
+       .filter = {2},
+       .stride = {1, 1, 3},
+       .dilation = {2, 1, 1},
+       .pad = {1},
+       .transposed = true}};
+  for (Convolution convolution : shapes) {
+    for (const Direction direction : kDirections) {
+      for (const DataType type : kTypes) {
+        if (type == DataType::kInt8 && direction != Direction::kForward)
+          continue;
+        for (const Packed layout : kLayouts) {
+          convolution.direction = direction;
+          convolution.type = type;
+          convolution.x_layout = convolution.w_layout = convolution.y_layout =
+              layout;
+          Check(convolution, Plan::Create(convolution, target()).value(), {});
+          Check(convolution,
+                Plan::Create(
+                    convolution, target(),
+                    {.config = "tile_rows=64,tile_columns=64,split=1,wide_a=1"})
+                    .value());
+        }
+      }
+    }
+  }
+}
+
+// A dilation this large cuts the sum into segments, or the outputs into jobs.
+TEST_F(DeviceTest, SegmentsAndJobsAreRebased) {
+  for (const Direction direction : kDirections) {
+    for (const DataType type : kFloatTypes) {
+      const Convolution convolution = {.direction = direction,
+                                       .type = type,
+                                       .in_channels = 9,
+                                       .out_channels = 10,
+                                       .input = {3, 11},
+                                       .filter = {3},
+                                       .dilation = {int64_t{1} << 33, 1},
+                                       .pad = {int64_t{1} << 33, 1}};
+      Check(convolution, Plan::Create(convolution, target()).value());
+    }
+  }
+}
+
+TEST_F(DeviceTest, TheOutputStageScalesAddsAndActivates) {
+  int turn = 0;
+  for (gpu::Epilogue epilogue : test::SampleEpilogues()) {
+    for (const DataType type : kFloatTypes) {
+      const Convolution convolution = {.type = type,
+                                       .in_channels = 12,
+                                       .out_channels = 20,
+                                       .groups = 2,
+                                       .input = {4, 4},
+                                       .filter = {3},
+                                       .pad = {1},
+                                       .y_layout = kLayouts[++turn / 2 % 2]};
+      const Plan plan =
+          Plan::Create(convolution, target(),
+                       {.config = turn % 2 == 0 ? "split=1" : "split=2"})
+              .value();
+      if (!IsBuilt(plan)) continue;
+      const auto operands =
+          Operands::Create(plan, {.small_integers = true}).value();
+      const std::vector<std::byte> bias = test::SampleBias(convolution);
+      const auto device_bias = DeviceBuffer::CopyOf(bias).value();
+      epilogue.bias = reinterpret_cast<uintptr_t>(device_bias.data());
+      ASSERT_EQ(Execute(plan, operands, epilogue), absl::OkStatus());
+      EXPECT_TRUE(test::HasEpilogue(convolution, operands, epilogue, bias));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace kiln

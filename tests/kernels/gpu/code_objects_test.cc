@@ -1,0 +1,133 @@
+// Reads the code objects that this build embeds.
+
+#include "lib/hip/code_objects.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+#include <fstream>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "absl/strings/str_cat.h"
+#include "gtest/gtest.h"
+#include "kernels/gpu/architecture.h"
+#include "kernels/gpu/family.h"
+#include "kernels/gpu/igemm_shape.h"
+#include "kernels/gpu/kernels.h"
+#include "tests/kernels/gpu/code_object_reader.h"
+
+namespace kiln::test {
+namespace {
+
+using gpu::Element;
+using gpu::Family;
+using gpu::Load;
+using internal::BuiltCodeObjects;
+using internal::CodeObject;
+
+void CheckMetadata(Family family, const gpu::Kernel& kernel,
+                   const CompiledKernel& compiled) {
+  const auto& metadata = compiled.metadata;
+  EXPECT_EQ(metadata.at("kernarg_segment_size"), kernel.argument_bytes);
+  EXPECT_EQ(metadata.at("max_flat_workgroup_size"), kernel.Threads(family));
+  EXPECT_EQ(metadata.at("wavefront_size"), gpu::WaveSize(family));
+  EXPECT_EQ(metadata.at("group_segment_fixed_size"), kernel.LdsBytes(family));
+  EXPECT_LE(kernel.LdsBytes(family), 64 << 10);
+  EXPECT_LE(metadata.at("vgpr_count"), 256);
+  EXPECT_EQ(metadata.at("private_segment_fixed_size"), 0);
+  EXPECT_EQ(metadata.at("vgpr_spill_count"), 0);
+  // Memory is reached only through descriptors, and never atomically.
+  for (const char* part :
+       {"scratch_", "global_", "flat_", "atomic", "s_swappc"}) {
+    EXPECT_EQ(Count(compiled.instructions, part), 0) << part;
+  }
+  EXPECT_GT(Count(compiled.instructions, "buffer_store"), 0);
+}
+
+void CheckMultiply(Family family, const gpu::IgemmShape& shape,
+                   std::span<const Instruction> loop) {
+  const int lane_sums = shape.rows * shape.columns / shape.Threads(family);
+  if (const int bytes = gpu::MatrixOperandBytes(family, shape.element);
+      bytes > 0) {
+    const int lanes = gpu::WaveSize(family);
+    const int depth_bytes =
+        family == Family::kRdna3 ? bytes : bytes * lanes / 16;
+    EXPECT_EQ(Count(loop, gpu::IsCdna(family) ? "v_mfma_" : "v_wmma_"),
+              lane_sums * lanes / 256 * gpu::kStepChunks * gpu::kChunkBytes /
+                  depth_bytes);
+    EXPECT_EQ(Count(loop, "accvgpr"), 0);
+    return;
+  }
+  // The vector unit takes one chunk at a time.
+  if (shape.element == Element::kFp16 || shape.element == Element::kInt8) {
+    EXPECT_EQ(
+        Count(loop, shape.element == Element::kFp16 ? "v_dot2" : "v_dot4"),
+        4 * lane_sums);
+  } else {
+    EXPECT_EQ(Count(loop, "fma"),
+              gpu::ChunkElements(shape.element) * lane_sums);
+  }
+}
+
+void CheckMainLoop(Family family, const gpu::IgemmShape& shape,
+                   std::span<const Instruction> loop) {
+  ASSERT_FALSE(loop.empty());
+  CheckMultiply(family, shape, loop);
+  int wide = 0;
+  int narrow = 0;
+  for (const gpu::InputShape& input : {shape.A(family), shape.B(family)}) {
+    const int chunks =
+        input.tile.lines * gpu::kStepChunks / shape.Threads(family);
+    if (input.load == Load::kGather) {
+      narrow += std::max(chunks, 1) * gpu::ChunkElements(shape.element);
+    } else {
+      wide += std::max(chunks, input.load == Load::kOuter
+                                   ? 4 / gpu::SizeOf(shape.element)
+                                   : 1);
+    }
+  }
+  EXPECT_EQ(
+      Count(loop, "buffer_load_b128") + Count(loop, "buffer_load_dwordx4"),
+      wide);
+  EXPECT_EQ(Count(loop, "buffer_load"), wide + narrow);
+  EXPECT_EQ(Count(loop, "s_barrier") - Count(loop, "s_barrier_wait"), 2);
+  // Every division starts from a reciprocal.
+  EXPECT_EQ(Count(loop, "rcp"), 0);
+}
+
+TEST(CodeObjectsTest, HoldTheListedKernelsAsTheHostExpectsThem) {
+  ASSERT_FALSE(BuiltCodeObjects().empty());
+  for (const CodeObject& code : BuiltCodeObjects()) {
+    const Family family = gpu::FindArchitecture(code.architecture)->family;
+    const std::string path = testing::TempDir() + "code_object";
+    std::ofstream(path, std::ios::binary)
+        << std::string_view(code.begin, code.end);
+    const auto compiled =
+        ReadCodeObject(path, std::getenv("READOBJ"), std::getenv("OBJDUMP"));
+    ASSERT_TRUE(compiled.ok()) << compiled.status();
+    EXPECT_EQ(compiled->size(), gpu::KernelsOf(code.element).size());
+    for (const gpu::Kernel& kernel : gpu::KernelsOf(code.element)) {
+      SCOPED_TRACE(absl::StrCat(kernel.name, " on ", code.architecture));
+      ASSERT_TRUE(compiled->contains(kernel.name));
+      CheckMetadata(family, kernel, compiled->at(kernel.name));
+      if (kernel.kind != gpu::Kernel::Kind::kIgemm) continue;
+      CheckMainLoop(family, kernel.shape, compiled->at(kernel.name).MainLoop());
+    }
+  }
+}
+
+TEST(CodeObjectsTest, StayWithinTheBudgetOfEachTarget) {
+  EXPECT_LE(gpu::kKernelCount, 200);
+  std::map<std::string_view, int64_t> sizes;
+  for (const CodeObject& code : BuiltCodeObjects()) {
+    sizes[code.architecture] += code.end - code.begin;
+  }
+  for (const auto [architecture, bytes] : sizes)
+    EXPECT_LE(bytes, 3'000'000) << architecture;
+}
+
+}  // namespace
+}  // namespace kiln::test

@@ -1,0 +1,85 @@
+// Runs every kernel instance of every family on the simulator.
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+
+#include "gtest/gtest.h"
+#include "kernels/gpu/family.h"
+#include "kernels/gpu/igemm_shape.h"
+#include "kernels/gpu/kernels.h"
+#include "kiln/kiln.h"
+#include "tests/reference/kernel_problem.h"
+#include "tests/reference/operands.h"
+#include "tests/support/simulated.h"
+
+namespace kiln {
+namespace {
+
+class InstancesTest : public testing::TestWithParam<Target> {
+ protected:
+  static void Check(const gpu::Kernel& kernel, Convolution convolution,
+                    int split = 1,
+                    const reference::OperandOptions& options = {
+                        .small_integers = true}) {
+    const auto plan =
+        reference::PlanForKernel(kernel, GetParam(), split, convolution);
+    ASSERT_TRUE(plan.ok()) << plan.status();
+    EXPECT_TRUE(test::SimulatesCorrectly(convolution, *plan, options))
+        << kernel.name;
+  }
+
+  static Convolution Gemm(int64_t rows, int64_t columns, int64_t depth) {
+    return {.in_channels = depth,
+            .out_channels = columns,
+            .input = {1, rows},
+            .filter = {1}};
+  }
+};
+
+TEST_P(InstancesTest, AreExactAtAndAroundTheirTileEdges) {
+  for (const gpu::Kernel& kernel : gpu::kKernels) {
+    if (kernel.kind != gpu::Kernel::Kind::kIgemm) continue;
+    const int rows = kernel.shape.rows;
+    const int columns = kernel.shape.columns;
+    const int step = gpu::StepElements(kernel.element());
+    const int chunk = gpu::ChunkElements(kernel.element());
+    Check(kernel, Gemm(rows, columns, step));
+    Check(kernel, Gemm(rows - 1, columns + 1, step - 1));
+    Check(kernel, Gemm(rows + 1, columns - 1, step + 1));
+    Check(kernel, Gemm(chunk, chunk, chunk));
+  }
+}
+
+// The sum is longer than either depth table.
+TEST_P(InstancesTest, AreAccurateOnALongSumWithPadding) {
+  for (const gpu::Kernel& kernel : gpu::kKernels) {
+    if (kernel.kind != gpu::Kernel::Kind::kIgemm) continue;
+    const int chunk = gpu::ChunkElements(kernel.element());
+    Check(kernel,
+          {.in_channels = 7 * chunk + 1,
+           .out_channels = std::max(chunk, 9),
+           .input = {2, chunk + 1},
+           .filter = {3},
+           .pad = {1}},
+          1, {});
+  }
+}
+
+TEST_P(InstancesTest, SplitTheirSums) {
+  for (const gpu::Kernel& kernel : gpu::kKernels) {
+    const int step = gpu::StepElements(kernel.element());
+    // The last of the reduction's slices is empty.
+    Check(kernel, Gemm(17, 19, 2 * step + 1),
+          kernel.kind == gpu::Kernel::Kind::kReduce ? 9 : 2);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Families, InstancesTest,
+                         testing::ValuesIn(test::FamilyTargets()),
+                         [](const auto& target) {
+                           return std::string(target.param.architecture());
+                         });
+
+}  // namespace
+}  // namespace kiln

@@ -1,0 +1,21 @@
+#ifndef KILN_TESTS_REFERENCE_KERNEL_PROBLEM_H_
+#define KILN_TESTS_REFERENCE_KERNEL_PROBLEM_H_
+
+#include "absl/status/statusor.h"
+#include "kernels/gpu/kernels.h"
+#include "kiln/convolution.h"
+#include "kiln/plan.h"
+#include "kiln/target.h"
+
+namespace kiln::reference {
+
+// Gives a forward, 2-D, ungrouped `convolution` the type and layouts that suit
+// `kernel`, and plans it so that `kernel` runs. Fails if it would not: a wide
+// load needs a chunk or more along its axis. A reduction needs a `split`.
+absl::StatusOr<Plan> PlanForKernel(const gpu::Kernel& kernel,
+                                   const Target& target, int split,
+                                   Convolution& convolution);
+
+}  // namespace kiln::reference
+
+#endif  // KILN_TESTS_REFERENCE_KERNEL_PROBLEM_H_

@@ -1,0 +1,80 @@
+// Global memory, and the checks on each access to it.
+
+#ifndef KILN_TESTS_SIMULATOR_MEMORY_H_
+#define KILN_TESTS_SIMULATOR_MEMORY_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kiln/problem.h"
+#include "tests/reference/guarded_buffer.h"
+#include "tests/reference/pattern.h"
+#include "tests/simulator/findings.h"
+
+namespace kiln::simulator {
+
+// Who makes an access. Workgroups are numbered from 1, through all launches.
+struct Actor {
+  uint32_t workgroup;
+  uint32_t first_of_launch;
+};
+
+// Host memory that kernels may use as one tensor, or as the workspace.
+class Region {
+ public:
+  enum class Use : uint8_t { kInput, kOutput, kWorkspace };
+
+  struct Description {
+    std::string name;
+    std::span<std::byte> bytes;
+    Use use = Use::kInput;
+    // If set, its gaps are out of bounds.
+    const Tensor* tensor = nullptr;
+    // If set, reads come from this instead of from `bytes`.
+    const reference::Pattern* pattern = nullptr;
+  };
+
+  explicit Region(Description description);
+
+  uint64_t address() const;
+  bool Covers(uint64_t begin, uint64_t bytes) const;
+
+  // `offset` and `bytes` must be within the region.
+  std::optional<Fault> Load(const Actor& actor, int64_t offset, int bytes,
+                            void* to);
+  std::optional<Fault> Store(const Actor& actor, int64_t offset, int bytes,
+                             const void* from);
+
+  // Requires an output with a tensor.
+  std::optional<Fault> CheckAllWritten() const;
+
+  // From now on, notes each element that is written, and whether each of the
+  // `watched` is touched. All are offsets in elements.
+  void Record(std::vector<int64_t> watched);
+  const std::vector<int64_t>& written() const { return written_; }
+  const std::vector<int64_t>& untouched() const { return untouched_; }
+
+ private:
+  Fault Blame(FaultKind kind, int64_t offset, int bytes,
+              std::string_view what) const;
+  std::optional<Fault> Touch(int64_t offset, int bytes);
+  uint32_t& WriterOf(int64_t offset) const;
+
+  const Description description_;
+  int size_shift_ = 2;  // Of an element; the workspace holds words.
+  bool has_gaps_ = false;
+  // For each element, the workgroup that last wrote it, or 0.
+  std::optional<reference::GuardedBuffer> writers_;
+  bool is_recording_ = false;
+  std::vector<int64_t> written_;
+  std::vector<int64_t> untouched_;
+};
+
+}  // namespace kiln::simulator
+
+#endif  // KILN_TESTS_SIMULATOR_MEMORY_H_

@@ -1,0 +1,41 @@
+// The kernels of KILN_FAMILY, compiled for the host.
+
+#include "tests/simulator/programs.h"
+
+#include <span>
+
+#include "kernels/gpu/family.h"
+#include "kernels/gpu/igemm.h"
+#include "kernels/gpu/kernel_list.h"
+#include "kernels/gpu/reduce.h"
+#include "tests/simulator/lane.h"
+
+namespace kiln::simulator {
+namespace {
+
+template <typename Kernel>
+constexpr Program ProgramOf(const char* name) {
+  using Arguments = Kernel::Arguments;
+  return {name, Kernel::kThreads, sizeof(Arguments), [](const void* arguments) {
+            Kernel::Run(*static_cast<const Arguments*>(arguments));
+          }};
+}
+
+}  // namespace
+
+template <gpu::Family kFamily>
+std::span<const Program> ProgramsOf() {
+#define KILN_IGEMM(...)                                          \
+  ProgramOf<gpu::Igemm<kFamily, KILN_IGEMM_SHAPE(__VA_ARGS__)>>( \
+      KILN_QUOTE(KILN_IGEMM_NAME(__VA_ARGS__))),
+#define KILN_REDUCE(type)                               \
+  ProgramOf<gpu::Reduce<kFamily, KILN_ELEMENT_##type>>( \
+      KILN_QUOTE(KILN_REDUCE_NAME(type))),
+  static constexpr Program kPrograms[] = {
+      KILN_KERNELS(KILN_IGEMM, KILN_REDUCE)};
+  return kPrograms;
+}
+
+template std::span<const Program> ProgramsOf<gpu::Family::KILN_FAMILY>();
+
+}  // namespace kiln::simulator

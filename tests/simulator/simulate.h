@@ -1,0 +1,34 @@
+// Runs a plan on the simulator, through the library's HIP back end.
+
+#ifndef KILN_TESTS_SIMULATOR_SIMULATE_H_
+#define KILN_TESTS_SIMULATOR_SIMULATE_H_
+
+#include <array>
+
+#include "absl/status/status.h"
+#include "kernels/gpu/epilogue.h"
+#include "kiln/plan.h"
+#include "tests/reference/operands.h"
+#include "tests/simulator/memory.h"
+#include "tests/simulator/simulator.h"
+
+namespace kiln::simulator {
+
+// Maps the tensors and the workspace. Returns the former, by role.
+std::array<Region*, 3> MapOperands(Simulator& simulator,
+                                   const reference::Operands& operands);
+
+// Runs on a device like the plan's target, over operands that have been mapped.
+// A fault gives kDataLoss.
+absl::Status RunMapped(Simulator& simulator, const Plan& plan,
+                       const reference::Operands& operands,
+                       const gpu::Epilogue& epilogue = {});
+
+// Both of the above, and then checks that every output was written.
+absl::Status Simulate(Simulator& simulator, const Plan& plan,
+                      const reference::Operands& operands,
+                      const gpu::Epilogue& epilogue = {});
+
+}  // namespace kiln::simulator
+
+#endif  // KILN_TESTS_SIMULATOR_SIMULATE_H_

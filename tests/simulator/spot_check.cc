@@ -1,0 +1,238 @@
+#include "tests/simulator/spot_check.h"
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <iterator>
+#include <numeric>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "kernels/gpu/igemm_arguments.h"
+#include "kernels/gpu/indexing.h"
+#include "kiln/convolution.h"
+#include "kiln/internal/shape.h"
+#include "kiln/plan.h"
+#include "kiln/problem.h"
+#include "lib/access.h"
+#include "tests/reference/operands.h"
+#include "tests/reference/pattern.h"
+#include "tests/reference/verify.h"
+#include "tests/simulator/memory.h"
+#include "tests/simulator/simulate.h"
+#include "tests/simulator/simulator.h"
+
+namespace kiln::simulator {
+namespace {
+
+using reference::Index;
+using reference::kW;
+using reference::kX;
+using reference::kY;
+using reference::Role;
+
+// How many products the reference may spend on outputs that are no landmark's.
+constexpr int64_t kReferenceBudget = 200'000'000;
+
+int64_t ElementSize(const Tensor& tensor) {
+  return static_cast<int64_t>(tensor.bytes() / tensor.size());
+}
+
+std::vector<int64_t> Landmarks(const Tensor& tensor) {
+  std::set<int64_t> offsets = {0, static_cast<int64_t>(tensor.size()) - 1};
+  for (const int64_t limit : {int64_t{1} << 31, int64_t{1} << 32}) {
+    for (const int64_t offset : {limit, limit / ElementSize(tensor)}) {
+      offsets.insert({offset - 1, offset});
+    }
+  }
+  std::erase_if(offsets, [&](int64_t offset) {
+    return !reference::IndexAt(tensor, offset).has_value();
+  });
+  return {offsets.begin(), offsets.end()};
+}
+
+// The offset of an output whose sum has the given element in it, if any has.
+// Roles are the Shape's, and `index` is 3-D.
+int64_t OutputNear(const internal::Shape& shape, Role role,
+                   const Index& index) {
+  std::array<Index, 3> at = {};
+  at[role] = index;
+  const int64_t filter = role == kX
+                             ? index[1] / shape.in_channels * shape.out_channels
+                         : role == kW ? index[0]
+                                      : index[1];
+  const int64_t channel = role == kY ? 0 : index[1] % shape.in_channels;
+  at[kX][0] = at[kY][0] = role == kW ? 0 : index[0];
+  at[kX][1] = filter / shape.out_channels * shape.in_channels + channel;
+  at[kW][0] = at[kY][1] = filter;
+  at[kW][1] = channel;
+  for (size_t axis = 0; axis < internal::kSpatialAxes; ++axis) {
+    int64_t& input = at[kX][2 + axis];
+    int64_t& tap = at[kW][2 + axis];
+    int64_t& output = at[kY][2 + axis];
+    const int64_t stride = shape.stride[axis];
+    const int64_t dilation = shape.dilation[axis];
+    const int64_t pad = shape.pad[axis];
+    if (role != kY) {
+      output = role == kW
+                   ? shape.output[axis] / 2
+                   : std::min((input + pad) / stride, shape.output[axis] - 1);
+    }
+    if (role != kW) {
+      tap = std::clamp<int64_t>(
+          (input + pad - output * stride + dilation - 1) / dilation, 0,
+          shape.filter[axis] - 1);
+    }
+    if (role != kX) {
+      input = std::clamp<int64_t>(output * stride + tap * dilation - pad, 0,
+                                  shape.input[axis] - 1);
+    }
+  }
+  const auto offset = [](const Index& place, const internal::Strides& strides) {
+    return std::inner_product(place.begin(), place.end(), strides.begin(),
+                              int64_t{0});
+  };
+  if (shape.direction == Direction::kForward)
+    return offset(at[kY], shape.y_strides);
+  return shape.direction == Direction::kBackwardData
+             ? offset(at[kX], shape.x_strides)
+             : offset(at[kW], shape.w_strides);
+}
+
+// The offsets of the outputs that bring in the landmarks.
+std::set<int64_t> WantedOutputs(const reference::Operands& operands) {
+  const Problem& problem = operands.problem();
+  std::set<int64_t> wanted;
+  for (const Role role : reference::kRoles) {
+    const Tensor& tensor = operands.tensor(role);
+    const bool swaps = role != kW && internal::Access::IsTransposed(problem);
+    for (const int64_t offset : Landmarks(tensor)) {
+      Index index = reference::IndexAt(tensor, offset).value_or(Index());
+      std::rotate(index.begin() + 2,
+                  index.begin() + std::ssize(tensor.lengths()), index.end());
+      wanted.insert(OutputNear(internal::Access::ShapeOf(problem),
+                               swaps ? (role == kX ? kY : kX) : role, index));
+    }
+  }
+  return wanted;
+}
+
+// The group, row and column of the output at `byte`, if it is the job's.
+std::optional<gpu::Corner> Locate(const gpu::Job& job, int64_t byte) {
+  gpu::Corner found = {};
+  struct Axis {
+    int64_t step;
+    int64_t count;
+    int32_t* number;
+    int32_t pitch;
+  };
+  std::vector<Axis> axes = {
+      {static_cast<int64_t>(job.c.placement.group_step),
+       job.tiles / job.group_tiles.value(), &found.group, 1},
+      {job.c.column_step, job.columns.size, &found.column, 1}};
+  for (int i = 0; i < gpu::kDigits; ++i) {
+    axes.push_back({job.c.row_steps[i], job.rows.sizes[i], &found.row,
+                    i + 1 < gpu::kDigits ? job.rows.pitches[i].value() : 1});
+  }
+  std::ranges::sort(axes, std::ranges::greater(), &Axis::step);
+  int64_t left = byte - static_cast<int64_t>(job.c.placement.origin);
+  for (const auto [step, count, number, pitch] : axes) {
+    if (step == 0 || left < 0) break;
+    const int64_t digit = std::min(left / step, count - 1);
+    *number += static_cast<int32_t>(digit) * pitch;
+    left -= digit * step;
+  }
+  return left == 0 ? std::optional(found) : std::nullopt;
+}
+
+std::vector<Grid> Choose(const std::set<int64_t>& wanted, int64_t element_size,
+                         const Grid& grid,
+                         const gpu::IgemmArguments& arguments) {
+  const int rows = arguments.tile_rows;
+  const int columns = arguments.tile_columns;
+  std::vector<Grid> chosen;
+  for (uint32_t z = 0; z < grid[2]; ++z) {
+    const gpu::Job& job = arguments.jobs[z];
+    std::set<int32_t> tiles = {0, job.tiles - 1,
+                               static_cast<int32_t>(grid[0] - 1)};
+    for (const int64_t offset : wanted) {
+      const std::optional<gpu::Corner> at = Locate(job, offset * element_size);
+      for (int32_t tile = 0; at.has_value() && tile < job.tiles; ++tile) {
+        const gpu::Corner corner = job.CornerOf(tile, rows, columns);
+        if (corner.group == at->group && corner.row == at->row / rows * rows &&
+            corner.column == at->column / columns * columns) {
+          tiles.insert(tile);
+        }
+      }
+    }
+    for (const int32_t x : tiles) {
+      for (uint32_t y = 0; y < grid[1]; ++y) {
+        chosen.push_back({static_cast<uint32_t>(x), y, z});
+      }
+    }
+  }
+  return chosen;
+}
+
+}  // namespace
+
+absl::StatusOr<SpotCheck> CheckChosenWorkgroups(const Convolution& convolution,
+                                                const Plan& plan) {
+  const auto operands = reference::Operands::Create(plan, {.sparse = true});
+  if (!operands.ok()) return operands.status();
+  const Tensor& output = operands->tensor(operands->output());
+  const std::set<int64_t> wanted = WantedOutputs(*operands);
+  Simulator simulator(
+      {.choose =
+           [&](const Grid& grid, const void* arguments) {
+             return Choose(wanted, ElementSize(output), grid,
+                           *static_cast<const gpu::IgemmArguments*>(arguments));
+           },
+       .counts_conflicts = true});
+  const std::array<Region*, 3> regions = MapOperands(simulator, *operands);
+  SpotCheck check;
+  for (const Role role : reference::kRoles) {
+    regions[role]->Record(Landmarks(operands->tensor(role)));
+    check.landmarks += std::ssize(regions[role]->untouched());
+  }
+
+  const absl::Status status = RunMapped(simulator, plan, *operands);
+  if (!status.ok() && !absl::IsDataLoss(status)) return status;
+  check.counters = simulator.counters();
+  check.landmarks_touched = check.landmarks;
+  for (const Region* region : regions) {
+    check.landmarks_touched -= std::ssize(region->untouched());
+  }
+  const Region& written = *regions[operands->output()];
+  if (!status.ok() || !written.untouched().empty()) {
+    check.verdict = reference::Verdict::Failed(
+        status.ok() ? "a landmark of the output was not written"
+                    : status.message());
+    return check;
+  }
+
+  // The wanted outputs, and a fair draw from all that were written.
+  std::vector<int64_t> offsets = written.written();
+  std::ranges::sort(offsets, {}, reference::Scramble);
+  const double terms = reference::FlopCount(convolution, plan.problem()) / 2 /
+                       static_cast<double>(output.size());
+  offsets.resize(std::min(
+      offsets.size(), static_cast<size_t>(kReferenceBudget / (terms + 100))));
+  std::set<int64_t> compared = wanted;
+  compared.insert(offsets.begin(), offsets.end());
+  std::vector<Index> indexes;
+  for (const int64_t offset : compared) {
+    indexes.push_back(reference::IndexAt(output, offset).value_or(Index()));
+  }
+  check.verdict = reference::Verify(convolution, *operands, {.only = indexes});
+  return check;
+}
+
+}  // namespace kiln::simulator
