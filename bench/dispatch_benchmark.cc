@@ -76,6 +76,10 @@ int Main() {
   Register("whole_plan", convolutions, [](const Convolution& convolution) {
     return Plan::Create(convolution, Target::Cpu()).ok();
   });
+  Register("dispatch/gfx1151", problems,
+           [target = Target::Parse("gfx1151").value()](const Problem& problem) {
+             return Plan::Create(problem, target).ok();
+           });
   benchmark::RunSpecifiedBenchmarks();
   return 0;
 }

@@ -2,6 +2,9 @@
 
 def _compile_commands_impl(target, ctx):
     compiles = [action for action in target.actions if action.mnemonic == "CppCompile"]
+
+    # Device code is one source many times over, so the first stands for all.
+    compiles += [action for action in target.actions if action.mnemonic == "HipCompile"][:1]
     entries = [
         json.encode({
             "arguments": action.argv,

@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.."
 
-mapfile -t targets < <(./bazelw query 'kind("^cc_", //...)')
+mapfile -t targets < <(./bazelw query 'kind("^(cc_|code_objects)", //...)')
 ./bazelw build --show_result=0 --output_groups=compile_commands \
   --aspects=//toolchain:compile_commands.bzl%compile_commands "${targets[@]}"
 bin=$(./bazelw info bazel-bin)

@@ -55,7 +55,7 @@ if [[ ! -e $home/complete ]]; then
   if [[ ! -e $home/complete ]]; then
     # Without this, an interrupted client would look like a missing build.
     trap 'exit 130' INT TERM
-    say "first use: installing the toolchain (about 600 MB to download)"
+    say "first use: installing the toolchain (about 650 MB to download)"
     rm -f "$home/unlocked"
     for prefix in "${prefixes[@]}"; do install_prefix "$client" "$prefix"; done
     touch "$home/complete"

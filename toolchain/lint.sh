@@ -17,10 +17,10 @@ files() {
 }
 
 case $linter in
-  clang-format) files '*.cc' '*.h' | xargs clang-format --dry-run --Werror ;;
+  clang-format) files '*.cc' '*.h' '*.hip' | xargs clang-format --dry-run --Werror ;;
   clang-tidy)
     toolchain/compile_commands.sh
-    files '*.cc' | xargs -n 1 -P "$(nproc)" clang-tidy --quiet -p .
+    files '*.cc' '*.hip' | xargs -n 1 -P "$(nproc)" clang-tidy --quiet -p .
     ;;
   buildifier)
     # Bazel 7 has these rules built in.

@@ -28,6 +28,8 @@ DEVICE_FLAGS = [
     "-ffp-contract=off",
     # LDS is read as other types than it is written.
     "-fno-strict-aliasing",
+    # A lane's scalars gain nothing from being packed into vectors.
+    "-fno-slp-vectorize",
     "-Wall",
     "-Wextra",
     "-Wshadow",
@@ -63,6 +65,7 @@ def _compile(ctx, target, type):
             "-DKILN_TYPE=" + type,
             "-iquote",
             ctx.label.workspace_root or ".",
+            "-c",
             ctx.file.src.path,
             "-o",
             code_object.path,

@@ -51,7 +51,8 @@ class Igemm {
     if (steps <= 0) return;
     const Segment segment(job, number);
     const ALoader a(job, job.a, job.rows, corner.group, corner.row, segment);
-    const BLoader b(job, job.b, job.columns, corner.group, corner.column,
+    const Job& again = Reread(job);
+    const BLoader b(again, again.b, again.columns, corner.group, corner.column,
                     segment);
 
     KILN_ROLLED for (int32_t step = 0;; ++step) {

@@ -47,6 +47,8 @@
   KILN_DENSE_LOADS(IGEMM, type, 128, 256)        \
   KILN_DENSE_LOADS(IGEMM, type, 128, 128)        \
   KILN_DENSE_LOADS(IGEMM, type, 128, 64)         \
+  KILN_WIDE_LOADS(IGEMM, type, 64, 128)          \
+  IGEMM(type, 64, 128, gather, gather)           \
   KILN_ALL_LOADS(IGEMM, type, 64, 64)            \
   IGEMM(type, 64, 16, depth, depth)              \
   IGEMM(type, 64, 16, outer, gather)             \

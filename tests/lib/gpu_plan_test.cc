@@ -130,10 +130,11 @@ TEST(GpuPlanTest, EachComposableKernelEntryConfiguresTheKernel) {
     exact += tile == wanted ? 1 : 0;
     if (problem.x().type() == DataType::kFp16) nearest[wanted] = tile;
   }
-  for (auto& [a, b] : nearest) std::cout << a << " " << b << "\n";
   EXPECT_EQ(entries, 1039);
   EXPECT_GE(exact, 1039 * 76 / 100);
-  EXPECT_EQ(nearest["64x32"], "64x64");
+  EXPECT_EQ(nearest["128x96"], "128x128");
+  EXPECT_EQ(nearest["256x64"], "128x64");
+  EXPECT_EQ(nearest["64x32"], "64x64");  // It ties with 64x16 and 32x32.
 }
 
 TEST(GpuPlanTest, LoadsAreWideWhereTheLayoutAllows) {

@@ -100,8 +100,8 @@ std::span<const Instruction> CompiledKernel::MainLoop() const {
                                  &Instruction::address),
         end + 1);
     if ((shortest.empty() || loop.size() < shortest.size()) &&
-        Count(loop, "s_barrier") > 0 && Count(loop, "buffer_load") > 0 &&
-        Count(loop, "buffer_store") == 0) {
+        Count(loop, "ds_read_b128") + Count(loop, "ds_load_b128") > 0 &&
+        Count(loop, "buffer_load") > 0 && Count(loop, "buffer_store") == 0) {
       shortest = loop;
     }
   }

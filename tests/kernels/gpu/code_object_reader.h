@@ -21,7 +21,8 @@ struct Instruction {
 };
 
 struct CompiledKernel {
-  // The shortest loop with a load and a barrier but no store, if there is one.
+  // The shortest loop that loads, reads chunks of LDS and does not store, if
+  // there is one.
   std::span<const Instruction> MainLoop() const;
 
   // By the note's names, such as "vgpr_count".

@@ -93,7 +93,8 @@ void CheckMainLoop(Family family, const gpu::IgemmShape& shape,
       Count(loop, "buffer_load_b128") + Count(loop, "buffer_load_dwordx4"),
       wide);
   EXPECT_EQ(Count(loop, "buffer_load"), wide + narrow);
-  EXPECT_EQ(Count(loop, "s_barrier") - Count(loop, "s_barrier_wait"), 2);
+  EXPECT_EQ(Count(loop, "s_barrier") - Count(loop, "s_barrier_wait"),
+            shape.Threads(family) > gpu::WaveSize(family) ? 2 : 0);
   // Every division starts from a reciprocal.
   EXPECT_EQ(Count(loop, "rcp"), 0);
 }
