@@ -26,14 +26,13 @@ absl::Status Backend::CheckPlan(const Plan& plan) {
 }
 
 absl::StatusOr<Outcome> Backend::Run(const Convolution& convolution,
-                                     const Plan& plan, const Flags& flags,
-                                     Progress& progress) {
+                                     const Plan& plan,
+                                     reference::OperandOptions options,
+                                     const Flags& flags, Progress& progress) {
   const std::string_view direction = internal::Name(convolution.direction);
   progress.Set(absl::StrCat(direction, ": filling the tensors"));
-  const absl::StatusOr<reference::Operands> operands =
-      reference::Operands::Create(
-          plan,
-          {.guard = static_cast<reference::Guard>(flags.gpubuffer_check)});
+  options.guard = static_cast<reference::Guard>(flags.gpubuffer_check);
+  const auto operands = reference::Operands::Create(plan, options);
   if (!operands.ok()) return operands.status();
   absl::Status status = LoadInputs(flags, *operands);
   if (!status.ok()) return status;

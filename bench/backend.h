@@ -37,8 +37,9 @@ class Backend {
 
   // Makes the operands, executes, and dumps and verifies as the flags ask.
   virtual absl::StatusOr<Outcome> Run(const Convolution& convolution,
-                                      const Plan& plan, const Flags& flags,
-                                      Progress& progress);
+                                      const Plan& plan,
+                                      reference::OperandOptions options,
+                                      const Flags& flags, Progress& progress);
 
  protected:
   // Leaves the result in `operands`. The time is the mean of --iter runs, of

@@ -17,6 +17,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "bench/flags.h"
+#include "bench/fused_command.h"
 #include "kiln/convolution.h"
 #include "kiln/plan.h"
 #include "kiln/problem.h"
@@ -32,17 +33,33 @@ using tables::Quote;
 struct Base {
   std::string_view name;
   std::optional<DataType> type;
-  std::string_view lacks = {};
+  // Of a fused command, the default --fusion_mode.
+  std::optional<int64_t> fusion_mode = {};
 };
 
 constexpr Base kBases[] = {
-    {"conv", DataType::kFp32},       {"convfp16", DataType::kFp16},
-    {"convbfp16", DataType::kBf16},  {"convint8", DataType::kInt8},
-    {"convfp8", {}, "8-bit floats"}, {"convbfp8", {}, "8-bit floats"},
-    {"CBAInfer", {}, "fusion"},      {"CBAInferfp16", {}, "fusion"},
-    {"CBAInferbfp16", {}, "fusion"}, {"CAInfer", {}, "fusion"},
-    {"CAInferfp16", {}, "fusion"},   {"CAInferbfp16", {}, "fusion"},
+    {"conv", DataType::kFp32},
+    {"convfp16", DataType::kFp16},
+    {"convbfp16", DataType::kBf16},
+    {"convint8", DataType::kInt8},
+    {"convfp8", {}},
+    {"convbfp8", {}},
+    {"CBAInfer", DataType::kFp32, 0},
+    {"CBAInferfp16", DataType::kFp16, 0},
+    {"CBAInferbfp16", DataType::kBf16, 0},
+    {"CAInfer", DataType::kFp32, 5},
+    {"CAInferfp16", DataType::kFp16, 5},
+    {"CAInferbfp16", DataType::kBf16, 5},
 };
+
+absl::StatusOr<const Base*> FindBase(std::span<const std::string> arguments) {
+  const std::string name = arguments.empty() ? "" : arguments[0];
+  const Base* base = std::ranges::find(kBases, name, &Base::name);
+  if (base != std::end(kBases)) return base;
+  return absl::InvalidArgumentError(absl::StrCat(
+      "expected conv, convfp16, convbfp16, convint8 or CBAInfer, but found ",
+      Quote(name), "; see --help"));
+}
 
 absl::Status NotOneOf(std::string_view flag, std::string_view value,
                       std::string_view choices) {
@@ -206,27 +223,39 @@ bool IsBaseName(std::string_view word) {
   return std::ranges::count(kBases, word, &Base::name) != 0;
 }
 
-absl::StatusOr<Command> ParseCommand(std::span<const std::string> arguments) {
-  const std::string name = arguments.empty() ? "" : arguments[0];
-  const Base* base = std::ranges::find(kBases, name, &Base::name);
-  if (base == std::end(kBases)) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "expected conv, convfp16, convbfp16 or convint8, but found ",
-        Quote(name), "; see --help"));
+absl::StatusOr<Flags> ParseCommandFlags(
+    std::span<const std::string> arguments) {
+  const absl::StatusOr<const Base*> base = FindBase(arguments);
+  if (!base.ok()) return base.status();
+  Flags flags;
+  std::vector<std::string> rest(arguments.begin() + 1, arguments.end());
+  if (const std::optional<int64_t> mode = (*base)->fusion_mode) {
+    flags = FusedDefaults(*mode);
+    SpellOutFusedLetters(rest);
   }
+  absl::Status parsed = ParseFlags(rest, flags);
+  if (!parsed.ok()) return parsed;
+  return flags;
+}
+
+absl::StatusOr<Command> ParseCommand(std::span<const std::string> arguments) {
+  const absl::StatusOr<const Base*> found = FindBase(arguments);
+  if (!found.ok()) return found.status();
+  const Base* base = *found;
   if (!base->type.has_value()) {
     return absl::UnimplementedError(
-        absl::StrCat(name, " needs ", base->lacks, ", which Kiln lacks"));
+        absl::StrCat(base->name, " needs 8-bit floats, which Kiln lacks"));
   }
-  Flags flags;
-  absl::Status parsed = ParseFlags(arguments.subspan(1), flags);
-  if (!parsed.ok()) return parsed;
+  absl::StatusOr<Flags> parsed = ParseCommandFlags(arguments);
+  if (!parsed.ok()) return parsed.status();
+  Flags& flags = *parsed;
   absl::StatusOr<Settings> settings = ReadSettings(flags);
   if (!settings.ok()) return settings.status();
   absl::StatusOr<Convolution> convolution = ReadConvolution(flags, *base->type);
   if (!convolution.ok()) return convolution.status();
 
   int64_t mask = flags.forw == 0 ? 7 : flags.forw;
+  if (base->fusion_mode.has_value()) mask = 1;
   Command command = {std::move(flags), *std::move(settings), {}};
   if (base->type == DataType::kInt8 && mask != 1) {
     if ((mask & 1) == 0) {
@@ -244,6 +273,9 @@ absl::StatusOr<Command> ParseCommand(std::span<const std::string> arguments) {
       command.convolutions.push_back(*convolution);
     }
   }
+  command.is_fused_command = base->fusion_mode.has_value();
+  absl::Status fuses = AddFusion(command);
+  if (!fuses.ok()) return fuses;
   return command;
 }
 

@@ -3,6 +3,7 @@
 #ifndef KILN_BENCH_COMMAND_H_
 #define KILN_BENCH_COMMAND_H_
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -13,6 +14,7 @@
 #include "kiln/convolution.h"
 #include "kiln/plan.h"
 #include "kiln/target.h"
+#include "tests/reference/operands.h"
 
 namespace kiln::bench {
 
@@ -31,11 +33,19 @@ struct Command {
   std::vector<Convolution> convolutions;
   // Whether -F also asked for the backward passes that int8 lacks.
   bool omits_backward = false;
+  // Of the forward pass: for CBAInfer, or for --bias.
+  std::optional<reference::FusionOptions> fusion = {};
+  bool is_fused_command = false;
+  // For --bias, with a backward pass. See OperandOptions::bias_gradient.
+  std::optional<Convolution> bias_gradient = {};
 };
 
 // Whether `word` is one of MIOpenDriver's names for a convolution, which
 // includes some that Kiln refuses.
 bool IsBaseName(std::string_view word);
+
+// Reads the flags after the base name, whose letters depend on that name.
+absl::StatusOr<Flags> ParseCommandFlags(std::span<const std::string> arguments);
 
 // `arguments` start with the base name. Gives kUnimplemented if they ask for
 // something that Kiln lacks, and kInvalidArgument if they are wrong.

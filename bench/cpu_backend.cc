@@ -10,6 +10,8 @@
 #include "bench/flags.h"
 #include "bench/progress.h"
 #include "kiln/kiln.h"
+#include "lib/access.h"
+#include "lib/cpu/cpu_pointwise.h"
 #include "lib/cpu/cpu_solver.h"
 #include "tests/reference/operands.h"
 
@@ -32,11 +34,18 @@ absl::StatusOr<Outcome> CpuBackend::Execute(const Plan& plan,
   Outcome outcome;
   for (int64_t run = 1; run <= flags.iter; ++run) {
     const Stopwatch stopwatch;
-    absl::Status status =
-        context->Run(plan, operands.buffers(), operands.workspace());
+    absl::Status status;
+    if (operands.options().bias_gradient) {
+      internal::RunOnCpu(internal::KernelsFor(plan.target()),
+                         operands.ChannelSumAt(operands.addresses()),
+                         internal::Access::WorkersOf(*context));
+    } else {
+      status = context->Run(plan, operands.buffers(), operands.workspace());
+    }
     if (!status.ok()) return status;
-    if (run > 1 || flags.iter == 1)
+    if (run > 1 || flags.iter == 1) {
       outcome.milliseconds += stopwatch.milliseconds();
+    }
   }
   outcome.milliseconds /=
       static_cast<double>(std::max<int64_t>(flags.iter - 1, 1));

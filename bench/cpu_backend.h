@@ -20,7 +20,7 @@ class CpuBackend final : public Backend {
   }
   absl::Status CheckTarget(const Target& target) override;
 
- private:
+ protected:
   absl::StatusOr<Outcome> Execute(const Plan& plan,
                                   const reference::Operands& operands,
                                   const Flags& flags) override;

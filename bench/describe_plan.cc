@@ -44,8 +44,8 @@ std::string LaunchLines(const Plan& plan) {
   constexpr int kShown = 8;
   std::string lines;
   int count = 0;
-  const absl::Status status = internal::ForEachLaunch(
-      plan, {}, {}, [&](const internal::Launch& launch) {
+  const absl::Status status =
+      internal::ForEachLaunch(plan, {}, [&](const internal::Launch& launch) {
         if (++count > kShown) return absl::CancelledError();
         absl::StrAppendFormat(&lines, "  launch     %s, grid %s\n",
                               launch.kernel->name,

@@ -39,6 +39,7 @@ constexpr std::string_view kUsage =
 
   driver conv [FLAGS]          run, time and verify a convolution in fp32
          convfp16, convbfp16, convint8   the same in another type
+  driver CBAInfer -F 4 [FLAGS] the same forward, fused with bias and activation
   driver explain conv [FLAGS]  show the plan, and each solver's cost or refusal
   driver plan FILE [FLAGS]     print each problem's plan as a line of JSON
   driver replay FILE [FLAGS]   run and verify each problem once

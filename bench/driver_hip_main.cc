@@ -34,6 +34,21 @@ class HipBackend final : public Backend {
     return status.ok() ? Backend::CheckPlan(plan) : status;
   }
 
+ protected:
+  absl::StatusOr<Outcome> Execute(const Plan& plan,
+                                  const reference::Operands& operands,
+                                  const Flags& flags) override {
+    const auto run = reference::DeviceRun::Create(*device_, plan, operands);
+    if (!run.ok()) return run.status();
+    absl::StatusOr<double> milliseconds = run->Time(1);
+    if (milliseconds.ok() && flags.iter > 1) {
+      milliseconds = run->Time(flags.iter - 1);
+    }
+    if (!milliseconds.ok()) return milliseconds.status();
+    if (absl::Status status = run->CopyBack(); !status.ok()) return status;
+    return Outcome{*milliseconds};
+  }
+
  private:
   absl::Status Open() {
     if (device_ != nullptr) return absl::OkStatus();
@@ -41,19 +56,6 @@ class HipBackend final : public Backend {
     if (!opened.ok()) return opened.status();
     device_ = *std::move(opened);
     return absl::OkStatus();
-  }
-
-  absl::StatusOr<Outcome> Execute(const Plan& plan,
-                                  const reference::Operands& operands,
-                                  const Flags& flags) override {
-    const auto run = reference::DeviceRun::Create(*device_, plan, operands);
-    if (!run.ok()) return run.status();
-    absl::StatusOr<double> milliseconds = run->Time(1);
-    if (milliseconds.ok() && flags.iter > 1)
-      milliseconds = run->Time(flags.iter - 1);
-    if (!milliseconds.ok()) return milliseconds.status();
-    if (absl::Status status = run->CopyBack(); !status.ok()) return status;
-    return Outcome{*milliseconds};
   }
 
   std::unique_ptr<internal::HipDevice> device_;

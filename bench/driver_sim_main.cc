@@ -65,21 +65,24 @@ class SimulatorBackend final : public Backend {
   }
 
   absl::StatusOr<Outcome> Run(const Convolution& convolution, const Plan& plan,
+                              reference::OperandOptions options,
                               const Flags& flags, Progress& progress) override {
-    if (flags.workgroups == "all" ||
+    if (flags.workgroups == "all" || options.bias_gradient ||
         (flags.workgroups == "auto" && !IsTooSlow(plan))) {
       if (absl::Status fits = Backend::CheckPlan(plan); !fits.ok()) return fits;
-      return Backend::Run(convolution, plan, flags, progress);
+      return Backend::Run(convolution, plan, options, flags, progress);
     }
     if (flags.dump_output != 0 ||
-        !(flags.in_data + flags.weights + flags.dout_data).empty()) {
+        !(flags.in_data + flags.weights + flags.dout_data + flags.in_bias)
+             .empty()) {
       return absl::InvalidArgumentError(
           "only chosen workgroups would run, on no real tensors; files need "
           "--workgroups all");
     }
     progress.Set(absl::StrCat(internal::Name(convolution.direction),
                               ": simulating chosen workgroups"));
-    const auto check = simulator::CheckChosenWorkgroups(convolution, plan);
+    const auto check =
+        simulator::CheckChosenWorkgroups(convolution, plan, options);
     if (!check.ok()) return check.status();
     Outcome outcome = OutcomeOf(plan, flags, check->counters);
     outcome.verdict = check->verdict;
@@ -91,7 +94,7 @@ class SimulatorBackend final : public Backend {
     return outcome;
   }
 
- private:
+ protected:
   absl::StatusOr<Outcome> Execute(const Plan& plan,
                                   const reference::Operands& operands,
                                   const Flags& flags) override {

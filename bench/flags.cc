@@ -57,6 +57,18 @@ constexpr Flag kProblemFlags[] = {
     {"O", "out_layout", &Flags::out_layout, "of y"},
 };
 
+constexpr Flag kFusionFlags[] = {
+    {"b", "bias", &Flags::bias,
+     "1 adds a bias forward, and its gradient backward"},
+    {"", "fusion_mode", &Flags::fusion_mode,
+     "-F or -J of CBAInfer: 4 bias and activation, 5 activation, 6 bias"},
+    {"", "activMode", &Flags::activation_mode,
+     "-m of CBAInfer: a miopenActivationMode_t"},
+    {"", "alpha", &Flags::alpha, "-A of CBAInfer: the activation's a"},
+    {"", "beta", &Flags::beta, "-B of CBAInfer: its b"},
+    {"", "gamma", &Flags::gamma, "-G of CBAInfer: its g"},
+};
+
 constexpr Flag kPlanFlags[] = {
     {"", "target", &Flags::target,
      "cpu, portable, avx2, avx512, gfx942, gfx942@228, ..."},
@@ -86,6 +98,7 @@ constexpr Flag kRunFlags[] = {
     {"d", "in_data", &Flags::in_data, "raw file to read x from"},
     {"e", "weights", &Flags::weights, "raw file to read w from"},
     {"D", "dout_data", &Flags::dout_data, "raw file to read dy from"},
+    {"a", "in_bias", &Flags::in_bias, "raw file to read the bias from"},
     {"o", "dump_output", &Flags::dump_output,
      "1 writes the tensors to dump_*.bin"},
 };
@@ -99,11 +112,11 @@ constexpr Flag kIgnoredFlags[] = {
     {"N", "init_output_nan", &Flags::init_output_nan, ""},
     {"r", "pad_val", &Flags::pad_val, ""},
     {"P", "printconv", &Flags::printconv, ""},
-    {"a", "in_bias", &Flags::in_bias, ""},
+    {"", "bnMode", &Flags::batch_norm_mode, ""},
+    {"", "dot_graph", &Flags::dot_graph, ""},
 };
 
 constexpr Flag kLackingFlags[] = {
-    {"b", "bias", &Flags::bias, "a bias pass"},
     {"Z", "tensor_vect", &Flags::tensor_vect, "vectorised layouts"},
     {"L", "vector_length", &Flags::vector_length, "vectorised layouts"},
     {"U", "in_cast_type", &Flags::in_cast_type, "casts"},
@@ -119,6 +132,7 @@ struct Section {
 
 constexpr Section kSections[] = {
     {"Problem", kProblemFlags},
+    {"Fusion", kFusionFlags},
     {"Plan", kPlanFlags},
     {"Run", kRunFlags},
     {"Accepted, with no meaning for Kiln", kIgnoredFlags},

@@ -40,6 +40,14 @@ struct Flags {
   std::string fil_layout;
   std::string out_layout;
 
+  // Fusion.
+  int64_t bias = 0;
+  int64_t fusion_mode = 0;
+  int64_t activation_mode = 3;
+  std::string alpha = "1";
+  std::string beta = "0";
+  std::string gamma = "1";
+
   // Plan.
   std::string target = "cpu";
   std::string solution = "-1";
@@ -59,6 +67,7 @@ struct Flags {
   std::string in_data;
   std::string weights;
   std::string dout_data;
+  std::string in_bias;
   int64_t dump_output = 0;
 
   // Accepted, with no meaning for Kiln.
@@ -70,10 +79,10 @@ struct Flags {
   int64_t init_output_nan = 0;
   std::string pad_val = "0";
   int64_t printconv = 1;
-  std::string in_bias;
+  int64_t batch_norm_mode = 0;
+  std::string dot_graph;
 
   // Refused unless at their defaults.
-  int64_t bias = 0;
   int64_t tensor_vect = 0;
   int64_t vector_length = 1;
   std::string in_cast_type = "-1";

@@ -1,5 +1,6 @@
-// Times every GPU kernel by name, with HIP events, on a 3x3 layer that fills
-// the device. A reduction's time includes that of the GEMM before it.
+// Times every GPU convolution kernel by name, with HIP events, on a 3x3 layer
+// that fills the device. A reduction's time includes that of the GEMM before
+// it.
 
 #include <cstdint>
 #include <iostream>
@@ -65,13 +66,15 @@ int main(int argc, char** argv) {
     return 2;
   }
   for (const kiln::gpu::Kernel& kernel : kiln::gpu::kKernels) {
+    if (!kernel.IsConvolution()) continue;
     benchmark::RegisterBenchmark(kernel.name,
                                  [&](benchmark::State& state) {
                                    const absl::Status status =
                                        kiln::bench::Measure(state, **device,
                                                             kernel);
-                                   if (!status.ok())
+                                   if (!status.ok()) {
                                      state.SkipWithError(status.ToString());
+                                   }
                                  })
         ->UseManualTime()
         ->Unit(benchmark::kMicrosecond);

@@ -72,9 +72,7 @@ absl::StatusOr<Command> FileProblem::Parse(
   if (!text.ok()) return text.status();
   std::vector<std::string> arguments = absl::StrSplit(*text, ' ');
   // A last flag with no value must not take the first override for one.
-  Flags own;
-  const absl::Status parsed = ParseFlags(std::span(arguments).subspan(1), own);
-  if (parsed.ok()) {
+  if (ParseCommandFlags(arguments).ok()) {
     arguments.insert(arguments.end(), overrides.begin(), overrides.end());
   }
   return ParseCommand(arguments);

@@ -134,4 +134,46 @@ std::string VerdictLines(Direction direction,
   return lines;
 }
 
+std::string BiasTimingLine(Direction direction, double milliseconds) {
+  return absl::StrFormat("GPU Kernel Time %s Elapsed: %f ms\n",
+                         direction == Direction::kForward
+                             ? "Forward Conv. Bias"
+                             : "Backward Bias Conv.",
+                         milliseconds);
+}
+
+std::string BiasVerdictLines(const reference::Verdict& verdict) {
+  constexpr std::string_view kCheck = "Backward Convolution Bias";
+  if (verdict.ok()) {
+    return absl::StrFormat("%s Verifies OK on CPU reference (%g)\n", kCheck,
+                           verdict.error);
+  }
+  return absl::StrFormat("%s: %s\n%s FAILED: %g > %g\n", kCheck,
+                         verdict.failure, kCheck, verdict.error,
+                         verdict.tolerance);
+}
+
+std::string FusedLines(const Flags& flags, double milliseconds,
+                       const reference::Verdict& verdict) {
+  std::string lines = absl::StrCat(
+      "Running fusion: Convolution", flags.fusion_mode != 5 ? "+Bias" : "",
+      flags.fusion_mode != 6 ? "+Activation" : "", "\n");
+  if (flags.time != 0) {
+    lines += flags.iter == 1
+                 ? absl::StrFormat("GPU Fused Kernel Min Time Elapsed: %f ms\n",
+                                   milliseconds)
+                 : absl::StrFormat(
+                       "GPU Fused Kernel Avg Time Elapsed: %f ms, for %d "
+                       "iterations.\n",
+                       milliseconds, flags.iter - 1);
+  }
+  if (!verdict.ok()) {
+    absl::StrAppend(&lines, "Forward Activation: ", verdict.failure,
+                    "\nForward Activation FAILED\n");
+  } else if (flags.verify == 1) {
+    lines += "Forward Activation Verifies on CPU and GPU\n";
+  }
+  return lines;
+}
+
 }  // namespace kiln::bench

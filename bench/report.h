@@ -5,6 +5,7 @@
 
 #include <string>
 
+#include "bench/flags.h"
 #include "kiln/convolution.h"
 #include "kiln/plan.h"
 #include "tests/reference/verify.h"
@@ -23,6 +24,14 @@ std::string TimingLines(const Convolution& convolution, const Plan& plan,
 
 std::string VerdictLines(Direction direction,
                          const reference::Verdict& verdict);
+
+// For -b.
+std::string BiasTimingLine(Direction direction, double milliseconds);
+std::string BiasVerdictLines(const reference::Verdict& verdict);
+
+// All that CBAInfer prints.
+std::string FusedLines(const Flags& flags, double milliseconds,
+                       const reference::Verdict& verdict);
 
 }  // namespace kiln::bench
 

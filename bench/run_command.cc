@@ -1,6 +1,7 @@
 #include "bench/run_command.h"
 
 #include <cstddef>
+#include <optional>
 #include <ostream>
 #include <string>
 #include <string_view>
@@ -16,6 +17,17 @@
 #include "kiln/kiln.h"
 
 namespace kiln::bench {
+namespace {
+
+absl::StatusOr<Outcome> RunOne(Backend& backend, const Convolution& convolution,
+                               const Plan& plan,
+                               const reference::OperandOptions& options,
+                               const Flags& flags, std::ostream& log) {
+  Progress progress(log);
+  return backend.Run(convolution, plan, options, flags, progress);
+}
+
+}  // namespace
 
 absl::StatusOr<bool> RunCommand(Backend& backend, const Command& command,
                                 std::string_view heading, std::ostream& out,
@@ -44,29 +56,54 @@ absl::StatusOr<bool> RunCommand(Backend& backend, const Command& command,
     if (!flags.solution.starts_with('-')) {
       out << SolutionLines(plans[i], policy);
     }
-    const absl::StatusOr<Outcome> outcome = [&] {
-      Progress progress(log);
-      return backend.Run(convolution, plans[i], flags, progress);
-    }();
+    const bool is_forward = convolution.direction == Direction::kForward;
+    const absl::StatusOr<Outcome> outcome = RunOne(
+        backend, convolution, plans[i],
+        {.fusion = is_forward ? command.fusion : std::nullopt}, flags, log);
     if (!outcome.ok()) return outcome.status();
     out << outcome->notes;
+    if (command.is_fused_command) {
+      out << FusedLines(flags, outcome->milliseconds, outcome->verdict)
+          << std::flush;
+      return outcome->verdict.ok();
+    }
     if (flags.time != 0) {
       if (flags.wall != 0) {
         out << WallClockLine(plans[i], outcome->milliseconds, planning_ms[i]);
       }
       out << TimingLines(convolution, plans[i], outcome->milliseconds);
+      // The bias is part of the same kernel.
+      if (is_forward && flags.bias != 0) {
+        out << BiasTimingLine(Direction::kForward, 0);
+      }
     }
     if (flags.verify == 1 || !outcome->verdict.ok()) {
       verified = verified && outcome->verdict.ok();
       const std::string lines =
           VerdictLines(convolution.direction, outcome->verdict);
-      if (convolution.direction == Direction::kForward) {
+      if (is_forward) {
         out << lines;
       } else {
         backward_checks += lines;
       }
     }
     out << std::flush;
+  }
+  if (const auto& gradient = command.bias_gradient; gradient.has_value()) {
+    const absl::StatusOr<Plan> plan =
+        Plan::Create(*gradient, target, {.workspace_limit = 0});
+    const absl::StatusOr<Outcome> outcome =
+        plan.ok() ? RunOne(backend, *gradient, *plan, {.bias_gradient = true},
+                           flags, log)
+                  : plan.status();
+    if (!outcome.ok()) return outcome.status();
+    if (flags.time != 0) {
+      out << BiasTimingLine(Direction::kBackwardWeights, outcome->milliseconds);
+    }
+    verified = verified && outcome->verdict.ok();
+    if (flags.verify == 1 || !outcome->verdict.ok()) {
+      backward_checks += BiasVerdictLines(outcome->verdict);
+    }
   }
   if (command.omits_backward) {
     out << "Int8 Backward Convolution is not supported\n";

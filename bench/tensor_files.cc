@@ -22,11 +22,19 @@ using reference::Role;
 
 absl::Status LoadInputs(const Flags& flags,
                         const reference::Operands& operands) {
-  const std::array paths = {flags.in_data, flags.weights, flags.dout_data};
-  for (const Role role : reference::kRoles) {
-    const std::string& path = paths[role];
-    if (role == operands.output() || path.empty()) continue;
-    const std::span<std::byte> bytes = operands.bytes(role);
+  // Only dy is the user's in a bias gradient.
+  const bool has_x = !operands.options().bias_gradient;
+  const std::array<std::string, reference::kBufferCount> paths = {
+      has_x ? flags.in_data : "",
+      flags.weights,
+      flags.dout_data,
+      "",
+      "",
+      flags.in_bias};
+  for (size_t buffer = 0; buffer < paths.size(); ++buffer) {
+    const std::string& path = paths[buffer];
+    const std::span<std::byte> bytes = operands.bytes(buffer);
+    if (buffer == operands.output() || path.empty() || bytes.empty()) continue;
     std::error_code error;
     const uintmax_t size = std::filesystem::file_size(path, error);
     if (error) {
@@ -50,9 +58,13 @@ absl::Status DumpTensors(const reference::Operands& operands) {
   constexpr std::array<std::string_view, 3> kOutputs = {
       "bwd_din_gpu", "bwd_dwei_gpu", "fwd_out_gpu"};
   for (const Role role : reference::kRoles) {
-    const std::string path = absl::StrCat(
-        "dump_", (role == operands.output() ? kOutputs : kInputs)[role],
-        ".bin");
+    std::string_view name =
+        (role == operands.output() ? kOutputs : kInputs)[role];
+    if (operands.options().bias_gradient) {
+      if (role != operands.output()) continue;
+      name = "bwd_db_gpu";
+    }
+    const std::string path = absl::StrCat("dump_", name, ".bin");
     const std::string partial = path + ".partial";
     const std::span<std::byte> bytes = operands.bytes(role);
     std::ofstream file(partial, std::ios::binary);

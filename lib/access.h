@@ -4,6 +4,8 @@
 #include "kernels/gpu/architecture.h"
 #include "kiln/buffers.h"
 #include "kiln/convolution.h"
+#include "kiln/cpu_context.h"
+#include "kiln/fusion.h"
 #include "kiln/internal/choice.h"
 #include "kiln/internal/shape.h"
 #include "kiln/plan.h"
@@ -24,6 +26,10 @@ class Access {
     return problem.transposed_;
   }
   static const Choice& ChoiceOf(const Plan& plan) { return plan.choice_; }
+  static Plan MakePlan(const Problem& problem, const Target& target,
+                       const Choice& choice) {
+    return {problem, target, choice};
+  }
 
   static Direction DirectionOf(const Buffers& buffers) {
     return buffers.direction_;
@@ -33,6 +39,11 @@ class Access {
     return buffers.second_;
   }
   static void* OutputOf(const Buffers& buffers) { return buffers.output_; }
+  static const Fusion& FusionOf(const Buffers& buffers) {
+    return buffers.fusion_;
+  }
+
+  static Workers& WorkersOf(CpuContext& context) { return *context.workers_; }
 
   // Requires a CPU target.
   static InstructionSet InstructionSetOf(const Target& target) {

@@ -45,7 +45,58 @@ absl::Status Invalid(const Parts&... parts) {
   return absl::InvalidArgumentError(absl::StrCat(parts...));
 }
 
+absl::Status CheckFusion(const Fusion& fusion, const Problem& problem,
+                         const Region& output) {
+  if (fusion.activation > Activation::kClamp) {
+    return Invalid("activation is ", static_cast<int>(fusion.activation),
+                   ", which is not an Activation");
+  }
+  if (EpilogueOf(fusion).IsIdentity()) return absl::OkStatus();
+  if (problem.y().type() == DataType::kInt32) {
+    return absl::UnimplementedError(
+        "int8 takes no scale, residual, bias or activation");
+  }
+  if (fusion.bias != nullptr && problem.direction() != Direction::kForward) {
+    return Invalid("a bias is forward only, but the plan is for ",
+                   Name(problem.direction()));
+  }
+  const Region residual = {"the residual",
+                           reinterpret_cast<uintptr_t>(fusion.residual),
+                           output.bytes, output.alignment, output.has_gaps};
+  const Region bias = {"the bias", reinterpret_cast<uintptr_t>(fusion.bias),
+                       problem.y().lengths()[1] * output.alignment,
+                       output.alignment, false};
+  for (const Region* region : {&residual, &bias}) {
+    if (region->begin == 0 ||
+        (region == &residual && region->begin == output.begin)) {
+      continue;
+    }
+    if (region->begin % region->alignment != 0) {
+      return Invalid(region->name, " is not aligned to its ", region->alignment,
+                     "-byte elements");
+    }
+    if (SurelyOverlap(*region, output)) {
+      return Invalid(output.name, " overlaps ", region->name);
+    }
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
+
+kernels::Epilogue EpilogueOf(const Fusion& fusion) {
+  static_assert(static_cast<int>(Activation::kClamp) ==
+                static_cast<int>(kernels::Activation::kClamp));
+  return {
+      .residual = fusion.residual,
+      .bias = fusion.bias,
+      .scale = fusion.scale,
+      .residual_scale = fusion.residual != nullptr ? fusion.residual_scale : 0,
+      .activation = static_cast<kernels::Activation>(fusion.activation),
+      .a = fusion.a,
+      .b = fusion.b,
+      .g = fusion.g};
+}
 
 absl::StatusOr<Arguments> CheckArguments(const Plan& plan,
                                          const Buffers& buffers,
@@ -92,6 +143,11 @@ absl::StatusOr<Arguments> CheckArguments(const Plan& plan,
       }
     }
   }
+
+  const Fusion& fusion = Access::FusionOf(buffers);
+  absl::Status fuses = CheckFusion(fusion, problem, regions[kFirstWritten]);
+  if (!fuses.ok()) return fuses;
+  arguments.epilogue = EpilogueOf(fusion);
 
   if (for_weights && Access::IsTransposed(problem)) {
     std::swap(arguments.a, arguments.b);

@@ -7,7 +7,9 @@
 #include <cstdint>
 
 #include "absl/status/statusor.h"
+#include "kernels/epilogue.h"
 #include "kiln/buffers.h"
+#include "kiln/fusion.h"
 #include "kiln/plan.h"
 
 namespace kiln::internal {
@@ -23,7 +25,11 @@ struct Arguments {
   const void* b;
   void* c;
   std::byte* workspace;
+  kernels::Epilogue epilogue = {};
 };
+
+// Requires a valid activation.
+kernels::Epilogue EpilogueOf(const Fusion& fusion);
 
 // Touches no buffer, so the pointers may be a device's.
 absl::StatusOr<Arguments> CheckArguments(const Plan& plan,

@@ -1,5 +1,7 @@
 """Compiles text perf-dbs into constexpr arrays."""
 
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
 def perf_db_table(name, srcs, **kwargs):
     """A library whose header `<name>.h` has `kiln::tables::<name>::GetTable()`.
 
@@ -21,7 +23,7 @@ def perf_db_table(name, srcs, **kwargs):
         tools = [generate],
         **kwargs
     )
-    native.cc_library(
+    cc_library(
         name = name,
         hdrs = [name + ".h"],
         deps = [Label("//tables:table")],

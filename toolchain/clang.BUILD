@@ -16,8 +16,14 @@ DRIVER_FLAGS = [
 
 exports_files([
     "bin/clang",
+    "bin/ld.lld",
+    "bin/llvm-ar",
+    "bin/llvm-nm",
+    "bin/llvm-objcopy",
     "bin/llvm-objdump",
     "bin/llvm-readobj",
+    "bin/pkg-config",
+    "host.flags",
 ])
 
 filegroup(name = "no_files")

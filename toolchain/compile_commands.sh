@@ -20,6 +20,7 @@ done | {
   while read -r entry; do
     entry=${entry//'%{workspace}'/"$PWD"}
     entry=${entry//'"external/'/"\"$output_base/external/"}
+    entry=${entry//'"@external/'/"\"@$output_base/external/"}
     entry=${entry//bazel-out\/k8-opt\/bin/"$bin"}
     printf '%s\n%s' "$separator" "$entry"
     separator=,

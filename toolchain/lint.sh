@@ -17,15 +17,15 @@ files() {
 }
 
 case $linter in
-  clang-format) files '*.cc' '*.h' '*.hip' | xargs clang-format --dry-run --Werror ;;
+  clang-format) files '*.c' '*.cc' '*.h' '*.hip' | xargs clang-format --dry-run --Werror ;;
   clang-tidy)
     toolchain/compile_commands.sh
-    files '*.cc' '*.hip' | xargs -n 1 -P "$(nproc)" clang-tidy --quiet -p .
+    files '*.c' '*.cc' '*.hip' | xargs -n 1 -P "$(nproc)" clang-tidy --quiet -p .
     ;;
   buildifier)
     # Bazel 7 has these rules built in.
     native=-native-cc-binary,-native-cc-info,-native-cc-library,-native-cc-test
-    native+=,-native-cc-toolchain,-native-sh-test
+    native+=,-native-cc-toolchain,-native-sh-binary,-native-sh-test
     files '*.bzl' '*.bazel' '*.BUILD' WORKSPACE |
       xargs buildifier -mode=check -lint=warn -warnings="$native"
     ;;

@@ -1,13 +1,23 @@
-"""Presents the prefixes that ./bazelw installs as Bazel repositories.
+"""Presents the pinned toolchain's prefixes as Bazel repositories.
 
 Libraries get the labels that other Bazel projects use, so that a consumer's own
-copies slot in.
+copies slot in. A repository that no build needs installs nothing.
 """
 
+load("@bazel_tools//tools/build_defs/repo:utils.bzl", "maybe")
+
+def _toolchain_home(ctx):
+    # ./bazelw has installed it already.
+    if ctx.os.environ.get("KILN_TOOLCHAIN"):
+        return ctx.os.environ["KILN_TOOLCHAIN"]
+    ctx.read(Label("//toolchain:lock.txt"))  # A new lock makes this run again.
+    result = ctx.execute([ctx.path(Label("//toolchain:install.sh"))], timeout = 7200, quiet = False)
+    if result.return_code != 0:
+        fail("Kiln could not install its pinned toolchain for @{}:\n{}".format(ctx.name, result.stderr))
+    return result.stdout.strip()
+
 def _pinned_repository_impl(ctx):
-    home = ctx.os.environ.get("KILN_TOOLCHAIN")
-    if not home:
-        fail("Run ./bazelw, which installs the pinned toolchain, instead of bazel.")
+    home = _toolchain_home(ctx)
     for link, target in ctx.attr.links.items():
         ctx.symlink(home + "/" + target, link)
     for path, content in ctx.attr.files.items():
@@ -24,7 +34,7 @@ _pinned_repository = repository_rule(
         "files": attr.string_dict(doc = "Further files: path to content, with %{tools} as above."),
         "links": attr.string_dict(doc = "Symbolic links: path to place in the toolchain."),
     },
-    environ = ["KILN_TOOLCHAIN"],
+    environ = ["KILN_CACHE_DIR", "KILN_TOOLCHAIN"],
 )
 
 # The Abseil targets that Kiln may use. All name one prebuilt library.
@@ -38,24 +48,69 @@ _ABSEIL_TARGETS = {
 
 _ALIAS = 'alias(name = "{}", actual = "//:abseil", visibility = ["//visibility:public"])\n'
 
+# For clang to find the pinned standard headers outside a C++ toolchain.
+_HOST_FLAGS = """\
+--no-default-config
+--target=x86_64-conda-linux-gnu
+--gcc-toolchain="%{tools}"
+--sysroot="%{tools}/x86_64-conda-linux-gnu/sysroot"
+"""
+
 def _native_rules(rules):
     return "".join(["{0} = native.{0}\n".format(rule) for rule in rules])
 
 def _library(name, headers, libraries):
     links = {"include/" + path: "tools/include/" + path for path in headers}
     links.update({"lib/" + path: "tools/lib/" + path for path in libraries})
-    _pinned_repository(
-        name = name,
-        build = Label("//toolchain:{}.BUILD".format(name)),
-        links = links,
-    )
+    return dict(name = name, build = Label("//toolchain:{}.BUILD".format(name)), links = links)
 
-def pinned_repositories(name = "kiln_clang"):
-    """Defines the compiler and every dependency, with no downloads.
+_FOR_HIP = [
+    dict(
+        name = "kiln_clang",
+        build = Label("//toolchain:clang.BUILD"),
+        files = {"host.flags": _HOST_FLAGS},
+        links = {"bin": "tools/bin"},
+    ),
+    _library("kiln_hip_runtime", [], ["libamdhip64.so"]),
+]
 
-    Args:
-      name: The repository that holds the C++ toolchain.
-    """
+_FOR_THE_LIBRARY = [
+    dict(
+        name = "com_google_absl",
+        build = Label("//toolchain:com_google_absl.BUILD"),
+        files = {
+            "absl/{}/BUILD.bazel".format(package): "".join([_ALIAS.format(t) for t in targets])
+            for package, targets in _ABSEIL_TARGETS.items()
+        },
+        links = {"include": "abseil/include", "lib": "abseil/lib"},
+    ),
+    _library("com_google_highway", ["hwy"], []),
+]
+
+_FOR_DEVELOPMENT = [
+    _library("com_google_googletest", ["gmock", "gtest"], ["libgmock.so", "libgtest.so", "libgtest_main.so"]),
+    _library("com_github_google_benchmark", ["benchmark"], ["libbenchmark.so"]),
+    _library("onednn", ["oneapi"], ["libdnnl.so", "libgomp.so"]),
+]
+
+# buildifier: disable=unnamed-macro
+def kiln_dependencies():
+    """For a consumer's WORKSPACE: defines what Kiln needs and it has not."""
+    for repository in _FOR_THE_LIBRARY + _FOR_HIP:
+        maybe(_pinned_repository, **repository)
+
+def _hip_toolchain_impl(_):
+    for repository in _FOR_HIP:
+        _pinned_repository(**repository)
+
+hip_toolchain = module_extension(
+    doc = "The compiler of the GPU kernels, and the HIP runtime.",
+    implementation = _hip_toolchain_impl,
+)
+
+# buildifier: disable=unnamed-macro
+def pinned_repositories():
+    """For Kiln's own WORKSPACE: the compiler and every dependency, with no downloads."""
 
     # Bazel's own WORKSPACE suffix would download these unless they exist.
     _pinned_repository(name = "rules_cc", files = {
@@ -71,28 +126,6 @@ def pinned_repositories(name = "kiln_clang"):
         "lib/BUILD.bazel": "",
         "lib/paths.bzl": "paths = struct()",
     })
-
-    _pinned_repository(
-        name = name,
-        build = Label("//toolchain:clang.BUILD"),
-        files = {"paths.bzl": 'TOOLS = "%{tools}"\n'},
-        links = {"bin": "tools/bin"},
-    )
-    _pinned_repository(
-        name = "com_google_absl",
-        build = Label("//toolchain:com_google_absl.BUILD"),
-        files = {
-            "absl/{}/BUILD.bazel".format(package): "".join([_ALIAS.format(t) for t in targets])
-            for package, targets in _ABSEIL_TARGETS.items()
-        },
-        links = {"include": "abseil/include", "lib": "abseil/lib"},
-    )
-    _library("com_google_highway", ["hwy"], [])
-    _library(
-        "com_google_googletest",
-        ["gmock", "gtest"],
-        ["libgmock.so", "libgtest.so", "libgtest_main.so"],
-    )
-    _library("com_github_google_benchmark", ["benchmark"], ["libbenchmark.so"])
-    _library("hip", [], ["libamdhip64.so"])
-    _library("onednn", ["oneapi"], ["libdnnl.so", "libgomp.so"])
+    kiln_dependencies()
+    for repository in _FOR_DEVELOPMENT:
+        _pinned_repository(**repository)

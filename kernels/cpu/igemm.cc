@@ -15,7 +15,7 @@ namespace {
 // Rows that are stored together, while their sums are still in cache. A
 // multiple of every tile's rows, and of a cache line of a channels-first
 // output.
-constexpr int64_t kStripRows = 48;
+constexpr int64_t kStripRows = kMaxOutputLines;
 
 // Panels start an odd number of cache lines apart, so that one line of each
 // does not fall into one set of the cache.
@@ -138,9 +138,12 @@ class TaskRunner {
 
   void StoreStrip(const Product& product, const int64_t* offsets) const {
     const int64_t stride = correlation_.c_column_stride;
-    kernels_.movers_for(operands_.output)
-        .store(product.sums, {offsets, product.rows, task_.columns, stride},
-               AtFirstColumn(operands_.c, stride, operands_.output));
+    const Output& output = operands_.output;
+    WriteOutput(kernels_, product.sums,
+                {offsets, product.rows, task_.columns, stride},
+                output.Advanced(task_.first_column * stride,
+                                task_.first_column * output.bias_column_stride),
+                scratch_.output);
   }
 
   const KernelSet& kernels_;

@@ -23,6 +23,7 @@
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
 #include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/output.h"
 #include "kernels/cpu/patch.h"
 
 namespace kiln::cpu {
@@ -30,7 +31,7 @@ namespace kiln::cpu {
 inline constexpr int64_t kMaxBlockRows = 384;
 inline constexpr int64_t kMaxBlockDepth = kMaxScatterLines;
 // A multiple of every tile's columns.
-inline constexpr int64_t kMaxTaskColumns = 384;
+inline constexpr int64_t kMaxTaskColumns = kMaxOutputColumns;
 // Bounds a task's rows times its columns, rounded up to whole tiles.
 inline constexpr int64_t kMaxTaskSums = int64_t{256} * 1024;
 
@@ -53,6 +54,7 @@ struct IgemmScratch {
   std::array<int64_t, kMaxBlockDepth> depth_offsets;
   std::array<int64_t, kMaxBlockRows> a_row_offsets;
   std::array<int64_t, kMaxBlockRows> c_row_offsets;
+  OutputScratch output;
 };
 
 // Upper bounds on the size of a block; FitSizes gives its shape.
@@ -64,10 +66,9 @@ struct Blocking {
 
 struct Operands {
   Element input;  // Of A and B.
-  Element output;
   const std::byte* a;
   const std::byte* b;
-  std::byte* c;
+  Output output;
 };
 
 // A box of C, and which of `slices` consecutive parts of the sum to put there.

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "hwy/highway.h"
+#include "kernels/cpu/finish.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kernels/cpu/move.h"
 #include "kernels/cpu/multiply.h"
@@ -46,7 +47,8 @@ inline constexpr KernelSet kKernelSet = {
     kTiles<Simd, kShapes>,
     {MakeMovers<Simd, float>(), MakeMovers<Simd, hwy::float16_t>(),
      MakeMovers<Simd, hwy::bfloat16_t>(), MakeMovers<Simd, int8_t>(),
-     MakeMovers<Simd, int32_t>()}};
+     MakeMovers<Simd, int32_t>()},
+    Finisher<Simd::kLanes>::Finish};
 
 }  // namespace kiln::cpu::HWY_NAMESPACE
 

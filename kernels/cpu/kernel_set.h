@@ -11,6 +11,8 @@
 #include <cstdint>
 #include <span>
 
+#include "kernels/epilogue.h"
+
 namespace kiln::cpu {
 
 enum class Element : uint8_t { kFp32, kFp16, kBf16, kInt8, kInt32 };
@@ -102,6 +104,15 @@ struct Movers {
   void (*add)(const Word* from, int64_t count, Word* to);
 };
 
+// The operands of an Epilogue, widened. Columns count up to a whole vector.
+struct Finishing {
+  Panels sums;
+  int64_t lines;
+  int64_t columns;
+  const Word* residual = nullptr;  // Laid out as `sums` is.
+  const Word* bias = nullptr;      // A word for each column.
+};
+
 struct KernelSet {
   const Movers& movers_for(Element element) const {
     return movers[static_cast<size_t>(element)];
@@ -110,6 +121,8 @@ struct KernelSet {
   int32_t lanes;  // Words in a vector.
   std::span<const Tile> tiles;
   std::array<Movers, kElementCount> movers;
+  // Works in place, and ignores the epilogue's own pointers.
+  void (*finish)(const kernels::Epilogue&, const Finishing&);
 };
 
 const KernelSet& PortableKernels();

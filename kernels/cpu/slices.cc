@@ -20,17 +20,17 @@ void Slices::Redirect(int64_t slice, Correlation& correlation,
     stride *= correlation_.rows[order[rank]];
   }
   correlation.c_column_stride = 1;
-  operands.output = SumOf(operands.input);
-  operands.c =
-      reinterpret_cast<std::byte*>(words_ + slice * WordsOfOne(correlation_));
+  operands.output = {
+      SumOf(operands.input),
+      reinterpret_cast<std::byte*>(words_ + slice * WordsOfOne(correlation_))};
 }
 
-void Slices::Reduce(const KernelSet& kernels, int64_t chunk, Element output,
-                    void* c, IgemmScratch& scratch) const {
+void Slices::Reduce(const KernelSet& kernels, int64_t chunk,
+                    const Output& output, IgemmScratch& scratch) const {
   const int64_t columns = correlation_.columns;
   const int64_t first = chunk * kChunkRows;
   const int64_t rows = std::min(kChunkRows, Volume(correlation_.rows) - first);
-  const Movers& movers = kernels.movers_for(output);
+  const Movers& movers = kernels.movers_for(output.element);
 
   Word* const total = words_ + first * columns;
   for (int64_t slice = 1; slice < count_; ++slice) {
@@ -47,11 +47,21 @@ void Slices::Reduce(const KernelSet& kernels, int64_t chunk, Element output,
       rest /= correlation_.rows[axis];
     }
     scratch.c_row_offsets[row] = offset;
+    scratch.a_row_offsets[row] = row * columns;
   }
-  movers.store({.words = total, .width = columns, .stride = 0},
-               {scratch.c_row_offsets.data(), rows, columns,
-                correlation_.c_column_stride},
-               c);
+  // The output stage needs whole vectors, which the slices' rows are not.
+  const int64_t stride = correlation_.c_column_stride;
+  for (int64_t column = 0; column < columns; column += kMaxOutputColumns) {
+    const int64_t count = std::min(kMaxOutputColumns, columns - column);
+    const Panels sums = {scratch.sums.data(), RoundUp(count, kernels.lanes), 0};
+    kernels.movers_for(SumOf(output.element))
+        .pack(total + column, {scratch.a_row_offsets.data(), rows, count, 1},
+              sums);
+    WriteOutput(
+        kernels, sums, {scratch.c_row_offsets.data(), rows, count, stride},
+        output.Advanced(column * stride, column * output.bias_column_stride),
+        scratch.output);
+  }
 }
 
 }  // namespace kiln::cpu

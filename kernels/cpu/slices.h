@@ -35,11 +35,11 @@ class Slices {
   }
 
   // Adds some rows of all slices, and rounds them into C.
-  void Reduce(const KernelSet& kernels, int64_t chunk, Element output, void* c,
+  void Reduce(const KernelSet& kernels, int64_t chunk, const Output& output,
               IgemmScratch& scratch) const;
 
  private:
-  static constexpr int64_t kChunkRows = 64;
+  static constexpr int64_t kChunkRows = kMaxOutputLines;
   static_assert(kChunkRows <= kMaxBlockRows);
 
   const Correlation& correlation_;

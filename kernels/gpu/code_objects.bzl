@@ -1,20 +1,12 @@
 """Compiles the GPU kernels ahead of time."""
 
-load("@kiln_clang//:paths.bzl", "TOOLS")
-
 # As in architecture.h and kernel_list.h.
 DEFAULT_TARGETS = ["gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1151", "gfx1201"]
 SIBLING_TARGETS = ["gfx1031", "gfx1032", "gfx1101", "gfx1102", "gfx1103", "gfx1150", "gfx1200"]
 TYPES = ["fp32", "fp16", "bf16", "int8"]
 
-_TRIPLE = "x86_64-conda-linux-gnu"
-
 # Device code needs no ROCm: only clang, and the host's standard headers.
-DEVICE_FLAGS = [
-    "--no-default-config",
-    "--target=" + _TRIPLE,
-    "--gcc-toolchain=" + TOOLS,
-    "--sysroot={}/{}/sysroot".format(TOOLS, _TRIPLE),
+_DEVICE_FLAGS = [
     "-xhip",
     "-std=c++20",
     "-O3",
@@ -59,8 +51,8 @@ choice_flag = rule(
 def _compile(ctx, target, type):
     code_object = ctx.actions.declare_file("{}_{}.hsaco".format(target, type))
     ctx.actions.run(
-        executable = TOOLS + "/bin/clang",
-        arguments = DEVICE_FLAGS + [
+        executable = ctx.file._clang,
+        arguments = ["@" + ctx.file._host_flags.path] + _DEVICE_FLAGS + [
             "--offload-arch=" + target,
             "-DKILN_TYPE=" + type,
             "-iquote",
@@ -70,7 +62,7 @@ def _compile(ctx, target, type):
             "-o",
             code_object.path,
         ],
-        inputs = depset([ctx.file.src], transitive = [ctx.attr.kernels[CcInfo].compilation_context.headers]),
+        inputs = [ctx.file.src, ctx.file._host_flags] + ctx.files.hdrs,
         outputs = [code_object],
         mnemonic = "HipCompile",
         progress_message = "Compiling the {} kernels for {}".format(type, target),
@@ -91,10 +83,13 @@ code_objects = rule(
     doc = "Compiles `src` into a code object for each target and type.",
     implementation = _code_objects_impl,
     attrs = {
-        "kernels": attr.label(providers = [CcInfo], doc = "The headers that `src` includes."),
+        "hdrs": attr.label_list(allow_files = True, doc = "The headers that `src` includes."),
         "list": attr.output(doc = "Gets a line KILN_CODE_OBJECT(target, type, path) for each."),
         "src": attr.label(allow_single_file = [".hip"]),
         "targets": attr.label(providers = [_ChoiceInfo]),
         "types": attr.label(providers = [_ChoiceInfo]),
+        # Always the pinned one, whatever compiles the host's code.
+        "_clang": attr.label(default = "@kiln_clang//:bin/clang", allow_single_file = True),
+        "_host_flags": attr.label(default = "@kiln_clang//:host.flags", allow_single_file = True),
     },
 )

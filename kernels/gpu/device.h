@@ -75,6 +75,7 @@ class Lds {
   // A kernel calls this once.
   template <typename Kernel>
   static KILN_DEVICE Lds Declare() {
+    // NOLINTNEXTLINE(bugprone-dynamic-static-initializers): LDS has none.
     __attribute__((shared)) static Chunk bytes[Kernel::kLdsBytes / kChunkBytes];
     return Lds(reinterpret_cast<char*>(bytes));
   }

@@ -30,7 +30,7 @@ class Igemm {
     const Corner corner =
         job.CornerOf(WorkgroupX(), kShape.rows, kShape.columns);
     Accumulators<kFamily, kShape> sums;
-    KILN_ROLLED for (int32_t i = 0; i < job.segment_count; ++i) {
+    KILN_ROLLED for (int32_t i = 0; i < job.segments.count; ++i) {
       AddSegment(Reread(job), corner, i, lds, sums);
     }
     OutputStage<kFamily, kShape>(Reread(arguments), Reread(job), corner, lds)
@@ -49,7 +49,7 @@ class Igemm {
     const int32_t first = WorkgroupY() * job.slice_steps;
     const int32_t steps = std::min(job.steps - first, int32_t{job.slice_steps});
     if (steps <= 0) return;
-    const Segment segment(job, number);
+    const Segment segment(job.segments, job.depth, number);
     const ALoader a(job, job.a, job.rows, corner.group, corner.row, segment);
     const Job& again = Reread(job);
     const BLoader b(again, again.b, again.columns, corner.group, corner.column,

@@ -15,23 +15,10 @@
 #include <array>
 #include <cstdint>
 
-#include "kernels/gpu/epilogue.h"
+#include "kernels/epilogue.h"
 #include "kernels/gpu/indexing.h"
 
 namespace kiln::gpu {
-
-// Where a job's share of a tensor lies.
-struct Placement {
-  uint64_t address;  // Of the whole tensor.
-  int64_t bytes;
-  // Of the first group's place with all digits 0. In the padding, this is
-  // outside the tensor; far enough into it, it may have wrapped.
-  uint64_t origin;
-  uint64_t group_step;
-  // One group and segment touch only origin + [reach_begin, reach_end).
-  int32_t reach_begin;
-  int32_t reach_end;
-};
 
 // How the digits of an index move through an input.
 struct Steps {
@@ -47,7 +34,7 @@ struct Steps {
 // would leave the run is moved back inside.
 struct Input {
   Placement placement;
-  std::array<uint64_t, kDigits> segment_steps;
+  SegmentSteps segment_steps;
   Steps outer;
   Steps depth;
   Range run;
@@ -98,13 +85,11 @@ struct Job {
   // Each slice takes `slice_steps` of each segment's `steps`.
   int32_t steps;
   int32_t slice_steps;
-  int32_t segment_count;
 
   Numbering rows;
   Line columns;
   Numbering depth;  // Of one segment.
-  Numbering segments;
-  Digits last_sizes;  // Of the depth, in the last segment along each digit.
+  Segments segments;
 
   Input a;
   Input b;
@@ -121,7 +106,7 @@ struct IgemmArguments {
   int32_t slices;
   int32_t tile_rows;
   int32_t tile_columns;
-  Epilogue epilogue;
+  kernels::Epilogue epilogue;
   std::array<Job, kMaxJobs> jobs;
 };
 

@@ -102,7 +102,7 @@ struct IgemmShape {
   }
 
   // The output stage reuses the LDS for a block of sums at a time, followed by
-  // an offset for each row and each column of the tile.
+  // an offset for each row and each column of the tile, and each column's bias.
   constexpr int block_rows() const { return std::min(rows, 64); }
   constexpr int block_columns() const { return std::min(columns, 64); }
   static constexpr int kBlockPadding = 4;  // Words, against bank conflicts.
@@ -112,7 +112,8 @@ struct IgemmShape {
   }
 
   constexpr int LdsBytes(Family family) const {
-    return std::max(B(family).table.end(), BlockBytes() + 4 * (rows + columns));
+    return std::max(B(family).table.end(),
+                    BlockBytes() + 4 * (rows + 2 * columns));
   }
 
   constexpr InputShape Input(Family family, Load load, int borders,

@@ -116,6 +116,56 @@ struct Range {
 // within 2^29 of zero, leaves it outside every Range.
 inline constexpr uint32_t kNowhere = 1 << 30;
 
+// The buffer offset of a lane that takes no part in an access: it loads zeros
+// and stores nothing. Every buffer is smaller than this, so the hardware's
+// range check does the masking.
+inline constexpr uint32_t kMasked = uint32_t{1} << 31;
+
+// Where a job's share of a tensor lies.
+struct Placement {
+  uint64_t address;  // Of the whole tensor.
+  int64_t bytes;
+  // Of the first group's place with all digits 0. In the padding, this is
+  // outside the tensor; far enough into it, it may have wrapped.
+  uint64_t origin;
+  uint64_t group_step;
+  // One group and segment touch only origin + [reach_begin, reach_end).
+  int32_t reach_begin;
+  int32_t reach_end;
+};
+
+// A sum that is cut into equal boxes, of which the last ones may be smaller.
+struct Segments {
+  int32_t count;
+  Numbering numbering;
+  Digits last_sizes;
+};
+
+// How far a tensor moves with each digit of a segment's number, in bytes.
+using SegmentSteps = std::array<uint64_t, kDigits>;
+
+struct Segment {
+  // `index` numbers the places in a whole box.
+  constexpr Segment(const Segments& all, const Numbering& index, int32_t number)
+      : digits(all.numbering[number].digits), sizes(index.sizes) {
+    for (int i = 0; i < kDigits; ++i) {
+      const int32_t last = all.last_sizes[i];
+      sizes[i] = digits[i] + 1 == all.numbering.sizes[i] ? last : sizes[i];
+    }
+  }
+
+  constexpr uint64_t Offset(const SegmentSteps& steps) const {
+    uint64_t offset = 0;
+    for (int i = 0; i < kDigits; ++i) {
+      offset += static_cast<uint32_t>(digits[i]) * steps[i];
+    }
+    return offset;
+  }
+
+  Digits digits;
+  Digits sizes;
+};
+
 }  // namespace kiln::gpu
 
 #endif  // KILN_KERNELS_GPU_INDEXING_H_

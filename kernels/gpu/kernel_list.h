@@ -1,9 +1,9 @@
 // Every kernel instance, listed once. The code objects, the dispatcher, the
 // simulator, the tests and the benchmarks all expand this list.
 //
-// KILN_KERNELS_<type>(IGEMM, REDUCE) calls
+// KILN_KERNELS_<type>(IGEMM, OTHER) calls
 //   IGEMM(type, rows, columns, A's load, B's load)
-//   REDUCE(type)
+//   OTHER(type, name, class template)
 //
 // Dense layouts need these pairs of loads:
 //
@@ -43,7 +43,12 @@
   IGEMM(__VA_ARGS__, gather, outer)   \
   IGEMM(__VA_ARGS__, gather, gather)
 
-#define KILN_16_BIT_KERNELS(IGEMM, REDUCE, type) \
+#define KILN_FLOAT_OTHERS(OTHER, type) \
+  OTHER(type, reduce, Reduce) \
+  OTHER(type, pointwise, Pointwise) \
+  OTHER(type, channel_sum, ChannelSum)
+
+#define KILN_16_BIT_KERNELS(IGEMM, OTHER, type) \
   KILN_DENSE_LOADS(IGEMM, type, 128, 256)        \
   KILN_DENSE_LOADS(IGEMM, type, 128, 128)        \
   KILN_DENSE_LOADS(IGEMM, type, 128, 64)         \
@@ -55,21 +60,21 @@
   IGEMM(type, 64, 16, gather, gather)            \
   KILN_DENSE_LOADS(IGEMM, type, 32, 32)          \
   IGEMM(type, 16, 16, gather, gather)            \
-  REDUCE(type)
+  KILN_FLOAT_OTHERS(OTHER, type)
 
-#define KILN_KERNELS_fp16(IGEMM, REDUCE) KILN_16_BIT_KERNELS(IGEMM, REDUCE, fp16)
-#define KILN_KERNELS_bf16(IGEMM, REDUCE) KILN_16_BIT_KERNELS(IGEMM, REDUCE, bf16)
+#define KILN_KERNELS_fp16(IGEMM, OTHER) KILN_16_BIT_KERNELS(IGEMM, OTHER, fp16)
+#define KILN_KERNELS_bf16(IGEMM, OTHER) KILN_16_BIT_KERNELS(IGEMM, OTHER, bf16)
 
-#define KILN_KERNELS_fp32(IGEMM, REDUCE)  \
+#define KILN_KERNELS_fp32(IGEMM, OTHER) \
   KILN_DENSE_LOADS(IGEMM, fp32, 128, 128) \
   KILN_ALL_LOADS(IGEMM, fp32, 64, 64)     \
   IGEMM(fp32, 64, 16, depth, depth)       \
   IGEMM(fp32, 64, 16, outer, gather)      \
   IGEMM(fp32, 64, 16, gather, gather)     \
   IGEMM(fp32, 16, 16, gather, gather)     \
-  REDUCE(fp32)
+  KILN_FLOAT_OTHERS(OTHER, fp32)
 
-#define KILN_KERNELS_int8(IGEMM, REDUCE) \
+#define KILN_KERNELS_int8(IGEMM, OTHER) \
   IGEMM(int8, 128, 128, depth, depth)    \
   IGEMM(int8, 128, 128, outer, depth)    \
   IGEMM(int8, 128, 128, gather, gather)  \
@@ -79,13 +84,13 @@
   IGEMM(int8, 64, 64, gather, depth)     \
   IGEMM(int8, 64, 64, gather, gather)    \
   IGEMM(int8, 64, 16, gather, gather)    \
-  REDUCE(int8)
+  OTHER(int8, reduce, Reduce)
 
-#define KILN_KERNELS(IGEMM, REDUCE) \
-  KILN_KERNELS_fp32(IGEMM, REDUCE)  \
-  KILN_KERNELS_fp16(IGEMM, REDUCE)  \
-  KILN_KERNELS_bf16(IGEMM, REDUCE)  \
-  KILN_KERNELS_int8(IGEMM, REDUCE)
+#define KILN_KERNELS(IGEMM, OTHER) \
+  KILN_KERNELS_fp32(IGEMM, OTHER) \
+  KILN_KERNELS_fp16(IGEMM, OTHER) \
+  KILN_KERNELS_bf16(IGEMM, OTHER) \
+  KILN_KERNELS_int8(IGEMM, OTHER)
 
 // For a type that is itself a macro.
 #define KILN_KERNELS_OF(type, ...) KILN_KERNELS_OF_EXPANDED(type, __VA_ARGS__)
@@ -104,7 +109,7 @@
   ::kiln::gpu::IgemmShape{KILN_ELEMENT_##type, rows, columns, KILN_LOAD_##a, KILN_LOAD_##b}
 #define KILN_IGEMM_NAME(type, rows, columns, a, b) \
   igemm_##type##_##rows##x##columns##_##a##_##b
-#define KILN_REDUCE_NAME(type) reduce_##type
+#define KILN_OTHER_NAME(type, name) name##_##type
 #define KILN_QUOTE(name) KILN_QUOTE_EXPANDED(name)
 #define KILN_QUOTE_EXPANDED(name) #name
 // clang-format on

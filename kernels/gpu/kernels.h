@@ -13,34 +13,42 @@
 #include "kernels/gpu/igemm_arguments.h"
 #include "kernels/gpu/igemm_shape.h"
 #include "kernels/gpu/kernel_list.h"
+#include "kernels/gpu/pointwise_arguments.h"
 
 namespace kiln::gpu {
 
 struct Kernel {
-  enum class Kind : uint8_t { kIgemm, kReduce };
+  enum class Kind : uint8_t { kIgemm, kReduce, kPointwise, kChannelSum };
 
   constexpr Element element() const { return shape.element; }
+  constexpr bool IsConvolution() const { return kind <= Kind::kReduce; }
   constexpr int Threads(Family family) const {
-    return kind == Kind::kIgemm ? shape.Threads(family) : kReduceThreads;
+    if (kind == Kind::kIgemm) return shape.Threads(family);
+    return kind == Kind::kReduce ? kReduceThreads : kPointwiseThreads;
   }
   constexpr int LdsBytes(Family family) const {
-    return kind == Kind::kIgemm ? shape.LdsBytes(family) : 0;
+    if (kind == Kind::kIgemm) return shape.LdsBytes(family);
+    return kind == Kind::kChannelSum ? 4 * kPointwiseThreads : 0;
+  }
+  constexpr size_t ArgumentBytes() const {
+    if (kind == Kind::kPointwise) return sizeof(PointwiseArguments);
+    return kind == Kind::kChannelSum ? sizeof(ChannelSumArguments)
+                                     : sizeof(IgemmArguments);
   }
 
   char name[40];  // Of its symbol. Not a pointer, which would need relocating.
   Kind kind;
-  IgemmShape shape;  // A reduction has only the element.
-  size_t argument_bytes = sizeof(IgemmArguments);
+  IgemmShape shape;  // The other kinds have only the element.
 };
 
 #define KILN_IGEMM(...)                                            \
   {KILN_QUOTE(KILN_IGEMM_NAME(__VA_ARGS__)), Kernel::Kind::kIgemm, \
    KILN_IGEMM_SHAPE(__VA_ARGS__)},
-#define KILN_REDUCE(type)                                     \
-  {KILN_QUOTE(KILN_REDUCE_NAME(type)), Kernel::Kind::kReduce, \
+#define KILN_OTHER(type, name, Class)                               \
+  {KILN_QUOTE(KILN_OTHER_NAME(type, name)), Kernel::Kind::k##Class, \
    KILN_IGEMM_SHAPE(type, 0, 0, gather, gather)},
-inline constexpr Kernel kKernels[] = {KILN_KERNELS(KILN_IGEMM, KILN_REDUCE)};
-#undef KILN_REDUCE
+inline constexpr Kernel kKernels[] = {KILN_KERNELS(KILN_IGEMM, KILN_OTHER)};
+#undef KILN_OTHER
 #undef KILN_IGEMM
 
 inline constexpr size_t kKernelCount = std::size(kKernels);
@@ -51,9 +59,9 @@ inline std::span<const Kernel> KernelsOf(Element element) {
 }
 static_assert(std::ranges::is_sorted(kKernels, {}, &Kernel::element));
 
-inline const Kernel& ReductionOf(Element element) {
-  return *std::ranges::find(KernelsOf(element), Kernel::Kind::kReduce,
-                            &Kernel::kind);
+// The first of its kind, which the type must have.
+inline const Kernel& FindKernel(Element element, Kernel::Kind kind) {
+  return *std::ranges::find(KernelsOf(element), kind, &Kernel::kind);
 }
 
 }  // namespace kiln::gpu

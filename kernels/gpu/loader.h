@@ -45,21 +45,6 @@ KILN_DEVICE Chunk ShiftBytes(Chunk chunk, int32_t bytes) {
   return chunk;
 }
 
-// One segment of the sum, as both inputs see it.
-struct Segment {
-  KILN_DEVICE Segment(const Job& job, int32_t number)
-      : digits(job.segments[number].digits), sizes(job.depth.sizes) {
-    KILN_UNROLL for (int i = 0; i < kDigits; ++i) {
-      const int32_t last = job.last_sizes[i];
-      const bool is_last = digits[i] + 1 == job.segments.sizes[i];
-      sizes[i] = is_last ? last : sizes[i];
-    }
-  }
-
-  Digits digits;
-  Digits sizes;  // Of its depth.
-};
-
 template <Family kFamily, Element kElement, InputShape kShape, int kThreads>
 class Loader {
   static constexpr Load kLoad = kShape.load;
@@ -96,7 +81,7 @@ class Loader {
       : input_(input),
         depth_(job.depth),
         window_(Window<kFamily>::Of(input.placement, group,
-                                    SegmentOffset(input, segment))) {
+                                    segment.Offset(input.segment_steps))) {
     Part origin = {window_.origin};
     KILN_UNROLL for (int axis = 0; axis < kShape.borders; ++axis) {
       const Border& border = job.borders[axis];
@@ -192,16 +177,6 @@ class Loader {
   using Part = std::array<uint32_t, kWords>;
   static constexpr int kRun = 1 + kShape.borders;
   static constexpr bool kHasRun = kRun < kWords;
-
-  static KILN_DEVICE uint64_t SegmentOffset(const Input& input,
-                                            const Segment& segment) {
-    uint64_t offset = 0;
-    KILN_UNROLL for (int i = 0; i < kDigits; ++i) {
-      offset +=
-          static_cast<uint32_t>(segment.digits[i]) * input.segment_steps[i];
-    }
-    return offset;
-  }
 
   template <typename Index>
   static KILN_DEVICE Part PartOf(const Index& index, int32_t number,

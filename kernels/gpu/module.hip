@@ -5,6 +5,7 @@
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/igemm.h"
 #include "kernels/gpu/kernel_list.h"
+#include "kernels/gpu/pointwise.h"
 #include "kernels/gpu/reduce.h"
 
 namespace kiln::gpu {
@@ -14,10 +15,10 @@ constexpr Family kThisFamily = FindArchitecture(__amdgcn_processor__)->family;
 #define KILN_IGEMM(...)                            \
   KILN_DEFINE_KERNEL(KILN_IGEMM_NAME(__VA_ARGS__), \
                      Igemm<kThisFamily, KILN_IGEMM_SHAPE(__VA_ARGS__)>)
-#define KILN_REDUCE(type)                    \
-  KILN_DEFINE_KERNEL(KILN_REDUCE_NAME(type), \
-                     Reduce<kThisFamily, KILN_ELEMENT_##type>)
+#define KILN_OTHER(type, name, Class)             \
+  KILN_DEFINE_KERNEL(KILN_OTHER_NAME(type, name), \
+                     Class<kThisFamily, KILN_ELEMENT_##type>)
 
-KILN_KERNELS_OF(KILN_TYPE, KILN_IGEMM, KILN_REDUCE)
+KILN_KERNELS_OF(KILN_TYPE, KILN_IGEMM, KILN_OTHER)
 
 }  // namespace kiln::gpu

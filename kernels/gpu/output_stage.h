@@ -12,6 +12,7 @@
 #include <cstdint>
 
 #include "kernels/gpu/accumulators.h"
+#include "kernels/gpu/chunks.h"
 #include "kernels/gpu/device.h"
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/finish.h"
@@ -36,10 +37,6 @@ KILN_DEVICE uint32_t ColumnOffset(const Job& job, int32_t column) {
              : kMasked;
 }
 
-KILN_DEVICE uint32_t Join(uint32_t first, uint32_t second) {
-  return ((first | second) & kMasked) != 0 ? kMasked : first + second;
-}
-
 // All the slices of this workgroup's tile.
 template <Family kFamily>
 KILN_DEVICE Buffer<kFamily> PartialSums(const IgemmArguments& arguments,
@@ -58,7 +55,7 @@ class OutputStage {
 
   // Takes over the whole LDS, so the main loop must have ended with a barrier.
   KILN_DEVICE void Write(const Accumulators<kFamily, kShape>& sums) const {
-    ListOffsets();
+    ListLines();
     constexpr int kAcross = kShape.columns / kColumns;
     KILN_ROLLED for (int block = 0; block < kShape.rows / kRows * kAcross;
                      ++block) {
@@ -72,7 +69,6 @@ class OutputStage {
       if (arguments_.slices > 1) {
         StoreSlice(first);
       } else {
-        FinishBlock(column);
         StoreBlock(first);
       }
     }
@@ -85,6 +81,9 @@ class OutputStage {
   static constexpr int kColumns = kShape.block_columns();
   static constexpr int kRowOffsets = kShape.BlockBytes();
   static constexpr int kColumnOffsets = kRowOffsets + 4 * kShape.rows;
+  static constexpr int kBiases = kColumnOffsets + 4 * kShape.columns;
+
+  using Spread = gpu::Spread<kFamily, kElement>;
 
   // A row and a column, in the output's order.
   struct Spot {
@@ -105,7 +104,7 @@ class OutputStage {
     }
   }
 
-  KILN_DEVICE void ListOffsets() const {
+  KILN_DEVICE void ListLines() const {
     static_assert(kShape.rows <= kThreads && kShape.columns <= kThreads);
     const int i = Thread();
     if (i < kShape.rows) {
@@ -114,6 +113,9 @@ class OutputStage {
     if (i < kShape.columns) {
       lds_.Write(kColumnOffsets + 4 * i,
                  ColumnOffset(job_, corner_.column + i));
+      lds_.Write(kBiases + 4 * i, LoadBias<kFamily, kElement>(
+                                      arguments_.epilogue, job_, corner_.group,
+                                      corner_.column + i));
     }
   }
 
@@ -128,20 +130,6 @@ class OutputStage {
     });
   }
 
-  // In place, and an element at a time, to keep one copy of the activations.
-  KILN_DEVICE void FinishBlock(int column) const {
-    const Finisher<kFamily, kElement> finisher(arguments_.epilogue, job_,
-                                               corner_.group);
-    if (!finisher.IsNeeded()) return;
-    ForEachSpot(1, [&](Spot spot, int address) {
-      lds_.Write(address,
-                 finisher.Apply(lds_.Read<Sum<kElement>>(address),
-                                corner_.column + column +
-                                    (rows_fastest_ ? spot.slow : spot.fast)));
-    });
-    Barrier();
-  }
-
   template <typename T, int kCount>
   KILN_DEVICE std::array<T, kCount> ReadWords(int address) const {
     std::array<Chunk, kCount / 4> chunks;
@@ -152,31 +140,34 @@ class OutputStage {
   }
 
   KILN_DEVICE void StoreBlock(Spot first) const {
-    constexpr int kSize = OutputSizeOf(kElement);
-    constexpr int kCount = kChunkBytes / kSize;
+    constexpr int kCount = Spread::kCount;
     const Buffer<kFamily> buffer =
         Window<kFamily>::Of(job_.c.placement, corner_.group).buffer;
     const int slow_offsets = rows_fastest_ ? kColumnOffsets : kRowOffsets;
     const int fast_offsets = rows_fastest_ ? kRowOffsets : kColumnOffsets;
+    const kernels::Epilogue epilogue = arguments_.epilogue;
     ForEachSpot(kCount, [&](Spot spot, int address) {
-      const auto sums = ReadWords<Sum<kElement>, kCount>(address);
-      const auto slow =
-          lds_.Read<uint32_t>(slow_offsets + 4 * (first.slow + spot.slow));
-      const auto fast = ReadWords<uint32_t, kCount>(
-          fast_offsets + 4 * (first.fast + spot.fast));
-      std::array<OutputBits<kElement>, kCount> values;
-      bool is_chunk = true;
-      KILN_UNROLL for (int i = 0; i < kCount; ++i) {
-        values[i] = Round<kElement>(sums[i]);
-        is_chunk &= fast[i] == fast[0] + i * kSize;
+      const int slow = first.slow + spot.slow;
+      const int fast = first.fast + spot.fast;
+      const Spread spread(lds_.Read<uint32_t>(slow_offsets + 4 * slow),
+                          ReadWords<uint32_t, kCount>(fast_offsets + 4 * fast));
+      auto sums = ReadWords<Sum<kElement>, kCount>(address);
+      if constexpr (kElement != Element::kInt8) {
+        if (!epilogue.IsIdentity()) {
+          typename Spread::Values residual = {};
+          typename Spread::Values bias;
+          if (epilogue.residual != nullptr) {
+            residual =
+                spread.Load(Residual<kFamily>(epilogue, job_, corner_.group));
+          }
+          KILN_UNROLL for (int i = 0; i < kCount; ++i) {
+            bias[i] = lds_.Read<float>(kBiases +
+                                       4 * (rows_fastest_ ? slow : fast + i));
+          }
+          Finish(epilogue, residual, bias, sums);
+        }
       }
-      if (is_chunk) {
-        buffer.Store(Join(slow, fast[0]), std::bit_cast<Chunk>(values));
-        return;
-      }
-      KILN_UNROLL for (int i = 0; i < kCount; ++i) {
-        buffer.Store(Join(slow, fast[i]), values[i]);
-      }
+      spread.Store(buffer, sums);
     });
   }
 

@@ -3,10 +3,12 @@
 #ifndef KILN_KERNELS_GPU_REDUCE_H_
 #define KILN_KERNELS_GPU_REDUCE_H_
 
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <type_traits>
 
+#include "kernels/gpu/chunks.h"
 #include "kernels/gpu/device.h"
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/finish.h"
@@ -43,8 +45,6 @@ struct Reduce {
     }
 
     const Corner corner = job.CornerOf(WorkgroupX(), rows, columns);
-    const Finisher<kFamily, kElement> finisher(arguments.epilogue, job,
-                                               corner.group);
     const Buffer<kFamily> output =
         Window<kFamily>::Of(job.c.placement, corner.group).buffer;
     const bool rows_fastest = job.c.rows_fastest != 0;
@@ -55,11 +55,24 @@ struct Reduce {
       const int fast = (word + i) & (length - 1);
       const int32_t row = corner.row + (rows_fastest ? fast : slow);
       const int32_t column = corner.column + (rows_fastest ? slow : fast);
-      auto sum = static_cast<Sum<kElement>>(sums[0]);
+      const uint32_t offset =
+          Join(RowOffset(job, row), ColumnOffset(job, column));
+      std::array sum = {static_cast<Sum<kElement>>(sums[0])};
       sums = sums.yzwx;
-      if (finisher.IsNeeded()) sum = finisher.Apply(sum, column);
-      output.Store(Join(RowOffset(job, row), ColumnOffset(job, column)),
-                   Round<kElement>(sum));
+      if constexpr (kElement != Element::kInt8) {
+        const kernels::Epilogue& epilogue = arguments.epilogue;
+        std::array residual = {0.0F};
+        if (epilogue.residual != nullptr) {
+          residual[0] =
+              Widen<kElement>(Residual<kFamily>(epilogue, job, corner.group)
+                                  .template Load<OutputBits<kElement>>(offset));
+        }
+        Finish(
+            epilogue, residual,
+            {LoadBias<kFamily, kElement>(epilogue, job, corner.group, column)},
+            sum);
+      }
+      output.Store(offset, Round<kElement>(sum[0]));
     }
   }
 };

@@ -33,11 +33,6 @@ using MatrixOperand = Words<MatrixOperandBytes(kFamily, kElement) / 4>;
 template <Family kFamily, Element kElement>
 using MatrixSums = Vector<Sum<kElement>, 16 * 16 / WaveSize(kFamily)>;
 
-// The buffer offset of a lane that takes no part in an access: it loads zeros
-// and stores nothing. Every buffer is smaller than this, so the hardware's
-// range check does the masking.
-inline constexpr uint32_t kMasked = uint32_t{1} << 31;
-
 }  // namespace kiln::gpu
 
 #endif  // KILN_KERNELS_GPU_REGISTERS_H_

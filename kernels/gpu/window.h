@@ -6,7 +6,7 @@
 
 #include "kernels/gpu/device.h"
 #include "kernels/gpu/family.h"
-#include "kernels/gpu/igemm_arguments.h"
+#include "kernels/gpu/indexing.h"
 
 namespace kiln::gpu {
 

@@ -1,6 +1,8 @@
 #ifndef KILN_LIB_CPU_CPU_SOLVER_H_
 #define KILN_LIB_CPU_CPU_SOLVER_H_
 
+#include <cstddef>
+
 #include "absl/status/status.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kiln/buffers.h"
@@ -26,6 +28,14 @@ class CpuSolver : public Solver {
   using Solver::Solver;
   ~CpuSolver() = default;
 };
+
+constexpr cpu::Element CpuElementOf(DataType type) {
+  using cpu::Element;
+  constexpr Element kElements[] = {Element::kFp32, Element::kFp16,
+                                   Element::kBf16, Element::kInt8,
+                                   Element::kInt32};
+  return kElements[static_cast<size_t>(type)];
+}
 
 // Gives kFailedPrecondition for a target that this machine can only plan for.
 absl::Status CheckCpuRuns(const Target& target);

@@ -6,7 +6,6 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
-#include "kernels/gpu/epilogue.h"
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/kernels.h"
 #include "kiln/convolution.h"
@@ -35,7 +34,7 @@ class GpuSolver : public Solver {
   // configuration that passes the limits.
   virtual absl::Status ForEachLaunch(const Shape& shape, const Config& config,
                                      const Arguments& arguments,
-                                     const gpu::Epilogue& epilogue,
+
                                      LaunchVisitor visit) const = 0;
 
  protected:
@@ -45,12 +44,12 @@ class GpuSolver : public Solver {
 
 // Requires a plan for a GPU.
 inline absl::Status ForEachLaunch(const Plan& plan, const Arguments& arguments,
-                                  const gpu::Epilogue& epilogue,
+
                                   LaunchVisitor visit) {
   const Choice& choice = Access::ChoiceOf(plan);
   return static_cast<const GpuSolver*>(choice.solver)
       ->ForEachLaunch(Access::ShapeOf(plan.problem()), choice.config, arguments,
-                      epilogue, visit);
+                      visit);
 }
 
 // Requires the type of a convolution's inputs.

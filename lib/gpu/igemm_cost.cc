@@ -127,7 +127,7 @@ int64_t StepClocks(Family family, const IgemmMapping& mapping) {
 // Each tensor once, and no faster for a cache.
 Wide TensorBytes(const Shape& shape, gpu::Element element) {
   const auto volume = [](const Spatial& s) { return Wide{s[0]} * s[1] * s[2]; };
-  return shape.groups * gpu::SizeOf(element) *
+  return Wide{shape.groups} * gpu::SizeOf(element) *
          (shape.batch * (shape.in_channels * volume(shape.input) +
                          shape.out_channels * volume(shape.output)) +
           shape.in_channels * (shape.out_channels * volume(shape.filter)));

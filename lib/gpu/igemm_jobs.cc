@@ -17,6 +17,7 @@
 #include "lib/arguments.h"
 #include "lib/gpu/igemm_mapping.h"
 #include "lib/gpu/index_layout.h"
+#include "lib/gpu/placement.h"
 #include "lib/lowering.h"
 
 namespace kiln::internal {
@@ -26,53 +27,10 @@ using gpu::kDigits;
 using gpu::Load;
 using kernels::DivideRoundingUp;
 
-// The part of an index that one job, or its first segment, covers.
-struct Box {
-  PerDigit<int64_t> begin = {};
-  PerDigit<int64_t> size = {1, 1, 1, 1};
-};
-
-// Boxes of `box` are numbered through `counts`. One may lie outside `whole`,
-// and then has a size below 1.
-Box NthBox(int64_t number, const PerDigit<int64_t>& counts,
-           const PerDigit<int64_t>& box, const PerDigit<int64_t>& whole) {
-  Box nth;
-  for (size_t digit = kDigits; digit-- > 0; number /= counts[digit]) {
-    nth.begin[digit] = number % counts[digit] * box[digit];
-    nth.size[digit] = std::min(box[digit], whole[digit] - nth.begin[digit]);
-  }
-  return nth;
-}
-
 // One digit, as the columns and the groups are.
 Box NthRange(int64_t number, int64_t size, int64_t whole) {
   return {{0, 0, 0, number * size},
           {1, 1, 1, std::min(size, whole - number * size)}};
-}
-
-// The step of a digit that does not move may be anything, and is left out.
-gpu::Digits StepsWithin(const Box& box, const PerDigit<Wide>& steps,
-                        int scale = 1) {
-  gpu::Digits narrow = {};
-  for (size_t digit = 0; digit < kDigits; ++digit) {
-    if (box.size[digit] > 1) {
-      narrow[digit] = static_cast<int32_t>(steps[digit] * scale);
-    }
-  }
-  return narrow;
-}
-
-// Adds one index to a placement, and returns its steps.
-gpu::Digits AddIndex(const Box& box, const PerDigit<Wide>& strides, int size,
-                     gpu::Placement& placement) {
-  const gpu::Digits steps = StepsWithin(box, strides, size);
-  for (size_t digit = 0; digit < kDigits; ++digit) {
-    placement.origin +=
-        static_cast<uint64_t>(strides[digit]) * size * box.begin[digit];
-    (steps[digit] < 0 ? placement.reach_begin : placement.reach_end) +=
-        steps[digit] * static_cast<int32_t>(box.size[digit] - 1);
-  }
-  return steps;
 }
 
 // The coordinate of a run without a border is the place in it.
@@ -108,11 +66,7 @@ struct Tensors {
 Tensors TensorsOf(const Shape& shape) {
   const auto span = [](int64_t first, int64_t second, const Spatial& rest,
                        const Strides& strides) {
-    int64_t last = (first - 1) * strides[0] + (second - 1) * strides[1];
-    for (size_t i = 0; i < kSpatialAxes; ++i) {
-      last += (rest[i] - 1) * strides[kFirstSpatialAxis + i];
-    }
-    return last + 1;
+    return Span({first, second, rest[0], rest[1], rest[2]}, strides);
   };
   const int64_t filters = shape.groups * shape.out_channels;
   const int64_t x = span(shape.batch, shape.groups * shape.in_channels,
@@ -169,34 +123,22 @@ class JobWriter {
   }
 
   void WriteSegments(int32_t slices) {
-    const PerDigit<int64_t> counts = CountBoxes(whole_depth_, depth_.size);
     // A phase that no tap reaches has none, and writes zeros.
-    job_.segment_count = static_cast<int32_t>(Product(counts));
-    if (job_.segment_count == 0) return;
+    job_.segments = CutIntoSegments(whole_depth_, depth_);
     job_.depth = mapping_.depth.Number(depth_.size);
-    job_.segments = IndexLayout().Number(counts);
-    for (size_t digit = 0; digit < kDigits; ++digit) {
-      job_.last_sizes[digit] = static_cast<int32_t>(
-          whole_depth_[digit] - (counts[digit] - 1) * depth_.size[digit]);
-    }
     job_.steps = static_cast<int32_t>(DivideRoundingUp(
         mapping_.depth.Count(depth_.size), gpu::StepElements(kernel_.element)));
     job_.slice_steps =
         static_cast<int32_t>(DivideRoundingUp(job_.steps, slices));
   }
 
-  gpu::Placement Place(const void* data, int64_t elements, int size,
-                       int64_t offset, int64_t group_step) const {
-    return {.address = reinterpret_cast<uintptr_t>(data),
-            .bytes = elements * size,
-            .origin = static_cast<uint64_t>(
-                (offset + group_step * groups_.begin.back()) * size),
-            .group_step = static_cast<uint64_t>(group_step) * size,
-            .reach_begin = 0,
-            .reach_end = size};
+  gpu::Placement PlaceGroups(const void* data, int64_t elements, int size,
+                             int64_t offset, int64_t group_step) const {
+    return Place(data, elements, size,
+                 offset + group_step * groups_.begin.back(), group_step);
   }
 
-  // All but the run and the borders. `input` must have its Place.
+  // All but the run and the borders. `input` must have its placement.
   void WriteInput(Load load, const Box& outer,
                   const PerDigit<Wide>& outer_strides,
                   const PerDigit<Wide>& depth_strides,
@@ -204,10 +146,7 @@ class JobWriter {
     const int size = gpu::SizeOf(kernel_.element);
     input.outer.offset = AddIndex(outer, outer_strides, size, input.placement);
     input.depth.offset = AddIndex(depth_, depth_strides, size, input.placement);
-    for (size_t digit = 0; digit < kDigits; ++digit) {
-      input.segment_steps[digit] = static_cast<uint64_t>(depth_strides[digit]) *
-                                   size * depth_.size[digit];
-    }
+    input.segment_steps = SegmentStepsOf(depth_, depth_strides, size);
     input.gathers_across =
         FinestStep(input.outer.offset) < FinestStep(input.depth.offset) ? 1 : 0;
     input.run_length = 4 * gpu::kMaxCoordinateSpan;  // No Range is longer.
@@ -224,7 +163,7 @@ class JobWriter {
     const int size = gpu::SizeOf(kernel_.element);
     gpu::Input& a = job_.a;
     a.placement =
-        Place(data, tensors_.a, size, piece_.a_offset, group_steps_.a);
+        PlaceGroups(data, tensors_.a, size, piece_.a_offset, group_steps_.a);
     WriteInput(kernel_.a_load, rows_, AStrides(c_, row_order, c_.row_step),
                AStrides(c_, depth_order, c_.depth_step), a);
     for (size_t i = 0; i < kSpatialAxes; ++i) {
@@ -278,8 +217,8 @@ class JobWriter {
 
   void WriteB(const void* data) {
     gpu::Input& b = job_.b;
-    b.placement = Place(data, tensors_.b, gpu::SizeOf(kernel_.element),
-                        piece_.b_offset, group_steps_.b);
+    b.placement = PlaceGroups(data, tensors_.b, gpu::SizeOf(kernel_.element),
+                              piece_.b_offset, group_steps_.b);
     WriteInput(kernel_.b_load, columns_, {0, 0, 0, c_.b_column_stride},
                Widen(mapping_.depth.order.Pick(c_.b_strides)), b);
     if (kernel_.b_load == Load::kDepth) {
@@ -293,7 +232,7 @@ class JobWriter {
     const int size = gpu::OutputSizeOf(kernel_.element);
     gpu::Output& c = job_.c;
     c.placement =
-        Place(data, tensors_.c, size, piece_.c_offset, group_steps_.c);
+        PlaceGroups(data, tensors_.c, size, piece_.c_offset, group_steps_.c);
     c.row_steps = AddIndex(rows_, Widen(mapping_.rows.order.Pick(c_.c_strides)),
                            size, c.placement);
     const gpu::Digits column_steps =

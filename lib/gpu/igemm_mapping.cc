@@ -11,11 +11,11 @@
 #include "kernels/gpu/igemm_shape.h"
 #include "kernels/gpu/indexing.h"
 #include "kernels/gpu/kernels.h"
-#include "kernels/gpu/registers.h"
 #include "kiln/convolution.h"
 #include "kiln/internal/shape.h"
 #include "lib/gpu/gpu_solver.h"
 #include "lib/gpu/index_layout.h"
+#include "lib/gpu/placement.h"
 #include "lib/lowering.h"
 
 namespace kiln::internal {
@@ -24,11 +24,6 @@ namespace {
 using gpu::Load;
 using kernels::Correlation;
 using kernels::DivideRoundingUp;
-
-// Between the first and the last element of a window. It also has a margin of
-// two chunks at each end, and must stay below gpu::kMasked.
-constexpr int64_t kMaxSpanBytes =
-    int64_t{gpu::kMasked} - int64_t{8} * gpu::kChunkBytes;
 
 // Rows and depth each get half of a coordinate's span. A run's coordinate can
 // count through a whole box, so this bounds volumes too. Holes multiply a
@@ -58,11 +53,6 @@ bool HasBorder(const Shape& shape, size_t axis) {
          shape.output[axis] != shape.input[axis];
 }
 
-PerDigit<Wide> InBytes(PerDigit<Wide> strides, int size) {
-  for (Wide& stride : strides) stride *= size;
-  return strides;
-}
-
 }  // namespace
 
 PerDigit<Wide> AStrides(const Correlation& correlation, const DigitOrder& order,
@@ -73,10 +63,6 @@ PerDigit<Wide> AStrides(const Correlation& correlation, const DigitOrder& order,
     strides[digit] = Wide{steps[axis]} * correlation.a_strides[axis];
   }
   return strides;
-}
-
-PerDigit<Wide> Widen(const PerDigit<int64_t>& values) {
-  return {values[0], values[1], values[2], values[3]};
 }
 
 IgemmMapper::IgemmMapper(const Shape& shape)

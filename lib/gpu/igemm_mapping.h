@@ -39,7 +39,6 @@ struct IgemmMapping {
 // Correlation's row_step or depth_step.
 PerDigit<Wide> AStrides(const kernels::Correlation& correlation,
                         const DigitOrder& order, const kernels::Digits& steps);
-PerDigit<Wide> Widen(const PerDigit<int64_t>& values);
 
 // Works out once what does not depend on the kernel.
 class IgemmMapper {

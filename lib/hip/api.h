@@ -78,6 +78,15 @@ Error ModuleLaunchKernel(Function function, unsigned grid_x, unsigned grid_y,
                          void** parameters,
                          void** extra) asm("hipModuleLaunchKernel");
 
+// And these, for profiling.
+
+Error EventCreate(Event* event) asm("hipEventCreate");
+Error EventDestroy(Event event) asm("hipEventDestroy");
+Error EventRecord(Event event, Stream stream) asm("hipEventRecord");
+Error EventSynchronize(Event event) asm("hipEventSynchronize");
+Error EventElapsedTime(float* milliseconds, Event start,
+                       Event stop) asm("hipEventElapsedTime");
+
 // The driver, the benchmarks and the device tests call these too.
 
 Error Malloc(void** data, size_t bytes) asm("hipMalloc");
@@ -86,12 +95,6 @@ Error Memcpy(void* to, const void* from, size_t bytes,
              CopyKind kind) asm("hipMemcpy");
 Error StreamCreate(Stream* stream) asm("hipStreamCreate");
 Error StreamDestroy(Stream stream) asm("hipStreamDestroy");
-Error EventCreate(Event* event) asm("hipEventCreate");
-Error EventDestroy(Event event) asm("hipEventDestroy");
-Error EventRecord(Event event, Stream stream) asm("hipEventRecord");
-Error EventSynchronize(Event event) asm("hipEventSynchronize");
-Error EventElapsedTime(float* milliseconds, Event start,
-                       Event stop) asm("hipEventElapsedTime");
 
 }  // namespace kiln::hip
 

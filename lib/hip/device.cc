@@ -1,6 +1,7 @@
 #include "lib/hip/device.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <iterator>
@@ -18,7 +19,6 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "kernels/gpu/architecture.h"
-#include "kernels/gpu/epilogue.h"
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/kernels.h"
 #include "kiln/buffers.h"
@@ -28,6 +28,7 @@
 #include "lib/access.h"
 #include "lib/arguments.h"
 #include "lib/enums.h"
+#include "lib/gpu/gpu_pointwise.h"
 #include "lib/gpu/gpu_solver.h"
 #include "lib/hip/api.h"
 #include "lib/hip/code_objects.h"
@@ -53,28 +54,6 @@ absl::Status Lacking(std::string_view problem) {
     }
   }
   return absl::FailedPreconditionError(text + " (--//:gpu_types)");
-}
-
-absl::StatusOr<int> FindDevice(std::optional<int> wanted) {
-  int count = 0;
-  const hip::Error error = hip::GetDeviceCount(&count);
-  if (error == hip::Error::kNoDevice ||
-      (error == hip::Error::kSuccess && count == 0)) {
-    return Lacking(
-        "HIP finds no AMD GPU (are /dev/kfd and /dev/dri accessible?)");
-  }
-  absl::Status status = CheckHip(error, "hipGetDeviceCount");
-  int number = wanted.value_or(0);
-  if (status.ok() && !wanted.has_value()) {
-    status = CheckHip(hip::GetDevice(&number), "hipGetDevice");
-  }
-  if (!status.ok()) return status;
-  if (number < 0 || number >= count) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("device is ", number,
-                     ", but HIP's are numbered from 0 to ", count - 1));
-  }
-  return number;
 }
 
 absl::StatusOr<Target> TargetOf(int number) {
@@ -131,9 +110,30 @@ absl::Status CheckHip(hip::Error error, std::string_view call) {
                    static_cast<int>(error), ")"));
 }
 
+absl::StatusOr<int> HipDevice::Find(std::optional<int> number) {
+  int count = 0;
+  const hip::Error error = hip::GetDeviceCount(&count);
+  if (error == hip::Error::kNoDevice ||
+      (error == hip::Error::kSuccess && count == 0)) {
+    return Lacking(
+        "HIP finds no AMD GPU (are /dev/kfd and /dev/dri accessible?)");
+  }
+  absl::Status status = CheckHip(error, "hipGetDeviceCount");
+  int found = number.value_or(0);
+  if (status.ok() && !number.has_value()) {
+    status = CheckHip(hip::GetDevice(&found), "hipGetDevice");
+  }
+  if (!status.ok()) return status;
+  if (found < 0 || found >= count) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "device is ", found, ", but HIP's are numbered from 0 to ", count - 1));
+  }
+  return found;
+}
+
 absl::StatusOr<std::unique_ptr<HipDevice>> HipDevice::Open(
     std::optional<int> number) {
-  const absl::StatusOr<int> found = FindDevice(number);
+  const absl::StatusOr<int> found = Find(number);
   if (!found.ok()) return found.status();
   const absl::StatusOr<Target> target = TargetOf(*found);
   if (!target.ok()) return target.status();
@@ -195,32 +195,83 @@ absl::Status HipDevice::CheckTarget(const Target& target) const {
 
 absl::Status HipDevice::CheckRuns(const Plan& plan) const {
   if (absl::Status fits = CheckTarget(plan.target()); !fits.ok()) return fits;
-  const DataType type = Access::ShapeOf(plan.problem()).type;
+  return CheckType(Access::ShapeOf(plan.problem()).type);
+}
+
+absl::Status HipDevice::CheckType(DataType type) const {
   if (modules_[static_cast<size_t>(GpuElementOf(type))].handle == nullptr) {
-    return Lacking(absl::StrCat("the plan is in ", Name(type)));
+    return Lacking(absl::StrCat("the tensors are in ", Name(type)));
   }
   return absl::OkStatus();
 }
 
 absl::Status HipDevice::Run(const Plan& plan, const Buffers& buffers,
                             const Workspace& workspace,
-                            const gpu::Epilogue& epilogue,
+
                             hip::Stream stream) const {
   if (absl::Status runs = CheckRuns(plan); !runs.ok()) return runs;
   const absl::StatusOr<Arguments> arguments =
       CheckArguments(plan, buffers, workspace);
   if (!arguments.ok()) return arguments.status();
   return OnDevice(number_, [&] {
-    return ForEachLaunch(plan, *arguments, epilogue, [&](const Launch& launch) {
+    return ForEachLaunch(plan, *arguments, [&](const Launch& launch) {
       return Enqueue(launch, stream);
     });
   });
 }
 
+template <typename Pass>
+absl::Status HipDevice::Run(const Pass& pass, hip::Stream stream) const {
+  if (absl::Status runs = CheckType(pass.type); !runs.ok()) return runs;
+  return OnDevice(number_, [&] {
+    return ForEachLaunch(
+        pass, [&](const Launch& launch) { return Enqueue(launch, stream); });
+  });
+}
+template absl::Status HipDevice::Run(const Pointwise&, hip::Stream) const;
+template absl::Status HipDevice::Run(const ChannelSum&, hip::Stream) const;
+
+absl::StatusOr<float> HipDevice::Time(
+    hip::Stream stream, absl::FunctionRef<absl::Status()> work) const {
+  float milliseconds = 0;
+  absl::Status timed = OnDevice(number_, [&] {
+    std::array<hip::Event, 2> events = {};
+    const auto& [start, stop] = events;
+    absl::Status status;
+    for (hip::Event& event : events) {
+      if (status.ok()) {
+        status = CheckHip(hip::EventCreate(&event), "hipEventCreate");
+      }
+    }
+    if (status.ok()) {
+      status = CheckHip(hip::EventRecord(start, stream), "hipEventRecord");
+    }
+    if (status.ok()) status = work();
+    if (status.ok()) {
+      status = CheckHip(hip::EventRecord(stop, stream), "hipEventRecord");
+    }
+    if (status.ok()) {
+      status = CheckHip(hip::EventSynchronize(stop), "hipEventSynchronize");
+    }
+    if (status.ok()) {
+      status = CheckHip(hip::EventElapsedTime(&milliseconds, start, stop),
+                        "hipEventElapsedTime");
+    }
+    for (hip::Event event : events) {
+      if (event != nullptr) {
+        status.Update(CheckHip(hip::EventDestroy(event), "hipEventDestroy"));
+      }
+    }
+    return status;
+  });
+  if (!timed.ok()) return timed;
+  return milliseconds;
+}
+
 absl::Status HipDevice::Enqueue(const Launch& launch,
                                 hip::Stream stream) const {
   // HIP copies the arguments before it returns, under capture too.
-  size_t bytes = launch.kernel->argument_bytes;
+  size_t bytes = launch.kernel->ArgumentBytes();
   void* extra[] = {std::bit_cast<void*>(hip::kLaunchBuffer),
                    const_cast<void*>(launch.arguments),
                    std::bit_cast<void*>(hip::kLaunchBufferSize), &bytes,

@@ -6,9 +6,9 @@
 #include <optional>
 #include <string_view>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "kernels/gpu/epilogue.h"
 #include "kernels/gpu/kernels.h"
 #include "kiln/buffers.h"
 #include "kiln/plan.h"
@@ -26,7 +26,9 @@ absl::Status CheckHip(hip::Error error, std::string_view call);
 // it is open.
 class HipDevice {
  public:
-  // With no `number`, opens the current device.
+  // Checks `number`. With none, gives the current device's.
+  static absl::StatusOr<int> Find(std::optional<int> number);
+
   static absl::StatusOr<std::unique_ptr<HipDevice>> Open(
       std::optional<int> number);
 
@@ -34,6 +36,7 @@ class HipDevice {
   HipDevice& operator=(const HipDevice&) = delete;
   ~HipDevice();
 
+  int number() const { return number_; }
   const Target& target() const { return target_; }
 
   // These say why not, if this device cannot run a target's plans, or one plan.
@@ -42,8 +45,16 @@ class HipDevice {
 
   // As HipContext::Run.
   absl::Status Run(const Plan& plan, const Buffers& buffers,
-                   const Workspace& workspace, const gpu::Epilogue& epilogue,
-                   hip::Stream stream) const;
+                   const Workspace& workspace, hip::Stream stream) const;
+
+  // The same for a Pointwise or a ChannelSum.
+  template <typename Pass>
+  absl::Status Run(const Pass& pass, hip::Stream stream) const;
+
+  // Waits for what `work` enqueues on `stream`, and returns the milliseconds
+  // between an event before it and one after.
+  absl::StatusOr<float> Time(hip::Stream stream,
+                             absl::FunctionRef<absl::Status()> work) const;
 
  private:
   struct Module {
@@ -56,6 +67,7 @@ class HipDevice {
   HipDevice(int number, const Target& target)
       : number_(number), target_(target) {}
 
+  absl::Status CheckType(DataType type) const;
   absl::Status Load(const CodeObject& code_object);
   absl::Status Enqueue(const Launch& launch, hip::Stream stream) const;
 

@@ -38,7 +38,7 @@ absl::Status HipContext::Run(const Plan& plan, const Buffers& buffers,
   if (device_ == nullptr) {
     return absl::FailedPreconditionError("the context has been moved from");
   }
-  return device_->Run(plan, buffers, workspace, {}, stream);
+  return device_->Run(plan, buffers, workspace, stream);
 }
 
 }  // namespace kiln

@@ -4,6 +4,7 @@
 #include <cstddef>
 
 #include "kiln/convolution.h"
+#include "kiln/fusion.h"
 
 namespace kiln {
 namespace internal {
@@ -25,6 +26,13 @@ class Buffers {
     return {Direction::kBackwardWeights, x, dy, dw};
   }
 
+  // The same tensors, with more for the kernel to do as it stores the output.
+  Buffers With(const Fusion& fusion) const {
+    Buffers fused = *this;
+    fused.fusion_ = fusion;
+    return fused;
+  }
+
  private:
   friend class internal::Access;
   Buffers(Direction direction, const void* first, const void* second,
@@ -38,6 +46,7 @@ class Buffers {
   const void* first_;
   const void* second_;
   void* output_;
+  Fusion fusion_;
 };
 
 // At least Plan::workspace_size bytes. What they hold beforehand does not

@@ -11,6 +11,7 @@
 
 namespace kiln {
 namespace internal {
+class Access;
 class Workers;
 }  // namespace internal
 
@@ -37,6 +38,7 @@ class CpuContext {
                    const Workspace& workspace = {});
 
  private:
+  friend class internal::Access;
   explicit CpuContext(std::unique_ptr<internal::Workers> workers);
 
   std::unique_ptr<internal::Workers> workers_;

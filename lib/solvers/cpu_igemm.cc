@@ -70,14 +70,6 @@ Lowering LoweringOf(const Shape& shape, const Config& config) {
   return {shape, config[kAcrossGroups] == 1};
 }
 
-cpu::Element ElementOf(DataType type) {
-  using cpu::Element;
-  constexpr Element kElements[] = {Element::kFp32, Element::kFp16,
-                                   Element::kBf16, Element::kInt8,
-                                   Element::kInt32};
-  return kElements[static_cast<size_t>(type)];
-}
-
 int64_t Saturate(Cycles value) {
   return static_cast<int64_t>(
       std::min<Cycles>(value, std::numeric_limits<int64_t>::max() / 2));
@@ -159,8 +151,8 @@ class Execution {
       : kernels_(kernels),
         lowering_(LoweringOf(shape, config)),
         arguments_(arguments),
-        input_(ElementOf(shape.type)),
-        output_(ElementOf(OutputType(shape.type))),
+        input_(CpuElementOf(shape.type)),
+        output_(CpuElementOf(OutputType(shape.type))),
         blocking_(BlockingOf(kernels, config)),
         phases_(PhaseCount(shape)),
         split_(config[kSplit]),
@@ -179,12 +171,13 @@ class Execution {
         [this](int64_t number, auto& scratch) { Multiply(number, scratch); });
     if (split_ == 1) return;
     const int64_t chunks = SlicesOf(0).chunks();
-    workers.ForEach(lowering_.parts() * chunks, [&](int64_t number,
-                                                    auto& scratch) {
-      const Piece piece = lowering_.Lower(number / chunks, 0);
-      SlicesOf(number / chunks)
-          .Reduce(kernels_, number % chunks, output_, OutputOf(piece), scratch);
-    });
+    workers.ForEach(lowering_.parts() * chunks,
+                    [&](int64_t number, auto& scratch) {
+                      const Piece piece = lowering_.Lower(number / chunks, 0);
+                      SlicesOf(number / chunks)
+                          .Reduce(kernels_, number % chunks,
+                                  OutputOf(number / chunks, piece), scratch);
+                    });
   }
 
  private:
@@ -209,10 +202,10 @@ class Execution {
     }
     const int64_t size = cpu::SizeOf(input_);
     cpu::Operands operands = {
-        input_, output_,
+        input_,
         static_cast<const std::byte*>(arguments_.a) + piece.a_offset * size,
         static_cast<const std::byte*>(arguments_.b) + piece.b_offset * size,
-        OutputOf(piece)};
+        OutputOf(part, piece)};
     if (split_ > 1) SlicesOf(part).Redirect(slice, piece.correlation, operands);
     cpu::RunTask(
         kernels_, piece.correlation, blocking_, operands,
@@ -221,9 +214,14 @@ class Execution {
         scratch);
   }
 
-  std::byte* OutputOf(const Piece& piece) const {
-    return static_cast<std::byte*>(arguments_.c) +
-           piece.c_offset * cpu::SizeOf(output_);
+  cpu::Output OutputOf(int64_t part, const Piece& piece) const {
+    // Across groups, a part is one column of each group.
+    const bool across = largest_.a_column_stride != 0;
+    const cpu::Output whole = {output_, static_cast<std::byte*>(arguments_.c),
+                               arguments_.epilogue,
+                               across ? lowering_.parts() : 1};
+    return whole.Advanced(piece.c_offset,
+                          across ? part : part * largest_.columns);
   }
 
   cpu::Slices SlicesOf(int64_t part) const {

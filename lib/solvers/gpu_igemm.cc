@@ -12,8 +12,6 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
-#include "kernels/correlation.h"
-#include "kernels/gpu/epilogue.h"
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/igemm_arguments.h"
 #include "kernels/gpu/igemm_shape.h"
@@ -37,7 +35,6 @@ namespace {
 
 using gpu::Kernel;
 using gpu::Load;
-using kernels::DivideRoundingUp;
 
 enum Field : uint8_t {
   kTileRows,
@@ -257,7 +254,7 @@ class GpuIgemm final : public GpuSolver {
 
   absl::Status ForEachLaunch(const Shape& shape, const Config& config,
                              const Arguments& arguments,
-                             const gpu::Epilogue& epilogue,
+
                              LaunchVisitor visit) const override {
     const IgemmMapping mapping = MappingOf(shape, config);
     const int32_t split = config[kSplit];
@@ -266,7 +263,7 @@ class GpuIgemm final : public GpuSolver {
          kWorkspaceAlignment - 1) /
         kWorkspaceAlignment * kWorkspaceAlignment;
     gpu::IgemmArguments batch = {
-        split, config[kTileRows], config[kTileColumns], epilogue, {}};
+        split, config[kTileRows], config[kTileColumns], arguments.epilogue, {}};
     uint32_t jobs = 0;
     int32_t tiles = 0;
     const auto launch = [&] {
@@ -278,7 +275,9 @@ class GpuIgemm final : public GpuSolver {
       const uint32_t y =
           batch.tile_rows * batch.tile_columns / gpu::kReduceWords;
       return visit(
-          {&gpu::ReductionOf(mapping.kernel->element()), {x, y, z}, &batch});
+          {&gpu::FindKernel(mapping.kernel->element(), Kernel::Kind::kReduce),
+           {x, y, z},
+           &batch});
     };
     absl::Status status =
         ForEachJob(shape, mapping, split, arguments, [&](const gpu::Job& job) {

@@ -15,7 +15,6 @@
 
 #include "absl/status/status.h"
 #include "gtest/gtest.h"
-#include "kernels/gpu/epilogue.h"
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/kernels.h"
 #include "kiln/hip_context.h"
@@ -25,7 +24,7 @@
 #include "tests/reference/kernel_problem.h"
 #include "tests/reference/operands.h"
 #include "tests/reference/verify.h"
-#include "tests/support/epilogue_check.h"
+#include "tests/support/pointwise_case.h"
 #include "tests/support/random_problem.h"
 
 namespace kiln {
@@ -54,16 +53,16 @@ class DeviceTest : public testing::Test {
     device_ = *std::move(opened);
   }
 
+  const internal::HipDevice& device() const { return *device_; }
   const Target& target() const { return device_->target(); }
 
   // Whether the build has the plan's type.
   bool IsBuilt(const Plan& plan) const { return device_->CheckRuns(plan).ok(); }
 
-  absl::Status Execute(const Plan& plan, const Operands& operands,
-                       const gpu::Epilogue& epilogue = {}) const {
+  absl::Status Execute(const Plan& plan, const Operands& operands) const {
     const auto run = reference::DeviceRun::Create(*device_, plan, operands);
     if (!run.ok()) return run.status();
-    const absl::Status status = run->Time(1, epilogue).status();
+    const absl::Status status = run->Time(1).status();
     return status.ok() ? run->CopyBack() : status;
   }
 
@@ -107,8 +106,9 @@ TEST_F(DeviceTest, ThePublicApiRunsOnTheNullStream) {
 }
 
 // Each crosses a tile's edge, a step's and a chunk's, and has padding.
-TEST_F(DeviceTest, EveryKernelIsExact) {
+TEST_F(DeviceTest, EveryConvolutionKernelIsExact) {
   for (const gpu::Kernel& kernel : gpu::kKernels) {
+    if (!kernel.IsConvolution()) continue;
     SCOPED_TRACE(kernel.name);
     const int chunk = gpu::ChunkElements(kernel.element());
     Convolution convolution = {
@@ -152,8 +152,9 @@ TEST_F(DeviceTest, EachDirectionTypeAndLayoutIsAccurate) {
   for (Convolution convolution : shapes) {
     for (const Direction direction : kDirections) {
       for (const DataType type : kTypes) {
-        if (type == DataType::kInt8 && direction != Direction::kForward)
+        if (type == DataType::kInt8 && direction != Direction::kForward) {
           continue;
+        }
         for (const Packed layout : kLayouts) {
           convolution.direction = direction;
           convolution.type = type;
@@ -189,8 +190,10 @@ TEST_F(DeviceTest, SegmentsAndJobsAreRebased) {
 }
 
 TEST_F(DeviceTest, TheOutputStageScalesAddsAndActivates) {
+  test::Random random(1);
   int turn = 0;
-  for (gpu::Epilogue epilogue : test::SampleEpilogues()) {
+  for (int activation = 0; activation <= static_cast<int>(Activation::kClamp);
+       ++activation) {
     for (const DataType type : kFloatTypes) {
       const Convolution convolution = {.type = type,
                                        .in_channels = 12,
@@ -200,19 +203,50 @@ TEST_F(DeviceTest, TheOutputStageScalesAddsAndActivates) {
                                        .filter = {3},
                                        .pad = {1},
                                        .y_layout = kLayouts[++turn / 2 % 2]};
-      const Plan plan =
-          Plan::Create(convolution, target(),
-                       {.config = turn % 2 == 0 ? "split=1" : "split=2"})
-              .value();
-      if (!IsBuilt(plan)) continue;
-      const auto operands =
-          Operands::Create(plan, {.small_integers = true}).value();
-      const std::vector<std::byte> bias = test::SampleBias(convolution);
-      const auto device_bias = DeviceBuffer::CopyOf(bias).value();
-      epilogue.bias = reinterpret_cast<uintptr_t>(device_bias.data());
-      ASSERT_EQ(Execute(plan, operands, epilogue), absl::OkStatus());
-      EXPECT_TRUE(test::HasEpilogue(convolution, operands, epilogue, bias));
+      Check(convolution,
+            Plan::Create(convolution, target(),
+                         {.config = turn % 2 == 0 ? "split=1" : "split=2"})
+                .value(),
+            {.fusion = test::RandomFusion(
+                 random, convolution, static_cast<Activation>(activation))});
     }
+  }
+}
+
+TEST_F(DeviceTest, ABiasGradientIsExact) {
+  for (const DataType type : kFloatTypes) {
+    for (const Packed layout : kLayouts) {
+      const Convolution convolution = {.direction = Direction::kBackwardWeights,
+                                       .type = type,
+                                       .batch = 3,
+                                       .in_channels = 1,
+                                       .out_channels = 3,
+                                       .input = {29, 31},
+                                       .filter = {1},
+                                       .y_layout = layout};
+      Check(convolution, Plan::Create(convolution, target()).value(),
+            {.small_integers = true, .bias_gradient = true});
+    }
+  }
+}
+
+TEST_F(DeviceTest, APointwisePassIsAccurate) {
+  test::Random random(2);
+  for (int i = 0; i < 24; ++i) {
+    test::PointwiseCase pointwise(random, kFloatTypes[i % 3]);
+    std::vector<DeviceBuffer> copies;
+    for (const auto& bytes : pointwise.buffers) {
+      copies.push_back(DeviceBuffer::CopyOf(bytes).value());
+    }
+    const absl::Status status = device().Run(
+        pointwise.At({copies[0].data(), copies[1].data(), copies[2].data()}),
+        nullptr);
+    if (absl::IsFailedPrecondition(status)) {
+      continue;  // The build lacks the type.
+    }
+    ASSERT_EQ(status, absl::OkStatus());
+    ASSERT_EQ(copies[2].CopyBack(pointwise.buffers[2]), absl::OkStatus());
+    EXPECT_TRUE(pointwise.IsRight());
   }
 }
 

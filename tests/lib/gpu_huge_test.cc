@@ -30,13 +30,13 @@ struct Cuts {
 
 Cuts CutsOf(const Plan& plan) {
   Cuts cuts;
-  internal::ForEachLaunch(plan, {}, {}, [&](const internal::Launch& launch) {
+  internal::ForEachLaunch(plan, {}, [&](const internal::Launch& launch) {
     const auto& arguments =
         *static_cast<const gpu::IgemmArguments*>(launch.arguments);
     for (uint32_t z = 0; z < launch.grid[2]; ++z) {
       cuts.jobs += launch.kernel->kind == gpu::Kernel::Kind::kIgemm ? 1 : 0;
       cuts.segments =
-          std::max<int64_t>(cuts.segments, arguments.jobs[z].segment_count);
+          std::max<int64_t>(cuts.segments, arguments.jobs[z].segments.count);
     }
     return absl::OkStatus();
   }).IgnoreError();
@@ -132,8 +132,9 @@ TEST(GpuHugeTest, MoreThanOneGridOrOneCoordinateHolds) {
 Dims StretchedStrides(test::Random& random, const Tensor& tensor) {
   std::vector<size_t> order(tensor.lengths().size());
   std::iota(order.rbegin(), order.rend(), 0);
-  if (random.OneIn(2))
+  if (random.OneIn(2)) {
     std::rotate(order.begin(), order.end() - 2, order.end() - 1);
+  }
   Dims strides(order.size());
   int64_t span = 1;
   for (const size_t dimension : order) {

@@ -57,7 +57,7 @@ std::vector<Problem> ValidProblems(const std::string& path) {
 std::vector<std::string> CheckedLaunches(const Plan& plan) {
   std::vector<std::string> names;
   const gpu::Family family = Access::GpuOf(plan.target()).family;
-  internal::ForEachLaunch(plan, {}, {}, [&](const internal::Launch& launch) {
+  internal::ForEachLaunch(plan, {}, [&](const internal::Launch& launch) {
     const auto [x, y, z] = launch.grid;
     EXPECT_TRUE(x > 0 && uint64_t{x} * launch.kernel->Threads(family) <
                              uint64_t{1} << 32);
@@ -74,8 +74,9 @@ TEST(GpuPlanTest, EveryListedProblemHasOneInsideHipsLimits) {
                                          {"tests/data/known-faults.txt", 24},
                                          {"tests/data/reports.txt", 35}};
   if (const char* more = std::getenv("KILN_PROBLEM_FILES")) {
-    for (const std::string_view path : absl::StrSplit(more, ':'))
+    for (const std::string_view path : absl::StrSplit(more, ':')) {
       files.emplace(path, 1);
+    }
   }
   for (const auto& [path, least] : files) {
     const std::vector<Problem> problems = ValidProblems(path);
@@ -119,8 +120,9 @@ TEST(GpuPlanTest, EachComposableKernelEntryConfiguresTheKernel) {
         Plan::Create(problem, Gpu("gfx1151"), {.solver = "gpu_igemm"}).value();
     const internal::Choice& choice = Access::ChoiceOf(plan);
     ASSERT_EQ(choice.source, internal::Source::kImported);
-    if (record.ck_split >= 0)
+    if (record.ck_split >= 0) {
       ASSERT_EQ(choice.config[2], std::max(record.ck_split, 1));
+    }
     const std::string tile =
         absl::StrCat(choice.config[0], "x", choice.config[1]);
     const std::string wanted =

@@ -10,7 +10,6 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "kernels/gpu/epilogue.h"
 #include "kiln/buffers.h"
 #include "kiln/plan.h"
 #include "lib/hip/api.h"
@@ -23,26 +22,16 @@ namespace {
 using internal::CheckHip;
 
 constexpr std::byte kMarginByte{0xff};
-constexpr size_t kWorkspace = 3;
 
 absl::Status Copy(void* to, const void* from, size_t bytes,
                   hip::CopyKind kind) {
   return CheckHip(hip::Memcpy(to, from, bytes, kind), "hipMemcpy");
 }
 
-std::span<std::byte> HostBytes(const Operands& operands, size_t buffer) {
-  if (buffer != kWorkspace) return operands.bytes(kRoles[buffer]);
-  const Workspace workspace = operands.workspace();
-  return {static_cast<std::byte*>(workspace.data), workspace.size};
-}
-
 }  // namespace
 
 void HipDeleter::operator()(std::byte* memory) const {
   std::ignore = hip::Free(memory);
-}
-void HipDeleter::operator()(ihipEvent_t* event) const {
-  std::ignore = hip::EventDestroy(event);
 }
 void HipDeleter::operator()(ihipStream_t* stream) const {
   std::ignore = hip::StreamDestroy(stream);
@@ -90,50 +79,41 @@ absl::StatusOr<DeviceRun> DeviceRun::Create(const internal::HipDevice& device,
   DeviceRun run(device, plan, operands);
   for (size_t i = 0; i < run.buffers_.size(); ++i) {
     absl::StatusOr<DeviceBuffer> buffer =
-        DeviceBuffer::CopyOf(HostBytes(operands, i));
+        DeviceBuffer::CopyOf(operands.bytes(i));
     if (!buffer.ok()) return buffer.status();
     run.buffers_[i] = *std::move(buffer);
   }
   hip::Stream stream = nullptr;
   absl::Status status = CheckHip(hip::StreamCreate(&stream), "hipStreamCreate");
   run.stream_.reset(stream);
-  for (auto& owned : run.events_) {
-    hip::Event event = nullptr;
-    status.Update(CheckHip(hip::EventCreate(&event), "hipEventCreate"));
-    owned.reset(event);
-  }
   if (!status.ok()) return status;
   return run;
 }
 
-absl::StatusOr<double> DeviceRun::Time(int64_t count,
-                                       const gpu::Epilogue& epilogue) const {
-  const Buffers buffers = operands_->BuffersAt(
-      {buffers_[kX].data(), buffers_[kW].data(), buffers_[kY].data()});
+absl::StatusOr<double> DeviceRun::Time(int64_t count) const {
+  Operands::Addresses addresses;
+  std::ranges::transform(buffers_, addresses.begin(), &DeviceBuffer::data);
+  const Buffers buffers = operands_->BuffersAt(addresses);
   const Workspace workspace = {buffers_[kWorkspace].data(),
                                plan_->workspace_size()};
-  const auto& [start, stop] = events_;
-  absl::Status status =
-      CheckHip(hip::EventRecord(start.get(), stream_.get()), "hipEventRecord");
-  for (int64_t i = 0; i < count && status.ok(); ++i) {
-    status = device_->Run(*plan_, buffers, workspace, epilogue, stream_.get());
-  }
-  status.Update(
-      CheckHip(hip::EventRecord(stop.get(), stream_.get()), "hipEventRecord"));
-  status.Update(
-      CheckHip(hip::EventSynchronize(stop.get()), "hipEventSynchronize"));
-  float milliseconds = 0;
-  status.Update(
-      CheckHip(hip::EventElapsedTime(&milliseconds, start.get(), stop.get()),
-               "hipEventElapsedTime"));
-  if (!status.ok()) return status;
-  return milliseconds / static_cast<double>(count);
+  const absl::StatusOr<float> milliseconds = device_->Time(stream_.get(), [&] {
+    absl::Status status;
+    for (int64_t i = 0; i < count && status.ok(); ++i) {
+      status =
+          operands_->options().bias_gradient
+              ? device_->Run(operands_->ChannelSumAt(addresses), stream_.get())
+              : device_->Run(*plan_, buffers, workspace, stream_.get());
+    }
+    return status;
+  });
+  if (!milliseconds.ok()) return milliseconds.status();
+  return *milliseconds / static_cast<double>(count);
 }
 
 absl::Status DeviceRun::CopyBack() const {
   absl::Status status;
-  for (const size_t i : {size_t{operands_->output()}, kWorkspace}) {
-    status.Update(buffers_[i].CopyBack(HostBytes(*operands_, i)));
+  for (const size_t i : {size_t{operands_->output()}, size_t{kWorkspace}}) {
+    status.Update(buffers_[i].CopyBack(operands_->bytes(i)));
   }
   return status;
 }

@@ -11,7 +11,6 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "kernels/gpu/epilogue.h"
 #include "kiln/plan.h"
 #include "lib/hip/api.h"
 #include "lib/hip/device.h"
@@ -22,7 +21,6 @@ namespace kiln::reference {
 // Releases what HIP made. Nothing could be done about a failure.
 struct HipDeleter {
   void operator()(std::byte* memory) const;
-  void operator()(ihipEvent_t* event) const;
   void operator()(ihipStream_t* stream) const;
 };
 
@@ -55,8 +53,7 @@ class DeviceRun {
 
   // Runs `count` times on a stream of its own, and waits. Returns the mean
   // milliseconds between two HIP events.
-  absl::StatusOr<double> Time(int64_t count,
-                              const gpu::Epilogue& epilogue = {}) const;
+  absl::StatusOr<double> Time(int64_t count) const;
 
   // Brings the output and the workspace back to the operands.
   absl::Status CopyBack() const;
@@ -69,9 +66,8 @@ class DeviceRun {
   const internal::HipDevice* device_;
   const Plan* plan_;
   const Operands* operands_;
-  std::array<DeviceBuffer, 4> buffers_;  // By role, and then the workspace.
+  std::array<DeviceBuffer, kBufferCount> buffers_;
   HipOwned<ihipStream_t> stream_;
-  std::array<HipOwned<ihipEvent_t>, 2> events_;
 };
 
 }  // namespace kiln::reference

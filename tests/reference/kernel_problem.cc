@@ -44,7 +44,7 @@ absl::StatusOr<Plan> PlanForKernel(const gpu::Kernel& kernel,
            shape.b_load != Load::kGather)});
   if (!plan.ok()) return plan;
   bool runs = false;
-  internal::ForEachLaunch(*plan, {}, {}, [&](const internal::Launch& launch) {
+  internal::ForEachLaunch(*plan, {}, [&](const internal::Launch& launch) {
     runs = runs || launch.kernel == &kernel;
     return absl::OkStatus();
   }).IgnoreError();

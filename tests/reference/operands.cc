@@ -16,6 +16,7 @@
 #include "kiln/convolution.h"
 #include "kiln/plan.h"
 #include "kiln/problem.h"
+#include "tests/reference/elements.h"
 #include "tests/reference/guarded_buffer.h"
 #include "tests/reference/pattern.h"
 
@@ -81,29 +82,50 @@ std::optional<Index> IndexAt(const Tensor& tensor, int64_t offset) {
 absl::StatusOr<Operands> Operands::Create(const Plan& plan,
                                           const OperandOptions& options) {
   const Problem& problem = plan.problem();
-  std::vector<GuardedBuffer> memory;
-  for (const size_t bytes : {problem.x().bytes(), problem.w().bytes(),
-                             problem.y().bytes(), plan.workspace_size()}) {
+  const FusionOptions fusion = options.fusion.value_or(FusionOptions());
+  Operands operands(problem, options);
+  const Tensor& output = operands.tensor(operands.output());
+  const int64_t channels = fusion.has_bias ? problem.y().lengths()[1] : 0;
+  for (const size_t bytes :
+       {problem.x().bytes(), problem.w().bytes(), problem.y().bytes(),
+        plan.workspace_size(),
+        fusion.residual == FusionOptions::Residual::kSeparate ? output.bytes()
+                                                              : 0,
+        channels * (output.bytes() / output.size())}) {
     absl::StatusOr<GuardedBuffer> buffer =
         GuardedBuffer::Create(bytes, options.guard, options.sparse);
     if (!buffer.ok()) return buffer.status();
-    memory.push_back(*std::move(buffer));
+    operands.memory_.push_back(*std::move(buffer));
   }
-  Operands operands(problem, options, std::move(memory));
   for (const Role role : kRoles) {
-    const Tensor& tensor = operands.tensor(role);
-    const Pattern& pattern = operands.patterns_.emplace_back(
-        tensor.type(), Scramble(options.seed * kRoles.size() + role),
-        options.significant_bits, options.small_integers);
-    if (role == operands.output() || options.sparse) continue;
-    std::ranges::fill(operands.bytes(role), kNanByte);
-    const size_t size = tensor.bytes() / tensor.size();
-    ForEachRun(tensor, [&](int64_t offset, int64_t count) {
-      pattern.Copy(offset, count, &operands.bytes(role)[offset * size]);
-    });
+    operands.patterns_.emplace_back(
+        operands.tensor(role).type(),
+        Scramble(options.seed * kRoles.size() + role), options.significant_bits,
+        options.small_integers);
   }
-  if (!options.sparse) operands.PoisonOutputAndWorkspace();
+  // Negative offsets are no part of y's pattern.
+  operands.pattern(kY).Copy(-channels, channels, operands.bytes(kBias).data());
+  if (options.sparse) return operands;
+
+  for (const Role role : kRoles) {
+    const std::span<std::byte> bytes =
+        operands.bytes(role == operands.output() ? size_t{kResidual} : role);
+    std::ranges::fill(bytes, kNanByte);
+    if (!bytes.empty()) operands.Fill(role, bytes);
+  }
+  for (size_t i = 0; options.bias_gradient && i < problem.x().size(); ++i) {
+    WriteElement(problem.x().type(), 1, operands.bytes(kX).data(),
+                 static_cast<int64_t>(i));
+  }
+  operands.PoisonOutputAndWorkspace();
   return operands;
+}
+
+void Operands::Fill(Role role, std::span<std::byte> bytes) const {
+  const size_t size = tensor(role).bytes() / tensor(role).size();
+  ForEachRun(tensor(role), [&](int64_t offset, int64_t count) {
+    pattern(role).Copy(offset, count, &bytes[offset * size]);
+  });
 }
 
 const Tensor& Operands::tensor(Role role) const {
@@ -116,16 +138,36 @@ Role Operands::output() const {
   return problem_.direction() == Direction::kBackwardData ? kX : kW;
 }
 
-Buffers Operands::buffers() const {
-  return BuffersAt(
-      {memory_[kX].data(), memory_[kW].data(), memory_[kY].data()});
+Operands::Addresses Operands::addresses() const {
+  Addresses addresses;
+  std::ranges::transform(memory_, addresses.begin(), &GuardedBuffer::data);
+  return addresses;
 }
 
-Buffers Operands::BuffersAt(const std::array<std::byte*, 3>& copies) const {
-  const auto [x, w, y] = copies;
-  if (output() == kY) return Buffers::Forward(x, w, y);
-  return output() == kX ? Buffers::BackwardData(y, w, x)
-                        : Buffers::BackwardWeights(x, y, w);
+Buffers Operands::BuffersAt(const Addresses& addresses) const {
+  const auto [x, w, y, workspace, residual, bias] = addresses;
+  Fusion fusion = options_.fusion.value_or(FusionOptions()).parameters;
+  if (!bytes(kResidual).empty()) fusion.residual = residual;
+  if (is_in_place()) fusion.residual = addresses[output()];
+  if (!bytes(kBias).empty()) fusion.bias = bias;
+  return (output() == kY   ? Buffers::Forward(x, w, y)
+          : output() == kX ? Buffers::BackwardData(y, w, x)
+                           : Buffers::BackwardWeights(x, y, w))
+      .With(fusion);
+}
+
+internal::ChannelSum Operands::ChannelSumAt(const Addresses& addresses) const {
+  const Tensor& dy = problem_.y();
+  internal::ChannelSum pass = {
+      dy.type(), {1, 1, 1, 1, 1}, addresses[kY], {}, addresses[kW]};
+  std::ranges::copy(dy.lengths(), pass.lengths.begin());
+  std::ranges::copy(dy.strides(), pass.strides.begin());
+  return pass;
+}
+
+bool Operands::is_in_place() const {
+  return options_.fusion.has_value() &&
+         options_.fusion->residual == FusionOptions::Residual::kInPlace;
 }
 
 std::byte Operands::poison() const {
@@ -135,7 +177,8 @@ std::byte Operands::poison() const {
 
 void Operands::PoisonOutputAndWorkspace() const {
   std::ranges::fill(bytes(output()), poison());
-  std::ranges::fill(memory_.back().bytes(), kNanByte);
+  std::ranges::fill(bytes(kWorkspace), kNanByte);
+  if (is_in_place()) Fill(output(), bytes(output()));
 }
 
 }  // namespace kiln::reference

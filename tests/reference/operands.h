@@ -12,8 +12,10 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "kiln/buffers.h"
+#include "kiln/fusion.h"
 #include "kiln/plan.h"
 #include "kiln/problem.h"
+#include "lib/pointwise.h"
 #include "tests/reference/guarded_buffer.h"
 #include "tests/reference/pattern.h"
 
@@ -23,6 +25,19 @@ enum Role : uint8_t { kX, kW, kY };
 inline constexpr std::array kRoles = {kX, kW, kY};
 
 inline constexpr uint64_t kDefaultSeed = 12345678;
+
+// The buffers of a run are numbered: first by role, and then these.
+enum Extra : uint8_t { kWorkspace = 3, kResidual, kBias };
+inline constexpr size_t kBufferCount = 6;
+
+// A Fusion whose tensors are still to be made.
+struct FusionOptions {
+  enum class Residual : uint8_t { kNone, kSeparate, kInPlace };
+
+  Fusion parameters = {};  // With no pointers.
+  Residual residual = Residual::kNone;
+  bool has_bias = false;
+};
 
 struct OperandOptions {
   Guard guard = Guard::kNone;
@@ -34,6 +49,11 @@ struct OperandOptions {
   // Only reserves addresses, for tensors of any size. Nothing is filled in or
   // poisoned: inputs must be read through Operands::pattern.
   bool sparse = false;
+  std::optional<FusionOptions> fusion = {};
+  // For backward weights with a single weight in each filter. x is all ones, so
+  // that dw is the gradient of a bias, and ChannelSumAt runs instead of the
+  // plan.
+  bool bias_gradient = false;
 };
 
 // The tensors and workspace of one run, in host memory.
@@ -47,31 +67,43 @@ class Operands {
 
   const Problem& problem() const { return problem_; }
   const Tensor& tensor(Role role) const;
-  std::span<std::byte> bytes(Role role) const { return memory_[role].bytes(); }
+  std::span<std::byte> bytes(size_t buffer) const {
+    return memory_[buffer].bytes();
+  }
   Role output() const;
   const OperandOptions& options() const { return options_; }
+  // A residual holds the output's, which has no other use.
   const Pattern& pattern(Role role) const { return patterns_[role]; }
 
-  Buffers buffers() const;
-  // The same for copies of the tensors, which are by role.
-  Buffers BuffersAt(const std::array<std::byte*, 3>& copies) const;
+  using Addresses = std::array<std::byte*, kBufferCount>;
+  Addresses addresses() const;
+  Buffers buffers() const { return BuffersAt(addresses()); }
   Workspace workspace() const {
-    return {memory_.back().data(), memory_.back().bytes().size()};
+    return {memory_[kWorkspace].data(), bytes(kWorkspace).size()};
   }
+
+  // These take the addresses of the buffers, or of copies of them.
+  Buffers BuffersAt(const Addresses& addresses) const;
+  internal::ChannelSum ChannelSumAt(const Addresses& addresses) const;
+
+  // Whether the output starts as its own residual.
+  bool is_in_place() const;
 
   // The byte that fills a poisoned output.
   std::byte poison() const;
+  // Leaves a residual in place, if there is one.
   void PoisonOutputAndWorkspace() const;
 
  private:
-  Operands(const Problem& problem, const OperandOptions& options,
-           std::vector<GuardedBuffer> memory)
-      : problem_(problem), options_(options), memory_(std::move(memory)) {}
+  Operands(const Problem& problem, const OperandOptions& options)
+      : problem_(problem), options_(options) {}
+
+  void Fill(Role role, std::span<std::byte> bytes) const;
 
   Problem problem_;
   OperandOptions options_;
-  std::vector<Pattern> patterns_;      // By role.
-  std::vector<GuardedBuffer> memory_;  // By role, and then the workspace.
+  std::vector<Pattern> patterns_;  // By role.
+  std::vector<GuardedBuffer> memory_;
 };
 
 // Calls `visit(offset, count)` for each run of neighbouring elements, in the

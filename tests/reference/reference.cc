@@ -62,8 +62,9 @@ Reference::Loop Reference::AxisLoop(size_t axis, int64_t position) const {
     // The solutions of a linear equation within bounds are evenly spaced.
     if (loop.count == 0) loop.first = at;
     if (loop.count == 1) {
-      for (const Role role : kRoles)
+      for (const Role role : kRoles) {
         loop.step[role] = at[role] - loop.first[role];
+      }
     }
     ++loop.count;
   }
@@ -142,8 +143,9 @@ Sum Reference::Accumulate(Reader read, const std::array<Loop, 4>& loops) const {
 
 Sum Reference::At(const Index& index) {
   for (size_t axis = 0; axis < convolution_.input.size(); ++axis) {
-    if (index[2 + axis] != position_[2 + axis])
+    if (index[2 + axis] != position_[2 + axis]) {
       axis_loops_[axis] = AxisLoop(axis, index[2 + axis]);
+    }
   }
   position_ = index;
   std::array loops = {ChannelLoop(index), axis_loops_[0], axis_loops_[1],

@@ -18,6 +18,7 @@
 #include "kiln/convolution.h"
 #include "kiln/problem.h"
 #include "tests/reference/elements.h"
+#include "tests/reference/fusion.h"
 #include "tests/reference/operands.h"
 #include "tests/reference/reference.h"
 
@@ -94,6 +95,20 @@ Finding Judge(const Operands& operands, Reference& reference,
   const double actual = ReadElement(
       tensor.type(), operands.bytes(operands.output()).data(), offset);
   Sum exact = reference.At(index);
+  if (const auto& fusion = operands.options().fusion; fusion.has_value()) {
+    const bool has_residual =
+        fusion->residual != FusionOptions::Residual::kNone;
+    const auto [value, error] = Fuse(
+        fusion->parameters, {exact.value, Tolerance(DataType::kFp32, exact)},
+        has_residual ? operands.pattern(operands.output()).ValueAt(offset) : 0,
+        fusion->has_bias
+            ? ReadElement(tensor.type(), operands.bytes(kBias).data(), index[1])
+            : 0);
+    const double tolerance =
+        error + Tolerance(tensor.type(), {std::abs(value) + error});
+    return {index, actual, value, Error(tensor.type(), actual, {value}),
+            std::isfinite(tolerance) ? tolerance : 1};
+  }
   if (operands.options().small_integers && tensor.type() != DataType::kInt32) {
     uint32_t rounded = 0;
     WriteElement(tensor.type(), exact.value, &rounded, 0);

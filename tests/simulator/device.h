@@ -17,7 +17,7 @@ namespace kiln::gpu {
 
 template <typename T>
 const T& Reread(const T& argument) {
-  return argument;
+  return argument;  // NOLINT(bugprone-return-const-ref-from-parameter)
 }
 
 inline int Thread() { return simulator::lane::Thread(); }

@@ -9,6 +9,7 @@
 
 #include "gtest/gtest.h"
 #include "kernels/gpu/family.h"
+#include "kernels/gpu/indexing.h"
 #include "kernels/gpu/registers.h"
 #include "kiln/kiln.h"
 #include "tests/simulator/device.h"
@@ -327,9 +328,9 @@ int64_t Conflicts() {
 
 TEST(CountersTest, BankConflicts) {
   EXPECT_EQ(Conflicts<1>(), 0);
-  EXPECT_EQ(Conflicts<2>(), 2 * 1);
+  EXPECT_EQ(Conflicts<2>(), 2);  // One in each wave.
   EXPECT_EQ(Conflicts<31>(), 0);
-  EXPECT_EQ(Conflicts<32>(), 2 * 31);
+  EXPECT_EQ(Conflicts<32>(), 62);
 }
 
 }  // namespace

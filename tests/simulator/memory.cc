@@ -77,7 +77,7 @@ std::optional<Fault> Region::Load(const Actor& actor, int64_t offset, int bytes,
   if (auto fault = Touch(offset, bytes)) return fault;
   for (int i = 0; writers_.has_value() && i < bytes; i += 1 << size_shift_) {
     const uint32_t writer = WriterOf(offset + i);
-    if (writer == 0) {
+    if (writer == 0 && description_.use == Use::kWorkspace) {
       return Blame(FaultKind::kUnwrittenRead, offset, bytes,
                    "nothing wrote them");
     }
@@ -100,9 +100,9 @@ std::optional<Fault> Region::Store(const Actor& actor, int64_t offset,
     return Blame(FaultKind::kWrongWay, offset, bytes, "an input is written");
   }
   if (auto fault = Touch(offset, bytes)) return fault;
-  // Each launch may reuse the workspace.
+  // Only an output is written once and for all.
   const uint32_t first_rival =
-      description_.use == Use::kWorkspace ? actor.first_of_launch : 1;
+      description_.use == Use::kOutput ? 1 : actor.first_of_launch;
   for (int i = 0; i < bytes; i += 1 << size_shift_) {
     const uint32_t writer =
         std::exchange(WriterOf(offset + i), actor.workgroup);

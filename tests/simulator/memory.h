@@ -3,6 +3,7 @@
 #ifndef KILN_TESTS_SIMULATOR_MEMORY_H_
 #define KILN_TESTS_SIMULATOR_MEMORY_H_
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -27,7 +28,12 @@ struct Actor {
 // Host memory that kernels may use as one tensor, or as the workspace.
 class Region {
  public:
-  enum class Use : uint8_t { kInput, kOutput, kWorkspace };
+  enum class Use : uint8_t {
+    kInput,
+    kOutput,
+    kUpdated,  // Any launch may read and write it.
+    kWorkspace,
+  };
 
   struct Description {
     std::string name;
@@ -37,6 +43,8 @@ class Region {
     const Tensor* tensor = nullptr;
     // If set, reads come from this instead of from `bytes`.
     const reference::Pattern* pattern = nullptr;
+    // What is noted as written at a time, if there is no tensor.
+    size_t element_bytes = 4;
   };
 
   explicit Region(Description description);
@@ -66,7 +74,7 @@ class Region {
   uint32_t& WriterOf(int64_t offset) const;
 
   const Description description_;
-  int size_shift_ = 2;  // Of an element; the workspace holds words.
+  int size_shift_ = std::countr_zero(description_.element_bytes);
   bool has_gaps_ = false;
   // For each element, the workgroup that last wrote it, or 0.
   std::optional<reference::GuardedBuffer> writers_;

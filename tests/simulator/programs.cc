@@ -7,6 +7,7 @@
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/igemm.h"
 #include "kernels/gpu/kernel_list.h"
+#include "kernels/gpu/pointwise.h"
 #include "kernels/gpu/reduce.h"
 #include "tests/simulator/lane.h"
 
@@ -28,11 +29,10 @@ std::span<const Program> ProgramsOf() {
 #define KILN_IGEMM(...)                                          \
   ProgramOf<gpu::Igemm<kFamily, KILN_IGEMM_SHAPE(__VA_ARGS__)>>( \
       KILN_QUOTE(KILN_IGEMM_NAME(__VA_ARGS__))),
-#define KILN_REDUCE(type)                               \
-  ProgramOf<gpu::Reduce<kFamily, KILN_ELEMENT_##type>>( \
-      KILN_QUOTE(KILN_REDUCE_NAME(type))),
-  static constexpr Program kPrograms[] = {
-      KILN_KERNELS(KILN_IGEMM, KILN_REDUCE)};
+#define KILN_OTHER(type, name, Class)                  \
+  ProgramOf<gpu::Class<kFamily, KILN_ELEMENT_##type>>( \
+      KILN_QUOTE(KILN_OTHER_NAME(type, name))),
+  static constexpr Program kPrograms[] = {KILN_KERNELS(KILN_IGEMM, KILN_OTHER)};
   return kPrograms;
 }
 

@@ -29,6 +29,10 @@ struct ihipModuleSymbol_t {
   const kiln::simulator::Program* program;
 };
 
+struct ihipEvent_t {
+  int64_t workgroups;  // That had run when it was recorded.
+};
+
 struct ihipModule_t {
   const char* image;
   int device;
@@ -85,10 +89,12 @@ std::span<const Program> Programs(Family family) {
 // Does `work` if the call is not to fail. It needs `device` to exist.
 template <typename Work>
 hip::Error Call(int device, Work work) {
-  if (installed == nullptr || installed->devices.empty())
+  if (installed == nullptr || installed->devices.empty()) {
     return hip::Error::kNoDevice;
-  if (++installed->calls == installed->failing_call)
+  }
+  if (++installed->calls == installed->failing_call) {
     return hip::Error::kOutOfMemory;
+  }
   if (device < 0 || device >= std::ssize(installed->devices)) {
     return hip::Error::kInvalidDevice;
   }
@@ -233,6 +239,32 @@ Error ModuleLaunchKernel(Function function, unsigned grid_x, unsigned grid_y,
            *static_cast<size_t*>(extra[3])});
       if (!ran) error = Error::kLaunchFailure;
     }
+  });
+}
+
+Error EventCreate(Event* event) {
+  return Call(current_device,
+              [&](const Device&, Error&) { *event = new ihipEvent_t(); });
+}
+
+Error EventDestroy(Event event) {
+  return Call(current_device, [&](const Device&, Error&) { delete event; });
+}
+
+Error EventRecord(Event event, Stream /*stream*/) {
+  return Call(current_device, [&](const Device&, Error&) {
+    event->workgroups = installed->simulator.counters().workgroups;
+  });
+}
+
+Error EventSynchronize(Event /*event*/) {
+  return Call(current_device, [](const Device&, Error&) {});
+}
+
+// The simulator has no clock, so each workgroup counts as a millisecond.
+Error EventElapsedTime(float* milliseconds, Event start, Event stop) {
+  return Call(current_device, [&](const Device&, Error&) {
+    *milliseconds = static_cast<float>(stop->workgroups - start->workgroups);
   });
 }
 

@@ -24,8 +24,9 @@ class SharedMemory {
   template <int kWords, bool kWrites>
   uint32_t* Access(int thread, int address) {
     const size_t first = static_cast<uint32_t>(address) / 4;
-    if (address % (4 * kWords) != 0 || first + kWords > words_.size())
+    if (address % (4 * kWords) != 0 || first + kWords > words_.size()) {
       return nullptr;
+    }
     const uint64_t me = epoch_ + thread;
     for (size_t i = first; i < first + kWords; ++i) {
       if (IsOther(writers_[i], me)) return nullptr;

@@ -6,7 +6,6 @@
 #include <string>
 
 #include "absl/status/status.h"
-#include "kernels/gpu/epilogue.h"
 #include "kiln/buffers.h"
 #include "kiln/plan.h"
 #include "lib/hip/device.h"
@@ -20,42 +19,45 @@ namespace kiln::simulator {
 
 std::array<Region*, 3> MapOperands(Simulator& simulator,
                                    const reference::Operands& operands) {
+  using enum Region::Use;
+  const auto map_tensor = [&](const std::string& name, size_t buffer,
+                              reference::Role role, Region::Use use) {
+    return &simulator.Map(
+        {name, operands.bytes(buffer), use, &operands.tensor(role),
+         use == kInput && operands.options().sparse ? &operands.pattern(role)
+                                                    : nullptr});
+  };
   std::array<Region*, 3> regions = {};
   for (const reference::Role role : reference::kRoles) {
-    const bool is_output = role == operands.output();
-    const bool has_pattern = !is_output && operands.options().sparse;
-    regions[role] = &simulator.Map(
-        {.name = std::string(1, "xwy"[role]),
-         .bytes = operands.bytes(role),
-         .use = is_output ? Region::Use::kOutput : Region::Use::kInput,
-         .tensor = &operands.tensor(role),
-         .pattern = has_pattern ? &operands.pattern(role) : nullptr});
+    const Region::Use written = operands.is_in_place() ? kUpdated : kOutput;
+    regions[role] = map_tensor({"xwy"[role]}, role, role,
+                               role == operands.output() ? written : kInput);
   }
-  const Workspace workspace = operands.workspace();
+  map_tensor("the residual", reference::kResidual, operands.output(), kInput);
+  simulator.Map({"the bias", operands.bytes(reference::kBias)});
   simulator.Map(
-      {.name = "the workspace",
-       .bytes = {static_cast<std::byte*>(workspace.data), workspace.size},
-       .use = Region::Use::kWorkspace});
+      {"the workspace", operands.bytes(reference::kWorkspace), kWorkspace});
   return regions;
 }
 
 absl::Status RunMapped(Simulator& simulator, const Plan& plan,
-                       const reference::Operands& operands,
-                       const gpu::Epilogue& epilogue) {
+                       const reference::Operands& operands) {
   const Runtime runtime(simulator, {Device::Like(plan.target())});
   const auto device = internal::HipDevice::Open(std::nullopt);
   if (!device.ok()) return device.status();
-  absl::Status status = (*device)->Run(plan, operands.buffers(),
-                                       operands.workspace(), epilogue, nullptr);
+  absl::Status status =
+      operands.options().bias_gradient
+          ? (*device)->Run(operands.ChannelSumAt(operands.addresses()), nullptr)
+          : (*device)->Run(plan, operands.buffers(), operands.workspace(),
+                           nullptr);
   const std::optional<Fault>& fault = simulator.fault();
   return fault.has_value() ? absl::DataLossError(fault->text) : status;
 }
 
 absl::Status Simulate(Simulator& simulator, const Plan& plan,
-                      const reference::Operands& operands,
-                      const gpu::Epilogue& epilogue) {
+                      const reference::Operands& operands) {
   const Region& output = *MapOperands(simulator, operands)[operands.output()];
-  absl::Status status = RunMapped(simulator, plan, operands, epilogue);
+  absl::Status status = RunMapped(simulator, plan, operands);
   if (!status.ok()) return status;
   const std::optional<Fault> fault = output.CheckAllWritten();
   return fault.has_value() ? absl::DataLossError(fault->text) : status;

@@ -6,7 +6,6 @@
 #include <array>
 
 #include "absl/status/status.h"
-#include "kernels/gpu/epilogue.h"
 #include "kiln/plan.h"
 #include "tests/reference/operands.h"
 #include "tests/simulator/memory.h"
@@ -14,20 +13,18 @@
 
 namespace kiln::simulator {
 
-// Maps the tensors and the workspace. Returns the former, by role.
+// Maps all the buffers. Returns x, w and y.
 std::array<Region*, 3> MapOperands(Simulator& simulator,
                                    const reference::Operands& operands);
 
 // Runs on a device like the plan's target, over operands that have been mapped.
 // A fault gives kDataLoss.
 absl::Status RunMapped(Simulator& simulator, const Plan& plan,
-                       const reference::Operands& operands,
-                       const gpu::Epilogue& epilogue = {});
+                       const reference::Operands& operands);
 
 // Both of the above, and then checks that every output was written.
 absl::Status Simulate(Simulator& simulator, const Plan& plan,
-                      const reference::Operands& operands,
-                      const gpu::Epilogue& epilogue = {});
+                      const reference::Operands& operands);
 
 }  // namespace kiln::simulator
 

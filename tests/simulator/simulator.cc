@@ -74,8 +74,9 @@ bool Simulator::Launch(gpu::Family family, const Program& program,
                         index[0], index[1], index[2], fault_->text);
   };
   if (options_.choose) {
-    for (const Grid& index : options_.choose(grid, arguments.data()))
+    for (const Grid& index : options_.choose(grid, arguments.data())) {
       run(index);
+    }
   } else {
     for (uint32_t z = 0; z < grid[2]; ++z) {
       for (uint32_t y = 0; y < grid[1]; ++y) {

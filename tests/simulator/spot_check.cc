@@ -99,8 +99,9 @@ int64_t OutputNear(const internal::Shape& shape, Role role,
     return std::inner_product(place.begin(), place.end(), strides.begin(),
                               int64_t{0});
   };
-  if (shape.direction == Direction::kForward)
+  if (shape.direction == Direction::kForward) {
     return offset(at[kY], shape.y_strides);
+  }
   return shape.direction == Direction::kBackwardData
              ? offset(at[kX], shape.x_strides)
              : offset(at[kW], shape.w_strides);
@@ -183,9 +184,11 @@ std::vector<Grid> Choose(const std::set<int64_t>& wanted, int64_t element_size,
 
 }  // namespace
 
-absl::StatusOr<SpotCheck> CheckChosenWorkgroups(const Convolution& convolution,
-                                                const Plan& plan) {
-  const auto operands = reference::Operands::Create(plan, {.sparse = true});
+absl::StatusOr<SpotCheck> CheckChosenWorkgroups(
+    const Convolution& convolution, const Plan& plan,
+    reference::OperandOptions options) {
+  options.sparse = true;
+  const auto operands = reference::Operands::Create(plan, options);
   if (!operands.ok()) return operands.status();
   const Tensor& output = operands->tensor(operands->output());
   const std::set<int64_t> wanted = WantedOutputs(*operands);

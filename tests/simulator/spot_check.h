@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "kiln/convolution.h"
 #include "kiln/plan.h"
+#include "tests/reference/operands.h"
 #include "tests/reference/verify.h"
 #include "tests/simulator/findings.h"
 
@@ -24,9 +25,11 @@ struct SpotCheck {
 };
 
 // Every launch is made and judged. Of each job, the first and the last tile
-// run, with all their slices, and so do the tiles that touch a landmark.
-absl::StatusOr<SpotCheck> CheckChosenWorkgroups(const Convolution& convolution,
-                                                const Plan& plan);
+// run, with all their slices, and so do the tiles that touch a landmark. It
+// takes neither a residual in place nor a bias gradient.
+absl::StatusOr<SpotCheck> CheckChosenWorkgroups(
+    const Convolution& convolution, const Plan& plan,
+    reference::OperandOptions options = {});
 
 }  // namespace kiln::simulator
 

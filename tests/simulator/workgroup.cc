@@ -16,7 +16,7 @@
 
 #include "absl/strings/str_format.h"
 #include "kernels/gpu/family.h"
-#include "kernels/gpu/registers.h"
+#include "kernels/gpu/indexing.h"
 #include "kiln/convolution.h"
 #include "tests/reference/elements.h"
 #include "tests/simulator/fiber.h"
@@ -109,8 +109,9 @@ class Workgroup {
   void* AccessLds(const void* site, int address) {
     void* const place = lds_.Access<kWords, kWrites>(thread_, address);
     if (place == nullptr || sampled_barriers_left_ > 0) [[unlikely]] {
-      if (place == nullptr)
+      if (place == nullptr) {
         Fail(lds_.Explain(thread_, address, 4 * kWords, kWrites));
+      }
       banks_.Add(site, thread_ % wave_size_, address, 4 * kWords);
     }
     return place;
@@ -141,8 +142,9 @@ class Workgroup {
       SwitchFiber(&scheduler_, fibers_[first]);
       if (sampled_barriers_left_ > 0) banks_.Flush(task_.counters);
       CheckAgree(first, wave_end_);
-      if (fault_.has_value() || waits_[first].kind != Wait::Kind::kMatrix)
+      if (fault_.has_value() || waits_[first].kind != Wait::Kind::kMatrix) {
         return;
+      }
       ++task_.counters.matrix_instructions;
       fault_ =
           MatrixInstruction(task_.family,

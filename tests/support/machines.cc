@@ -9,6 +9,7 @@
 #include "gtest/gtest.h"
 #include "kiln/plan.h"
 #include "kiln/target.h"
+#include "lib/cpu/cpu_pointwise.h"
 #include "lib/cpu/cpu_solver.h"
 #include "lib/cpu/workers.h"
 #include "tests/reference/operands.h"
@@ -24,6 +25,10 @@ void Machine::Run(const Plan& plan, const reference::Operands& operands,
     workers = internal::Workers::Create(threads, nullptr).value();
   }
   ASSERT_EQ(plan.target(), target);
+  if (operands.options().bias_gradient) {
+    return internal::RunOnCpu(
+        *kernels, operands.ChannelSumAt(operands.addresses()), *workers);
+  }
   ASSERT_EQ(internal::RunOnCpu(*kernels, plan, operands.buffers(),
                                operands.workspace(), *workers),
             absl::OkStatus());

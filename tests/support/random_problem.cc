@@ -131,16 +131,39 @@ std::string RandomConfig(Random& random, const Problem& problem,
 }
 
 std::string RandomGpuConfig(Random& random, const Convolution& convolution) {
-  // The last is the reduction.
-  const auto all = gpu::KernelsOf(internal::GpuElementOf(convolution.type));
+  std::vector<gpu::IgemmShape> shapes;
+  for (const gpu::Kernel& kernel :
+       gpu::KernelsOf(internal::GpuElementOf(convolution.type))) {
+    if (kernel.kind == gpu::Kernel::Kind::kIgemm) {
+      shapes.push_back(kernel.shape);
+    }
+  }
   const gpu::IgemmShape& shape =
-      all[random.Between(0, std::ssize(all) - 2)].shape;
+      shapes[random.Between(1, std::ssize(shapes)) - 1];
   const int64_t split = random.OneOf({1, 1, 1, 2, 3});
   const bool wide_a = !random.OneIn(6);
   const bool wide_b = !random.OneIn(6);
   return absl::StrFormat(
       "tile_rows=%d,tile_columns=%d,split=%d,wide_a=%d,wide_b=%d", shape.rows,
       shape.columns, split, wide_a, wide_b);
+}
+
+reference::FusionOptions RandomFusion(Random& random,
+                                      const Convolution& convolution,
+                                      Activation activation) {
+  const auto tenths = [&](int64_t min, int64_t max) {
+    return static_cast<float>(random.Between(min, max)) / 10;
+  };
+  return {.parameters = {.scale = random.OneIn(3) ? 1 : tenths(-15, 15),
+                         .residual_scale = tenths(-15, 15),
+                         .activation = activation,
+                         .a = tenths(1, 9),
+                         .b = tenths(10, 20),
+                         .g = tenths(5, 20)},
+          .residual = static_cast<reference::FusionOptions::Residual>(
+              random.Between(0, 2)),
+          .has_bias =
+              convolution.direction == Direction::kForward && !random.OneIn(3)};
 }
 
 std::string ToString(const Convolution& c) {

@@ -44,6 +44,11 @@ std::string RandomConfig(Random& random, const Problem& problem,
 // The same for gpu_igemm.
 std::string RandomGpuConfig(Random& random, const Convolution& convolution);
 
+// Any that suits the floating-point `convolution`, with this activation.
+reference::FusionOptions RandomFusion(Random& random,
+                                      const Convolution& convolution,
+                                      Activation activation);
+
 std::string ToString(const Convolution& convolution);
 
 }  // namespace kiln::test

@@ -51,8 +51,9 @@ void ReadMetadata(std::string_view note, Kernels& kernels) {
       if (int64_t number = 0; absl::SimpleAtoi(parts.second, &number)) {
         numbers[parts.first] = number;
       }
-      if (parts.first == "name")
+      if (parts.first == "name") {
         name = std::string(absl::StripAsciiWhitespace(parts.second));
+      }
     }
     if (!name.empty()) kernels[name].metadata = numbers;
   }

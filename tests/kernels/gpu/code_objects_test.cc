@@ -31,7 +31,7 @@ using internal::CodeObject;
 void CheckMetadata(Family family, const gpu::Kernel& kernel,
                    const CompiledKernel& compiled) {
   const auto& metadata = compiled.metadata;
-  EXPECT_EQ(metadata.at("kernarg_segment_size"), kernel.argument_bytes);
+  EXPECT_EQ(metadata.at("kernarg_segment_size"), kernel.ArgumentBytes());
   EXPECT_EQ(metadata.at("max_flat_workgroup_size"), kernel.Threads(family));
   EXPECT_EQ(metadata.at("wavefront_size"), gpu::WaveSize(family));
   EXPECT_EQ(metadata.at("group_segment_fixed_size"), kernel.LdsBytes(family));
@@ -101,13 +101,17 @@ void CheckMainLoop(Family family, const gpu::IgemmShape& shape,
 
 TEST(CodeObjectsTest, HoldTheListedKernelsAsTheHostExpectsThem) {
   ASSERT_FALSE(BuiltCodeObjects().empty());
+  const char* const readobj = std::getenv("READOBJ");
+  const char* const objdump = std::getenv("OBJDUMP");
+  if (readobj == nullptr || objdump == nullptr) {
+    FAIL() << "Bazel names the tools";
+  }
   for (const CodeObject& code : BuiltCodeObjects()) {
     const Family family = gpu::FindArchitecture(code.architecture)->family;
     const std::string path = testing::TempDir() + "code_object";
     std::ofstream(path, std::ios::binary)
         << std::string_view(code.begin, code.end);
-    const auto compiled =
-        ReadCodeObject(path, std::getenv("READOBJ"), std::getenv("OBJDUMP"));
+    const auto compiled = ReadCodeObject(path, readobj, objdump);
     ASSERT_TRUE(compiled.ok()) << compiled.status();
     EXPECT_EQ(compiled->size(), gpu::KernelsOf(code.element).size());
     for (const gpu::Kernel& kernel : gpu::KernelsOf(code.element)) {
@@ -126,8 +130,9 @@ TEST(CodeObjectsTest, StayWithinTheBudgetOfEachTarget) {
   for (const CodeObject& code : BuiltCodeObjects()) {
     sizes[code.architecture] += code.end - code.begin;
   }
-  for (const auto [architecture, bytes] : sizes)
+  for (const auto [architecture, bytes] : sizes) {
     EXPECT_LE(bytes, 3'000'000) << architecture;
+  }
 }
 
 }  // namespace

@@ -17,8 +17,9 @@ TEST(DivisorTest, IsExactUpToTheLargestNumber) {
   std::vector<int64_t> divisors = {kMax};
   for (int64_t power = 2; power < kMax; power *= 2) {
     divisors.insert(divisors.end(), {power - 1, power, power + 1});
-    for (int i = 0; i < 300; ++i)
+    for (int i = 0; i < 300; ++i) {
       divisors.push_back(random.Between(1, 2 * power - 1));
+    }
   }
   for (const int64_t d : divisors) {
     const Divisor divisor(static_cast<int32_t>(d));

@@ -1,4 +1,4 @@
-// Runs every kernel instance of every family on the simulator.
+// Runs every convolution kernel of every family on the simulator.
 
 #include <algorithm>
 #include <cstdint>
@@ -11,6 +11,7 @@
 #include "kiln/kiln.h"
 #include "tests/reference/kernel_problem.h"
 #include "tests/reference/operands.h"
+#include "tests/support/random_problem.h"
 #include "tests/support/simulated.h"
 
 namespace kiln {
@@ -68,10 +69,25 @@ TEST_P(InstancesTest, AreAccurateOnALongSumWithPadding) {
 
 TEST_P(InstancesTest, SplitTheirSums) {
   for (const gpu::Kernel& kernel : gpu::kKernels) {
+    if (!kernel.IsConvolution()) continue;
     const int step = gpu::StepElements(kernel.element());
     // The last of the reduction's slices is empty.
     Check(kernel, Gemm(17, 19, 2 * step + 1),
           kernel.kind == gpu::Kernel::Kind::kReduce ? 9 : 2);
+  }
+}
+
+TEST_P(InstancesTest, FuseTheirOutputStage) {
+  test::Random random(1);
+  for (const gpu::Kernel& kernel : gpu::kKernels) {
+    if (!kernel.IsConvolution() || kernel.element() == gpu::Element::kInt8) {
+      continue;
+    }
+    const Convolution gemm =
+        Gemm(kernel.shape.rows + 9, kernel.shape.columns + 9, 8);
+    Check(kernel, gemm, kernel.kind == gpu::Kernel::Kind::kReduce ? 2 : 1,
+          {.fusion = test::RandomFusion(
+               random, gemm, static_cast<Activation>(random.Between(0, 10)))});
   }
 }
 

@@ -98,7 +98,7 @@ TEST(HipContextTest, SaysWhatTheBuildHasIfItLacksTheGpuOrTheType) {
   EXPECT_TRUE(Fails(HipContext::Create(-1), "device is -1, but"));
   const HipContext context = HipContext::Create().value();
   EXPECT_TRUE(Fails(Layer(machine, context.target()).Run(context),
-                    "the plan is in fp32" + built, kPrecondition));
+                    "the tensors are in fp32" + built, kPrecondition));
 }
 
 TEST(HipContextTest, RefusesBeforeLaunchingAnything) {
@@ -139,8 +139,9 @@ TEST(HipContextTest, ServesSeveralDevicesFromSeveralThreads) {
                                  HipContext::Create(1).value()};
   EXPECT_EQ(CurrentDevice(), 0);
   std::deque<Layer> layers;
-  for (int i = 0; i < 8; ++i)
+  for (int i = 0; i < 8; ++i) {
     layers.emplace_back(machine, contexts[i % 2].target());
+  }
   std::vector<std::jthread> threads;
   threads.reserve(8);
   for (int i = 0; i < 8; ++i) {

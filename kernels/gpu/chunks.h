@@ -1,0 +1,113 @@
+// Moves output-type elements between memory and sums, a chunk at a time.
+
+#ifndef KILN_KERNELS_GPU_CHUNKS_H_
+#define KILN_KERNELS_GPU_CHUNKS_H_
+
+#include <array>
+#include <bit>
+#include <cstdint>
+
+#include "kernels/gpu/device.h"
+#include "kernels/gpu/family.h"
+#include "kernels/gpu/indexing.h"
+#include "kernels/gpu/registers.h"
+
+namespace kiln::gpu {
+
+template <Element kElement>
+using OutputBits = Bits<OutputSizeOf(kElement)>;
+
+// To nearest, ties to even.
+template <Element kElement>
+KILN_DEVICE OutputBits<kElement> Round(Sum<kElement> sum) {
+  const auto bits = std::bit_cast<uint32_t>(sum);
+  if constexpr (kElement == Element::kFp16) {
+    return ToFp16(sum);
+  } else if constexpr (kElement == Element::kBf16) {
+    // The carry could turn a NaN into an infinity or a zero.
+    const uint32_t rounded = bits + 0x7fff + (bits >> 16 & 1);
+    return static_cast<uint16_t>(
+        (__builtin_isnan(sum) ? 0x7fc00000 : rounded) >> 16);
+  } else {
+    return bits;
+  }
+}
+
+template <Element kElement>
+KILN_DEVICE float Widen(OutputBits<kElement> bits) {
+  if constexpr (kElement == Element::kFp16) return FromFp16(bits);
+  return std::bit_cast<float>(uint32_t{bits} << (32 - 8 * sizeof(bits)));
+}
+
+// The sum of two offsets, either of which may be kMasked.
+KILN_DEVICE uint32_t Join(uint32_t first, uint32_t second) {
+  return ((first | second) & kMasked) != 0 ? kMasked : first + second;
+}
+
+// The places of a chunk's worth of elements. They take one access if they are
+// neighbours, and otherwise one each.
+template <Family kFamily, Element kElement>
+class Spread {
+ public:
+  static constexpr int kSize = OutputSizeOf(kElement);
+  static constexpr int kCount = kChunkBytes / kSize;
+  using Values = std::array<Sum<kElement>, kCount>;
+
+  KILN_DEVICE Spread(uint32_t base, const std::array<uint32_t, kCount>& offsets)
+      : base_(base), offsets_(offsets) {
+    KILN_UNROLL for (int i = 1; i < kCount; ++i) {
+      is_chunk_ &= offsets[i] == offsets[0] + i * kSize;
+    }
+  }
+
+  // From `place` on, along the last digit of a box with `length` of those.
+  static KILN_DEVICE Spread Along(const Place& place, int32_t length,
+                                  const Digits& steps) {
+    std::array<uint32_t, kCount> offsets;
+    KILN_UNROLL for (int i = 0; i < kCount; ++i) {
+      offsets[i] = place.digits.back() + i < length
+                       ? i * static_cast<uint32_t>(steps.back())
+                       : kMasked;
+    }
+    return {place.exists ? Dot(place.digits, steps) : kMasked, offsets};
+  }
+
+  KILN_DEVICE Values Load(const Buffer<kFamily>& buffer) const {
+    Packed bits;
+    if (is_chunk_) {
+      bits = std::bit_cast<Packed>(buffer.template Load<Chunk>(Offset(0)));
+    } else {
+      KILN_UNROLL for (int i = 0; i < kCount; ++i) {
+        bits[i] = buffer.template Load<OutputBits<kElement>>(Offset(i));
+      }
+    }
+    Values values;
+    KILN_UNROLL for (int i = 0; i < kCount; ++i) values[i] =
+        Widen<kElement>(bits[i]);
+    return values;
+  }
+
+  KILN_DEVICE void Store(const Buffer<kFamily>& buffer,
+                         const Values& values) const {
+    Packed bits;
+    KILN_UNROLL for (int i = 0; i < kCount; ++i) bits[i] =
+        Round<kElement>(values[i]);
+    if (is_chunk_) return buffer.Store(Offset(0), std::bit_cast<Chunk>(bits));
+    KILN_UNROLL for (int i = 0; i < kCount; ++i) {
+        buffer.Store(Offset(i), bits[i]);
+    }
+  }
+
+ private:
+  using Packed = std::array<OutputBits<kElement>, kCount>;
+
+  KILN_DEVICE uint32_t Offset(int i) const { return Join(base_, offsets_[i]); }
+
+  uint32_t base_;
+  std::array<uint32_t, kCount> offsets_;
+  bool is_chunk_ = true;
+};
+
+}  // namespace kiln::gpu
+
+#endif  // KILN_KERNELS_GPU_CHUNKS_H_

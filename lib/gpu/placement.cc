@@ -1,0 +1,96 @@
+#include "lib/gpu/placement.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/correlation.h"
+#include "kernels/gpu/indexing.h"
+#include "lib/gpu/index_layout.h"
+
+namespace kiln::internal {
+
+using gpu::kDigits;
+
+Box NthBox(int64_t number, const PerDigit<int64_t>& counts,
+           const PerDigit<int64_t>& box, const PerDigit<int64_t>& whole) {
+  Box nth;
+  for (size_t digit = kDigits; digit-- > 0; number /= counts[digit]) {
+    nth.begin[digit] = number % counts[digit] * box[digit];
+    nth.size[digit] = std::min(box[digit], whole[digit] - nth.begin[digit]);
+  }
+  return nth;
+}
+
+int64_t Span(const kernels::Digits& lengths, const kernels::Digits& strides) {
+  int64_t span = 1;
+  for (size_t i = 0; i < kernels::kAxes; ++i) {
+    span += (lengths[i] - 1) * strides[i];
+  }
+  return span;
+}
+
+PerDigit<Wide> Widen(const PerDigit<int64_t>& values) {
+  return {values[0], values[1], values[2], values[3]};
+}
+
+PerDigit<Wide> InBytes(PerDigit<Wide> strides, int size) {
+  for (Wide& stride : strides) stride *= size;
+  return strides;
+}
+
+gpu::Digits StepsWithin(const Box& box, const PerDigit<Wide>& steps) {
+  gpu::Digits narrow = {};
+  for (size_t digit = 0; digit < kDigits; ++digit) {
+    if (box.size[digit] > 1) narrow[digit] = static_cast<int32_t>(steps[digit]);
+  }
+  return narrow;
+}
+
+gpu::Placement Place(const void* data, int64_t elements, int size,
+                     int64_t offset, int64_t group_stride) {
+  return {.address = reinterpret_cast<uintptr_t>(data),
+          .bytes = elements * size,
+          .origin = static_cast<uint64_t>(offset) * size,
+          .group_step = static_cast<uint64_t>(group_stride) * size,
+          .reach_begin = 0,
+          .reach_end = size};
+}
+
+gpu::Digits AddIndex(const Box& box, const PerDigit<Wide>& strides, int size,
+                     gpu::Placement& placement) {
+  const gpu::Digits steps = StepsWithin(box, InBytes(strides, size));
+  for (size_t digit = 0; digit < kDigits; ++digit) {
+    placement.origin +=
+        static_cast<uint64_t>(strides[digit]) * size * box.begin[digit];
+    (steps[digit] < 0 ? placement.reach_begin : placement.reach_end) +=
+        steps[digit] * static_cast<int32_t>(box.size[digit] - 1);
+  }
+  return steps;
+}
+
+gpu::Segments CutIntoSegments(const PerDigit<int64_t>& whole,
+                              const Box& first) {
+  const PerDigit<int64_t> counts = CountBoxes(whole, first.size);
+  gpu::Segments segments = {};
+  segments.count = static_cast<int32_t>(Product(counts));
+  if (segments.count == 0) return segments;
+  segments.numbering = IndexLayout().Number(counts);
+  for (size_t digit = 0; digit < kDigits; ++digit) {
+    segments.last_sizes[digit] = static_cast<int32_t>(
+        whole[digit] - (counts[digit] - 1) * first.size[digit]);
+  }
+  return segments;
+}
+
+gpu::SegmentSteps SegmentStepsOf(const Box& first,
+                                 const PerDigit<Wide>& strides, int size) {
+  gpu::SegmentSteps steps;
+  for (size_t digit = 0; digit < kDigits; ++digit) {
+    steps[digit] =
+        static_cast<uint64_t>(strides[digit]) * size * first.size[digit];
+  }
+  return steps;
+}
+
+}  // namespace kiln::internal

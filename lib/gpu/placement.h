@@ -1,0 +1,56 @@
+// Describes boxes of a tensor in the kernels' terms. Strides are in elements,
+// and `size` is an element's.
+
+#ifndef KILN_LIB_GPU_PLACEMENT_H_
+#define KILN_LIB_GPU_PLACEMENT_H_
+
+#include <cstdint>
+
+#include "kernels/correlation.h"
+#include "kernels/gpu/family.h"
+#include "kernels/gpu/indexing.h"
+#include "lib/gpu/index_layout.h"
+
+namespace kiln::internal {
+
+// Between the first and the last element of a window. It may also have a margin
+// of two chunks at each end, and must stay below gpu::kMasked.
+inline constexpr int64_t kMaxSpanBytes =
+    int64_t{gpu::kMasked} - int64_t{8} * gpu::kChunkBytes;
+
+// The part of an index that one job, or its first segment, covers.
+struct Box {
+  PerDigit<int64_t> begin = {};
+  PerDigit<int64_t> size = {1, 1, 1, 1};
+};
+
+// Boxes of `box` are numbered through `counts`. One may lie outside `whole`,
+// and then has a size below 1.
+Box NthBox(int64_t number, const PerDigit<int64_t>& counts,
+           const PerDigit<int64_t>& box, const PerDigit<int64_t>& whole);
+
+// A tensor's elements from the first to the last, gaps included.
+int64_t Span(const kernels::Digits& lengths, const kernels::Digits& strides);
+
+PerDigit<Wide> Widen(const PerDigit<int64_t>& values);
+PerDigit<Wide> InBytes(PerDigit<Wide> strides, int size);
+
+// The step of a digit that does not move may be anything, and is left out.
+gpu::Digits StepsWithin(const Box& box, const PerDigit<Wide>& steps);
+
+// The one element at `offset`, in a tensor that spans `elements`.
+gpu::Placement Place(const void* data, int64_t elements, int size,
+                     int64_t offset, int64_t group_stride);
+
+// Extends a placement by one index, and returns that index's steps.
+gpu::Digits AddIndex(const Box& box, const PerDigit<Wide>& strides, int size,
+                     gpu::Placement& placement);
+
+// There are none if `whole` is empty.
+gpu::Segments CutIntoSegments(const PerDigit<int64_t>& whole, const Box& first);
+gpu::SegmentSteps SegmentStepsOf(const Box& first,
+                                 const PerDigit<Wide>& strides, int size);
+
+}  // namespace kiln::internal
+
+#endif  // KILN_LIB_GPU_PLACEMENT_H_

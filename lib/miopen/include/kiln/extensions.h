@@ -1,0 +1,69 @@
+/* What Kiln adds to MIOpen's C interface. */
+
+#ifndef KILN_EXTENSIONS_H_
+#define KILN_EXTENSIONS_H_
+
+#include <stddef.h>
+
+#include "miopen/miopen.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* NOLINTBEGIN: this is C, in MIOpen's style. */
+
+/* Kiln's own, such as "0.1.0". Plans, and so output bits, may change with it.
+ */
+const char* kilnGetVersion(void);
+
+/* Why this thread's latest failed call failed, or "". The text stays until the
+ * thread's next failure. */
+const char* kilnGetLastErrorText(void);
+
+/* From 1, which starts no thread, to 1024; or 0, the default, for one on each
+ * CPU that the caller may use. It never changes a result's bits. On a GPU it
+ * has no effect, and the count is 1. */
+miopenStatus_t kilnSetThreadCount(miopenHandle_t handle, int threads);
+miopenStatus_t kilnGetThreadCount(miopenHandle_t handle, int* threads);
+
+/* The least accurate Winograd that a plan may use. */
+typedef enum {
+  kilnWinogradNone = 0,
+  kilnWinogradFp32Transforms = 1, /* The default. */
+  kilnWinogradRoundedTransforms = 2
+} kilnWinograd_t;
+
+/* The policy, for all later plans of the handle. */
+
+/* The default is 256 MiB. With 0 there is still a plan. */
+miopenStatus_t kilnSetWorkspaceLimit(miopenHandle_t handle, size_t bytes);
+miopenStatus_t kilnSetWinograd(miopenHandle_t handle, kilnWinograd_t winograd);
+/* Makes each sample's forward and backward-data bits independent of its batch.
+ */
+miopenStatus_t kilnSetBatchInvariant(miopenHandle_t handle, bool invariant);
+/* Forces a solver, and fields of it as "field=value,...". Null or "" is free.
+ */
+miopenStatus_t kilnSetSolver(miopenHandle_t handle, const char* solver,
+                             const char* config);
+/* Plans for a target that this machine can run, such as "avx2" or "gfx942@228",
+ * so that unlike machines give the same bits. */
+miopenStatus_t kilnSetTarget(miopenHandle_t handle, const char* target);
+
+/* Receives each Find and each run of a convolution, on the calling thread: as a
+ * line for Kiln's driver or MIOpenDriver, and as a description of its plan. The
+ * texts last only for the call. */
+typedef void (*kilnLogCallback_t)(void* context, const char* command,
+                                  const char* plan);
+
+/* Null turns it off. */
+miopenStatus_t kilnSetLogCallback(miopenHandle_t handle,
+                                  kilnLogCallback_t callback, void* context);
+
+/* NOLINTEND */
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* KILN_EXTENSIONS_H_ */

@@ -1,0 +1,294 @@
+// The output stage and the passes beside it, on the CPU and on the simulator.
+
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "gtest/gtest.h"
+#include "kiln/kiln.h"
+#include "lib/cpu/cpu_pointwise.h"
+#include "lib/cpu/workers.h"
+#include "lib/hip/device.h"
+#include "tests/reference/elements.h"
+#include "tests/reference/guarded_buffer.h"
+#include "tests/reference/operands.h"
+#include "tests/reference/verify.h"
+#include "tests/simulator/memory.h"
+#include "tests/simulator/runtime.h"
+#include "tests/simulator/simulate.h"
+#include "tests/simulator/simulator.h"
+#include "tests/simulator/spot_check.h"
+#include "tests/support/machines.h"
+#include "tests/support/pointwise_case.h"
+#include "tests/support/random_problem.h"
+#include "tests/support/simulated.h"
+#include "tests/support/status.h"
+
+namespace kiln {
+namespace {
+
+using reference::OperandOptions;
+using reference::Operands;
+using test::Fails;
+using test::Random;
+
+constexpr int kActivations = static_cast<int>(Activation::kClamp) + 1;
+
+Convolution RandomFloatConvolution(Random& random) {
+  while (true) {
+    Convolution convolution = test::RandomConvolution(random);
+    if (convolution.type != DataType::kInt8) return convolution;
+  }
+}
+
+TEST(FusionTest, RandomProblemsOnTheCpu) {
+  Random random(1);
+  for (int i = 0; i < 30 * kActivations; ++i) {
+    const Convolution convolution = RandomFloatConvolution(random);
+    const Problem problem = Problem::Create(convolution).value();
+    const test::Machine& machine =
+        test::Machines()[i % test::Machines().size()];
+    const Plan plan =
+        Plan::Create(
+            problem, machine.target,
+            {.config = test::RandomConfig(random, problem, machine.target)})
+            .value();
+    const auto operands =
+        Operands::Create(
+            plan, {.guard = static_cast<reference::Guard>(random.Between(1, 2)),
+                   .fusion = test::RandomFusion(
+                       random, convolution,
+                       static_cast<Activation>(i % kActivations))})
+            .value();
+    machine.Run(plan, operands);
+    ASSERT_EQ(reference::Verify(convolution, operands).failure, "")
+        << i << ": " << test::ToString(convolution) << " on " << machine
+        << " with " << plan.config();
+  }
+}
+
+TEST(FusionTest, RandomProblemsOnTheSimulator) {
+  Random random(2);
+  for (int i = 0; i < 12 * kActivations; ++i) {
+    const Convolution convolution = RandomFloatConvolution(random);
+    const Plan plan =
+        Plan::Create(convolution, test::FamilyTargets()[i % 6],
+                     {.config = random.OneIn(3) ? "split=2" : "split=1"})
+            .value();
+    ASSERT_TRUE(test::SimulatesCorrectly(
+        convolution, plan,
+        {.fusion = test::RandomFusion(
+             random, convolution, static_cast<Activation>(i % kActivations))}))
+        << i;
+  }
+}
+
+TEST(FusionTest, AResidualAndABiasFollowAnOutputOver4GiB) {
+  const Convolution convolution = {.type = DataType::kFp16,
+                                   .in_channels = 4,
+                                   .out_channels = 2 * 20,
+                                   .groups = 2,
+                                   .input = {15001, 13001},
+                                   .filter = {1}};
+  const auto check = simulator::CheckChosenWorkgroups(
+      convolution, Plan::Create(convolution, test::FamilyTargets()[1]).value(),
+      {.fusion = {{.residual = reference::FusionOptions::Residual::kSeparate,
+                   .has_bias = true}}});
+  EXPECT_EQ(check.value().verdict.failure, "");
+}
+
+// y = activation(x), for x from the least to the greatest and then no number.
+TEST(FusionTest, ActivationsAreAccurateEverywhereAndAlikeOnEveryCpu) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  std::vector<double> values = {0, kInfinity, -kInfinity, NAN};
+  for (int i = -1000; i < 1000; ++i) {
+    values.insert(values.end(),
+                  {i / 9.0, std::exp2(i / 8.1), -std::exp2(i / 8.1)});
+  }
+  const Convolution convolution = {.in_channels = 1,
+                                   .out_channels = 1,
+                                   .input = {std::ssize(values)},
+                                   .filter = {1}};
+  for (int activation = 0; activation < kActivations; ++activation) {
+    SCOPED_TRACE(activation);
+    const auto prepare = [&](const Plan& plan) {
+      auto operands =
+          Operands::Create(
+              plan,
+              {.fusion = {{{.activation = static_cast<Activation>(activation),
+                            .a = 0.3F,
+                            .b = 1.7F,
+                            .g = 0.6F}}}})
+              .value();
+      for (int64_t i = 0; i < std::ssize(values); ++i) {
+        reference::WriteElement(DataType::kFp32, values[i],
+                                operands.bytes(reference::kX).data(), i);
+      }
+      reference::WriteElement(DataType::kFp32, 1,
+                              operands.bytes(reference::kW).data(), 0);
+      return operands;
+    };
+    std::optional<std::string> first;
+    for (const test::Machine& machine : test::Machines()) {
+      const Plan plan = Plan::Create(convolution, machine.target).value();
+      const Operands operands = prepare(plan);
+      machine.Run(plan, operands);
+      EXPECT_EQ(reference::Verify(convolution, operands).failure, "")
+          << machine;
+      if (!first.has_value()) first = test::OutputBytes(operands);
+      EXPECT_TRUE(first == test::OutputBytes(operands)) << machine;
+    }
+    const Plan plan =
+        Plan::Create(convolution, test::FamilyTargets()[0]).value();
+    const Operands operands = prepare(plan);
+    simulator::Simulator machine;
+    ASSERT_EQ(Simulate(machine, plan, operands), absl::OkStatus());
+    EXPECT_EQ(reference::Verify(convolution, operands).failure, "");
+  }
+}
+
+TEST(FusionTest, BadOnesAreRefused) {
+  CpuContext context = CpuContext::Create(1).value();
+  std::vector<float> x(8), w(8), y(8, 5);
+  const auto run = [&](const Fusion& fusion,
+                       Direction direction = Direction::kForward,
+                       DataType type = DataType::kFp32) {
+    const Plan plan = Plan::Create({.direction = direction,
+                                    .type = type,
+                                    .in_channels = 1,
+                                    .out_channels = 1,
+                                    .input = {4},
+                                    .filter = {1}},
+                                   Target::Cpu())
+                          .value();
+    return context.Run(
+        plan, (direction == Direction::kForward
+                   ? Buffers::Forward(x.data(), w.data(), y.data())
+                   : Buffers::BackwardData(x.data(), w.data(), y.data()))
+                  .With(fusion));
+  };
+  EXPECT_TRUE(Fails(run({.residual = &y[1]}), "y overlaps the residual"));
+  EXPECT_TRUE(Fails(run({.bias = y.data()}), "y overlaps the bias"));
+  EXPECT_TRUE(Fails(run({.bias = reinterpret_cast<char*>(x.data()) + 1}),
+                    "the bias is not aligned"));
+  EXPECT_TRUE(Fails(run({.bias = x.data()}, Direction::kBackwardData),
+                    "a bias is forward only"));
+  EXPECT_TRUE(Fails(run({.activation = Activation{11}}), "activation is 11"));
+  EXPECT_TRUE(Fails(run({.scale = 2}, Direction::kForward, DataType::kInt8),
+                    "int8", absl::StatusCode::kUnimplemented));
+  EXPECT_EQ(y, std::vector<float>(8, 5));
+}
+
+TEST(PassesTest, PointwiseOnTheCpu) {
+  const auto workers = internal::Workers::Create(3, nullptr).value();
+  for (int i = 0; i < 600; ++i) {
+    Random random(i);
+    test::PointwiseCase pointwise(random, static_cast<DataType>(i % 3));
+    auto& [a, b, out] = pointwise.buffers;
+    RunOnCpu(*test::Machines()[i / 3 % test::Machines().size()].kernels,
+             pointwise.At({a.data(), b.data(), out.data()}), *workers);
+    ASSERT_TRUE(pointwise.IsRight()) << i;
+  }
+}
+
+TEST(PassesTest, PointwiseOnTheSimulator) {
+  for (int i = 0; i < 360; ++i) {
+    Random random(i);
+    test::PointwiseCase pointwise(random, static_cast<DataType>(i % 3));
+    auto& [a, b, out] = pointwise.buffers;
+    simulator::Simulator machine;
+    machine.Map({"a", a});
+    machine.Map({"b", b});
+    machine.Map({.name = "out",
+                 .bytes = out,
+                 .use = simulator::Region::Use::kUpdated,
+                 .element_bytes = 2});
+    const simulator::Runtime runtime(
+        machine, {simulator::Device::Like(test::FamilyTargets()[i / 3 % 6])});
+    const absl::Status status =
+        internal::HipDevice::Open(std::nullopt)
+            .value()
+            ->Run(pointwise.At({a.data(), b.data(), out.data()}), nullptr);
+    ASSERT_EQ(status, absl::OkStatus())
+        << machine.fault().value_or(simulator::Fault()).text;
+    ASSERT_TRUE(pointwise.IsRight()) << i;
+  }
+}
+
+TEST(PassesTest, BiasGradientsAreExact) {
+  Random random(3);
+  const OperandOptions options = {.guard = reference::Guard::kAfter,
+                                  .small_integers = true,
+                                  .bias_gradient = true};
+  for (int i = 0; i < 72; ++i) {
+    const Convolution layer = RandomFloatConvolution(random);
+    const Problem problem = Problem::Create(layer).value();
+    const auto lengths = problem.y().lengths();
+    const Convolution convolution = {
+        .direction = Direction::kBackwardWeights,
+        .type = static_cast<DataType>(i / 6 % 3),
+        .batch = layer.batch,
+        .in_channels = 1,
+        .out_channels = layer.out_channels,
+        .input = Dims(lengths.begin() + 2, lengths.end()),
+        .filter = {1},
+        .y_layout = layer.y_layout};
+    ASSERT_TRUE(test::SimulatesCorrectly(
+        convolution,
+        Plan::Create(convolution, test::FamilyTargets()[i % 6]).value(),
+        options));
+    for (const test::Machine& machine : test::Machines()) {
+      const Plan plan = Plan::Create(convolution, machine.target).value();
+      const auto operands = Operands::Create(plan, options).value();
+      machine.Run(plan, operands);
+      ASSERT_EQ(reference::Verify(convolution, operands).failure, "")
+          << test::ToString(convolution);
+    }
+  }
+}
+
+// Samples 3 GiB apart: a launch, or a segment, for each.
+TEST(PassesTest, BothCrossDescriptorsOnTheSimulator) {
+  constexpr int64_t kStride = int64_t{3} << 28;
+  const auto memory =
+      reference::GuardedBuffer::Create(4 * (2 * kStride + 10),
+                                       reference::Guard::kAfter, true)
+          .value();
+  auto* const data = reinterpret_cast<float*>(memory.data());
+  for (int i = 0; i < 30; ++i) {
+    data[i / 10 * kStride + i % 10] = static_cast<float>(i);
+  }
+  std::vector<float> sums = {100, 200};
+  simulator::Simulator machine;
+  machine.Map({"data", memory.bytes(), simulator::Region::Use::kUpdated});
+  machine.Map({"sums", std::as_writable_bytes(std::span(sums)),
+               simulator::Region::Use::kUpdated});
+  const simulator::Runtime runtime(machine, {{"gfx1100", 48}});
+  const auto device = internal::HipDevice::Open(std::nullopt).value();
+  const kernels::Digits lengths = {3, 2, 5, 1, 1};
+  const kernels::Digits strides = {kStride, 5, 1};
+  ASSERT_EQ(device->Run(internal::Pointwise{DataType::kFp32,
+                                            lengths,
+                                            data,
+                                            strides,
+                                            {.scale = 2},
+                                            {},
+                                            data,
+                                            strides},
+                        nullptr),
+            absl::OkStatus());
+  ASSERT_EQ(device->Run(internal::ChannelSum{DataType::kFp32, lengths, data,
+                                             strides, sums.data(), 0.5, 1},
+                        nullptr),
+            absl::OkStatus());
+  EXPECT_EQ(sums, std::vector<float>({100 + 180, 200 + 255}));
+}
+
+}  // namespace
+}  // namespace kiln

@@ -1,0 +1,66 @@
+#!/usr/bin/env bash
+# Usage: tarball_test.sh CLANG HOST_FLAGS
+# Unpacks kiln.tar.gz, reads its archives, and builds and runs the examples.
+set -euo pipefail
+export LC_ALL=C
+
+sources=$PWD
+tools=$(dirname "$(readlink -f "$1")")
+flags=@$PWD/$2
+cd "$TEST_TMPDIR"
+tar -xzf "$sources/kiln.tar.gz"
+export PKG_CONFIG_PATH=$PWD/kiln/lib/pkgconfig
+fail() {
+  echo "FAILED: $*"
+  exit 1
+}
+symbols() { "$tools/llvm-nm" --just-symbol-name --demangle "$@" | grep -v ':$\|^$' | sort -u; }
+
+# The archives.
+grep -ohE '\b(miopen|kiln)[A-Z][A-Za-z0-9_]*\(' kiln/include/*/*.h | tr -d '(' |
+  cat - <(echo miopenHiddenSetConvolutionFindMode) | sort -u >declared
+for archive in kiln/lib/libkiln.a kiln/lib/libkiln_hip.a; do
+  symbols --defined-only --extern-only $archive | diff declared - ||
+    fail "$archive does not export just what the headers declare"
+  symbols --undefined-only $archive >needed
+  if grep -vEf <(grep -v '^#\|^$' "$sources/tests/packages/allowed_symbols.txt") needed; then
+    fail "$archive needs the symbols above"
+  fi
+  "$tools/llvm-objdump" --section-headers $archive >sections
+  if grep -E 'init_array|\.ctors|\.init\b' sections; then fail "$archive has initialisers"; fi
+done
+if symbols --undefined-only kiln/lib/libkiln.a | grep '^hip'; then fail "libkiln.a needs HIP"; fi
+(($(stat -c %s kiln/lib/libkiln.a) <= 5000000)) || fail "libkiln.a is over 5 MB"
+
+# The headers, and the C example.
+cc=("$tools/clang" "$flags" -fuse-ld=lld -Wall -Wextra -Werror -pedantic "-L$tools/../lib")
+dynamic=("-Wl,-rpath,$tools/../lib")
+read -ra kiln < <("$tools/pkg-config" --cflags --libs kiln)
+"${cc[@]}" -xc++ -std=c++11 -fsyntax-only -Wno-unused-command-line-argument -Ikiln/include \
+  kiln/include/kiln/extensions.h
+"${cc[@]}" -std=c99 "$sources/examples/c/main.c" "${kiln[@]}" "${dynamic[@]}" -o example
+[[ $(./example) == 'y[0] = 54' ]] || fail "the C example"
+"${cc[@]}" -shared -fPIC "$sources/examples/c/main.c" "${kiln[@]}" -Wl,-z,text -o shared.so
+
+if command -v cmake >/dev/null && command -v cc >/dev/null && command -v c++ >/dev/null; then
+  cmake -S "$sources/examples/c" -B build -DCMAKE_PREFIX_PATH="$PWD/kiln"
+  cmake --build build
+  [[ $(build/example) == 'y[0] = 54' ]] || fail "the C example with CMake"
+else
+  echo "SKIPPED: CMake, which this machine lacks, or lacks a compiler for"
+fi
+
+# The HIP example either runs, or says why not.
+read -ra kiln < <("$tools/pkg-config" --cflags --libs kiln-hip)
+"${cc[@]}" "$sources/examples/hip/main.c" "${kiln[@]}" "${dynamic[@]}" -o hip_example
+output=$(./hip_example 2>&1 || true)
+if [[ $output == *'HIP finds no AMD GPU'* ]]; then
+  echo "SKIPPED: the HIP example's convolution, since there is no GPU"
+else
+  [[ $output == 'y[0] = 60' ]] || fail "the HIP example gave: $output"
+fi
+
+# The driver.
+"$tools/llvm-objdump" --private-headers kiln/bin/kiln-driver >headers
+if grep -E 'INTERP|NEEDED' headers; then fail "the driver is not static"; fi
+kiln/bin/kiln-driver conv -n 4 -F 1 --threads 2 | grep 'Verifies OK'
