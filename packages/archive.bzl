@@ -28,7 +28,7 @@ self_contained_archive = rule(
         "library": attr.label(providers = [CcInfo]),
         "_script": attr.label(default = ":seal.sh", allow_single_file = True),
         "_tools": attr.label_list(
-            default = ["@kiln_clang//:bin/" + tool for tool in ["ld.lld", "llvm-ar", "llvm-nm", "llvm-objcopy", "llvm-objdump"]],
+            default = ["@kiln_clang//:bin/" + tool for tool in ["ld.bfd", "llvm-ar", "llvm-nm", "llvm-objcopy", "llvm-objdump"]],
             allow_files = True,
         ),
     },

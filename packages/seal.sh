@@ -11,21 +11,24 @@ tools=$2
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-# A Status can carry Cords as payloads, and Cord's sampling brings in Abseil's
-# mutex, clock and time zones, which read files. Kiln attaches no payload, so
-# that code is left out, and the calls that cannot happen go to abort.
+# With lld, collecting unused sections would lose the unwinding tables.
+link() { "$tools/ld.bfd" -r --force-group-allocation --start-group "$@" --end-group; }
+
 inputs=()
 for input in "${@:3}"; do
-  [[ $input == */libabsl_cord* ]] || inputs+=("$input")
+  # A Status can carry Cords as payloads, and Cord's sampling brings in Abseil's
+  # mutex, clock and time zones, which read files. Kiln attaches no payload, so
+  # that code is left out, and the calls that cannot happen go to abort.
+  [[ $input == */libabsl_cord* ]] && continue
+  inputs+=("$work/${#inputs[@]}.${input##*.}")
+  "$tools/llvm-objcopy" --wildcard --remove-section='*.init_array*' --remove-section=.comment \
+    --remove-section=.llvm_addrsig --strip-debug "$input" "${inputs[-1]}"
 done
-"$tools/ld.lld" -r --force-group-allocation --unique --start-group "${inputs[@]}" --end-group \
-  -o "$work/all.o"
-"$tools/llvm-nm" --undefined-only --just-symbol-name "$work/all.o" |
-  sed -n '/absl.*\(4Cord\|cord_internal\)/s/$/ abort/p' >"$work/renames"
+link "${inputs[@]}" -o "$work/all.o"
 
 # Abseil's status.h includes <iostream>, which gives each file an initialiser for
-# streams that Kiln never uses. An initialiser that stores anything is not one of
-# those, and cannot be dropped.
+# streams that Kiln never uses. Those have just been unhooked. One that stores or
+# calls anything else would be missed, so it fails the build.
 "$tools/llvm-objdump" --disassemble --reloc --no-show-raw-insn "$work/all.o" |
   awk '/^[0-9a-f]+ </ { inside = /<_GLOBAL__sub_I|<__cxx_global_var_init/; name = $2 }
        inside && /R_X86_64/ && !/ios_base|ioinit|__dso_handle|__cxa_atexit|\.bss/ ||
@@ -34,10 +37,11 @@ done
 
 "$tools/llvm-nm" --defined-only --extern-only --just-symbol-name "$work/all.o" |
   grep -E '^(miopen|kiln)[A-Z]' >"$work/public"
-"$tools/llvm-objcopy" --wildcard --remove-section='*.init_array*' --remove-section=.comment \
-  --remove-section=.llvm_addrsig --strip-debug --redefine-syms="$work/renames" "$work/all.o"
 mapfile -t roots < <(sed 's/^/--undefined=/' "$work/public")
-"$tools/ld.lld" -r --gc-sections "${roots[@]}" "$work/all.o" -o "$work/kiln.o"
-"$tools/llvm-objcopy" --keep-global-symbols="$work/public" --remove-section=.comment \
-  --discard-locals "$work/kiln.o"
+link --gc-sections "${roots[@]}" "${inputs[@]}" -o "$work/kiln.o"
+
+"$tools/llvm-nm" --undefined-only --just-symbol-name "$work/kiln.o" |
+  sed -n '/absl.*\(4Cord\|cord_internal\)/s/$/ abort/p' >"$work/renames"
+"$tools/llvm-objcopy" --redefine-syms="$work/renames" --keep-global-symbols="$work/public" \
+  --strip-unneeded "$work/kiln.o"
 "$tools/llvm-ar" rcsD "$archive" "$work/kiln.o"

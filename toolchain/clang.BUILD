@@ -16,7 +16,7 @@ DRIVER_FLAGS = [
 
 exports_files([
     "bin/clang",
-    "bin/ld.lld",
+    "bin/ld.bfd",
     "bin/llvm-ar",
     "bin/llvm-nm",
     "bin/llvm-objcopy",

@@ -57,6 +57,29 @@ std::string WriteFile(std::string_view content) {
   return path;
 }
 
+TEST(DriverTest, FusesABiasAndAnActivation) {
+  const Outcome fused = Drive("CBAInferfp16 -n 2 -J 4 -m 2 -A 0.5 -B=2 -t 1");
+  EXPECT_EQ(fused.status, 0);
+  EXPECT_THAT(
+      fused.lines(),
+      ElementsAre(testing::_, testing::_,
+                  "Running fusion: Convolution+Bias+Activation",
+                  MatchesRegex("GPU Fused Kernel Min Time Elapsed: [0-9.]+ ms"),
+                  "Forward Activation Verifies on CPU and GPU"));
+  EXPECT_THAT(Drive("CAInfer -n 2").out,
+              HasSubstr("fusion: Convolution+Activation"));
+
+  const Outcome biased = Drive("conv -n 2 -b 1 -O NHWC");
+  EXPECT_EQ(biased.status, 0);
+  EXPECT_THAT(biased.lines().back(),
+              HasSubstr("Backward Convolution Bias Verifies OK"));
+  EXPECT_THAT(
+      Drive("replay " +
+            WriteFile("MIOpenDriver CBAInfer -F 6 -n 1\nCBAInfer -F 0\n"))
+          .out,
+      HasSubstr("1 passed, 0 failed, 1 skipped"));
+}
+
 TEST(DriverTest, PrintsMiopenDriversLinesInItsOrder) {
   const Outcome outcome =
       Drive("conv -n 2 -c 4 -H 9 -W 8 --out_channels=6 -x 2 -u 2 -t 1");

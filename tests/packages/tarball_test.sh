@@ -42,6 +42,9 @@ read -ra kiln < <("$tools/pkg-config" --cflags --libs kiln)
 [[ $(./example) == 'y[0] = 54' ]] || fail "the C example"
 "${cc[@]}" -shared -fPIC "$sources/examples/c/main.c" "${kiln[@]}" -Wl,-z,text -o shared.so
 
+"${cc[@]}" "$sources/tests/packages/no_memory.cc" "${kiln[@]}" "${dynamic[@]}" -o no_memory
+./no_memory || fail "running out of memory inside the archive"
+
 if command -v cmake >/dev/null && command -v cc >/dev/null && command -v c++ >/dev/null; then
   cmake -S "$sources/examples/c" -B build -DCMAKE_PREFIX_PATH="$PWD/kiln"
   cmake --build build

@@ -1,0 +1,83 @@
+// The shared suites on the simulator, and what only HIP has.
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "gtest/gtest.h"
+#include "kiln/extensions.h"
+#include "lib/hip/api.h"
+#include "miopen/miopen.h"
+#include "tests/lib/miopen/client.h"
+#include "tests/simulator/memory.h"
+#include "tests/simulator/runtime.h"
+#include "tests/simulator/simulator.h"
+
+namespace kiln::test {
+namespace {
+
+// The C API keeps its devices for good, so one machine serves all the tests.
+struct Machine {
+  Machine() {
+    expose_memory = [](std::span<std::byte> bytes) {
+      Get().simulator.Map({.name = "memory",
+                           .bytes = bytes,
+                           .use = simulator::Region::Use::kUpdated,
+                           .element_bytes = 2});
+    };
+  }
+
+  static Machine& Get() {
+    static auto* const kMachine = new Machine;
+    return *kMachine;
+  }
+
+  simulator::Simulator simulator;
+  simulator::Runtime runtime{
+      simulator, {{"gfx1100", 48}, {"gfx942:xnack-", 304}, {"gfx908", 120}}};
+};
+
+class Environment : public testing::Environment {
+ public:
+  void SetUp() override { Machine::Get(); }
+  void TearDown() override {
+    EXPECT_EQ(
+        Machine::Get().simulator.fault().value_or(simulator::Fault()).text, "");
+  }
+};
+
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): GoogleTest's way.
+const auto* const kEnvironment =
+    testing::AddGlobalTestEnvironment(new Environment);
+
+TEST(OnSimulatorTest, AHandleKeepsItsDeviceAndUsesItsStream) {
+  const simulator::Runtime& runtime = Machine::Get().runtime;
+  ASSERT_EQ(hip::SetDevice(2), hip::Error::kSuccess);
+  miopenHandle_t lacking = nullptr;
+  EXPECT_TRUE(Refused(miopenCreate(&lacking), miopenStatusNotInitialized,
+                      "device 2 is a gfx908"));
+  ASSERT_EQ(hip::SetDevice(1), hip::Error::kSuccess);
+  const auto handle = MakeHandle();
+  const int64_t modules = runtime.loaded_modules;
+  MakeHandle();
+  EXPECT_EQ(runtime.loaded_modules, modules);
+  ASSERT_EQ(hip::SetDevice(0), hip::Error::kSuccess);
+
+  auto* const stream =
+      std::bit_cast<miopenAcceleratorQueue_t>(uintptr_t{0x1000});
+  ASSERT_SUCCESS(miopenSetStream(handle.get(), stream));
+  const Client c(
+      {.in_channels = 2, .out_channels = 2, .input = {4, 4}, .filter = {3}});
+  ASSERT_SUCCESS(Convolve(handle.get(), c, 0));
+  EXPECT_EQ(c.Failure(), "");
+  EXPECT_EQ(runtime.last_stream, stream);
+
+  const auto solution = FindSolution(handle.get(), c);
+  EXPECT_TRUE(Refused(RunSolution(MakeHandle().get(), solution.get(), c, {}),
+                      miopenStatusNotInitialized,
+                      "the target is gfx942, but device 0 is a gfx1100"));
+}
+
+}  // namespace
+}  // namespace kiln::test
