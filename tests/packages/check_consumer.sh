@@ -84,7 +84,7 @@ rm WORKSPACE
 stand_in rules_java java/BUILD '' java/defs.bzl "$(native java_binary java_import java_library)"
 for module in rules_license rules_proto protobuf zlib apple_support; do stand_in $module; done
 stand_in buildozer buildozer_binary.bzl ''
-cp -rL "$("$checkout/bazelw" info install_base)/platforms" "$work/platforms"
+cp -rL "$(cd "$checkout" && ./bazelw info install_base)/platforms" "$work/platforms"
 chmod -R u+w "$work/platforms"
 {
   echo 'bazel_dep(name = "kiln")'
