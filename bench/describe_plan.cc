@@ -79,6 +79,8 @@ std::string Explain(const Problem& problem, const Settings& settings,
                           "  workspace  %d bytes\n",
                           plan->solver(), plan->config(), SourceName(*plan),
                           plan->workspace_size());
+    absl::StrAppendFormat(&text, "  round-up   %.1f%% of the multiplies\n",
+                          100 * internal::RoundUpShare(*plan));
     if (settings.target.is_gpu()) text += LaunchLines(*plan);
   } else {
     absl::StrAppend(&text, "  no plan\n");
@@ -89,7 +91,7 @@ std::string Explain(const Problem& problem, const Settings& settings,
        internal::ListOffers(internal::BuiltinCatalog(), problem,
                             settings.target, settings.policy)) {
     absl::StrAppendFormat(
-        &text, "    %-16s %s\n", choice.solver->traits().name,
+        &text, "    %-21s %s\n", choice.solver->traits().name,
         refusal.has_value()
             ? absl::StrCat("refused: ", internal::Describe(*refusal))
             : absl::StrFormat(

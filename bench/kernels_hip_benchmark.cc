@@ -24,12 +24,14 @@ namespace {
 absl::Status Measure(benchmark::State& state, const internal::HipDevice& device,
                      const gpu::Kernel& kernel) {
   // 8 of the largest tiles for each CU.
-  Convolution convolution = {.batch = device.target().compute_units(),
-                             .in_channels = 256,
-                             .out_channels = 256,
-                             .input = {32, 32},
-                             .filter = {3, 3},
-                             .pad = {1}};
+  Convolution convolution = {
+      .batch = device.target().compute_units(),
+      .in_channels = 256,
+      .out_channels = 256,
+      .groups = kernel.kind == gpu::Kernel::Kind::kDirect ? 256 : 1,
+      .input = {32, 32},
+      .filter = {3, 3},
+      .pad = {1}};
   const absl::StatusOr<Plan> plan = reference::PlanForKernel(
       kernel, device.target(),
       kernel.kind == gpu::Kernel::Kind::kReduce ? 4 : 1, convolution);

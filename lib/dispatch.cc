@@ -33,8 +33,14 @@ namespace {
 
 bool IsNamed(const Solver& solver, std::string_view name) {
   int id = 0;
+  const auto matches = [&](std::string_view alias) {
+    return alias.ends_with('*')
+               ? name.starts_with(alias.substr(0, alias.size() - 1))
+               : name == alias;
+  };
   return solver.traits().name == name ||
-         (absl::SimpleAtoi(name, &id) && solver.traits().id == id);
+         (absl::SimpleAtoi(name, &id) && solver.traits().id == id) ||
+         std::ranges::any_of(solver.traits().aliases, matches);
 }
 
 bool Serves(const Solver& solver, const Target& target) {

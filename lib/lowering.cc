@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "absl/functional/function_ref.h"
 #include "kernels/correlation.h"
 #include "kiln/convolution.h"
 #include "kiln/internal/shape.h"
@@ -40,10 +41,6 @@ int64_t PhaseStride(const Shape& shape, size_t axis) {
   return shape.output[axis] > 1
              ? shape.stride[axis]
              : shape.dilation[axis] * (shape.filter[axis] - 1) + 1;
-}
-
-int64_t AxisPhases(const Shape& shape, size_t axis) {
-  return std::min(PhaseStride(shape, axis), shape.input[axis]);
 }
 
 // The least r with r * divisor = value (mod modulus), by Euclid's algorithm.
@@ -152,8 +149,12 @@ int64_t AGroupStride(const Shape& shape) {
 
 }  // namespace
 
-int64_t PhaseCount(const Shape& shape) {
+int64_t AxisPhases(const Shape& shape, size_t axis) {
   if (shape.direction != Direction::kBackwardData) return 1;
+  return std::min(PhaseStride(shape, axis), shape.input[axis]);
+}
+
+int64_t PhaseCount(const Shape& shape) {
   return AxisPhases(shape, 0) * AxisPhases(shape, 1) * AxisPhases(shape, 2);
 }
 
@@ -198,6 +199,20 @@ Correlation Lowering::LargestPiece() const {
   Shape unpadded = shape_;
   unpadded.pad = {};
   return Lowering(unpadded, across_groups_).Lower(0, 0).correlation;
+}
+
+double Lowering::RoundUpShare(
+    absl::FunctionRef<double(const Correlation&)> multiplies) const {
+  double wanted = 0;
+  double made = 0;
+  for (int64_t i = 0; i < std::min<int64_t>(PhaseCount(shape_), 64); ++i) {
+    const Correlation c = Lower(0, i).correlation;
+    if (kernels::Volume(c.depth) == 0) continue;
+    wanted += static_cast<double>(kernels::Volume(c.rows) * c.columns) *
+              static_cast<double>(kernels::Volume(c.depth));
+    made += multiplies(c);
+  }
+  return made == 0 ? 0 : 1 - wanted / made;
 }
 
 }  // namespace kiln::internal

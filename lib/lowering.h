@@ -12,13 +12,16 @@
 #ifndef KILN_LIB_LOWERING_H_
 #define KILN_LIB_LOWERING_H_
 
+#include <cstddef>
 #include <cstdint>
 
+#include "absl/functional/function_ref.h"
 #include "kernels/correlation.h"
 #include "kiln/internal/shape.h"
 
 namespace kiln::internal {
 
+int64_t AxisPhases(const Shape& shape, size_t axis);
 int64_t PhaseCount(const Shape& shape);
 
 // The columns in the table above, for one group.
@@ -56,6 +59,11 @@ class Lowering {
 
   // Has as many rows and as much depth, on each axis, as any piece.
   kernels::Correlation LargestPiece() const;
+
+  // The share of a solver's multiplies that its tiles add to the pieces' own,
+  // given how many it makes for a piece. Past 64 phases, it goes by those.
+  double RoundUpShare(
+      absl::FunctionRef<double(const kernels::Correlation&)> multiplies) const;
 
  private:
   const Shape& shape_;

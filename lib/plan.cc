@@ -9,6 +9,7 @@
 #include "kiln/internal/choice.h"
 #include "kiln/problem.h"
 #include "kiln/target.h"
+#include "lib/access.h"
 #include "lib/config_text.h"
 #include "lib/dispatch.h"
 #include "lib/solver.h"
@@ -36,6 +37,12 @@ std::string_view Plan::solver() const { return choice_.solver->traits().name; }
 
 std::string Plan::config() const {
   return internal::FormatConfig(*choice_.solver, choice_.config);
+}
+
+double internal::RoundUpShare(const Plan& plan) {
+  const Choice& choice = Access::ChoiceOf(plan);
+  return choice.solver->RoundUpShare(
+      {Access::ShapeOf(plan.problem()), plan.target()}, choice.config);
 }
 
 }  // namespace kiln

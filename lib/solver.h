@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "absl/functional/function_ref.h"
+#include "kiln/convolution.h"
 #include "kiln/internal/choice.h"
 #include "kiln/internal/shape.h"
 #include "kiln/plan.h"
@@ -51,6 +52,12 @@ struct Limit {
   Reading (*read)(const Request&, const Config&);
 };
 
+inline constexpr Limit kFloatingPoint = {
+    "integer_type", "the solver sums only in fp32",
+    [](const Request& request, const Config&) {
+      return Reading{request.shape.type == DataType::kInt8 ? 1 : 0, 0, 0};
+    }};
+
 class Solver {
  public:
   struct Traits {
@@ -61,6 +68,8 @@ class Solver {
     Winograd winograd;  // What Policy::winograd must allow.
     std::span<const std::string_view> fields;
     std::span<const Limit> limits;
+    // MIOpen's names and numbers for its like. A final * stands for anything.
+    std::span<const std::string_view> aliases = {};
   };
 
   const Traits& traits() const { return traits_; }
@@ -78,13 +87,17 @@ class Solver {
     return std::nullopt;
   }
 
-  // These two require a configuration that passes the limits.
+  // These require a configuration that passes the limits.
 
   virtual int64_t Workspace(const Request& request,
                             const Config& config) const = 0;
 
   // Modelled nanoseconds; for a CPU, those of one core.
   virtual int64_t Cost(const Request& request, const Config& config) const = 0;
+
+  // The share of the multiplies that only fills up tiles. It is for reports.
+  virtual double RoundUpShare(const Request& request,
+                              const Config& config) const = 0;
 
  protected:
   // Solvers are constants, so that none needs start-up or exit code.
@@ -94,6 +107,9 @@ class Solver {
  private:
   Traits traits_;
 };
+
+// That of the plan's solver and configuration.
+double RoundUpShare(const Plan& plan);
 
 // Every solver of this library. Ties in cost go to the earlier.
 std::span<const Solver* const> Solvers();

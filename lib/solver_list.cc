@@ -8,9 +8,17 @@ namespace kiln::internal {
 // Each is defined by its file under solvers/.
 const Solver* CpuIgemmSolver();
 const Solver* GpuIgemmSolver();
+const Solver* GpuWinogradF2x3Solver();
+const Solver* GpuWinogradF3x2Solver();
+const Solver* GpuWinogradRoundedSolver();
+const Solver* GpuDirectSolver();
 
 std::span<const Solver* const> Solvers() {
-  static const std::array kSolvers = {CpuIgemmSolver(), GpuIgemmSolver()};
+  static const std::array kSolvers = {
+      CpuIgemmSolver(),           GpuIgemmSolver(),
+      GpuWinogradF2x3Solver(),    GpuWinogradF3x2Solver(),
+      GpuWinogradRoundedSolver(), GpuDirectSolver(),
+  };
   return kSolvers;
 }
 

@@ -17,7 +17,11 @@ for target in "${targets[@]}"; do
   cat "$bin/${path/://}.compile_commands"
 done | {
   separator='['
+  declare -A seen
   while read -r entry; do
+    # A file that is compiled several times gets the first of its commands.
+    [[ $entry =~ \"file\":\ ?\"([^\"]+) && -z ${seen[${BASH_REMATCH[1]}]:-} ]] || continue
+    seen[${BASH_REMATCH[1]}]=1
     entry=${entry//'%{workspace}'/"$PWD"}
     entry=${entry//'"external/'/"\"$output_base/external/"}
     entry=${entry//'"@external/'/"\"@$output_base/external/"}

@@ -60,41 +60,54 @@ class Spread {
     }
   }
 
+  // Those after the first `count` are masked.
+  static KILN_DEVICE Spread Strided(uint32_t base, uint32_t step,
+                                    int32_t count) {
+    std::array<uint32_t, kCount> offsets;
+    KILN_UNROLL for (int i = 0; i < kCount; ++i) {
+      offsets[i] = i < count ? i * step : kMasked;
+    }
+    return {base, offsets};
+  }
+
   // From `place` on, along the last digit of a box with `length` of those.
   static KILN_DEVICE Spread Along(const Place& place, int32_t length,
                                   const Digits& steps) {
-    std::array<uint32_t, kCount> offsets;
+    return Strided(place.exists ? Dot(place.digits, steps) : kMasked,
+                   steps.back(), length - place.digits.back());
+  }
+
+  static KILN_DEVICE Values Unpack(Chunk chunk) {
+    const auto bits = std::bit_cast<Packed>(chunk);
+    Values values;
     KILN_UNROLL for (int i = 0; i < kCount; ++i) {
-      offsets[i] = place.digits.back() + i < length
-                       ? i * static_cast<uint32_t>(steps.back())
-                       : kMasked;
+      values[i] = Widen<kElement>(bits[i]);
     }
-    return {place.exists ? Dot(place.digits, steps) : kMasked, offsets};
+    return values;
+  }
+
+  KILN_DEVICE Chunk LoadChunk(const Buffer<kFamily>& buffer) const {
+    if (is_chunk_) return buffer.template Load<Chunk>(Offset(0));
+    Packed bits;
+    KILN_UNROLL for (int i = 0; i < kCount; ++i) {
+      bits[i] = buffer.template Load<OutputBits<kElement>>(Offset(i));
+    }
+    return std::bit_cast<Chunk>(bits);
   }
 
   KILN_DEVICE Values Load(const Buffer<kFamily>& buffer) const {
-    Packed bits;
-    if (is_chunk_) {
-      bits = std::bit_cast<Packed>(buffer.template Load<Chunk>(Offset(0)));
-    } else {
-      KILN_UNROLL for (int i = 0; i < kCount; ++i) {
-        bits[i] = buffer.template Load<OutputBits<kElement>>(Offset(i));
-      }
-    }
-    Values values;
-    KILN_UNROLL for (int i = 0; i < kCount; ++i) values[i] =
-        Widen<kElement>(bits[i]);
-    return values;
+    return Unpack(LoadChunk(buffer));
   }
 
   KILN_DEVICE void Store(const Buffer<kFamily>& buffer,
                          const Values& values) const {
     Packed bits;
-    KILN_UNROLL for (int i = 0; i < kCount; ++i) bits[i] =
-        Round<kElement>(values[i]);
+    KILN_UNROLL for (int i = 0; i < kCount; ++i) {
+      bits[i] = Round<kElement>(values[i]);
+    }
     if (is_chunk_) return buffer.Store(Offset(0), std::bit_cast<Chunk>(bits));
     KILN_UNROLL for (int i = 0; i < kCount; ++i) {
-        buffer.Store(Offset(i), bits[i]);
+      buffer.Store(Offset(i), bits[i]);
     }
   }
 

@@ -55,6 +55,14 @@ KILN_DEVICE const T& Reread(const T& argument) {
 
 // Workgroups are one-dimensional; grids are not.
 KILN_DEVICE int Thread() { return __builtin_amdgcn_workitem_id_x(); }
+// The same, as if it were new. Otherwise all that follows from it is worked out
+// before the outermost loop, and held in registers throughout.
+KILN_DEVICE unsigned RereadThread() {
+  unsigned thread = Thread();
+  asm volatile("" : "+v"(thread));
+  __builtin_assume(thread < 1024);
+  return thread;
+}
 KILN_DEVICE int WorkgroupX() { return __builtin_amdgcn_workgroup_id_x(); }
 KILN_DEVICE int WorkgroupY() { return __builtin_amdgcn_workgroup_id_y(); }
 KILN_DEVICE int WorkgroupZ() { return __builtin_amdgcn_workgroup_id_z(); }
@@ -151,6 +159,18 @@ KILN_DEVICE float FromFp16(uint16_t bits) {
 }
 KILN_DEVICE uint16_t ToFp16(float value) {
   return std::bit_cast<uint16_t>(static_cast<_Float16>(value));
+}
+
+// Each half on its own.
+KILN_DEVICE uint32_t AddFp16Pairs(uint32_t a, uint32_t b) {
+  using Pair = Vector<_Float16, 2>;
+  return std::bit_cast<uint32_t>(std::bit_cast<Pair>(a) +
+                                 std::bit_cast<Pair>(b));
+}
+KILN_DEVICE uint32_t SubtractFp16Pairs(uint32_t a, uint32_t b) {
+  using Pair = Vector<_Float16, 2>;
+  return std::bit_cast<uint32_t>(std::bit_cast<Pair>(a) -
+                                 std::bit_cast<Pair>(b));
 }
 
 // Good to 1 unit in the last place, on normal numbers.

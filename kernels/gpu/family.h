@@ -41,6 +41,18 @@ constexpr bool IsCdna(Family family) { return family <= Family::kCdna4; }
 
 constexpr int WaveSize(Family family) { return IsCdna(family) ? 64 : 32; }
 
+// From CDNA 3 on, workgroups are dealt in turn to 8 dies, each with its own
+// cache. This renumbers `count` of them so that each die gets one unbroken run.
+constexpr int32_t InDieOrder(Family family, int32_t workgroup, int32_t count) {
+  constexpr uint32_t kDies = 8;
+  if (family != Family::kCdna3 && family != Family::kCdna4) return workgroup;
+  const uint32_t die = workgroup % kDies;
+  const uint32_t longer = count % kDies;  // The first dies have one more.
+  return static_cast<int32_t>(die * (count / kDies) +
+                              (die < longer ? die : longer) +
+                              workgroup / kDies);
+}
+
 // The bytes of A, and of B, that each lane gives to one 16x16 WMMA or MFMA
 // instruction. 0 if the family has none for the type.
 constexpr int MatrixOperandBytes(Family family, Element element) {

@@ -68,7 +68,26 @@ KILN_DEVICE Buffer<kFamily> Residual(const kernels::Epilogue& epilogue,
                                      const Job& job, int32_t group) {
   Placement placement = job.c.placement;
   placement.address = std::bit_cast<uint64_t>(epilogue.residual);
-  return Window<kFamily>::Of(placement, group).buffer;
+  return Window<kFamily>::Of(placement, group).buffer();
+}
+
+// Finishes the sums for some `offsets` in the output, all in one column.
+template <Family kFamily, Element kElement, size_t kCount>
+KILN_DEVICE void FinishColumn(const kernels::Epilogue& epilogue, const Job& job,
+                              int32_t group, int32_t column,
+                              const std::array<uint32_t, kCount>& offsets,
+                              std::array<float, kCount>& sums) {
+  std::array<float, kCount> residual = {};
+  if (epilogue.residual != nullptr) {
+    const Buffer<kFamily> buffer = Residual<kFamily>(epilogue, job, group);
+    KILN_UNROLL for (size_t i = 0; i < kCount; ++i) {
+      residual[i] = Widen<kElement>(
+          buffer.template Load<OutputBits<kElement>>(offsets[i]));
+    }
+  }
+  std::array<float, kCount> bias;
+  bias.fill(LoadBias<kFamily, kElement>(epilogue, job, group, column));
+  Finish(epilogue, residual, bias, sums);
 }
 
 }  // namespace kiln::gpu

@@ -28,7 +28,7 @@ class Igemm {
     if (WorkgroupX() >= job.tiles) return;
     const Lds lds = Lds::Declare<Igemm>();
     const Corner corner =
-        job.CornerOf(WorkgroupX(), kShape.rows, kShape.columns);
+        job.CornerOf(kFamily, WorkgroupX(), kShape.rows, kShape.columns);
     Accumulators<kFamily, kShape> sums;
     KILN_ROLLED for (int32_t i = 0; i < job.segments.count; ++i) {
       AddSegment(Reread(job), corner, i, lds, sums);
@@ -50,27 +50,45 @@ class Igemm {
     const int32_t steps = std::min(job.steps - first, int32_t{job.slice_steps});
     if (steps <= 0) return;
     const Segment segment(job.segments, job.depth, number);
-    const ALoader a(job, job.a, job.rows, corner.group, corner.row, segment);
+    ALoader a(job, job.a, job.rows, corner.group, corner.row, segment);
     const Job& again = Reread(job);
-    const BLoader b(again, again.b, again.columns, corner.group, corner.column,
-                    segment);
+    BLoader b(again, again.b, again.columns, corner.group, corner.column,
+              segment);
 
-    KILN_ROLLED for (int32_t step = 0;; ++step) {
-      a.Tabulate(lds, segment, first, step);
-      b.Tabulate(lds, segment, first, step);
-      Barrier();
-      typename ALoader::Staged next_a;
-      typename BLoader::Staged next_b;
-      if (step < steps) {
-        a.Fetch(lds, step, next_a);
-        b.Fetch(lds, step, next_b);
+    KILN_ROLLED for (int32_t step = 0; step < steps;) {
+      const bool a_is_new = a.Tabulate(lds, segment, first, step);
+      if (b.Tabulate(lds, segment, first, step) || a_is_new) Barrier();
+      const auto a_offsets = a.Locate(lds, step);
+      const auto b_offsets = b.Locate(lds, step);
+      const int32_t stretch =
+          std::min(Stretch(job, segment, first + step), steps - step);
+      int32_t done = 0;
+      KILN_ROLLED do {
+        typename ALoader::Staged next_a = a.Fetch(a_offsets, done);
+        typename BLoader::Staged next_b = b.Fetch(b_offsets, done);
+        if (step > 0) sums.Multiply(lds);
+        Barrier();
+        a.Stash(lds, a_offsets, next_a);
+        b.Stash(lds, b_offsets, next_b);
+        Barrier();
+        ++step;
       }
-      if (step > 0) sums.Multiply(lds);
-      Barrier();
-      if (step == steps) return;
-      a.Stash(lds, next_a);
-      b.Stash(lds, next_b);
+      while (++done < stretch && kShape.HasWideLoads());
     }
+    sums.Multiply(lds);
+    Barrier();
+  }
+
+  // How many steps, from this one on, move only the channel. They share their
+  // offsets, and the descriptors advance instead. A gather has too many offsets
+  // to keep.
+  static KILN_DEVICE int32_t Stretch(const Job& job, const Segment& segment,
+                                     int32_t step) {
+    if (!kShape.HasWideLoads() || job.depth.spatial_first == 0) return 1;
+    constexpr int kStep = StepElements(kShape.element);
+    const Place place = Reread(job.depth)[step * kStep];
+    const int32_t left = segment.sizes.back() - place.digits.back();
+    return place.exists ? std::max(left / kStep, 1) : 1;
   }
 };
 

@@ -16,6 +16,7 @@
 #include <cstdint>
 
 #include "kernels/epilogue.h"
+#include "kernels/gpu/family.h"
 #include "kernels/gpu/indexing.h"
 
 namespace kiln::gpu {
@@ -48,6 +49,11 @@ struct Input {
 
 // A spatial axis of A, beyond whose ends lie zeros.
 struct Border {
+  // For the segments that have this digit on the axis.
+  constexpr Range In(int32_t segment) const {
+    return Range::Narrow(origin + segment_step * segment, extent);
+  }
+
   int64_t origin;
   int64_t extent;
   int64_t segment_step;
@@ -71,17 +77,27 @@ struct Corner {
 };
 
 struct Job {
-  // Columns count fastest, so neighbouring workgroups share their tile of A.
-  constexpr Corner CornerOf(int32_t tile, int tile_rows,
+  // Tiles are walked in bands of rows, so that neighbouring workgroups share
+  // their parts of both inputs.
+  constexpr Corner CornerOf(Family family, int32_t workgroup, int tile_rows,
                             int tile_columns) const {
+    int32_t tile = InDieOrder(family, workgroup, tiles);
     const int32_t group = group_tiles.Divide(tile);
-    const int32_t row = column_tiles.Divide(tile);
-    return {group, row * tile_rows, tile * tile_columns};
+    const int32_t band = band_tiles.Divide(tile);
+    constexpr Divisor kWholeBand(kBandRows);
+    const int32_t column = band == last_band ? last_band_rows.Divide(tile)
+                                             : kWholeBand.Divide(tile);
+    return {group, (band * kBandRows + tile) * tile_rows,
+            column * tile_columns};
   }
+
+  static constexpr int kBandRows = 8;
 
   int32_t tiles;  // The grid may be wider, for another job.
   Divisor group_tiles;
-  Divisor column_tiles;
+  Divisor band_tiles;
+  int32_t last_band;
+  Divisor last_band_rows;
   // Each slice takes `slice_steps` of each segment's `steps`.
   int32_t steps;
   int32_t slice_steps;

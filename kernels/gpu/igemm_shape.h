@@ -74,19 +74,27 @@ struct InputShape {
 };
 
 struct IgemmShape {
+  constexpr bool HasWideLoads() const {
+    return a_load != Load::kGather && b_load != Load::kGather;
+  }
+
   constexpr int Threads(Family family) const {
     const int area = rows * columns;
     if (area <= 16 * 16) return WaveSize(family);
     if (area <= 64 * 64) return 2 * std::max(rows, columns);
+    // RDNA 4 multiplies so fast that a lane needs 128 sums to pay for its other
+    // instructions. Gathers, or another family's fragments, would not fit then.
+    if (family == Family::kRdna4 && HasWideLoads()) return 256;
     return std::max(area / 64, 256);
   }
 
-  // The waves form a grid, whose cells are as square as can be.
+  // The waves form a grid, whose cells are as square as can be. Four rows of
+  // atoms fill a block of the output stage.
   constexpr int WaveRows(Family family) const {
     int down = 1;
     for (int waves = 1; waves < Threads(family) / WaveSize(family);
          waves *= 2) {
-      if (rows / down >= columns / (waves / down)) down *= 2;
+      if (down < 4 && rows / down >= columns / (waves / down)) down *= 2;
     }
     return down;
   }

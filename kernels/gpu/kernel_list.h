@@ -1,8 +1,9 @@
 // Every kernel instance, listed once. The code objects, the dispatcher, the
 // simulator, the tests and the benchmarks all expand this list.
 //
-// KILN_KERNELS_<type>(IGEMM, OTHER) calls
+// KILN_KERNELS_<type>(IGEMM, WINOGRAD, OTHER) calls
 //   IGEMM(type, rows, columns, A's load, B's load)
+//   WINOGRAD(type, outputs along a tile, taps along a piece, transforms)
 //   OTHER(type, name, class template)
 //
 // Dense layouts need these pairs of loads:
@@ -21,6 +22,7 @@
 
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/igemm_shape.h"
+#include "kernels/gpu/winograd_shape.h"
 
 // clang-format off
 #define KILN_WIDE_LOADS(IGEMM, ...) \
@@ -43,38 +45,45 @@
   IGEMM(__VA_ARGS__, gather, outer)   \
   IGEMM(__VA_ARGS__, gather, gather)
 
-#define KILN_FLOAT_OTHERS(OTHER, type) \
+#define KILN_FLOAT_OTHERS(WINOGRAD, OTHER, type) \
+  WINOGRAD(type, 2, 3, plain) \
+  WINOGRAD(type, 3, 2, plain) \
+  OTHER(type, direct, Direct) \
   OTHER(type, reduce, Reduce) \
   OTHER(type, pointwise, Pointwise) \
   OTHER(type, channel_sum, ChannelSum)
 
-#define KILN_16_BIT_KERNELS(IGEMM, OTHER, type) \
+#define KILN_16_BIT_KERNELS(IGEMM, WINOGRAD, OTHER, type) \
   KILN_DENSE_LOADS(IGEMM, type, 128, 256)        \
   KILN_DENSE_LOADS(IGEMM, type, 128, 128)        \
   KILN_DENSE_LOADS(IGEMM, type, 128, 64)         \
   KILN_WIDE_LOADS(IGEMM, type, 64, 128)          \
   IGEMM(type, 64, 128, gather, gather)           \
+  KILN_DENSE_LOADS(IGEMM, type, 128, 32)         \
   KILN_ALL_LOADS(IGEMM, type, 64, 64)            \
   IGEMM(type, 64, 16, depth, depth)              \
   IGEMM(type, 64, 16, outer, gather)             \
   IGEMM(type, 64, 16, gather, gather)            \
   KILN_DENSE_LOADS(IGEMM, type, 32, 32)          \
   IGEMM(type, 16, 16, gather, gather)            \
-  KILN_FLOAT_OTHERS(OTHER, type)
+  WINOGRAD(type, 2, 3, rounded)                  \
+  WINOGRAD(type, 2, 3, rounded_pairs)            \
+  KILN_FLOAT_OTHERS(WINOGRAD, OTHER, type)
 
-#define KILN_KERNELS_fp16(IGEMM, OTHER) KILN_16_BIT_KERNELS(IGEMM, OTHER, fp16)
-#define KILN_KERNELS_bf16(IGEMM, OTHER) KILN_16_BIT_KERNELS(IGEMM, OTHER, bf16)
+#define KILN_KERNELS_fp16(IGEMM, WINOGRAD, OTHER) KILN_16_BIT_KERNELS(IGEMM, WINOGRAD, OTHER, fp16)
+#define KILN_KERNELS_bf16(IGEMM, WINOGRAD, OTHER) KILN_16_BIT_KERNELS(IGEMM, WINOGRAD, OTHER, bf16)
 
-#define KILN_KERNELS_fp32(IGEMM, OTHER) \
+#define KILN_KERNELS_fp32(IGEMM, WINOGRAD, OTHER) \
   KILN_DENSE_LOADS(IGEMM, fp32, 128, 128) \
+  KILN_DENSE_LOADS(IGEMM, fp32, 128, 32)  \
   KILN_ALL_LOADS(IGEMM, fp32, 64, 64)     \
   IGEMM(fp32, 64, 16, depth, depth)       \
   IGEMM(fp32, 64, 16, outer, gather)      \
   IGEMM(fp32, 64, 16, gather, gather)     \
   IGEMM(fp32, 16, 16, gather, gather)     \
-  KILN_FLOAT_OTHERS(OTHER, fp32)
+  KILN_FLOAT_OTHERS(WINOGRAD, OTHER, fp32)
 
-#define KILN_KERNELS_int8(IGEMM, OTHER) \
+#define KILN_KERNELS_int8(IGEMM, WINOGRAD, OTHER) \
   IGEMM(int8, 128, 128, depth, depth)    \
   IGEMM(int8, 128, 128, outer, depth)    \
   IGEMM(int8, 128, 128, gather, gather)  \
@@ -86,11 +95,11 @@
   IGEMM(int8, 64, 16, gather, gather)    \
   OTHER(int8, reduce, Reduce)
 
-#define KILN_KERNELS(IGEMM, OTHER) \
-  KILN_KERNELS_fp32(IGEMM, OTHER) \
-  KILN_KERNELS_fp16(IGEMM, OTHER) \
-  KILN_KERNELS_bf16(IGEMM, OTHER) \
-  KILN_KERNELS_int8(IGEMM, OTHER)
+#define KILN_KERNELS(IGEMM, WINOGRAD, OTHER) \
+  KILN_KERNELS_fp32(IGEMM, WINOGRAD, OTHER) \
+  KILN_KERNELS_fp16(IGEMM, WINOGRAD, OTHER) \
+  KILN_KERNELS_bf16(IGEMM, WINOGRAD, OTHER) \
+  KILN_KERNELS_int8(IGEMM, WINOGRAD, OTHER)
 
 // For a type that is itself a macro.
 #define KILN_KERNELS_OF(type, ...) KILN_KERNELS_OF_EXPANDED(type, __VA_ARGS__)
@@ -104,11 +113,18 @@
 #define KILN_LOAD_gather ::kiln::gpu::Load::kGather
 #define KILN_LOAD_depth ::kiln::gpu::Load::kDepth
 #define KILN_LOAD_outer ::kiln::gpu::Load::kOuter
+#define KILN_TRANSFORMS_plain ::kiln::gpu::Transforms::kFp32
+#define KILN_TRANSFORMS_rounded ::kiln::gpu::Transforms::kRounded
+#define KILN_TRANSFORMS_rounded_pairs ::kiln::gpu::Transforms::kRoundedPairs
 
 #define KILN_IGEMM_SHAPE(type, rows, columns, a, b) \
   ::kiln::gpu::IgemmShape{KILN_ELEMENT_##type, rows, columns, KILN_LOAD_##a, KILN_LOAD_##b}
 #define KILN_IGEMM_NAME(type, rows, columns, a, b) \
   igemm_##type##_##rows##x##columns##_##a##_##b
+#define KILN_WINOGRAD_SHAPE(type, outputs, taps, transforms) \
+  ::kiln::gpu::WinogradShape{KILN_ELEMENT_##type, outputs, KILN_TRANSFORMS_##transforms}
+#define KILN_WINOGRAD_NAME(type, outputs, taps, transforms) \
+  winograd_##type##_f##outputs##x##taps##_##transforms
 #define KILN_OTHER_NAME(type, name) name##_##type
 #define KILN_QUOTE(name) KILN_QUOTE_EXPANDED(name)
 #define KILN_QUOTE_EXPANDED(name) #name

@@ -9,46 +9,76 @@
 #include <iterator>
 #include <span>
 
+#include "kernels/gpu/direct_arguments.h"
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/igemm_arguments.h"
 #include "kernels/gpu/igemm_shape.h"
 #include "kernels/gpu/kernel_list.h"
 #include "kernels/gpu/pointwise_arguments.h"
+#include "kernels/gpu/winograd_arguments.h"
+#include "kernels/gpu/winograd_shape.h"
 
 namespace kiln::gpu {
 
 struct Kernel {
-  enum class Kind : uint8_t { kIgemm, kReduce, kPointwise, kChannelSum };
+  enum class Kind : uint8_t {
+    kIgemm,
+    kWinograd,
+    kDirect,
+    kReduce,
+    kPointwise,
+    kChannelSum,
+  };
 
   constexpr Element element() const { return shape.element; }
   constexpr bool IsConvolution() const { return kind <= Kind::kReduce; }
-  constexpr int Threads(Family family) const {
-    if (kind == Kind::kIgemm) return shape.Threads(family);
-    return kind == Kind::kReduce ? kReduceThreads : kPointwiseThreads;
-  }
-  constexpr int LdsBytes(Family family) const {
-    if (kind == Kind::kIgemm) return shape.LdsBytes(family);
-    return kind == Kind::kChannelSum ? 4 * kPointwiseThreads : 0;
-  }
-  constexpr size_t ArgumentBytes() const {
-    if (kind == Kind::kPointwise) return sizeof(PointwiseArguments);
-    return kind == Kind::kChannelSum ? sizeof(ChannelSumArguments)
-                                     : sizeof(IgemmArguments);
+
+  struct Needs {
+    int threads;
+    int lds_bytes;
+    size_t argument_bytes;
+  };
+  constexpr Needs NeedsOn(Family family) const {
+    switch (kind) {
+      case Kind::kIgemm:
+        return {shape.Threads(family), shape.LdsBytes(family),
+                sizeof(IgemmArguments)};
+      case Kind::kWinograd:
+        return {winograd.Threads(family), winograd.LdsBytes(family),
+                sizeof(WinogradArguments)};
+      case Kind::kDirect:
+        return {kDirectThreads, kDirectLdsBytes, sizeof(DirectArguments)};
+      case Kind::kReduce:
+        return {kReduceThreads, 0, sizeof(IgemmArguments)};
+      case Kind::kPointwise:
+        return {kPointwiseThreads, 0, sizeof(PointwiseArguments)};
+      case Kind::kChannelSum:
+        break;
+    }
+    return {kPointwiseThreads, 4 * kPointwiseThreads,
+            sizeof(ChannelSumArguments)};
   }
 
   char name[40];  // Of its symbol. Not a pointer, which would need relocating.
   Kind kind;
   IgemmShape shape;  // The other kinds have only the element.
+  WinogradShape winograd = {};
 };
 
 #define KILN_IGEMM(...)                                            \
   {KILN_QUOTE(KILN_IGEMM_NAME(__VA_ARGS__)), Kernel::Kind::kIgemm, \
    KILN_IGEMM_SHAPE(__VA_ARGS__)},
+#define KILN_WINOGRAD(type, ...)                                               \
+  {KILN_QUOTE(KILN_WINOGRAD_NAME(type, __VA_ARGS__)), Kernel::Kind::kWinograd, \
+   KILN_IGEMM_SHAPE(type, 0, 0, gather, gather),                               \
+   KILN_WINOGRAD_SHAPE(type, __VA_ARGS__)},
 #define KILN_OTHER(type, name, Class)                               \
   {KILN_QUOTE(KILN_OTHER_NAME(type, name)), Kernel::Kind::k##Class, \
    KILN_IGEMM_SHAPE(type, 0, 0, gather, gather)},
-inline constexpr Kernel kKernels[] = {KILN_KERNELS(KILN_IGEMM, KILN_OTHER)};
+inline constexpr Kernel kKernels[] = {
+    KILN_KERNELS(KILN_IGEMM, KILN_WINOGRAD, KILN_OTHER)};
 #undef KILN_OTHER
+#undef KILN_WINOGRAD
 #undef KILN_IGEMM
 
 inline constexpr size_t kKernelCount = std::size(kKernels);

@@ -67,12 +67,18 @@ class Loader {
   using Loaded = std::conditional_t<kLoad == Load::kGather, Bits<kSize>, Chunk>;
 
  public:
-  // One step's loads, on their way.
-  struct Staged {
-    std::array<std::array<Loaded, kUnitEntries>, kRounds> data;
-    // Of each chunk: from where it was loaded to where it was wanted.
-    std::array<std::array<int32_t, kUnitEntries>, kRounds> shifts;
+  template <typename T>
+  using PerLoad = std::array<std::array<T, kUnitEntries>, kRounds>;
+
+  struct Offsets {
+    PerLoad<uint32_t> offsets;
+    // Of each chunk: from where it is loaded to where it is wanted.
+    PerLoad<int32_t> shifts;
+    bool has_shift = false;
   };
+
+  // One step's loads, on their way.
+  using Staged = PerLoad<Loaded>;
 
   // `outer` is the job's rows or columns, and `first` the tile's first.
   template <typename Outer>
@@ -84,11 +90,8 @@ class Loader {
                                     segment.Offset(input.segment_steps))) {
     Part origin = {window_.origin};
     KILN_UNROLL for (int axis = 0; axis < kShape.borders; ++axis) {
-      const Border& border = job.borders[axis];
-      const Range range = Range::Narrow(
-          border.origin + border.segment_step *
-                              job.depth.SpatialDigit(segment.digits, axis),
-          border.extent);
+      const Range range =
+          job.borders[axis].In(job.depth.SpatialDigit(segment.digits, axis));
       origin[1 + axis] = range.origin;
       extents_[axis] = range.extent;
     }
@@ -101,13 +104,17 @@ class Loader {
     }
   }
 
-  // Call for each step, counting from 0 at `first_step`, a barrier before
-  // Fetch.
-  KILN_DEVICE void Tabulate(const Lds& lds, const Segment& segment,
-                            int32_t first_step, uint32_t step) const {
+  // Renews the table if `step`, which counts from 0 at `first_step`, is past
+  // its end. If so it returns true, and Locate must wait for a barrier.
+  KILN_DEVICE bool Tabulate(const Lds& lds, const Segment& segment,
+                            int32_t first_step, int32_t step) {
     constexpr DepthTable kTable = kShape.table;
+    if (step < table_step_ + kTable.steps) [[likely]] {
+      return false;
+    }
+    table_step_ = step;
     const int entry = Thread();
-    if (step % kTable.steps != 0 || entry >= kTable.entries()) return;
+    if (entry >= kTable.entries()) return true;
     constexpr int kStep = StepElements(kElement);
     Numbering depth = Reread(depth_);
     depth.sizes = segment.sizes;
@@ -118,14 +125,15 @@ class Loader {
     KILN_UNROLL for (int word = 0; word < kWords; ++word) {
       lds.Write(kTable.Address(word, entry), part[word]);
     }
+    return true;
   }
 
-  // Starts the loads, and does not wait for them.
-  KILN_DEVICE void Fetch(const Lds& lds, uint32_t step, Staged& staged) const {
+  KILN_DEVICE Offsets Locate(const Lds& lds, int32_t step) const {
+    Offsets found;
     constexpr DepthTable kTable = kShape.table;
     constexpr int kBatch = std::min(kUnitEntries, kChunkBytes / 4);
     const int first =
-        step % kTable.steps * kTable.step_entries + deep_ * kUnitEntries;
+        (step - table_step_) * kTable.step_entries + deep_ * kUnitEntries;
     KILN_UNROLL for (int batch = 0; batch < kUnitEntries; batch += kBatch) {
       std::array<Words<kBatch>, kWords> depth;
       KILN_UNROLL for (int word = 0; word < kWords; ++word) {
@@ -138,26 +146,48 @@ class Loader {
           KILN_UNROLL for (int word = 0; word < kWords; ++word) {
             sum[word] += depth[word][i];
           }
-          staged.data[round][batch + i] = window_.buffer.template Load<Loaded>(
-              Offset(outer_[round], sum, staged.shifts[round][batch + i]));
+          int32_t& shift = found.shifts[round][batch + i];
+          found.offsets[round][batch + i] = Offset(outer_[round], sum, shift);
+          found.has_shift |= shift != 0;
         }
       }
     }
+    return found;
+  }
+
+  // Starts the loads for the step that is `later` steps into a stretch, and
+  // does not wait for them.
+  KILN_DEVICE Staged Fetch(const Offsets& found, int32_t later) const {
+    const Buffer<kFamily> buffer =
+        window_.After(later * StepElements(kElement) * channel_step_);
+    Staged staged;
+    KILN_UNROLL for (int i = 0; i < kUnitEntries; ++i) {
+      KILN_UNROLL for (int round = 0; round < kRounds; ++round) {
+        staged[round][i] =
+            buffer.template Load<Loaded>(found.offsets[round][i]);
+      }
+    }
+    return staged;
   }
 
   // Waits for the loads, and writes the tile.
-  KILN_DEVICE void Stash(const Lds& lds, const Staged& staged) const {
+  KILN_DEVICE void Stash(const Lds& lds, const Offsets& found,
+                         Staged& staged) const {
     if (!IsBusy()) return;
-    constexpr LdsTile kTile = kShape.tile;
-    KILN_UNROLL for (int round = 0; round < kRounds; ++round) {
-      std::array<Loaded, kUnitEntries> data = staged.data[round];
-      if constexpr (kLoad != Load::kGather) {
-        KILN_UNROLL for (int i = 0; i < kUnitEntries; ++i) {
-          // A wave with no lane at the end of a run jumps over this.
-          const int32_t shift = staged.shifts[round][i];
-          if (shift != 0) data[i] = ShiftBytes(data[i], shift);
+    if constexpr (kLoad != Load::kGather) {
+      // A wave with no lane at the end of a run jumps over this.
+      if (found.has_shift) {
+        KILN_UNROLL for (int round = 0; round < kRounds; ++round) {
+          KILN_UNROLL for (int i = 0; i < kUnitEntries; ++i) {
+            Chunk& chunk = staged[round][i];
+            chunk = ShiftBytes(chunk, found.shifts[round][i]);
+          }
         }
       }
+    }
+    constexpr LdsTile kTile = kShape.tile;
+    KILN_UNROLL for (int round = 0; round < kRounds; ++round) {
+      const std::array<Loaded, kUnitEntries>& data = staged[round];
       if constexpr (kLoad == Load::kOuter) {
         KILN_UNROLL for (int i = 0; i < kLength; ++i) {
           lds.Write(
@@ -265,6 +295,8 @@ class Loader {
   const Window<kFamily> window_;
   const int32_t run_extent_ = input_.run.extent;
   const int32_t run_length_ = input_.run_length;
+  const uint32_t channel_step_ = input_.depth.offset.back();
+  int32_t table_step_ = -kShape.table.steps;
   std::array<uint32_t, 3> extents_ = {};
   // The place of the thread's first unit.
   int deep_ = 0;

@@ -2,23 +2,30 @@
 
 #include "kernels/gpu/architecture.h"
 #include "kernels/gpu/device.h"
+#include "kernels/gpu/direct.h"
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/igemm.h"
 #include "kernels/gpu/kernel_list.h"
 #include "kernels/gpu/pointwise.h"
 #include "kernels/gpu/reduce.h"
+#include "kernels/gpu/winograd.h"
 
 namespace kiln::gpu {
 
 constexpr Family kThisFamily = FindArchitecture(__amdgcn_processor__)->family;
 
+// NOLINTBEGIN(bugprone-macro-parentheses): they are names.
 #define KILN_IGEMM(...)                            \
   KILN_DEFINE_KERNEL(KILN_IGEMM_NAME(__VA_ARGS__), \
                      Igemm<kThisFamily, KILN_IGEMM_SHAPE(__VA_ARGS__)>)
+#define KILN_WINOGRAD(...)                            \
+  KILN_DEFINE_KERNEL(KILN_WINOGRAD_NAME(__VA_ARGS__), \
+                     Winograd<kThisFamily, KILN_WINOGRAD_SHAPE(__VA_ARGS__)>)
 #define KILN_OTHER(type, name, Class)             \
   KILN_DEFINE_KERNEL(KILN_OTHER_NAME(type, name), \
                      Class<kThisFamily, KILN_ELEMENT_##type>)
+// NOLINTEND(bugprone-macro-parentheses)
 
-KILN_KERNELS_OF(KILN_TYPE, KILN_IGEMM, KILN_OTHER)
+KILN_KERNELS_OF(KILN_TYPE, KILN_IGEMM, KILN_WINOGRAD, KILN_OTHER)
 
 }  // namespace kiln::gpu

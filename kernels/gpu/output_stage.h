@@ -142,7 +142,7 @@ class OutputStage {
   KILN_DEVICE void StoreBlock(Spot first) const {
     constexpr int kCount = Spread::kCount;
     const Buffer<kFamily> buffer =
-        Window<kFamily>::Of(job_.c.placement, corner_.group).buffer;
+        Window<kFamily>::Of(job_.c.placement, corner_.group).buffer();
     const int slow_offsets = rows_fastest_ ? kColumnOffsets : kRowOffsets;
     const int fast_offsets = rows_fastest_ ? kRowOffsets : kColumnOffsets;
     const kernels::Epilogue epilogue = arguments_.epilogue;

@@ -30,7 +30,7 @@ struct Pointwise {
       return Spread::Along(place, arguments.index.sizes.back(), tensor.steps);
     };
     const auto buffer = [](const StridedTensor& tensor) {
-      return Window<kFamily>::Of(tensor.placement, 0).buffer;
+      return Window<kFamily>::Of(tensor.placement, 0).buffer();
     };
     const auto load_if = [&](bool wanted, const StridedTensor& tensor) {
       return wanted ? spread(tensor).Load(buffer(tensor)) : Values();
@@ -67,7 +67,7 @@ struct ChannelSum {
                        i < arguments.count; i += kThreads * Spread::kCount) {
         const auto values =
             Spread::Along(index[i], index.sizes.back(), arguments.in.steps)
-                .Load(window.buffer);
+                .Load(window.buffer());
         KILN_UNROLL for (const float value : values) sum += value;
       }
     }
@@ -80,7 +80,7 @@ struct ChannelSum {
     }
     if (Thread() != 0) return;
     const Buffer<kFamily> out =
-        Window<kFamily>::Of(arguments.out, WorkgroupX()).buffer;
+        Window<kFamily>::Of(arguments.out, WorkgroupX()).buffer();
     const float old = Widen<kElement>(out.template Load<OutputBits<kElement>>(
         arguments.beta != 0 ? 0 : kMasked));
     out.Store(0, Round<kElement>(__builtin_fmaf(arguments.alpha, sum,

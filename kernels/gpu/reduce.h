@@ -44,9 +44,9 @@ struct Reduce {
       sums += slices.template Load<Sums>(4 * (slice * rows * columns + word));
     }
 
-    const Corner corner = job.CornerOf(WorkgroupX(), rows, columns);
+    const Corner corner = job.CornerOf(kFamily, WorkgroupX(), rows, columns);
     const Buffer<kFamily> output =
-        Window<kFamily>::Of(job.c.placement, corner.group).buffer;
+        Window<kFamily>::Of(job.c.placement, corner.group).buffer();
     const bool rows_fastest = job.c.rows_fastest != 0;
     // A tile's sides are powers of two.
     const unsigned length = rows_fastest ? rows : columns;
@@ -60,17 +60,8 @@ struct Reduce {
       std::array sum = {static_cast<Sum<kElement>>(sums[0])};
       sums = sums.yzwx;
       if constexpr (kElement != Element::kInt8) {
-        const kernels::Epilogue& epilogue = arguments.epilogue;
-        std::array residual = {0.0F};
-        if (epilogue.residual != nullptr) {
-          residual[0] =
-              Widen<kElement>(Residual<kFamily>(epilogue, job, corner.group)
-                                  .template Load<OutputBits<kElement>>(offset));
-        }
-        Finish(
-            epilogue, residual,
-            {LoadBias<kFamily, kElement>(epilogue, job, corner.group, column)},
-            sum);
+        FinishColumn<kFamily, kElement>(arguments.epilogue, job, corner.group,
+                                        column, std::array{offset}, sum);
       }
       output.Store(offset, Round<kElement>(sum[0]));
     }

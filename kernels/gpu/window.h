@@ -25,12 +25,22 @@ struct Window {
     };
     const int64_t begin = inside(placement.reach_begin);
     const int64_t end = std::max(inside(placement.reach_end), begin);
-    return {{placement.address + begin, static_cast<uint32_t>(end - begin)},
+    return {placement.address + begin, static_cast<uint32_t>(end - begin),
             static_cast<uint32_t>(origin - begin)};
   }
 
-  Buffer<kFamily> buffer;
-  uint32_t origin;  // As an offset in `buffer`, modulo 2^32.
+  KILN_DEVICE Buffer<kFamily> buffer() const { return {address, bytes}; }
+
+  // Adds `skipped` to every offset that is not masked, at no cost to the lanes.
+  KILN_DEVICE Buffer<kFamily> After(uint32_t skipped) const {
+    // A saturating subtraction would leave the scalar unit.
+    const auto left = static_cast<int32_t>(bytes - skipped);
+    return {address + skipped, static_cast<uint32_t>(std::max(left, 0))};
+  }
+
+  uint64_t address;
+  uint32_t bytes;
+  uint32_t origin;  // As an offset in the buffer, modulo 2^32.
 };
 
 }  // namespace kiln::gpu

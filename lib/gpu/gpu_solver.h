@@ -14,6 +14,7 @@
 #include "kiln/plan.h"
 #include "lib/access.h"
 #include "lib/arguments.h"
+#include "lib/gpu/cost_model.h"
 #include "lib/solver.h"
 
 namespace kiln::internal {
@@ -32,10 +33,20 @@ class GpuSolver : public Solver {
  public:
   // Visits a run's launches in order, up to the first error. Requires a
   // configuration that passes the limits.
-  virtual absl::Status ForEachLaunch(const Shape& shape, const Config& config,
+  virtual absl::Status ForEachLaunch(const Request& request,
+                                     const Config& config,
                                      const Arguments& arguments,
-
                                      LaunchVisitor visit) const = 0;
+
+  // What the cost model takes a step of the main loop to be, for the report
+  // that holds it against the code objects.
+  struct Loop {
+    StepWork step;
+    int64_t stretch = 1;  // The steps that share their offsets.
+    bool shifts_a = false;
+    bool shifts_b = false;
+  };
+  virtual Loop MainLoop(const Request& request, const Config& config) const = 0;
 
  protected:
   using Solver::Solver;
@@ -44,12 +55,19 @@ class GpuSolver : public Solver {
 
 // Requires a plan for a GPU.
 inline absl::Status ForEachLaunch(const Plan& plan, const Arguments& arguments,
-
                                   LaunchVisitor visit) {
   const Choice& choice = Access::ChoiceOf(plan);
   return static_cast<const GpuSolver*>(choice.solver)
-      ->ForEachLaunch(Access::ShapeOf(plan.problem()), choice.config, arguments,
-                      visit);
+      ->ForEachLaunch({Access::ShapeOf(plan.problem()), plan.target()},
+                      choice.config, arguments, visit);
+}
+
+// The workspace may have any alignment; the slices start at a cache line.
+inline constexpr int64_t kWorkspaceAlignment = 128;
+inline uint64_t AlignedWorkspace(const Arguments& arguments) {
+  const auto address = reinterpret_cast<uintptr_t>(arguments.workspace);
+  return (address + kWorkspaceAlignment - 1) / kWorkspaceAlignment *
+         kWorkspaceAlignment;
 }
 
 // Requires the type of a convolution's inputs.

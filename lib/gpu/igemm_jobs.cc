@@ -57,26 +57,16 @@ Wide FinestStep(const gpu::Digits& steps) {
   return finest;
 }
 
-struct Tensors {
-  int64_t a;  // Each one's elements, gaps included.
-  int64_t b;
-  int64_t c;
-};
-
-Tensors TensorsOf(const Shape& shape) {
-  const auto span = [](int64_t first, int64_t second, const Spatial& rest,
-                       const Strides& strides) {
-    return Span({first, second, rest[0], rest[1], rest[2]}, strides);
-  };
-  const int64_t filters = shape.groups * shape.out_channels;
-  const int64_t x = span(shape.batch, shape.groups * shape.in_channels,
-                         shape.input, shape.x_strides);
-  const int64_t w =
-      span(filters, shape.in_channels, shape.filter, shape.w_strides);
-  const int64_t y = span(shape.batch, filters, shape.output, shape.y_strides);
-  if (shape.direction == Direction::kForward) return {x, w, y};
-  return shape.direction == Direction::kBackwardData ? Tensors{y, w, x}
-                                                     : Tensors{x, y, w};
+// Makes every depth_step positive, by walking those taps from the last.
+void MakeTapsAscend(Piece& piece) {
+  kernels::Correlation& c = piece.correlation;
+  for (size_t i = 0; i < kernels::kAxes; ++i) {
+    if (c.depth_step[i] >= 0) continue;
+    c.origin[i] += (c.depth[i] - 1) * c.depth_step[i];
+    piece.b_offset += (c.depth[i] - 1) * c.b_strides[i];
+    c.depth_step[i] = -c.depth_step[i];
+    c.b_strides[i] = -c.b_strides[i];
+  }
 }
 
 // Makes one job.
@@ -85,10 +75,10 @@ class JobWriter {
   JobWriter(const Shape& shape, const IgemmMapping& mapping, const Piece& piece,
             const Box& rows, const Box& columns, const Box& groups)
       : mapping_(mapping),
-        kernel_(mapping.kernel->shape),
+        kernel_(mapping.shape),
         piece_(piece),
         c_(piece.correlation),
-        tensors_(TensorsOf(shape)),
+        tensors_(SpansOf(shape)),
         group_steps_(Lowering(shape, false).PartSteps()),
         whole_depth_(mapping.depth.order.Pick(c_.depth)),
         rows_(rows),
@@ -114,10 +104,14 @@ class JobWriter {
     job_.rows = mapping_.rows.Number(rows_.size);
     job_.columns.size = static_cast<int32_t>(columns_.size.back());
     const int64_t across = DivideRoundingUp(job_.columns.size, kernel_.columns);
-    const int64_t tiles =
-        across *
+    const int64_t down =
         DivideRoundingUp(mapping_.rows.Count(rows_.size), kernel_.rows);
-    job_.column_tiles = gpu::Divisor(static_cast<int32_t>(across));
+    const int64_t tiles = across * down;
+    constexpr int kBand = gpu::Job::kBandRows;
+    job_.band_tiles = gpu::Divisor(static_cast<int32_t>(kBand * across));
+    job_.last_band = static_cast<int32_t>((down - 1) / kBand);
+    job_.last_band_rows =
+        gpu::Divisor(static_cast<int32_t>((down - 1) % kBand + 1));
     job_.group_tiles = gpu::Divisor(static_cast<int32_t>(tiles));
     job_.tiles = static_cast<int32_t>(tiles * groups_.size.back());
   }
@@ -247,7 +241,7 @@ class JobWriter {
   const gpu::IgemmShape& kernel_;
   const Piece& piece_;
   const kernels::Correlation& c_;
-  const Tensors tensors_;
+  const TensorSpans tensors_;
   const Lowering::Steps group_steps_;
   const PerDigit<int64_t> whole_depth_;
   const Box rows_;
@@ -276,7 +270,8 @@ absl::Status ForEachJob(
       number /= count;
       return digit;
     };
-    const Piece piece = lowering.Lower(0, take_digit(phases));
+    Piece piece = lowering.Lower(0, take_digit(phases));
+    if (mapping.kernel == nullptr) MakeTapsAscend(piece);
     const Box column_box =
         NthRange(take_digit(DivideRoundingUp(columns, mapping.columns)),
                  mapping.columns, columns);

@@ -33,6 +33,8 @@ constexpr int64_t kMaxMove = gpu::kMaxCoordinateSpan / 2;
 // Leaves a job at least 64 tiles of rows.
 constexpr int64_t kMaxColumnTiles = kMaxJobTiles / 64;
 
+constexpr int64_t kMaxGridY = 65535;
+
 // Whether the tensor's `own_axis` is faster than all its spatial axes.
 bool IsChannelsLast(const kernels::Digits& strides, size_t own_axis) {
   return std::all_of(strides.begin() + kFirstSpatialAxis, strides.end(),
@@ -65,6 +67,14 @@ PerDigit<Wide> AStrides(const Correlation& correlation, const DigitOrder& order,
   return strides;
 }
 
+int64_t IgemmMapping::Stretch() const {
+  if (!shape.HasWideLoads() || !depth.order.spatial_first) return 1;
+  // A step in which the channels wrap is a stretch of its own.
+  const int64_t step = gpu::StepElements(shape.element);
+  const int64_t channels = depth.box.back();
+  return std::max<int64_t>(channels / step / (channels % step == 0 ? 1 : 2), 1);
+}
+
 IgemmMapper::IgemmMapper(const Shape& shape)
     : shape_(shape),
       largest_(Lowering(shape, false).LargestPiece()),
@@ -72,7 +82,10 @@ IgemmMapper::IgemmMapper(const Shape& shape)
   for (size_t axis = 0; axis < kSpatialAxes; ++axis) {
     has_border_[kFirstSpatialAxis + axis] = HasBorder(shape, axis);
   }
-  const bool channels_last = IsChannelsLast(largest_.a_strides, kDepthAxis);
+  // With one tap the orders are the same, but only this one has stretches.
+  const bool channels_last =
+      IsChannelsLast(largest_.a_strides, kDepthAxis) ||
+      kernels::Volume(largest_.depth) == largest_.depth[kDepthAxis];
   depth_options_ = {StudyDepth({kDepthAxis, channels_last}),
                     StudyDepth({kDepthAxis, !channels_last})};
   // Samples always count slowest.
@@ -134,7 +147,7 @@ std::optional<Run> IgemmMapper::RowRun(const DigitOrder& order) const {
 
 bool IgemmMapper::ChooseDepth(const DepthOption& option,
                               IgemmMapping& mapping) const {
-  const gpu::IgemmShape& kernel = mapping.kernel->shape;
+  const gpu::IgemmShape& kernel = mapping.shape;
   if (kernel.a_load == Load::kOuter && mapping.a_run.has_border) {
     // The taps move along this run too.
     const size_t axis = row_order_.Axis(mapping.a_run.first_digit);
@@ -172,7 +185,8 @@ bool IgemmMapper::ChooseDepth(const DepthOption& option,
 
 void IgemmMapper::CutOutputs(const DepthOption& option,
                              IgemmMapping& mapping) const {
-  const gpu::IgemmShape& kernel = mapping.kernel->shape;
+  const gpu::IgemmShape& kernel = mapping.shape;
+  const DigitOrder& order = mapping.rows.order;
   const int size = gpu::SizeOf(kernel.element);
   const int output_size = gpu::OutputSizeOf(kernel.element);
 
@@ -189,13 +203,13 @@ void IgemmMapper::CutOutputs(const DepthOption& option,
   const int64_t column_tiles =
       DivideRoundingUp(mapping.columns, kernel.columns);
 
-  const PerDigit<int64_t> rows = row_order_.Pick(largest_.rows);
+  const PerDigit<int64_t> rows = order.Pick(largest_.rows);
   std::array<Budget, 3> row_budgets = {
-      Budget{InBytes(AStrides(largest_, row_order_, largest_.row_step), size),
+      Budget{InBytes(AStrides(largest_, order, largest_.row_step), size),
              option.a_bytes_left},
-      Budget{InBytes(Widen(row_order_.Pick(largest_.c_strides)), output_size),
+      Budget{InBytes(Widen(order.Pick(largest_.c_strides)), output_size),
              kRowReserve + column_budgets[1].left},
-      Budget{Widen(row_order_.Pick(largest_.row_step)), kMaxMove - 1}};
+      Budget{Widen(order.Pick(largest_.row_step)), kMaxMove - 1}};
   const int64_t grid_rows =
       kMaxJobTiles / column_tiles * kernel.rows / mapping.rows.chunk;
   mapping.rows.box = FitBox(rows, std::min(grid_rows, kMaxMove), row_budgets);
@@ -203,7 +217,9 @@ void IgemmMapper::CutOutputs(const DepthOption& option,
   const int64_t group_tiles =
       column_tiles *
       DivideRoundingUp(mapping.rows.Count(mapping.rows.box), kernel.rows);
-  mapping.groups = std::min(shape_.groups, kMaxJobTiles / group_tiles);
+  mapping.groups =
+      std::min({shape_.groups, kMaxJobTiles / group_tiles,
+                mapping.kernel == nullptr ? kMaxGridY : kMaxJobTiles});
   mapping.tiles = mapping.groups * group_tiles;
   // The phases round up, so this can be a few times the count of outputs.
   mapping.jobs = static_cast<int64_t>(std::min(
@@ -220,6 +236,7 @@ std::optional<IgemmMapping> IgemmMapper::Map(const gpu::Kernel& kernel) const {
   }
   IgemmMapping mapping;
   mapping.kernel = &kernel;
+  mapping.shape = kernel.shape;
   mapping.rows.order = row_order_;
   if (kernel.shape.a_load == Load::kOuter) {
     if (!row_run_.has_value()) return std::nullopt;
@@ -233,6 +250,17 @@ std::optional<IgemmMapping> IgemmMapper::Map(const gpu::Kernel& kernel) const {
     return mapping;
   }
   return std::nullopt;
+}
+
+IgemmMapping IgemmMapper::MapForWinograd() const {
+  IgemmMapping mapping;
+  mapping.shape = {GpuElementOf(shape_.type), 32, 32, Load::kGather,
+                   Load::kGather};
+  const DepthOption& option =
+      depth_options_[depth_options_[0].layout.order.spatial_first ? 0 : 1];
+  ChooseDepth(option, mapping);
+  CutOutputs(option, mapping);
+  return mapping;
 }
 
 }  // namespace kiln::internal

@@ -10,6 +10,8 @@
 #include <optional>
 
 #include "kernels/correlation.h"
+#include "kernels/gpu/family.h"
+#include "kernels/gpu/igemm_shape.h"
 #include "kernels/gpu/kernels.h"
 #include "kiln/internal/shape.h"
 #include "lib/gpu/index_layout.h"
@@ -18,10 +20,21 @@ namespace kiln::internal {
 
 // A grid's threads must stay below 2^32, and a workgroup has at most 2^9.
 inline constexpr int64_t kMaxJobTiles = int64_t{1} << 22;
+// The kernels count segments in 31 bits.
+inline constexpr int64_t kMaxSegments = int64_t{1} << 30;
 
 // The counts are those of the largest job of the largest phase.
 struct IgemmMapping {
-  const gpu::Kernel* kernel = nullptr;
+  // The steps that share their offsets, on average.
+  int64_t Stretch() const;
+  // Whether chunks of the run are often moved back inside it.
+  bool Shifts(const Run& run) const {
+    return run.has_border ||
+           run.length % gpu::ChunkElements(shape.element) != 0;
+  }
+
+  const gpu::Kernel* kernel = nullptr;  // Null for Winograd.
+  gpu::IgemmShape shape = {};
   IndexLayout rows;
   IndexLayout depth;
   int64_t columns = 0;
@@ -48,6 +61,10 @@ class IgemmMapper {
   // Fails if the layout does not allow the kernel's loads. Nothing that affects
   // the order of a forward or backward-data sum depends on the batch.
   std::optional<IgemmMapping> Map(const gpu::Kernel& kernel) const;
+
+  // As for two gathers, in the order of winograd_arguments.h, with taps that
+  // ascend, and with no more groups in a job than a grid's y can count.
+  IgemmMapping MapForWinograd() const;
 
  private:
   // What one order of the depth's digits would give.

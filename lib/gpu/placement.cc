@@ -6,6 +6,8 @@
 
 #include "kernels/correlation.h"
 #include "kernels/gpu/indexing.h"
+#include "kiln/convolution.h"
+#include "kiln/internal/shape.h"
 #include "lib/gpu/index_layout.h"
 
 namespace kiln::internal {
@@ -28,6 +30,22 @@ int64_t Span(const kernels::Digits& lengths, const kernels::Digits& strides) {
     span += (lengths[i] - 1) * strides[i];
   }
   return span;
+}
+
+TensorSpans SpansOf(const Shape& shape) {
+  const auto span = [](int64_t first, int64_t second, const Spatial& rest,
+                       const Strides& strides) {
+    return Span({first, second, rest[0], rest[1], rest[2]}, strides);
+  };
+  const int64_t filters = shape.groups * shape.out_channels;
+  const int64_t x = span(shape.batch, shape.groups * shape.in_channels,
+                         shape.input, shape.x_strides);
+  const int64_t w =
+      span(filters, shape.in_channels, shape.filter, shape.w_strides);
+  const int64_t y = span(shape.batch, filters, shape.output, shape.y_strides);
+  if (shape.direction == Direction::kForward) return {x, w, y};
+  return shape.direction == Direction::kBackwardData ? TensorSpans{y, w, x}
+                                                     : TensorSpans{x, y, w};
 }
 
 PerDigit<Wide> Widen(const PerDigit<int64_t>& values) {

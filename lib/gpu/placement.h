@@ -9,6 +9,7 @@
 #include "kernels/correlation.h"
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/indexing.h"
+#include "kiln/internal/shape.h"
 #include "lib/gpu/index_layout.h"
 
 namespace kiln::internal {
@@ -31,6 +32,14 @@ Box NthBox(int64_t number, const PerDigit<int64_t>& counts,
 
 // A tensor's elements from the first to the last, gaps included.
 int64_t Span(const kernels::Digits& lengths, const kernels::Digits& strides);
+
+// The same for the tensors of Arguments.
+struct TensorSpans {
+  int64_t a;
+  int64_t b;
+  int64_t c;
+};
+TensorSpans SpansOf(const Shape& shape);
 
 PerDigit<Wide> Widen(const PerDigit<int64_t>& values);
 PerDigit<Wide> InBytes(PerDigit<Wide> strides, int size);

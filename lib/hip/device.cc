@@ -271,12 +271,14 @@ absl::StatusOr<float> HipDevice::Time(
 absl::Status HipDevice::Enqueue(const Launch& launch,
                                 hip::Stream stream) const {
   // HIP copies the arguments before it returns, under capture too.
-  size_t bytes = launch.kernel->ArgumentBytes();
+  const gpu::Kernel::Needs needs =
+      launch.kernel->NeedsOn(Access::GpuOf(target_).family);
+  size_t bytes = needs.argument_bytes;
   void* extra[] = {std::bit_cast<void*>(hip::kLaunchBuffer),
                    const_cast<void*>(launch.arguments),
                    std::bit_cast<void*>(hip::kLaunchBufferSize), &bytes,
                    std::bit_cast<void*>(hip::kLaunchEnd)};
-  const int threads = launch.kernel->Threads(Access::GpuOf(target_).family);
+  const int threads = needs.threads;
   return CheckHip(
       hip::ModuleLaunchKernel(functions_[launch.kernel - gpu::kKernels],
                               launch.grid[0], launch.grid[1], launch.grid[2],

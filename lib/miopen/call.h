@@ -24,7 +24,7 @@
 
 // A call of the enclosing function, in which none of these may be null.
 #define KILN_CALL(...) \
-  ::kiln::c_api::Call(__func__, #__VA_ARGS__, {__VA_ARGS__})
+  ::kiln::c_api::Call::Of(__func__, #__VA_ARGS__ __VA_OPT__(, ) __VA_ARGS__)
 
 #define KILN_RETURN_IF_ERROR(expression)                      \
   do {                                                        \
@@ -38,8 +38,11 @@ namespace kiln::c_api {
 class Call {
  public:
   // `names` has a comma between those of the `pointers`.
-  Call(const char* function, std::string_view names,
-       std::initializer_list<const void*> pointers);
+  template <typename... Pointees>
+  static Call Of(const char* function, std::string_view names,
+                 Pointees*... pointers) {
+    return {function, names, {static_cast<const void*>(pointers)...}};
+  }
 
   // Does `work` unless a pointer was null. It may return a status.
   template <typename Work>
@@ -55,6 +58,9 @@ class Call {
   }
 
  private:
+  Call(const char* function, std::string_view names,
+       std::initializer_list<const void*> pointers);
+
   miopenStatus_t Run(absl::FunctionRef<absl::Status()> work) const;
 
   const char* function_;

@@ -28,8 +28,9 @@ class CpuEngine final : public Engine {
   int threads() const override { return context_.threads(); }
   absl::Status SetThreads(int threads) override {
     absl::StatusOr<CpuContext> context = CpuContext::Create(threads);
-    if (context.ok()) context_ = *std::move(context);
-    return context.status();
+    if (!context.ok()) return context.status();
+    context_ = *std::move(context);
+    return absl::OkStatus();
   }
 
   absl::Status Run(const Plan& plan, const Buffers& buffers,

@@ -49,7 +49,8 @@ absl::Status CheckDistinctElements(const Operand& output) {
   kernels::Digits strides = output.tensor.strides;
   internal::MergeDimensions(lengths, std::array{&strides});
   int64_t span = 1;
-  for (size_t i = lengths.size(); i-- > 0 && lengths[i] > 1;) {
+  for (size_t i = lengths.size(); i-- > 0;) {
+    if (lengths[i] <= 1) break;
     if (strides[i] < span) {
       return BadParameter("the dimensions of ", output.name, " overlap");
     }

@@ -311,6 +311,18 @@ class CpuIgemm final : public CpuSolver {
            kCyclesPerNanosecond;
   }
 
+  double RoundUpShare(const Request& request,
+                      const Config& config) const override {
+    return LoweringOf(request.shape, config)
+        .RoundUpShare([&](const kernels::Correlation& c) {
+          return static_cast<double>(
+                     kernels::RoundUp(Volume(c.rows), config[kTileRows])) *
+                 static_cast<double>(
+                     kernels::RoundUp(c.columns, config[kTileColumns])) *
+                 static_cast<double>(Volume(c.depth));
+        });
+  }
+
   void Run(const cpu::KernelSet& kernels, const Shape& shape,
            const Config& config, const Arguments& arguments,
            Workers& workers) const override {

@@ -12,6 +12,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "kernels/correlation.h"
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/igemm_arguments.h"
 #include "kernels/gpu/igemm_shape.h"
@@ -20,11 +21,13 @@
 #include "kiln/internal/choice.h"
 #include "kiln/internal/shape.h"
 #include "kiln/plan.h"
+#include "lib/access.h"
 #include "lib/arguments.h"
 #include "lib/gpu/gpu_solver.h"
 #include "lib/gpu/igemm_cost.h"
 #include "lib/gpu/igemm_jobs.h"
 #include "lib/gpu/igemm_mapping.h"
+#include "lib/gpu/index_layout.h"
 #include "lib/lowering.h"
 #include "lib/solver.h"
 #include "tables/ck_instance.h"
@@ -49,12 +52,19 @@ enum Field : uint8_t {
 constexpr std::string_view kFields[] = {"tile_rows", "tile_columns", "split",
                                         "wide_a", "wide_b"};
 
-// The workspace may have any alignment; the slices start at a cache line.
-constexpr int64_t kWorkspaceAlignment = 128;
+constexpr std::string_view kAliases[] = {"ConvHipImplicitGemm*",
+                                         "ConvAsmImplicitGemm*",
+                                         "ConvMlirIgemm*",
+                                         "ConvCkIgemm*",
+                                         "137",
+                                         "138",
+                                         "140",
+                                         "141",
+                                         "155",
+                                         "156"};
+
 // One buffer descriptor covers all slices of a tile, of up to 128 KiB each.
 constexpr int32_t kMaxSplit = 4096;
-// The kernel counts segments in 31 bits.
-constexpr int64_t kMaxSegments = int64_t{1} << 30;
 
 // Visits the instances for a type, in the list's order, until one gives true.
 template <typename Visitor>
@@ -103,7 +113,7 @@ IgemmMapping MappingOf(const Shape& shape, const Config& config) {
 
 // Of the slices of one job.
 int64_t SliceBytes(const IgemmMapping& mapping, int32_t split) {
-  const gpu::IgemmShape& kernel = mapping.kernel->shape;
+  const gpu::IgemmShape& kernel = mapping.shape;
   return mapping.tiles * split * kernel.rows * kernel.columns * 4;
 }
 
@@ -148,7 +158,7 @@ void ForEachConfigOfTile(const Request& request, const IgemmMapper& mapper,
     return index.Count(index.box) > Product(index.box) * 9 / 8;
   };
   const bool tries_gather =
-      mapping.kernel->shape.a_load != Load::kGather &&
+      mapping.shape.a_load != Load::kGather &&
       (has_holes(mapping.rows) || has_holes(mapping.depth));
   const auto visit_loads = [&] {
     for (config[kWideA] = 1; config[kWideA] >= (tries_gather ? 0 : 1);
@@ -203,7 +213,8 @@ class GpuIgemm final : public GpuSolver {
                    .algorithm = Algorithm::kImplicitGemm,
                    .winograd = Winograd::kNone,
                    .fields = kFields,
-                   .limits = kLimits}) {}
+                   .limits = kLimits,
+                   .aliases = kAliases}) {}
 
   void ForEachConfig(
       const Request& request,
@@ -252,16 +263,38 @@ class GpuIgemm final : public GpuSolver {
                             MappingOf(request.shape, config), config[kSplit]);
   }
 
-  absl::Status ForEachLaunch(const Shape& shape, const Config& config,
-                             const Arguments& arguments,
+  double RoundUpShare(const Request& request,
+                      const Config& config) const override {
+    const IgemmMapping mapping = MappingOf(request.shape, config);
+    const auto padded = [](const IndexLayout& index,
+                           const kernels::Digits& sizes, int64_t tile) {
+      return static_cast<double>(
+          kernels::RoundUp(index.Count(index.order.Pick(sizes)), tile));
+    };
+    return Lowering(request.shape, false)
+        .RoundUpShare([&](const kernels::Correlation& c) {
+          return padded(mapping.rows, c.rows, config[kTileRows]) *
+                 padded(mapping.depth, c.depth,
+                        gpu::StepElements(mapping.shape.element)) *
+                 static_cast<double>(
+                     kernels::RoundUp(c.columns, config[kTileColumns]));
+        });
+  }
 
+  Loop MainLoop(const Request& request, const Config& config) const override {
+    const IgemmMapping mapping = MappingOf(request.shape, config);
+    return {IgemmStep(Access::GpuOf(request.target).family, mapping),
+            mapping.Stretch(), mapping.Shifts(mapping.a_run),
+            mapping.Shifts(mapping.b_run)};
+  }
+
+  absl::Status ForEachLaunch(const Request& request, const Config& config,
+                             const Arguments& arguments,
                              LaunchVisitor visit) const override {
+    const Shape& shape = request.shape;
     const IgemmMapping mapping = MappingOf(shape, config);
     const int32_t split = config[kSplit];
-    const uint64_t workspace =
-        (reinterpret_cast<uintptr_t>(arguments.workspace) +
-         kWorkspaceAlignment - 1) /
-        kWorkspaceAlignment * kWorkspaceAlignment;
+    const uint64_t workspace = AlignedWorkspace(arguments);
     gpu::IgemmArguments batch = {
         split, config[kTileRows], config[kTileColumns], arguments.epilogue, {}};
     uint32_t jobs = 0;

@@ -117,6 +117,12 @@ TEST_F(DeviceTest, EveryConvolutionKernelIsExact) {
         .input = {kernel.shape.rows / (2 * chunk) + 1, 2 * chunk - 1},
         .filter = {1, 3},
         .pad = {0, 1}};
+    if (kernel.kind == gpu::Kernel::Kind::kWinograd) {
+      convolution.in_channels = 34;
+      convolution.input = {3, 9};
+    } else if (kernel.kind == gpu::Kernel::Kind::kDirect) {
+      convolution.groups = convolution.out_channels = convolution.in_channels;
+    }
     const auto plan = reference::PlanForKernel(
         kernel, target(), kernel.kind == gpu::Kernel::Kind::kReduce ? 9 : 1,
         convolution);
@@ -167,6 +173,52 @@ TEST_F(DeviceTest, EachDirectionTypeAndLayoutIsAccurate) {
                     {.config = "tile_rows=64,tile_columns=64,split=1,wide_a=1"})
                     .value());
         }
+      }
+    }
+  }
+}
+
+TEST_F(DeviceTest, WinogradAndDirectServeEachDirectionAndLayout) {
+  test::Random random(3);
+  int turn = 0;
+  for (const std::string solver : {"gpu_winograd_f2x3", "gpu_winograd_f3x2",
+                                   "gpu_winograd_rounded", "gpu_direct"}) {
+    const bool is_direct = solver == "gpu_direct";
+    for (const Direction direction : kDirections) {
+      for (const Packed layout : kLayouts) {
+        ++turn;
+        const int64_t groups = is_direct ? 9 : 1;
+        const Convolution convolution = {
+            .direction = direction,
+            .type = kFloatTypes[solver.ends_with("rounded") ? 1 + turn / 2 % 2
+                                                            : turn % 3],
+            .batch = 2,
+            .in_channels = groups * (is_direct ? 1 : 4),
+            .out_channels = groups * 2,
+            .groups = groups,
+            .input = {6, 7},
+            .filter = {3, 4},
+            .stride = {1, 2},
+            .pad = {1},
+            .x_layout = layout,
+            .w_layout = layout,
+            .y_layout = layout};
+        const bool splits =
+            is_direct && direction == Direction::kBackwardWeights;
+        reference::OperandOptions options;
+        if (direction == Direction::kForward) {
+          options.fusion =
+              test::RandomFusion(random, convolution, Activation::kLeakyRelu);
+        }
+        Check(convolution,
+              Plan::Create(convolution, target(),
+                           {.winograd = Winograd::kRoundedTransforms,
+                            .solver = solver,
+                            .config = splits      ? "block_samples=1,split=2"
+                                      : is_direct ? ""
+                                                  : "n_groups=1"})
+                  .value(),
+              options);
       }
     }
   }
@@ -235,6 +287,7 @@ TEST_F(DeviceTest, APointwisePassIsAccurate) {
   for (int i = 0; i < 24; ++i) {
     test::PointwiseCase pointwise(random, kFloatTypes[i % 3]);
     std::vector<DeviceBuffer> copies;
+    copies.reserve(std::size(pointwise.buffers));
     for (const auto& bytes : pointwise.buffers) {
       copies.push_back(DeviceBuffer::CopyOf(bytes).value());
     }

@@ -65,6 +65,10 @@ class FakeSolver final : public Solver {
                const Config& config) const override {
     return config[0];
   }
+  double RoundUpShare(const Request& /*request*/,
+                      const Config& /*config*/) const override {
+    return 0;
+  }
 
  private:
   int32_t cost_;

@@ -92,7 +92,7 @@ TEST(FusionTest, RandomProblemsOnTheSimulator) {
 TEST(FusionTest, AResidualAndABiasFollowAnOutputOver4GiB) {
   const Convolution convolution = {.type = DataType::kFp16,
                                    .in_channels = 4,
-                                   .out_channels = 2 * 20,
+                                   .out_channels = 40,
                                    .groups = 2,
                                    .input = {15001, 13001},
                                    .filter = {1}};

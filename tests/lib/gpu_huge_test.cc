@@ -1,6 +1,7 @@
 // Problems beyond 32 bits, on the simulator, over sparse memory.
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
@@ -9,12 +10,12 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "bench/problem_file.h"
 #include "gtest/gtest.h"
 #include "kernels/gpu/igemm_arguments.h"
 #include "kiln/kiln.h"
 #include "lib/gpu/gpu_solver.h"
 #include "tests/simulator/spot_check.h"
+#include "tests/support/problem_lists.h"
 #include "tests/support/random_problem.h"
 #include "tests/support/simulated.h"
 
@@ -55,20 +56,11 @@ void CheckChosen(const Convolution& convolution, const Target& target,
   EXPECT_GT(check->verdict.compared, 0);
 }
 
-std::vector<Convolution> ReadList(const std::string& path) {
-  std::vector<Convolution> all;
-  const auto problems = bench::ReadProblemFile(path).value();
-  for (const bench::FileProblem& problem : problems) {
-    const auto convolutions = problem.Parse().value().convolutions;
-    all.insert(all.end(), convolutions.begin(), convolutions.end());
-  }
-  return all;
-}
-
 TEST(GpuHugeTest, ReportsWithATensorOver2GiB) {
   const std::vector<Target> targets = test::FamilyTargets();
   size_t count = 0;
-  for (const Convolution& convolution : ReadList("tests/data/reports.txt")) {
+  for (const Convolution& convolution :
+       test::ReadList("tests/data/reports.txt")) {
     const Problem problem = Problem::Create(convolution).value();
     if (std::max(problem.x().bytes(), problem.y().bytes()) <= k2GiB) continue;
     CheckChosen(convolution, targets[count++ % targets.size()]);
@@ -78,7 +70,7 @@ TEST(GpuHugeTest, ReportsWithATensorOver2GiB) {
 
 TEST(GpuHugeTest, TheLastKnownFault) {
   // Each tile is a million terms deep, and a small one keeps that affordable.
-  CheckChosen(ReadList("tests/data/known-faults.txt").back(),
+  CheckChosen(test::ReadList("tests/data/known-faults.txt").back(),
               Target::Parse("gfx1030").value(),
               {.config = "tile_rows=16,tile_columns=16,split=4"});
 }
@@ -119,8 +111,13 @@ TEST(GpuHugeTest, MoreThanOneGridOrOneCoordinateHolds) {
                                    .groups = kMany,
                                    .input = {2},
                                    .filter = {1}};
-  EXPECT_GE(CutsOf(Plan::Create(many_groups, target).value()).jobs, 3);
-  CheckChosen(many_groups, target);
+  EXPECT_GE(
+      CutsOf(Plan::Create(many_groups, target, {.solver = "gpu_igemm"}).value())
+          .jobs,
+      3);
+  for (const char* solver : {"gpu_igemm", "gpu_winograd_f2x3", "gpu_direct"}) {
+    CheckChosen(many_groups, target, {.solver = solver});
+  }
   CheckChosen({.in_channels = 2,
                .out_channels = 100'000'000,
                .input = {2},
@@ -150,6 +147,7 @@ TEST(GpuHugeTest, SmallProblemsWithHugeSteps) {
   test::Random random(3);
   int segmented = 0;
   int cut = 0;
+  int others = 0;
   for (int i = 0; i < 400; ++i) {
     Convolution c = {.direction = static_cast<Direction>(random.Between(0, 2)),
                      .type = static_cast<DataType>(random.Between(0, 2)),
@@ -186,7 +184,17 @@ TEST(GpuHugeTest, SmallProblemsWithHugeSteps) {
     cut += cuts.jobs > 4 ? 1 : 0;
     ASSERT_TRUE(test::SimulatesCorrectly(
         c, plan, {.small_integers = true, .sparse = true}));
+    // Winograd takes the same cuts, and the direct kernel what it can.
+    const auto other = Plan::Create(
+        c, target,
+        {.solver = std::array{"gpu_winograd_f2x3", "gpu_winograd_f3x2",
+                              "gpu_direct"}[i / 6 % 3]});
+    if (!other.ok() || cuts.jobs * cuts.segments > 40) continue;
+    ++others;
+    ASSERT_TRUE(test::SimulatesCorrectly(
+        c, *other, {.small_integers = true, .sparse = true}));
   }
+  EXPECT_GT(others, 70);
   EXPECT_GT(segmented, 100);
   EXPECT_GT(cut, 50);
 }

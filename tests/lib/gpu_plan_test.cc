@@ -3,6 +3,7 @@
 // Further problem files, such as find-dbs, may be given in $KILN_PROBLEM_FILES,
 // with colons between them.
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 #include <map>
@@ -14,7 +15,6 @@
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "bench/problem_file.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "kernels/gpu/architecture.h"
@@ -22,9 +22,12 @@
 #include "kiln/kiln.h"
 #include "lib/access.h"
 #include "lib/gpu/gpu_solver.h"
+#include "lib/lowering.h"
+#include "lib/solver.h"
 #include "tables/builtin.h"
 #include "tables/ck_instance.h"
 #include "tables/table.h"
+#include "tests/support/problem_lists.h"
 #include "tests/support/random_problem.h"
 #include "tests/support/status.h"
 
@@ -41,14 +44,8 @@ Target Gpu(std::string_view name) { return Target::Parse(name).value(); }
 
 std::vector<Problem> ValidProblems(const std::string& path) {
   std::vector<Problem> problems;
-  const auto lines = bench::ReadProblemFile(path).value();
-  for (const bench::FileProblem& line : lines) {
-    const auto command = line.Parse();
-    if (!command.ok()) continue;
-    for (const Convolution& convolution : command->convolutions) {
-      const auto problem = Problem::Create(convolution);
-      if (problem.ok()) problems.push_back(*problem);
-    }
+  for (const Convolution& convolution : test::ReadList(path)) {
+    problems.push_back(Problem::Create(convolution).value());
   }
   return problems;
 }
@@ -59,7 +56,7 @@ std::vector<std::string> CheckedLaunches(const Plan& plan) {
   const gpu::Family family = Access::GpuOf(plan.target()).family;
   internal::ForEachLaunch(plan, {}, [&](const internal::Launch& launch) {
     const auto [x, y, z] = launch.grid;
-    EXPECT_TRUE(x > 0 && uint64_t{x} * launch.kernel->Threads(family) <
+    EXPECT_TRUE(x > 0 && uint64_t{x} * launch.kernel->NeedsOn(family).threads <
                              uint64_t{1} << 32);
     EXPECT_TRUE(y > 0 && y <= 65535 && z > 0 && z <= 65535);
     names.emplace_back(launch.kernel->name);
@@ -117,7 +114,9 @@ TEST(GpuPlanTest, EachComposableKernelEntryConfiguresTheKernel) {
     if (instance.family == tables::CkFamily::kNone) continue;
     ++entries;
     const Plan plan =
-        Plan::Create(problem, Gpu("gfx1151"), {.solver = "gpu_igemm"}).value();
+        Plan::Create(problem, Gpu("gfx1151"),
+                     {.solver = "ConvHipImplicitGemmGroupFwdXdlops"})
+            .value();
     const internal::Choice& choice = Access::ChoiceOf(plan);
     ASSERT_EQ(choice.source, internal::Source::kImported);
     if (record.ck_split >= 0) {
@@ -189,7 +188,10 @@ TEST(GpuPlanTest, TheModelFillsTheDevice) {
                        .filter = {3},
                        .pad = {1}};
   const auto config = [&](std::string_view target) {
-    return Access::ChoiceOf(Plan::Create(layer, Gpu(target)).value()).config;
+    return Access::ChoiceOf(
+               Plan::Create(layer, Gpu(target), {.solver = "gpu_igemm"})
+                   .value())
+        .config;
   };
   const auto workgroup_share = [&](std::string_view target) {
     const internal::Config c = config(target);
@@ -201,12 +203,40 @@ TEST(GpuPlanTest, TheModelFillsTheDevice) {
   EXPECT_GT(config("gfx942")[2], 1);
 }
 
+TEST(GpuPlanTest, RealLayersSpendLittleOnRoundUp) {
+  std::vector<Convolution> layers = test::ReadList("bench/speed.txt");
+  const std::vector<Convolution> reports =
+      test::ReadList("tests/data/reports.txt");
+  // The ten that were reported as slow.
+  layers.insert(layers.end(), reports.end() - 13, reports.end() - 3);
+  for (const Convolution& layer : layers) {
+    for (const char* target : {"gfx1151", "gfx942"}) {
+      const Plan plan = Plan::Create(layer, Gpu(target)).value();
+      const bool is_first_layer = layer.in_channels <= 4;
+      if (is_first_layer) continue;
+      const kernels::Correlation gemm =
+          internal::Lowering(Access::ShapeOf(plan.problem()), false)
+              .LargestPiece();
+      if (layer.groups == 1 &&
+          std::min({kernels::Volume(gemm.rows), gemm.columns,
+                    kernels::Volume(gemm.depth)}) < 16) {
+        continue;
+      }
+      EXPECT_LE(internal::RoundUpShare(plan), 0.5)
+          << test::ToString(layer) << " on " << target << " with "
+          << plan.config();
+    }
+  }
+}
+
 TEST(GpuPlanTest, LimitsNameThemselves) {
   const Convolution layer = {
       .in_channels = 8, .out_channels = 8, .input = {8}, .filter = {3}};
   const auto plan = [&](const char* config, bool batch_invariant = false) {
     return Plan::Create(layer, Gpu("gfx90a"),
-                        {.batch_invariant = batch_invariant, .config = config});
+                        {.batch_invariant = batch_invariant,
+                         .solver = "gpu_igemm",
+                         .config = config});
   };
   EXPECT_TRUE(plan("split=4096").ok());
   EXPECT_TRUE(

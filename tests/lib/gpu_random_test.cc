@@ -4,19 +4,15 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
-#include <numeric>
 #include <span>
 #include <vector>
 
-#include "absl/status/status.h"
 #include "gtest/gtest.h"
 #include "kiln/kiln.h"
 #include "tests/reference/elements.h"
 #include "tests/reference/guarded_buffer.h"
 #include "tests/reference/operands.h"
 #include "tests/reference/verify.h"
-#include "tests/simulator/simulate.h"
 #include "tests/simulator/simulator.h"
 #include "tests/support/random_problem.h"
 #include "tests/support/simulated.h"
@@ -28,20 +24,8 @@ using test::Random;
 
 class GpuRandomTest : public testing::TestWithParam<int> {
  protected:
-  Target RandomTarget() { return test::FamilyTargets()[random_.Between(0, 5)]; }
-
-  // The simulator pays for idle lanes too, so this leaves out problems with
-  // hundreds of nearly empty tiles.
-  Convolution CheapConvolution() {
-    while (true) {
-      Convolution c = test::RandomConvolution(random_);
-      if (c.groups * std::reduce(c.stride.begin(), c.stride.end(), int64_t{1},
-                                 std::multiplies()) <=
-          48) {
-        return c;
-      }
-    }
-  }
+  Target RandomTarget() { return test::RandomFamily(random_); }
+  Convolution CheapConvolution() { return test::CheapConvolution(random_, 48); }
 
   // Stride 1 and rows of a chunk or more, so that loads run along the width.
   Convolution RowConvolution() {
@@ -75,16 +59,6 @@ class GpuRandomTest : public testing::TestWithParam<int> {
 
   Random random_{static_cast<uint64_t>(GetParam())};
 };
-
-std::vector<std::byte> OutputOf(
-    const Plan& plan, const reference::Operands& operands,
-    const simulator::Simulator::Options& options = {}) {
-  simulator::Simulator machine(options);
-  operands.PoisonOutputAndWorkspace();
-  EXPECT_EQ(Simulate(machine, plan, operands), absl::OkStatus());
-  const std::span<const std::byte> bytes = operands.bytes(operands.output());
-  return {bytes.begin(), bytes.end()};
-}
 
 TEST_P(GpuRandomTest, DefaultPlansMatchTheReference) {
   for (int i = 0; i < 40; ++i) {
@@ -122,15 +96,15 @@ TEST_P(GpuRandomTest, ANanReachesOnlyItsOwnSums) {
     const int64_t column = random_.OneIn(2) ? tensor.lengths()[3] - 1 : 0;
     reference::WriteElement(convolution.type, NAN, operands.bytes(role).data(),
                             column * tensor.strides()[3]);
-    OutputOf(plan, operands);
+    test::SimulatedOutput(plan, operands);
     ASSERT_EQ(reference::Verify(convolution, operands).failure, "")
         << test::ToString(convolution) << " " << plan.config();
   }
 }
 
 TEST_P(GpuRandomTest, TheOrderOfWorkgroupsChangesNoBit) {
-  const auto backwards = [](const simulator::Grid& grid,
-                            const void* /*arguments*/) {
+  const auto backwards = [](const simulator::PendingLaunch& launch) {
+    const simulator::Grid& grid = launch.grid;
     std::vector<simulator::Grid> order;
     for (uint32_t i = grid[0] * grid[1] * grid[2]; i-- > 0;) {
       order.push_back(
@@ -141,8 +115,8 @@ TEST_P(GpuRandomTest, TheOrderOfWorkgroupsChangesNoBit) {
   for (int i = 0; i < 4; ++i) {
     const Plan plan = Forced(CheapConvolution());
     const auto operands = reference::Operands::Create(plan).value();
-    ASSERT_TRUE(OutputOf(plan, operands) ==
-                OutputOf(plan, operands, {.choose = backwards}));
+    ASSERT_TRUE(test::SimulatedOutput(plan, operands) ==
+                test::SimulatedOutput(plan, operands, {.choose = backwards}));
   }
 }
 
@@ -159,7 +133,8 @@ TEST_P(GpuRandomTest, BatchInvarianceKeepsASamplesBits) {
       convolution.batch = batch;
       const Plan plan =
           Plan::Create(convolution, target, {.batch_invariant = true}).value();
-      return OutputOf(plan, reference::Operands::Create(plan).value());
+      return test::SimulatedOutput(plan,
+                                   reference::Operands::Create(plan).value());
     };
     const std::vector<std::byte> alone = output(1);
     ASSERT_TRUE(std::ranges::equal(

@@ -8,6 +8,7 @@
 #include "absl/strings/str_format.h"
 #include "kernels/gpu/igemm_shape.h"
 #include "kernels/gpu/kernels.h"
+#include "kernels/gpu/winograd_shape.h"
 #include "kiln/convolution.h"
 #include "kiln/plan.h"
 #include "kiln/target.h"
@@ -15,33 +16,60 @@
 
 namespace kiln::reference {
 
-absl::StatusOr<Plan> PlanForKernel(const gpu::Kernel& kernel,
-                                   const Target& target, int split,
-                                   Convolution& convolution) {
-  using gpu::Load;
-  const gpu::IgemmShape& shape =
-      kernel.kind == gpu::Kernel::Kind::kIgemm
-          ? kernel.shape
-          : gpu::KernelsOf(kernel.element())[0].shape;
-  convolution.type = static_cast<DataType>(shape.element);
-  convolution.x_layout = convolution.y_layout = shape.a_load == Load::kDepth
-                                                    ? Packed::kChannelsLast
-                                                    : Packed::kChannelsFirst;
-  convolution.w_layout = convolution.x_layout;
+namespace {
+
+using gpu::Load;
+using Kind = gpu::Kernel::Kind;
+
+void SetLayouts(bool channels_last, Convolution& convolution) {
+  convolution.x_layout = convolution.w_layout = convolution.y_layout =
+      channels_last ? Packed::kChannelsLast : Packed::kChannelsFirst;
+}
+
+Policy ForIgemm(const gpu::IgemmShape& shape, int split,
+                Convolution& convolution) {
+  SetLayouts(shape.a_load == Load::kDepth, convolution);
   if (shape.b_load == Load::kOuter) {
     const int64_t filters = convolution.out_channels;
     const int64_t tap = filters * convolution.in_channels;
     convolution.w_layout =
         Dims{1, filters, tap * convolution.filter.back(), tap};
   }
-  absl::StatusOr<Plan> plan = Plan::Create(
-      convolution, target,
-      {.workspace_limit = SIZE_MAX,
-       .solver = "gpu_igemm",
-       .config = absl::StrFormat(
-           "tile_rows=%d,tile_columns=%d,split=%d,wide_a=%d,wide_b=%d",
-           shape.rows, shape.columns, split, shape.a_load != Load::kGather,
-           shape.b_load != Load::kGather)});
+  return {.workspace_limit = SIZE_MAX,
+          .solver = "gpu_igemm",
+          .config = absl::StrFormat(
+              "tile_rows=%d,tile_columns=%d,split=%d,wide_a=%d,wide_b=%d",
+              shape.rows, shape.columns, split, shape.a_load != Load::kGather,
+              shape.b_load != Load::kGather)};
+}
+
+Policy ForKernel(const gpu::Kernel& kernel, int split,
+                 Convolution& convolution) {
+  if (kernel.kind == Kind::kDirect) return {.solver = "gpu_direct"};
+  if (kernel.kind == Kind::kIgemm) {
+    return ForIgemm(kernel.shape, split, convolution);
+  }
+  if (kernel.kind == Kind::kReduce) {
+    return ForIgemm(gpu::KernelsOf(kernel.element())[0].shape, split,
+                    convolution);
+  }
+  const gpu::WinogradShape& shape = kernel.winograd;
+  SetLayouts(shape.transforms == gpu::Transforms::kRoundedPairs, convolution);
+  return {.winograd = Winograd::kRoundedTransforms,
+          .solver = shape.is_rounded()
+                        ? "gpu_winograd_rounded"
+                        : absl::StrCat("gpu_winograd_f", shape.outputs, "x",
+                                       shape.taps())};
+}
+
+}  // namespace
+
+absl::StatusOr<Plan> PlanForKernel(const gpu::Kernel& kernel,
+                                   const Target& target, int split,
+                                   Convolution& convolution) {
+  convolution.type = static_cast<DataType>(kernel.element());
+  const Policy policy = ForKernel(kernel, split, convolution);
+  absl::StatusOr<Plan> plan = Plan::Create(convolution, target, policy);
   if (!plan.ok()) return plan;
   bool runs = false;
   internal::ForEachLaunch(*plan, {}, [&](const internal::Launch& launch) {

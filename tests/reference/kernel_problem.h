@@ -9,9 +9,10 @@
 
 namespace kiln::reference {
 
-// Gives a forward, 2-D, ungrouped `convolution` the type and layouts that suit
+// Gives a forward, 2-D `convolution` the type and layouts that suit
 // `kernel`, and plans it so that `kernel` runs. Fails if it would not: a wide
-// load needs a chunk or more along its axis. A reduction needs a `split`.
+// load needs a chunk or more along its axis, and rounded Winograd an even
+// count of channels. A reduction needs a `split`.
 absl::StatusOr<Plan> PlanForKernel(const gpu::Kernel& kernel,
                                    const Target& target, int split,
                                    Convolution& convolution);

@@ -16,6 +16,8 @@
 #include "kiln/convolution.h"
 #include "kiln/plan.h"
 #include "kiln/problem.h"
+#include "lib/access.h"
+#include "lib/solver.h"
 #include "tests/reference/elements.h"
 #include "tests/reference/guarded_buffer.h"
 #include "tests/reference/pattern.h"
@@ -84,6 +86,8 @@ absl::StatusOr<Operands> Operands::Create(const Plan& plan,
   const Problem& problem = plan.problem();
   const FusionOptions fusion = options.fusion.value_or(FusionOptions());
   Operands operands(problem, options);
+  operands.winograd_ =
+      internal::Access::ChoiceOf(plan).solver->traits().winograd;
   const Tensor& output = operands.tensor(operands.output());
   const int64_t channels = fusion.has_bias ? problem.y().lengths()[1] : 0;
   for (const size_t bytes :

@@ -65,6 +65,8 @@ class Operands {
   static absl::StatusOr<Operands> Create(const Plan& plan,
                                          const OperandOptions& options = {});
 
+  // The plan's algorithm, which the tolerance depends on.
+  Winograd winograd() const { return winograd_; }
   const Problem& problem() const { return problem_; }
   const Tensor& tensor(Role role) const;
   std::span<std::byte> bytes(size_t buffer) const {
@@ -102,6 +104,7 @@ class Operands {
 
   Problem problem_;
   OperandOptions options_;
+  Winograd winograd_ = Winograd::kNone;
   std::vector<Pattern> patterns_;  // By role.
   std::vector<GuardedBuffer> memory_;
 };

@@ -85,7 +85,58 @@ struct Finding {
   double tolerance = 1;
 };
 
-Finding Judge(const Operands& operands, Reference& reference,
+// The largest finite magnitude in an input.
+double Peak(const Operands& operands, Role role) {
+  constexpr int64_t kPatternSample = 1 << 14;
+  const Tensor& tensor = operands.tensor(role);
+  double peak = 0;
+  const auto see = [&](double value) {
+    if (std::isfinite(value)) peak = std::max(peak, std::abs(value));
+  };
+  if (operands.options().sparse) {
+    for (int64_t i = 0; i < kPatternSample; ++i) {
+      see(operands.pattern(role).ValueAt(i));
+    }
+    return peak;
+  }
+  ForEachRun(tensor, [&](int64_t first, int64_t count) {
+    for (int64_t i = first; i < first + count; ++i) {
+      see(ReadElement(tensor.type(), operands.bytes(role).data(), i));
+    }
+  });
+  return peak;
+}
+
+// What the plan's algorithm adds to the tolerance of every sum.
+double TransformTolerance(const Convolution& convolution,
+                          const Operands& operands) {
+  if (operands.winograd() == Winograd::kNone) return 0;
+  double peaks = 1;
+  for (const Role role : kRoles) {
+    if (role != operands.output()) peaks *= Peak(operands, role);
+  }
+  // The longest that a sum can be, were nothing in the padding.
+  const auto count = [&](Role role, size_t first) {
+    double product = 1;
+    for (const int64_t length :
+         operands.tensor(role).lengths().subspan(first)) {
+      product *= static_cast<double>(length);
+    }
+    return product;
+  };
+  const int64_t channels = operands.output() == kY ? convolution.in_channels
+                                                   : convolution.out_channels;
+  const int64_t outer = operands.output() == kW ? convolution.batch
+                                                : channels / convolution.groups;
+  const Role summed = operands.output() != kW  ? kW
+                      : convolution.transposed ? kX
+                                               : kY;
+  return WinogradTolerance(convolution.type, operands.winograd(),
+                           static_cast<double>(outer) * count(summed, 2),
+                           peaks);
+}
+
+Finding Judge(const Operands& operands, Reference& reference, double slack,
               const Index& index) {
   const Tensor& tensor = operands.tensor(operands.output());
   int64_t offset = 0;
@@ -99,7 +150,8 @@ Finding Judge(const Operands& operands, Reference& reference,
     const bool has_residual =
         fusion->residual != FusionOptions::Residual::kNone;
     const auto [value, error] = Fuse(
-        fusion->parameters, {exact.value, Tolerance(DataType::kFp32, exact)},
+        fusion->parameters,
+        {exact.value, Tolerance(DataType::kFp32, exact) + slack},
         has_residual ? operands.pattern(operands.output()).ValueAt(offset) : 0,
         fusion->has_bias
             ? ReadElement(tensor.type(), operands.bytes(kBias).data(), index[1])
@@ -116,8 +168,9 @@ Finding Judge(const Operands& operands, Reference& reference,
     return {index, actual, exact.value, Error(tensor.type(), actual, exact),
             std::numeric_limits<float>::denorm_min()};
   }
-  return {index, actual, exact.value, Error(tensor.type(), actual, exact),
-          std::isfinite(exact.value) ? Tolerance(tensor.type(), exact) : 1};
+  return {
+      index, actual, exact.value, Error(tensor.type(), actual, exact),
+      std::isfinite(exact.value) ? Tolerance(tensor.type(), exact) + slack : 1};
 }
 
 // Gaps must still hold poison. If `check_elements`, elements must not.
@@ -162,6 +215,15 @@ double Tolerance(DataType output, const Sum& sum) {
   return summing + rounding;
 }
 
+double WinogradTolerance(DataType type, Winograd winograd, double terms,
+                         double peaks) {
+  const double rounded = winograd == Winograd::kRoundedTransforms
+                             ? std::ldexp(4, -FormatOf(type).precision)
+                             : 0;
+  return peaks * (0x1p-24 * (2 * terms + 128 * std::sqrt(terms)) +
+                  rounded * std::sqrt(terms));
+}
+
 double FlopCount(const Convolution& convolution, const Problem& problem) {
   double flops = 2 * static_cast<double>(convolution.batch);
   for (const int64_t length : problem.w().lengths()) {
@@ -199,6 +261,7 @@ Verdict Verify(const Convolution& convolution, const Operands& operands,
     return sampled ? SampledIndex(lengths, i) : NthIndex(lengths, i);
   };
 
+  const double slack = TransformTolerance(convolution, operands);
   const int64_t chunk = verdict.compared / 256 + 1;
   std::atomic<int64_t> next = 0;
   std::vector<Finding> worst(options.threads);
@@ -208,7 +271,7 @@ Verdict Verify(const Convolution& convolution, const Operands& operands,
          begin = next.fetch_add(chunk)) {
       for (int64_t i = begin; i < std::min(begin + chunk, verdict.compared);
            ++i) {
-        const Finding finding = Judge(operands, reference, nth(i));
+        const Finding finding = Judge(operands, reference, slack, nth(i));
         if (finding.share() > worst[thread].share()) worst[thread] = finding;
       }
       if (thread == 0 && options.progress) {

@@ -11,6 +11,7 @@
 #include <string_view>
 
 #include "kiln/convolution.h"
+#include "kiln/plan.h"
 #include "tests/reference/operands.h"
 #include "tests/reference/reference.h"
 
@@ -19,6 +20,11 @@ namespace kiln::reference {
 // The error that a direct sum in fp32, rounded once to `output`, must stay
 // below. docs/accuracy.md derives it.
 double Tolerance(DataType output, const Sum& sum);
+
+// What Winograd adds to that, for sums of up to `terms` products, where `peaks`
+// is the product of the two inputs' largest magnitudes.
+double WinogradTolerance(DataType type, Winograd winograd, double terms,
+                         double peaks);
 
 // MIOpenDriver's count, which takes the size of y even when transposed.
 double FlopCount(const Convolution& convolution, const Problem& problem);

@@ -21,6 +21,7 @@ const T& Reread(const T& argument) {
 }
 
 inline int Thread() { return simulator::lane::Thread(); }
+inline unsigned RereadThread() { return Thread(); }
 inline int WorkgroupX() { return simulator::lane::Workgroup(0); }
 inline int WorkgroupY() { return simulator::lane::Workgroup(1); }
 inline int WorkgroupZ() { return simulator::lane::Workgroup(2); }
@@ -82,6 +83,18 @@ inline uint32_t AlignBytes(uint32_t high, uint32_t low, uint32_t bytes) {
 
 using simulator::lane::FromFp16;
 using simulator::lane::ToFp16;
+
+// Rounding to fp32 first changes no sum of two fp16.
+inline uint32_t AddFp16Pairs(uint32_t a, uint32_t b) {
+  const auto half = [&](int shift) -> uint32_t {
+    return ToFp16(FromFp16(static_cast<uint16_t>(a >> shift)) +
+                  FromFp16(static_cast<uint16_t>(b >> shift)));
+  };
+  return half(0) | half(16) << 16;
+}
+inline uint32_t SubtractFp16Pairs(uint32_t a, uint32_t b) {
+  return AddFp16Pairs(a, b ^ 0x80008000);
+}
 
 inline float Exp2(float x) { return __builtin_exp2f(x); }
 inline float Log2(float x) { return __builtin_log2f(x); }

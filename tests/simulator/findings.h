@@ -4,6 +4,7 @@
 #define KILN_TESTS_SIMULATOR_FINDINGS_H_
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -33,6 +34,15 @@ struct Fault {
 };
 
 struct Counters {
+  // Loaded and stored.
+  int64_t bytes() const {
+    int64_t sum = 0;
+    for (size_t i = 0; i < loads.size(); ++i) {
+      sum += static_cast<int64_t>(i) * (loads[i] + stores[i]);
+    }
+    return sum;
+  }
+
   std::map<std::string, int64_t> launches;  // By kernel.
   int64_t workgroups = 0;
   // Of single lanes that were not masked, by their width in bytes.

@@ -56,12 +56,12 @@ uint32_t& Region::WriterOf(int64_t offset) const {
 std::optional<Fault> Region::Touch(int64_t offset, int bytes) {
   const int64_t first = offset >> size_shift_;
   const int64_t last = (offset + bytes - 1) >> size_shift_;
-  if (description_.tensor != nullptr &&
-      (offset | bytes) % (1 << size_shift_) != 0) {
+  const Tensor* const tensor = description_.tensor;
+  if (tensor != nullptr && (offset | bytes) % (1 << size_shift_) != 0) {
     return Blame(FaultKind::kGap, offset, bytes, "they are not whole elements");
   }
-  for (int64_t i = first; has_gaps_ && i <= last; ++i) {
-    if (!reference::IndexAt(*description_.tensor, i).has_value()) {
+  for (int64_t i = first; tensor != nullptr && has_gaps_ && i <= last; ++i) {
+    if (!reference::IndexAt(*tensor, i).has_value()) {
       return Blame(FaultKind::kGap, offset, bytes, "some are in a gap");
     }
   }

@@ -4,11 +4,13 @@
 
 #include <span>
 
+#include "kernels/gpu/direct.h"
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/igemm.h"
 #include "kernels/gpu/kernel_list.h"
 #include "kernels/gpu/pointwise.h"
 #include "kernels/gpu/reduce.h"
+#include "kernels/gpu/winograd.h"
 #include "tests/simulator/lane.h"
 
 namespace kiln::simulator {
@@ -29,10 +31,14 @@ std::span<const Program> ProgramsOf() {
 #define KILN_IGEMM(...)                                          \
   ProgramOf<gpu::Igemm<kFamily, KILN_IGEMM_SHAPE(__VA_ARGS__)>>( \
       KILN_QUOTE(KILN_IGEMM_NAME(__VA_ARGS__))),
+#define KILN_WINOGRAD(...)                                             \
+  ProgramOf<gpu::Winograd<kFamily, KILN_WINOGRAD_SHAPE(__VA_ARGS__)>>( \
+      KILN_QUOTE(KILN_WINOGRAD_NAME(__VA_ARGS__))),
 #define KILN_OTHER(type, name, Class)                  \
   ProgramOf<gpu::Class<kFamily, KILN_ELEMENT_##type>>( \
       KILN_QUOTE(KILN_OTHER_NAME(type, name))),
-  static constexpr Program kPrograms[] = {KILN_KERNELS(KILN_IGEMM, KILN_OTHER)};
+  static constexpr Program kPrograms[] = {
+      KILN_KERNELS(KILN_IGEMM, KILN_WINOGRAD, KILN_OTHER)};
   return kPrograms;
 }
 

@@ -57,12 +57,13 @@ bool Simulator::Launch(gpu::Family family, const Program& program,
   }
   ++counters_.launches[program.name];
   const auto first = static_cast<uint32_t>(counters_.workgroups + 1);
+  std::vector<std::byte> copy(arguments.begin(), arguments.end());
   const auto run = [&](const Grid& index) {
     if (fault_.has_value()) return;
     const auto number = static_cast<uint32_t>(++counters_.workgroups);
     fault_ = RunWorkgroup({family,
                            program,
-                           arguments.data(),
+                           copy.data(),
                            index,
                            {number, first},
                            options_.counts_conflicts && number == first,
@@ -74,7 +75,8 @@ bool Simulator::Launch(gpu::Family family, const Program& program,
                         index[0], index[1], index[2], fault_->text);
   };
   if (options_.choose) {
-    for (const Grid& index : options_.choose(grid, arguments.data())) {
+    for (const Grid& index :
+         options_.choose({family, program.name, grid, copy.data()})) {
       run(index);
     }
   } else {

@@ -14,6 +14,7 @@
 #include <functional>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -26,13 +27,19 @@ namespace kiln::simulator {
 
 using Grid = std::array<uint32_t, 3>;
 
+struct PendingLaunch {
+  gpu::Family family;
+  std::string_view kernel;
+  Grid grid;
+  void* arguments;  // The launch's own copy.
+};
+
 // Global memory, and the means to launch kernels on it.
 class Simulator {
  public:
   struct Options {
     // If set, lists the workgroups of a launch that are to run, in order.
-    std::function<std::vector<Grid>(const Grid& grid, const void* arguments)>
-        choose = {};
+    std::function<std::vector<Grid>(const PendingLaunch&)> choose = {};
     // Of the first workgroup of each launch.
     bool counts_conflicts = false;
   };

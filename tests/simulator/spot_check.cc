@@ -4,7 +4,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <iterator>
 #include <numeric>
 #include <optional>
@@ -15,8 +14,6 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "kernels/gpu/igemm_arguments.h"
-#include "kernels/gpu/indexing.h"
 #include "kiln/convolution.h"
 #include "kiln/internal/shape.h"
 #include "kiln/plan.h"
@@ -25,6 +22,7 @@
 #include "tests/reference/operands.h"
 #include "tests/reference/pattern.h"
 #include "tests/reference/verify.h"
+#include "tests/simulator/chosen_workgroups.h"
 #include "tests/simulator/memory.h"
 #include "tests/simulator/simulate.h"
 #include "tests/simulator/simulator.h"
@@ -125,63 +123,6 @@ std::set<int64_t> WantedOutputs(const reference::Operands& operands) {
   return wanted;
 }
 
-// The group, row and column of the output at `byte`, if it is the job's.
-std::optional<gpu::Corner> Locate(const gpu::Job& job, int64_t byte) {
-  gpu::Corner found = {};
-  struct Axis {
-    int64_t step;
-    int64_t count;
-    int32_t* number;
-    int32_t pitch;
-  };
-  std::vector<Axis> axes = {
-      {static_cast<int64_t>(job.c.placement.group_step),
-       job.tiles / job.group_tiles.value(), &found.group, 1},
-      {job.c.column_step, job.columns.size, &found.column, 1}};
-  for (int i = 0; i < gpu::kDigits; ++i) {
-    axes.push_back({job.c.row_steps[i], job.rows.sizes[i], &found.row,
-                    i + 1 < gpu::kDigits ? job.rows.pitches[i].value() : 1});
-  }
-  std::ranges::sort(axes, std::ranges::greater(), &Axis::step);
-  int64_t left = byte - static_cast<int64_t>(job.c.placement.origin);
-  for (const auto [step, count, number, pitch] : axes) {
-    if (step == 0 || left < 0) break;
-    const int64_t digit = std::min(left / step, count - 1);
-    *number += static_cast<int32_t>(digit) * pitch;
-    left -= digit * step;
-  }
-  return left == 0 ? std::optional(found) : std::nullopt;
-}
-
-std::vector<Grid> Choose(const std::set<int64_t>& wanted, int64_t element_size,
-                         const Grid& grid,
-                         const gpu::IgemmArguments& arguments) {
-  const int rows = arguments.tile_rows;
-  const int columns = arguments.tile_columns;
-  std::vector<Grid> chosen;
-  for (uint32_t z = 0; z < grid[2]; ++z) {
-    const gpu::Job& job = arguments.jobs[z];
-    std::set<int32_t> tiles = {0, job.tiles - 1,
-                               static_cast<int32_t>(grid[0] - 1)};
-    for (const int64_t offset : wanted) {
-      const std::optional<gpu::Corner> at = Locate(job, offset * element_size);
-      for (int32_t tile = 0; at.has_value() && tile < job.tiles; ++tile) {
-        const gpu::Corner corner = job.CornerOf(tile, rows, columns);
-        if (corner.group == at->group && corner.row == at->row / rows * rows &&
-            corner.column == at->column / columns * columns) {
-          tiles.insert(tile);
-        }
-      }
-    }
-    for (const int32_t x : tiles) {
-      for (uint32_t y = 0; y < grid[1]; ++y) {
-        chosen.push_back({static_cast<uint32_t>(x), y, z});
-      }
-    }
-  }
-  return chosen;
-}
-
 }  // namespace
 
 absl::StatusOr<SpotCheck> CheckChosenWorkgroups(
@@ -192,13 +133,15 @@ absl::StatusOr<SpotCheck> CheckChosenWorkgroups(
   if (!operands.ok()) return operands.status();
   const Tensor& output = operands->tensor(operands->output());
   const std::set<int64_t> wanted = WantedOutputs(*operands);
-  Simulator simulator(
-      {.choose =
-           [&](const Grid& grid, const void* arguments) {
-             return Choose(wanted, ElementSize(output), grid,
-                           *static_cast<const gpu::IgemmArguments*>(arguments));
-           },
-       .counts_conflicts = true});
+  std::set<int64_t> bytes;
+  for (const int64_t offset : wanted) {
+    bytes.insert(offset * ElementSize(output));
+  }
+  Simulator simulator({.choose =
+                           [&](const PendingLaunch& launch) {
+                             return ChooseWorkgroups(launch, bytes);
+                           },
+                       .counts_conflicts = true});
   const std::array<Region*, 3> regions = MapOperands(simulator, *operands);
   SpotCheck check;
   for (const Role role : reference::kRoles) {
@@ -206,7 +149,7 @@ absl::StatusOr<SpotCheck> CheckChosenWorkgroups(
     check.landmarks += std::ssize(regions[role]->untouched());
   }
 
-  const absl::Status status = RunMapped(simulator, plan, *operands);
+  absl::Status status = RunMapped(simulator, plan, *operands);
   if (!status.ok() && !absl::IsDataLoss(status)) return status;
   check.counters = simulator.counters();
   check.landmarks_touched = check.landmarks;
@@ -231,6 +174,7 @@ absl::StatusOr<SpotCheck> CheckChosenWorkgroups(
   std::set<int64_t> compared = wanted;
   compared.insert(offsets.begin(), offsets.end());
   std::vector<Index> indexes;
+  indexes.reserve(compared.size());
   for (const int64_t offset : compared) {
     indexes.push_back(reference::IndexAt(output, offset).value_or(Index()));
   }

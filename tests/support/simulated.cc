@@ -1,6 +1,10 @@
 #include "tests/support/simulated.h"
 
+#include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <numeric>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -11,9 +15,23 @@
 #include "tests/reference/verify.h"
 #include "tests/simulator/simulate.h"
 #include "tests/simulator/simulator.h"
+#include "tests/simulator/spot_check.h"
 #include "tests/support/random_problem.h"
 
 namespace kiln::test {
+namespace {
+
+testing::AssertionResult Judged(const std::string& failure,
+                                const Convolution& convolution,
+                                const Plan& plan) {
+  if (failure.empty()) return testing::AssertionSuccess();
+  return testing::AssertionFailure()
+         << failure << "\n"
+         << ToString(convolution) << "\non " << plan.target().architecture()
+         << " with " << plan.solver() << " " << plan.config();
+}
+
+}  // namespace
 
 std::vector<Target> FamilyTargets() {
   std::vector<Target> targets;
@@ -22,6 +40,41 @@ std::vector<Target> FamilyTargets() {
     targets.push_back(Target::Parse(name).value());
   }
   return targets;
+}
+
+Target RandomFamily(Random& random) {
+  const std::vector<Target> targets = FamilyTargets();
+  return targets[random.Between(1, std::ssize(targets)) - 1];
+}
+
+Convolution CheapConvolution(Random& random, int64_t most_parts) {
+  while (true) {
+    Convolution c = RandomConvolution(random);
+    if (std::reduce(c.stride.begin(), c.stride.end(), c.groups,
+                    std::multiplies()) <= most_parts) {
+      return c;
+    }
+  }
+}
+
+std::vector<std::byte> SimulatedOutput(
+    const Plan& plan, const reference::Operands& operands,
+    const simulator::Simulator::Options& options) {
+  simulator::Simulator machine(options);
+  operands.PoisonOutputAndWorkspace();
+  EXPECT_EQ(Simulate(machine, plan, operands), absl::OkStatus());
+  const std::span<const std::byte> bytes = operands.bytes(operands.output());
+  return {bytes.begin(), bytes.end()};
+}
+
+testing::AssertionResult PassesOnChosenWorkgroups(
+    const Convolution& convolution, const Plan& plan) {
+  const auto check = simulator::CheckChosenWorkgroups(convolution, plan);
+  if (!check.ok()) return Judged(check.status().ToString(), convolution, plan);
+  return Judged(check->verdict.ok() && check->verdict.compared == 0
+                    ? "nothing was compared"
+                    : check->verdict.failure,
+                convolution, plan);
 }
 
 testing::AssertionResult SimulatesCorrectly(
@@ -45,11 +98,7 @@ testing::AssertionResult SimulatesCorrectly(
       status.ok()
           ? reference::Verify(convolution, operands, {.only = all}).failure
           : status.ToString();
-  if (failure.empty()) return testing::AssertionSuccess();
-  return testing::AssertionFailure()
-         << failure << "\n"
-         << ToString(convolution) << "\non " << plan.target().architecture()
-         << " with " << plan.config();
+  return Judged(failure, convolution, plan);
 }
 
 }  // namespace kiln::test

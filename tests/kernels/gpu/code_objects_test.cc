@@ -12,14 +12,15 @@
 #include <string_view>
 
 #include "absl/strings/str_cat.h"
+#include "bench/code_object_reader.h"
+#include "bench/main_loop.h"
 #include "gtest/gtest.h"
 #include "kernels/gpu/architecture.h"
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/igemm_shape.h"
 #include "kernels/gpu/kernels.h"
-#include "tests/kernels/gpu/code_object_reader.h"
 
-namespace kiln::test {
+namespace kiln::bench {
 namespace {
 
 using gpu::Element;
@@ -30,12 +31,13 @@ using internal::CodeObject;
 
 void CheckMetadata(Family family, const gpu::Kernel& kernel,
                    const CompiledKernel& compiled) {
+  const gpu::Kernel::Needs needs = kernel.NeedsOn(family);
   const auto& metadata = compiled.metadata;
-  EXPECT_EQ(metadata.at("kernarg_segment_size"), kernel.ArgumentBytes());
-  EXPECT_EQ(metadata.at("max_flat_workgroup_size"), kernel.Threads(family));
+  EXPECT_EQ(metadata.at("kernarg_segment_size"), needs.argument_bytes);
+  EXPECT_EQ(metadata.at("max_flat_workgroup_size"), needs.threads);
   EXPECT_EQ(metadata.at("wavefront_size"), gpu::WaveSize(family));
-  EXPECT_EQ(metadata.at("group_segment_fixed_size"), kernel.LdsBytes(family));
-  EXPECT_LE(kernel.LdsBytes(family), 64 << 10);
+  EXPECT_EQ(metadata.at("group_segment_fixed_size"), needs.lds_bytes);
+  EXPECT_LE(needs.lds_bytes, 64 << 10);
   EXPECT_LE(metadata.at("vgpr_count"), 256);
   EXPECT_EQ(metadata.at("private_segment_fixed_size"), 0);
   EXPECT_EQ(metadata.at("vgpr_spill_count"), 0);
@@ -61,20 +63,17 @@ void CheckMultiply(Family family, const gpu::IgemmShape& shape,
     EXPECT_EQ(Count(loop, "accvgpr"), 0);
     return;
   }
-  // The vector unit takes one chunk at a time.
   if (shape.element == Element::kFp16 || shape.element == Element::kInt8) {
     EXPECT_EQ(
         Count(loop, shape.element == Element::kFp16 ? "v_dot2" : "v_dot4"),
-        4 * lane_sums);
+        4 * gpu::kStepChunks * lane_sums);
   } else {
-    EXPECT_EQ(Count(loop, "fma"),
-              gpu::ChunkElements(shape.element) * lane_sums);
+    EXPECT_EQ(Count(loop, "fma"), gpu::StepElements(shape.element) * lane_sums);
   }
 }
 
 void CheckMainLoop(Family family, const gpu::IgemmShape& shape,
                    std::span<const Instruction> loop) {
-  ASSERT_FALSE(loop.empty());
   CheckMultiply(family, shape, loop);
   int wide = 0;
   int narrow = 0;
@@ -93,10 +92,10 @@ void CheckMainLoop(Family family, const gpu::IgemmShape& shape,
       Count(loop, "buffer_load_b128") + Count(loop, "buffer_load_dwordx4"),
       wide);
   EXPECT_EQ(Count(loop, "buffer_load"), wide + narrow);
+  // A gather's loop also holds the barrier of its table.
+  const int barriers = shape.HasWideLoads() ? 2 : 3;
   EXPECT_EQ(Count(loop, "s_barrier") - Count(loop, "s_barrier_wait"),
-            shape.Threads(family) > gpu::WaveSize(family) ? 2 : 0);
-  // Every division starts from a reciprocal.
-  EXPECT_EQ(Count(loop, "rcp"), 0);
+            shape.Threads(family) > gpu::WaveSize(family) ? barriers : 0);
 }
 
 TEST(CodeObjectsTest, HoldTheListedKernelsAsTheHostExpectsThem) {
@@ -118,8 +117,18 @@ TEST(CodeObjectsTest, HoldTheListedKernelsAsTheHostExpectsThem) {
       SCOPED_TRACE(absl::StrCat(kernel.name, " on ", code.architecture));
       ASSERT_TRUE(compiled->contains(kernel.name));
       CheckMetadata(family, kernel, compiled->at(kernel.name));
-      if (kernel.kind != gpu::Kernel::Kind::kIgemm) continue;
-      CheckMainLoop(family, kernel.shape, compiled->at(kernel.name).MainLoop());
+      if (kernel.kind >= gpu::Kernel::Kind::kReduce) continue;
+      const MainLoop loop = FindMainLoop(kernel, compiled->at(kernel.name));
+      ASSERT_FALSE(loop.step.empty());
+      for (const auto& part : {loop.step, loop.stretch, loop.table}) {
+        // Every division starts from a reciprocal.
+        EXPECT_EQ(Count(part, "rcp"), 0);
+      }
+      // A descriptor that has left the scalar unit needs a loop for each load.
+      EXPECT_EQ(Count(loop.step, "readfirstlane"), 0);
+      if (kernel.kind == gpu::Kernel::Kind::kIgemm) {
+        CheckMainLoop(family, kernel.shape, loop.step);
+      }
     }
   }
 }
@@ -136,4 +145,4 @@ TEST(CodeObjectsTest, StayWithinTheBudgetOfEachTarget) {
 }
 
 }  // namespace
-}  // namespace kiln::test
+}  // namespace kiln::bench

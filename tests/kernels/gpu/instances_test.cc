@@ -9,6 +9,7 @@
 #include "kernels/gpu/igemm_shape.h"
 #include "kernels/gpu/kernels.h"
 #include "kiln/kiln.h"
+#include "lib/access.h"
 #include "tests/reference/kernel_problem.h"
 #include "tests/reference/operands.h"
 #include "tests/support/random_problem.h"
@@ -52,6 +53,32 @@ TEST_P(InstancesTest, AreExactAtAndAroundTheirTileEdges) {
   }
 }
 
+TEST_P(InstancesTest, AreExactAtAndAroundTheirItemsAndPacks) {
+  const gpu::Family family = internal::Access::GpuOf(GetParam()).family;
+  for (const gpu::Kernel& kernel : gpu::kKernels) {
+    for (const int64_t more : {-1, 0, 1}) {
+      if (kernel.kind == gpu::Kernel::Kind::kWinograd) {
+        const gpu::WinogradShape& shape = kernel.winograd;
+        const int64_t side = shape.Side(family);
+        Check(kernel,
+              {.in_channels = 2 * (shape.StepChannels(family) + more),
+               .out_channels = side - more,
+               .input = {shape.outputs + more, side * shape.outputs + more},
+               .filter = {3},
+               .pad = {1}});
+      } else if (kernel.kind == gpu::Kernel::Kind::kDirect) {
+        const int64_t groups = gpu::ChunkElements(kernel.element()) + more;
+        Check(kernel, {.in_channels = groups,
+                       .out_channels = groups,
+                       .groups = groups,
+                       .input = {32, 32 - more},
+                       .filter = {3},
+                       .pad = {1}});
+      }
+    }
+  }
+}
+
 // The sum is longer than either depth table.
 TEST_P(InstancesTest, AreAccurateOnALongSumWithPadding) {
   for (const gpu::Kernel& kernel : gpu::kKernels) {
@@ -69,7 +96,10 @@ TEST_P(InstancesTest, AreAccurateOnALongSumWithPadding) {
 
 TEST_P(InstancesTest, SplitTheirSums) {
   for (const gpu::Kernel& kernel : gpu::kKernels) {
-    if (!kernel.IsConvolution()) continue;
+    if (kernel.kind != gpu::Kernel::Kind::kIgemm &&
+        kernel.kind != gpu::Kernel::Kind::kReduce) {
+      continue;
+    }
     const int step = gpu::StepElements(kernel.element());
     // The last of the reduction's slices is empty.
     Check(kernel, Gemm(17, 19, 2 * step + 1),

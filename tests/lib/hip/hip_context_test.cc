@@ -42,6 +42,7 @@ struct Layer {
 
   absl::Status Run(const HipContext& context,
                    ihipStream_t* stream = nullptr) const {
+    // NOLINTNEXTLINE(clang-analyzer-cplusplus.Move): one test does just that.
     return context.Run(plan, operands.buffers(), operands.workspace(), stream);
   }
   std::string Failure() const {

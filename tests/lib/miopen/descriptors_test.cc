@@ -139,7 +139,7 @@ TEST_F(ConvolutionDescriptorTest, InitResetsEverything) {
   ASSERT_SUCCESS(miopenInitConvolutionDescriptor(conv_, miopenDepthwise, 1, 2,
                                                  3, 4, 5, 6));
   miopenConvolutionMode_t mode = miopenTranspose;
-  miopenConvolutionFindMode_t find_mode = {};
+  miopenConvolutionFindMode_t find_mode = miopenConvolutionFindModeNormal;
   std::array<int, 8> v = {};
   ASSERT_SUCCESS(miopenGetConvolutionDescriptor(conv_, &mode, v.data(), &v[1],
                                                 &v[2], &v[3], &v[4], &v[5]));

@@ -1,4 +1,4 @@
-#include "tests/kernels/gpu/code_object_reader.h"
+#include "bench/code_object_reader.h"
 
 #include <algorithm>
 #include <cstdint>
@@ -17,7 +17,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 
-namespace kiln::test {
+namespace kiln::bench {
 namespace {
 
 using Kernels = std::map<std::string, CompiledKernel>;
@@ -84,30 +84,13 @@ void ReadInstructions(std::string_view listing, Kernels& kernels) {
         const std::string_view rest = line.substr(second + 3);
         kernel->instructions.push_back(
             {std::string(rest.substr(0, rest.find(' '))),
-             kernel->instructions.back().address});
+             kernel->instructions.back().address, -1, true});
       }
     }
   }
 }
 
 }  // namespace
-
-std::span<const Instruction> CompiledKernel::MainLoop() const {
-  std::span<const Instruction> shortest;
-  for (auto end = instructions.begin(); end != instructions.end(); ++end) {
-    if (end->branch_target < 0 || end->branch_target > end->address) continue;
-    const std::span<const Instruction> loop(
-        std::ranges::lower_bound(instructions, end->branch_target, {},
-                                 &Instruction::address),
-        end + 1);
-    if ((shortest.empty() || loop.size() < shortest.size()) &&
-        Count(loop, "ds_read_b128") + Count(loop, "ds_load_b128") > 0 &&
-        Count(loop, "buffer_load") > 0 && Count(loop, "buffer_store") == 0) {
-      shortest = loop;
-    }
-  }
-  return shortest;
-}
 
 int Count(std::span<const Instruction> instructions, std::string_view part) {
   return static_cast<int>(
@@ -130,4 +113,4 @@ absl::StatusOr<Kernels> ReadCodeObject(std::string_view file,
   return kernels;
 }
 
-}  // namespace kiln::test
+}  // namespace kiln::bench

@@ -1,7 +1,7 @@
 // Reads a code object's metadata and instructions, with LLVM's tools.
 
-#ifndef KILN_TESTS_KERNELS_GPU_CODE_OBJECT_READER_H_
-#define KILN_TESTS_KERNELS_GPU_CODE_OBJECT_READER_H_
+#ifndef KILN_BENCH_CODE_OBJECT_READER_H_
+#define KILN_BENCH_CODE_OBJECT_READER_H_
 
 #include <cstdint>
 #include <map>
@@ -12,19 +12,16 @@
 
 #include "absl/status/statusor.h"
 
-namespace kiln::test {
+namespace kiln::bench {
 
 struct Instruction {
   std::string mnemonic;
   int64_t address = 0;
   int64_t branch_target = -1;
+  bool is_paired = false;  // It issues together with the one before.
 };
 
 struct CompiledKernel {
-  // The shortest loop that loads, reads chunks of LDS and does not store, if
-  // there is one.
-  std::span<const Instruction> MainLoop() const;
-
   // By the note's names, such as "vgpr_count".
   std::map<std::string, int64_t> metadata;
   std::vector<Instruction> instructions;
@@ -38,6 +35,6 @@ absl::StatusOr<std::map<std::string, CompiledKernel>> ReadCodeObject(
     std::string_view file, std::string_view llvm_readobj,
     std::string_view llvm_objdump);
 
-}  // namespace kiln::test
+}  // namespace kiln::bench
 
-#endif  // KILN_TESTS_KERNELS_GPU_CODE_OBJECT_READER_H_
+#endif  // KILN_BENCH_CODE_OBJECT_READER_H_

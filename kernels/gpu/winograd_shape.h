@@ -1,0 +1,65 @@
+// The compile-time shape of a Winograd instance.
+
+#ifndef KILN_KERNELS_GPU_WINOGRAD_SHAPE_H_
+#define KILN_KERNELS_GPU_WINOGRAD_SHAPE_H_
+
+#include <cstdint>
+
+#include "kernels/gpu/family.h"
+
+namespace kiln::gpu {
+
+// F(2,3) and F(3,2) both transform a patch of 4x4 inputs into 16 points.
+inline constexpr int kPatchSide = 4;
+inline constexpr int kPoints = kPatchSide * kPatchSide;
+
+// What a word of a transform holds.
+enum class Transforms : uint8_t {
+  kFp32,
+  kRounded,       // Two channels, in the input's 16-bit type.
+  kRoundedPairs,  // The same, where both inputs have them side by side.
+};
+
+struct WinogradShape {
+  constexpr int taps() const { return kPatchSide + 1 - outputs; }
+  constexpr bool is_rounded() const { return transforms != Transforms::kFp32; }
+  constexpr int word_channels() const { return is_rounded() ? 2 : 1; }
+  constexpr Element multiplied() const {
+    return is_rounded() ? element : Element::kFp32;
+  }
+
+  // A work item has this many tiles and this many filters. WMMA is so much
+  // faster than the transforms that it needs twice the reuse of each.
+  constexpr int Side(Family family) const {
+    return is_rounded() && family >= Family::kRdna3 ? 64 : 32;
+  }
+  // Of depth in a step: what one matrix instruction's lanes read.
+  static constexpr int StepWords(Family family) { return WaveSize(family) / 4; }
+  constexpr int StepChannels(Family family) const {
+    return StepWords(family) * word_channels();
+  }
+
+  // In each step, a thread makes one word of each point of each input.
+  constexpr int Threads(Family family) const {
+    return Side(family) * StepWords(family);
+  }
+  constexpr int PointBytes(Family family) const { return 4 * Threads(family); }
+  constexpr int LdsBytes(Family family) const {
+    return 2 * kPoints * PointBytes(family);
+  }
+
+  // In LDS, within one point of one input. A line is a tile or a filter. The
+  // twist lets 4 lines of 8 words meet 32 banks, as 8 lines of 4 words do.
+  constexpr int Address(Family family, unsigned line, unsigned chunk) const {
+    return static_cast<int>((chunk * Side(family) + (line ^ chunk % 2 * 4)) *
+                            kChunkBytes);
+  }
+
+  Element element;
+  int outputs;  // Along each side of a tile.
+  Transforms transforms;
+};
+
+}  // namespace kiln::gpu
+
+#endif  // KILN_KERNELS_GPU_WINOGRAD_SHAPE_H_

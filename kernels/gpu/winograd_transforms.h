@@ -1,0 +1,103 @@
+// The transforms of F(2,3) and F(3,2), on the points 0, 1, -1 and infinity.
+//
+// The two share the input's transform. The halves that usually stand in the
+// filter's are in the output's instead, so the main loop only adds.
+
+#ifndef KILN_KERNELS_GPU_WINOGRAD_TRANSFORMS_H_
+#define KILN_KERNELS_GPU_WINOGRAD_TRANSFORMS_H_
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/gpu/device.h"
+
+namespace kiln::gpu {
+
+// Two channels, with the arithmetic that their transforms get.
+
+struct Fp16Pair {
+  static KILN_DEVICE Fp16Pair Of(uint32_t word) { return {word}; }
+  KILN_DEVICE uint32_t Word() const { return bits; }
+
+  friend KILN_DEVICE Fp16Pair operator+(Fp16Pair a, Fp16Pair b) {
+    return {AddFp16Pairs(a.bits, b.bits)};
+  }
+  friend KILN_DEVICE Fp16Pair operator-(Fp16Pair a, Fp16Pair b) {
+    return {SubtractFp16Pairs(a.bits, b.bits)};
+  }
+
+  uint32_t bits;
+};
+
+// No target adds bf16, so these are widened, and rounded once.
+struct Bf16Pair {
+  static KILN_DEVICE Bf16Pair Of(uint32_t word) {
+    return {std::bit_cast<float>(word << 16),
+            std::bit_cast<float>(word & 0xffff0000)};
+  }
+  // To nearest, ties away from zero. A NaN that came from a bf16, or from an
+  // addition, has no low bits to carry.
+  KILN_DEVICE uint32_t Word() const {
+    return (std::bit_cast<uint32_t>(low) + 0x8000) >> 16 |
+           ((std::bit_cast<uint32_t>(high) + 0x8000) & 0xffff0000);
+  }
+
+  friend KILN_DEVICE Bf16Pair operator+(Bf16Pair a, Bf16Pair b) {
+    return {a.low + b.low, a.high + b.high};
+  }
+  friend KILN_DEVICE Bf16Pair operator-(Bf16Pair a, Bf16Pair b) {
+    return {a.low - b.low, a.high - b.high};
+  }
+
+  float low;
+  float high;
+};
+
+template <typename T, size_t kSide>
+using Square = std::array<std::array<T, kSide>, kSide>;
+
+// Along one axis, from a patch's 4 inputs or a piece's 3 or 2 taps.
+template <typename T, size_t kCount>
+KILN_DEVICE std::array<T, 4> ToPoints(const std::array<T, kCount>& v) {
+  if constexpr (kCount == 4) {
+    return {v[0] - v[2], v[1] + v[2], v[2] - v[1], v[1] - v[3]};
+  } else if constexpr (kCount == 3) {
+    const T ends = v[0] + v[2];
+    return {v[0], ends + v[1], ends - v[1], v[2]};
+  } else {
+    return {v[0], v[0] + v[1], v[0] - v[1], v[1]};
+  }
+}
+
+// Along one axis, to a tile's 2 or 3 outputs.
+template <size_t kCount>
+KILN_DEVICE std::array<float, kCount> FromPoints(
+    const std::array<float, 4>& p) {
+  const float even = 0.5F * (p[1] + p[2]);
+  const float odd = 0.5F * (p[1] - p[2]);
+  if constexpr (kCount == 2) {
+    return {p[0] + even, odd - p[3]};
+  } else {
+    return {p[0] + even, odd, even - p[3]};
+  }
+}
+
+// Applies one of the above along both axes. The result is transposed.
+template <size_t kTo, typename T, size_t kFrom, typename Transform>
+KILN_DEVICE Square<T, kTo> OnBothAxes(const Square<T, kFrom>& from,
+                                      Transform transform) {
+  std::array<std::array<T, kFrom>, kTo> halfway;
+  KILN_UNROLL for (size_t i = 0; i < kFrom; ++i) {
+    const std::array<T, kTo> line = transform(from[i]);
+    KILN_UNROLL for (size_t j = 0; j < kTo; ++j) halfway[j][i] = line[j];
+  }
+  Square<T, kTo> to;
+  KILN_UNROLL for (size_t j = 0; j < kTo; ++j) to[j] = transform(halfway[j]);
+  return to;
+}
+
+}  // namespace kiln::gpu
+
+#endif  // KILN_KERNELS_GPU_WINOGRAD_TRANSFORMS_H_
