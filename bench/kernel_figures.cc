@@ -65,7 +65,7 @@ void CountInstructions(gpu::Family family, const MainLoop& loop,
           std::max(a + b, 1.0),
       figures);
   const double steps =
-      std::min(shape.A(family).table.steps, shape.B(family).table.steps);
+      shape.TableSteps(family);
   Add(loop.table, 1 / std::max(steps, stretch), figures);
 }
 

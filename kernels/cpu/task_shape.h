@@ -1,4 +1,4 @@
-// What a task of the implicit GEMM costs, and so how to cut C into tasks.
+// What a task costs, and so how to cut C into tasks.
 
 #ifndef KILN_KERNELS_CPU_TASK_SHAPE_H_
 #define KILN_KERNELS_CPU_TASK_SHAPE_H_
@@ -6,8 +6,9 @@
 #include <cstdint>
 
 #include "kernels/correlation.h"
-#include "kernels/cpu/igemm.h"
+#include "kernels/cpu/box.h"
 #include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/task.h"
 
 namespace kiln::cpu {
 
@@ -19,13 +20,13 @@ struct TaskShape {
   int64_t columns;
 };
 
-// A model of a core with two vector multiply-adds a cycle, of latency 4.
+// The tile that covers `columns` in the fewest panels, or of equals the tallest.
+const Tile& FittingTile(const KernelSet& kernels, int64_t columns);
+
+// A model of a core that does 16 multiply-adds a cycle, with a latency of 4. Each
+// kernel says what a task costs; that is where its constants are.
 class TaskModel {
  public:
-  // `max_columns` is at most kMaxTaskColumns, and at least the tile's.
-  TaskModel(const KernelSet& kernels, const Correlation& correlation,
-            const Blocking& blocking, int64_t max_columns);
-
   // For all of C on one thread.
   Cycles SerialCycles() const;
 
@@ -33,18 +34,40 @@ class TaskModel {
   // like this one, each summing one of `slices` parts. It affects no bits.
   TaskShape Choose(int64_t copies, int64_t slices, int threads) const;
 
- private:
-  int64_t LineCost(int64_t columns, int64_t stride) const;
-  Cycles TaskCycles(int64_t rows, int64_t columns, int64_t depth) const;
-  int64_t FitColumns(int64_t limit) const;
-  int64_t MaxRows(int64_t columns) const;
+ protected:
+  // `max_columns` is at most kMaxTaskColumns, and at least the tile's.
+  TaskModel(const KernelSet& kernels, const Digits& rows, int64_t depth,
+            int64_t columns, const Blocking& blocking, int64_t max_columns)
+      : rows_(rows),
+        depth_(depth),
+        columns_(columns),
+        blocking_(blocking),
+        lanes_(kernels.lanes),
+        max_columns_(max_columns) {}
+  ~TaskModel() = default;
 
-  const Correlation& correlation_;
+  virtual Cycles TaskCycles(int64_t rows, int64_t columns, int64_t depth) const = 0;
+  virtual int64_t MaxRows(int64_t columns) const = 0;
+  virtual Digits FitRows(int64_t limit) const { return FitSizes(rows_, limit); }
+
+  // In sixteenths of a cycle: moving a line between a tensor and panels, and all
+  // the blocks of one Product.
+  int64_t LineCost(int64_t columns, int64_t stride) const;
+  Cycles ProductCost(int64_t rows, int64_t columns, int64_t depth,
+                     bool a_has_columns) const;
+
+  const Blocking& blocking() const { return blocking_; }
+  int64_t lanes() const { return lanes_; }
+
+ private:
+  int64_t FitColumns(int64_t limit) const;
+
+  const Digits& rows_;
+  const int64_t depth_;
+  const int64_t columns_;
   const Blocking blocking_;
   const int64_t lanes_;
   const int64_t max_columns_;
-  // Roughly, how many products of one column use each word of a patch.
-  int64_t patch_reuse_ = 1;
 };
 
 }  // namespace kiln::cpu

@@ -53,16 +53,15 @@ KILN_DEVICE const T& Reread(const T& argument) {
   // NOLINTEND(google-readability-casting)
 }
 
+// The same for a lane's value. Otherwise all that follows from it is worked out
+// before the loop that holds the call, whether or not it will be needed.
+KILN_DEVICE int32_t Afresh(int32_t value) {
+  asm volatile("" : "+v"(value));
+  return value;
+}
+
 // Workgroups are one-dimensional; grids are not.
 KILN_DEVICE int Thread() { return __builtin_amdgcn_workitem_id_x(); }
-// The same, as if it were new. Otherwise all that follows from it is worked out
-// before the outermost loop, and held in registers throughout.
-KILN_DEVICE unsigned RereadThread() {
-  unsigned thread = Thread();
-  asm volatile("" : "+v"(thread));
-  __builtin_assume(thread < 1024);
-  return thread;
-}
 KILN_DEVICE int WorkgroupX() { return __builtin_amdgcn_workgroup_id_x(); }
 KILN_DEVICE int WorkgroupY() { return __builtin_amdgcn_workgroup_id_y(); }
 KILN_DEVICE int WorkgroupZ() { return __builtin_amdgcn_workgroup_id_z(); }

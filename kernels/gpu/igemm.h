@@ -50,16 +50,21 @@ class Igemm {
     const int32_t steps = std::min(job.steps - first, int32_t{job.slice_steps});
     if (steps <= 0) return;
     const Segment segment(job.segments, job.depth, number);
-    ALoader a(job, job.a, job.rows, corner.group, corner.row, segment);
+    const ALoader a(job, job.a, job.rows, corner.group, corner.row, segment);
     const Job& again = Reread(job);
-    BLoader b(again, again.b, again.columns, corner.group, corner.column,
+    const BLoader b(again, again.b, again.columns, corner.group, corner.column,
               segment);
 
-    KILN_ROLLED for (int32_t step = 0; step < steps;) {
-      const bool a_is_new = a.Tabulate(lds, segment, first, step);
-      if (b.Tabulate(lds, segment, first, step) || a_is_new) Barrier();
-      const auto a_offsets = a.Locate(lds, step);
-      const auto b_offsets = b.Locate(lds, step);
+    constexpr int kTableSteps = kShape.TableSteps(kFamily);
+    KILN_ROLLED for (int32_t step = 0, table = -kTableSteps; step < steps;) {
+      if (step - table >= kTableSteps) {
+        table = step;
+        a.Tabulate(lds, segment, first + step);
+        b.Tabulate(lds, segment, first + step);
+        Barrier();
+      }
+      const auto a_offsets = a.Locate(lds, step - table);
+      const auto b_offsets = b.Locate(lds, step - table);
       const int32_t stretch =
           std::min(Stretch(job, segment, first + step), steps - step);
       int32_t done = 0;
@@ -84,11 +89,12 @@ class Igemm {
   // to keep.
   static KILN_DEVICE int32_t Stretch(const Job& job, const Segment& segment,
                                      int32_t step) {
-    if (!kShape.HasWideLoads() || job.depth.spatial_first == 0) return 1;
-    constexpr int kStep = StepElements(kShape.element);
-    const Place place = Reread(job.depth)[step * kStep];
-    const int32_t left = segment.sizes.back() - place.digits.back();
-    return place.exists ? std::max(left / kStep, 1) : 1;
+    if (!kShape.HasWideLoads()) return 1;
+    constexpr uint32_t kStep = StepElements(kShape.element);
+    int32_t channel = step * kStep;
+    job.stretch_pitch.Divide(channel);
+    const int32_t end = std::min(segment.sizes.back(), job.stretch_pitch.value());
+    return std::max<int32_t>(end - channel, kStep) / kStep;
   }
 };
 

@@ -105,6 +105,9 @@ struct Job {
   Numbering rows;
   Line columns;
   Numbering depth;  // Of one segment.
+  // What the depth's last digit counts up to, holes included, if it is the
+  // channel and starts again at each multiple of that. Otherwise 1.
+  Divisor stretch_pitch;
   Segments segments;
 
   Input a;

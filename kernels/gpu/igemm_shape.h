@@ -128,12 +128,18 @@ struct IgemmShape {
                              LdsTile tile) const {
     // B has no border, so it keeps the run's coordinate to mark its holes.
     const bool has_run = load != Load::kGather || borders == 0;
-    const int entries =
-        load == Load::kDepth ? kStepChunks : StepElements(element);
-    // A thread fills at most one entry.
-    const int steps = std::min(Threads(family) / entries, 16);
     return {load, borders, tile,
-            DepthTable{tile.end(), 1 + borders + has_run, entries, steps}};
+            DepthTable{tile.end(), 1 + borders + has_run, StepEntries(load), TableSteps(family)}};
+  }
+
+  constexpr int StepEntries(Load load) const {
+    return load == Load::kDepth ? kStepChunks : StepElements(element);
+  }
+
+  // A thread fills at most one entry of each table.
+  constexpr int TableSteps(Family family) const {
+    const int entries = std::max(StepEntries(a_load), StepEntries(b_load));
+    return std::min(Threads(family) / entries, 16);
   }
 
   Element element;

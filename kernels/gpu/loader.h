@@ -101,39 +101,40 @@ class Loader {
     KILN_UNROLL for (int round = 0; round < kRounds; ++round) {
       outer_[round] = PartOf(outer, first + FirstLine(round), input.outer,
                              IsBusy(), origin);
+      // B's columns all have the same run, so its rounds can share that work.
+      if constexpr (kLoad == Load::kDepth && kShape.borders == 0) {
+        exists_[round] = outer_[round][kRun] != kNowhere;
+        outer_[round][kRun] = origin[kRun];
+      } else {
+        exists_[round] = true;
+      }
     }
   }
 
-  // Renews the table if `step`, which counts from 0 at `first_step`, is past
-  // its end. If so it returns true, and Locate must wait for a barrier.
-  KILN_DEVICE bool Tabulate(const Lds& lds, const Segment& segment,
-                            int32_t first_step, int32_t step) {
+  // Fills the table from `step` on, a barrier before Locate.
+  KILN_DEVICE void Tabulate(const Lds& lds, const Segment& segment, int32_t step) const {
     constexpr DepthTable kTable = kShape.table;
-    if (step < table_step_ + kTable.steps) [[likely]] {
-      return false;
-    }
-    table_step_ = step;
     const int entry = Thread();
-    if (entry >= kTable.entries()) return true;
+    if (entry >= kTable.entries()) return;
     constexpr int kStep = StepElements(kElement);
     Numbering depth = Reread(depth_);
     depth.sizes = segment.sizes;
     const Part part = PartOf(
         depth,
-        (first_step + step) * kStep + entry * (kStep / kTable.step_entries),
+        step * kStep + entry * (kStep / kTable.step_entries),
         Reread(input_.depth), true, {});
     KILN_UNROLL for (int word = 0; word < kWords; ++word) {
       lds.Write(kTable.Address(word, entry), part[word]);
     }
-    return true;
-  }
+    }
 
+  // `step` counts from the table's first.
   KILN_DEVICE Offsets Locate(const Lds& lds, int32_t step) const {
     Offsets found;
     constexpr DepthTable kTable = kShape.table;
     constexpr int kBatch = std::min(kUnitEntries, kChunkBytes / 4);
     const int first =
-        (step - table_step_) * kTable.step_entries + deep_ * kUnitEntries;
+        step * kTable.step_entries + deep_ * kUnitEntries;
     KILN_UNROLL for (int batch = 0; batch < kUnitEntries; batch += kBatch) {
       std::array<Words<kBatch>, kWords> depth;
       KILN_UNROLL for (int word = 0; word < kWords; ++word) {
@@ -147,7 +148,7 @@ class Loader {
             sum[word] += depth[word][i];
           }
           int32_t& shift = found.shifts[round][batch + i];
-          found.offsets[round][batch + i] = Offset(outer_[round], sum, shift);
+          found.offsets[round][batch + i] = Offset(exists_[round], outer_[round], sum, shift);
           found.has_shift |= shift != 0;
         }
       }
@@ -180,7 +181,7 @@ class Loader {
         KILN_UNROLL for (int round = 0; round < kRounds; ++round) {
           KILN_UNROLL for (int i = 0; i < kUnitEntries; ++i) {
             Chunk& chunk = staged[round][i];
-            chunk = ShiftBytes(chunk, found.shifts[round][i]);
+            chunk = ShiftBytes(chunk, Afresh(found.shifts[round][i]));
           }
         }
       }
@@ -254,9 +255,7 @@ class Loader {
     return (across_ + round * kRoundUnits) * kUnitLines;
   }
 
-  KILN_DEVICE uint32_t Offset(const Part& outer, const Part& sum,
-                              int32_t& shift) const {
-    bool is_inside = true;
+  KILN_DEVICE uint32_t Offset(bool is_inside, const Part& outer, const Part& sum, int32_t& shift) const {
     KILN_UNROLL for (int axis = 0; axis < kShape.borders; ++axis) {
       is_inside &= sum[1 + axis] < extents_[axis];
     }
@@ -296,12 +295,12 @@ class Loader {
   const int32_t run_extent_ = input_.run.extent;
   const int32_t run_length_ = input_.run_length;
   const uint32_t channel_step_ = input_.depth.offset.back();
-  int32_t table_step_ = -kShape.table.steps;
   std::array<uint32_t, 3> extents_ = {};
   // The place of the thread's first unit.
   int deep_ = 0;
   int across_ = 0;
   std::array<Part, kRounds> outer_;
+  std::array<bool, kRounds> exists_;
 };
 
 }  // namespace kiln::gpu

@@ -70,7 +70,7 @@ class Winograd {
     KILN_ROLLED for (int first = 0; first < kSide; first += Sums::kBlockTiles) {
       sums.WriteBlock(lds, first);
       Barrier();
-      KILN_ROLLED for (unsigned i = RereadThread();
+      KILN_ROLLED for (unsigned i = Afresh(Thread());
                        i < Sums::kBlockTiles * kSide; i += kThreads) {
         StoreTile(Reread(job), Reread(tiling), Reread(epilogue), corner, first,
                   i, lds);

@@ -99,7 +99,7 @@ class WinogradLoader {
         channel_step_(InputOf(job).depth.offset.back()) {
     // Neighbouring lanes read neighbouring memory, as far as the banks allow.
     constexpr unsigned kLines = kShape.Side(kFamily);
-    const unsigned thread = RereadThread();
+    const unsigned thread = Afresh(Thread());
     const unsigned deep = InputOf(job).gathers_across != 0 ? 2 : 3;
     const unsigned line = (thread >> deep) % kLines;
     const unsigned word =

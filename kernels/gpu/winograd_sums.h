@@ -40,7 +40,7 @@ class WinogradSums {
 
   // Registers cannot be indexed, so this branches to each block's own code.
   KILN_DEVICE void WriteBlock(const Lds& lds, int first_tile) const {
-    const unsigned lane = RereadThread() % WaveSize(kFamily);
+    const unsigned lane = Afresh(lane_);
     KILN_UNROLL for (int i = 0; i < kDown; ++i) {
       const int top = i * Atom::kRows;
       if (top / kBlockTiles * kBlockTiles != first_tile) continue;

@@ -22,13 +22,13 @@ using gpu::Load;
 using kernels::DivideRoundingUp;
 
 // A lane's instructions.
-constexpr int64_t kPerStep = 20;
-constexpr int64_t kPerStretch = 25;
+constexpr int64_t kPerStep = 40;
+constexpr int64_t kPerStretch = 50;
 constexpr int64_t kPerFragmentChunk = 2;
 constexpr int64_t kToMoveElement = 3;
 constexpr int64_t kToMoveChunk = 3;
 constexpr int64_t kToTranspose = 8;
-constexpr int64_t kToShift = 40;
+constexpr int64_t kToShift = 45;
 constexpr int64_t kToLocateElement = 4;
 constexpr int64_t kToLocateChunk = 10;
 constexpr int64_t kPerBorder = 3;

@@ -120,6 +120,13 @@ class JobWriter {
     // A phase that no tap reaches has none, and writes zeros.
     job_.segments = CutIntoSegments(whole_depth_, depth_);
     job_.depth = mapping_.depth.Number(depth_.size);
+    const auto& pitches = job_.depth.pitches;
+    if (mapping_.depth.order.spatial_first &&
+        std::ranges::all_of(pitches, [&](const gpu::Divisor& pitch) {
+          return pitch.value() % pitches.back().value() == 0;
+        })) {
+      job_.stretch_pitch = pitches.back();
+    }
     job_.steps = static_cast<int32_t>(DivideRoundingUp(
         mapping_.depth.Count(depth_.size), gpu::StepElements(kernel_.element)));
     job_.slice_steps =

@@ -78,7 +78,7 @@ constexpr Limit kLimits[] = {
 };
 
 // A lane's instructions.
-constexpr int64_t kPerStep = 75;
+constexpr int64_t kPerStep = 45;
 constexpr int64_t kPerLoad = 2;
 constexpr int64_t kPerFragmentChunk = 2;
 constexpr int64_t kToLocate = 500;

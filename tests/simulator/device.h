@@ -20,8 +20,9 @@ const T& Reread(const T& argument) {
   return argument;  // NOLINT(bugprone-return-const-ref-from-parameter)
 }
 
+inline int32_t Afresh(int32_t value) { return value; }
+
 inline int Thread() { return simulator::lane::Thread(); }
-inline unsigned RereadThread() { return Thread(); }
 inline int WorkgroupX() { return simulator::lane::Workgroup(0); }
 inline int WorkgroupY() { return simulator::lane::Workgroup(1); }
 inline int WorkgroupZ() { return simulator::lane::Workgroup(2); }
