@@ -61,6 +61,9 @@ void Multiply(benchmark::State& state, void (*multiply)(const cpu::Product&),
       Multiples(kDepth, a_has_columns ? kColumns + 16 : 1);
   const int64_t a_words =
       a_has_columns ? (kRows + kDepth) * kColumns : kRows * kDepth;
+  const std::vector<uintptr_t> lines(kDepth,
+                                     reinterpret_cast<uintptr_t>(a.words()));
+  cpu::LineQueue queue = {lines.data(), lines.data()};
   const cpu::Product product = {.a = a.words(),
                                 .row_offsets = rows.data(),
                                 .depth_offsets = depth.data(),
@@ -70,7 +73,8 @@ void Multiply(benchmark::State& state, void (*multiply)(const cpu::Product&),
                                 .columns = kColumns,
                                 .depth = kDepth,
                                 .accumulate = false,
-                                .a_has_columns = a_has_columns};
+                                .a_has_columns = a_has_columns,
+                                .lookahead = &queue};
   for ([[maybe_unused]] auto iteration : state) multiply(product);
   SetRates(
       state, 2.0 * kRows * kColumns * kDepth,

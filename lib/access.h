@@ -1,6 +1,9 @@
 #ifndef KILN_LIB_ACCESS_H_
 #define KILN_LIB_ACCESS_H_
 
+#include <cstddef>
+#include <optional>
+
 #include "kernels/gpu/architecture.h"
 #include "kiln/buffers.h"
 #include "kiln/convolution.h"
@@ -37,6 +40,9 @@ class Access {
   static const void* FirstOf(const Buffers& buffers) { return buffers.first_; }
   static const void* SecondOf(const Buffers& buffers) {
     return buffers.second_;
+  }
+  static std::optional<size_t> PreparedSizeOf(const Buffers& buffers) {
+    return buffers.prepared_size_;
   }
   static void* OutputOf(const Buffers& buffers) { return buffers.output_; }
   static const Fusion& FusionOf(const Buffers& buffers) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <utility>
 
@@ -118,7 +119,7 @@ absl::StatusOr<Arguments> CheckArguments(const Plan& plan,
   const bool for_data = direction == Direction::kBackwardData;
   const bool for_weights = direction == Direction::kBackwardWeights;
   constexpr size_t kFirstWritten = 2;
-  const std::array<Region, 4> regions = {
+  std::array<Region, 4> regions = {
       for_data ? RegionOf("dy", problem.y(), arguments.a)
                : RegionOf("x", problem.x(), arguments.a),
       for_weights ? RegionOf("dy", problem.y(), arguments.b)
@@ -128,6 +129,14 @@ absl::StatusOr<Arguments> CheckArguments(const Plan& plan,
                     : RegionOf("y", problem.y(), arguments.c),
       Region{"the workspace", reinterpret_cast<uintptr_t>(workspace.data),
              plan.workspace_size(), 1, false}};
+  if (const std::optional<size_t> size = Access::PreparedSizeOf(buffers)) {
+    if (plan.target().is_gpu()) {
+      return absl::UnimplementedError("a GPU takes only raw weights");
+    }
+    regions[1] = {"the prepared weights' buffer", regions[1].begin, *size, 4,
+                  false};
+    arguments.b_is_prepared = true;
+  }
   for (size_t i = 0; i < regions.size(); ++i) {
     const Region& region = regions[i];
     if (region.bytes > 0 && region.begin == 0) {

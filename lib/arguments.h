@@ -26,6 +26,7 @@ struct Arguments {
   void* c;
   std::byte* workspace;
   kernels::Epilogue epilogue = {};
+  bool b_is_prepared = false;
 };
 
 // Requires a valid activation.

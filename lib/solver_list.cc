@@ -7,6 +7,7 @@ namespace kiln::internal {
 
 // Each is defined by its file under solvers/.
 const Solver* CpuIgemmSolver();
+const Solver* CpuWinogradSolver();
 const Solver* GpuIgemmSolver();
 const Solver* GpuWinogradF2x3Solver();
 const Solver* GpuWinogradF3x2Solver();
@@ -15,9 +16,10 @@ const Solver* GpuDirectSolver();
 
 std::span<const Solver* const> Solvers() {
   static const std::array kSolvers = {
-      CpuIgemmSolver(),           GpuIgemmSolver(),
-      GpuWinogradF2x3Solver(),    GpuWinogradF3x2Solver(),
-      GpuWinogradRoundedSolver(), GpuDirectSolver(),
+      CpuIgemmSolver(),        CpuWinogradSolver(),
+      GpuIgemmSolver(),        GpuWinogradF2x3Solver(),
+      GpuWinogradF3x2Solver(), GpuWinogradRoundedSolver(),
+      GpuDirectSolver(),
   };
   return kSolvers;
 }

@@ -3,11 +3,15 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
+#include <utility>
 
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
 #include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/output.h"
 #include "kernels/cpu/patch.h"
+#include "kernels/cpu/task.h"
 
 namespace kiln::cpu {
 namespace {
@@ -17,11 +21,78 @@ namespace {
 // output.
 constexpr int64_t kStripRows = kMaxOutputLines;
 
-// Panels start an odd number of cache lines apart, so that one line of each
-// does not fall into one set of the cache.
-Panels MakePanels(Word* words, int64_t lines, int64_t width) {
-  const int64_t stride = lines * width;
-  return {words, width, stride % 32 == 0 ? stride + 16 : stride};
+// A block of depth as the multiply takes it. For int8, each word pairs an
+// element of `low` with one of a box like it, which lies `shift` further along
+// `axis`. An odd size makes the two overlap by one, where B's second element is
+// then 0.
+struct Words {
+  Words(Element element, const Box& block)
+      : low(block), is_paired(element == Element::kInt8) {
+    if (!is_paired) return;
+    // The longest axis wastes least. A patch's layout depends on its sizes
+    // alone.
+    axis = std::ranges::max_element(block.size) - block.size.begin();
+    shift = block.size[axis] / 2;
+    low.size[axis] -= shift;
+  }
+
+  Box High() const {
+    Box high = low;
+    high.begin[axis] += shift;
+    return high;
+  }
+
+  Box low;
+  bool is_paired;
+  size_t axis = 0;
+  int64_t shift = 0;
+};
+
+// `b` is at the first of the `columns`.
+void PackB(const KernelSet& kernels, const Correlation& correlation,
+           Element element, const std::byte* b, const Words& depth,
+           int64_t columns, const Panels& to, IgemmScratch& scratch) {
+  const int64_t lines = Volume(depth.low.size);
+  if (lines == 0) return;
+  const AxisOrder order = MemoryOrder(correlation.b_strides);
+  int64_t* const offsets = scratch.depth_offsets.data();
+  const int64_t stride = correlation.b_column_stride;
+  const Movers& movers = kernels.movers_for(element);
+  ListOffsets(depth.low, order, correlation.b_strides, offsets);
+  movers.pack(b, {offsets, lines, columns, stride}, to);
+  if (!depth.is_paired) return;
+
+  int64_t* const digits = scratch.digits.data();
+  Digits along = {};
+  along[depth.axis] = 1;
+  ListOffsets({.size = depth.low.size}, order, along, digits);
+  const Panels high = {&scratch.b[IgemmScratch::kBWords], to.width, 0};
+  for (int64_t first = 0; first < columns; first += to.width) {
+    // Prepared weights must not keep what the scratch held.
+    if (columns - first < to.width) {
+      std::memset(high.words, 0, lines * to.width * sizeof(Word));
+    }
+    movers.pack(
+        b + depth.shift * correlation.b_strides[depth.axis] + first * stride,
+        {offsets, lines, std::min(to.width, columns - first), stride}, high);
+    for (int64_t line = 0; line < lines; ++line) {
+      if (digits[line] + depth.shift >= depth.low.size[depth.axis]) continue;
+      std::memset(high.words + line * to.width, 0, to.width * sizeof(Word));
+    }
+    kernels.pair(high.words, lines * to.width,
+                 to.words + first / to.width * to.stride);
+  }
+}
+
+Panels PreparedBlock(const Correlation& correlation, const Blocking& blocking,
+                     Word* prepared, int64_t block) {
+  Panels panels = MakePanels(
+      prepared, Volume(DepthBlocks(correlation, blocking.depth).part()),
+      blocking.tile->columns);
+  if (block > 0) {
+    panels.words += block * PreparedBlockWords(correlation, blocking);
+  }
+  return panels;
 }
 
 class TaskRunner {
@@ -35,15 +106,18 @@ class TaskRunner {
         operands_(operands),
         task_(task),
         scratch_(scratch),
+        a_(operands.a + task.first_column * correlation.a_column_stride *
+                            SizeOf(operands.input)),
+        output_(operands.output.AtColumn(task.first_column,
+                                         correlation.c_column_stride)),
         row_order_(MemoryOrder(correlation.c_strides)),
-        depth_order_(MemoryOrder(correlation.b_strides)) {}
+        depth_order_(MemoryOrder(correlation.b_strides)),
+        depth_blocks_(DepthBlocks(correlation, blocking.depth)),
+        row_blocks_(task.rows, FitSizes(task.rows.size, BlockRows())),
+        slice_(task.SliceOf(depth_blocks_.count())) {}
 
   void Run() {
-    const Tiling depth_blocks = DepthBlocks(correlation_, blocking_.depth);
-    const Tiling row_blocks(task_.rows,
-                            FitSizes(task_.rows.size, BlockRows(depth_blocks)));
-    const int64_t first = SliceBegin(depth_blocks.count(), task_.slice);
-    const int64_t end = SliceBegin(depth_blocks.count(), task_.slice + 1);
+    const auto [first, end] = slice_;
     // With a single block of depth, no sum outlives its strip.
     const bool keeps_sums = end - first > 1;
     const Panels sums = MakePanels(
@@ -52,67 +126,102 @@ class TaskRunner {
 
     // An empty sum takes one pass too, which stores the zeros.
     for (int64_t block = first; block < std::max(end, first + 1); ++block) {
-      const Box depth = block < end ? depth_blocks[block] : Box{};
+      const Words depth(operands_.input,
+                        block < end ? depth_blocks_[block] : Box{});
       Product product = {.a = scratch_.patch.data(),
                          .row_offsets = nullptr,
                          .depth_offsets = scratch_.depth_offsets.data(),
-                         .b = PackB(depth),
+                         .b = PanelsOfB(block, depth),
                          .sums = sums,
                          .rows = 0,
                          .columns = task_.columns,
-                         .depth = Volume(depth.size),
+                         .depth = Volume(depth.low.size),
                          .accumulate = block > first,
-                         .a_has_columns = correlation_.a_column_stride != 0};
-      for (int64_t number = 0; number < row_blocks.count(); ++number) {
-        MultiplyBlock(row_blocks[number], depth, keeps_sums, block + 1 >= end,
+                         .a_has_columns = correlation_.a_column_stride != 0,
+                         .lookahead = nullptr};
+      for (int64_t number = 0; number < row_blocks_.count(); ++number) {
+        LookAhead(number, block);
+        product.lookahead = scratch_.lookahead.Queue(product.depth);
+        MultiplyBlock(row_blocks_[number], depth, keeps_sums, block + 1 >= end,
                       product);
       }
     }
   }
 
  private:
-  int64_t BlockRows(const Tiling& depth_blocks) const {
+  int64_t BlockRows() const {
     if (correlation_.a_column_stride == 0) return blocking_.rows;
     return std::min(
         blocking_.rows,
-        kMaxPatchWords / MaxPatchWords(1, Volume(depth_blocks.part()),
+        kMaxPatchWords / MaxPatchWords(1, Volume(depth_blocks_.part()),
                                        RoundUp(task_.columns, kernels_.lanes)));
   }
 
-  template <typename Byte>
-  Byte* AtFirstColumn(Byte* tensor, int64_t stride, Element element) const {
-    return tensor + task_.first_column * stride * SizeOf(element);
+  const std::byte* FirstOfB() const {
+    return operands_.b + task_.first_column * correlation_.b_column_stride *
+                             SizeOf(operands_.input);
   }
 
-  int64_t SliceBegin(int64_t blocks, int64_t slice) const {
-    return blocks / task_.slices * slice +
-           std::min(slice, blocks % task_.slices);
-  }
-
-  Panels PackB(const Box& depth) {
-    const int64_t lines = Volume(depth.size);
-    const Panels panels =
-        MakePanels(scratch_.b.data(), lines, blocking_.tile->columns);
-    if (lines == 0) return panels;
-    int64_t* const offsets = scratch_.depth_offsets.data();
-    ListOffsets(depth, depth_order_, correlation_.b_strides, offsets);
-    const int64_t stride = correlation_.b_column_stride;
-    kernels_.movers_for(operands_.input)
-        .pack(AtFirstColumn(operands_.b, stride, operands_.input),
-              {offsets, lines, task_.columns, stride}, panels);
+  Panels PanelsOfB(int64_t block, const Words& depth) {
+    if (operands_.prepared != nullptr && block < slice_.second) {
+      Panels all =
+          PreparedBlock(correlation_, blocking_, operands_.prepared, block);
+      all.words += task_.first_column / all.width * all.stride;
+      return all;
+    }
+    const Panels panels = MakePanels(scratch_.b.data(), Volume(depth.low.size),
+                                     blocking_.tile->columns);
+    if (block < slice_.second) {
+      PackB(kernels_, correlation_, operands_.input, FirstOfB(), depth,
+            task_.columns, panels, scratch_);
+    }
     return panels;
   }
 
+  // Lists the outputs of this block of rows, and the inputs of the next.
+  void LookAhead(int64_t number, int64_t block) const {
+    Lookahead& lookahead = scratch_.lookahead;
+    lookahead.Clear();
+    if (block + 1 >= slice_.second) {
+      lookahead.Add(output_.element, output_.c, row_blocks_[number],
+                    correlation_.c_strides, task_.columns,
+                    correlation_.c_column_stride);
+    }
+    const bool is_last = number + 1 == row_blocks_.count();
+    if (is_last) ++block;
+    if (block >= slice_.second) return;
+    const Box depth = depth_blocks_[block];
+    if (is_last && operands_.prepared == nullptr) {
+      lookahead.Add(operands_.input, FirstOfB(), depth, correlation_.b_strides,
+                    task_.columns, correlation_.b_column_stride);
+    }
+    lookahead.Add(
+        operands_.input, a_,
+        PatchBounds(correlation_, row_blocks_[is_last ? 0 : number + 1], depth),
+        correlation_.a_strides, task_.columns, correlation_.a_column_stride);
+  }
+
+  Patch LoadA(const Box& rows, const Words& depth) const {
+    const auto load = [&](const Box& box, Word* buffer) {
+      return LoadPatch(kernels_, correlation_, operands_.input, a_, rows, box,
+                       task_.columns, buffer);
+    };
+    const Patch patch = load(depth.low, scratch_.patch.data());
+    if (depth.shift > 0) {
+      load(depth.High(), &scratch_.patch[kMaxPatchWords]);
+      kernels_.pair(&scratch_.patch[kMaxPatchWords], patch.words,
+                    scratch_.patch.data());
+    }
+    return patch;
+  }
+
   // Leaves `product.sums` at the next block's sums.
-  void MultiplyBlock(const Box& rows, const Box& depth, bool keeps_sums,
+  void MultiplyBlock(const Box& rows, const Words& depth, bool keeps_sums,
                      bool stores, Product& product) {
     Patch patch = {product.a, {}, {}};
     if (product.depth > 0) {
-      patch = LoadPatch(kernels_, correlation_, operands_.input,
-                        AtFirstColumn(operands_.a, correlation_.a_column_stride,
-                                      operands_.input),
-                        rows, depth, task_.columns, scratch_.patch.data());
-      ListOffsets({.size = depth.size}, depth_order_, patch.depth_strides,
+      patch = LoadA(rows, depth);
+      ListOffsets({.size = depth.low.size}, depth_order_, patch.depth_strides,
                   scratch_.depth_offsets.data());
     }
     product.a = patch.first;
@@ -131,19 +240,14 @@ class TaskRunner {
       product.rows = std::min(kStripRows, count - row);
       product.row_offsets = &scratch_.a_row_offsets[row];
       multiply(product);
-      if (stores) StoreStrip(product, &scratch_.c_row_offsets[row]);
+      if (stores) {
+        WriteOutput(kernels_, product.sums,
+                    {&scratch_.c_row_offsets[row], product.rows, task_.columns,
+                     correlation_.c_column_stride},
+                    output_, scratch_.output);
+      }
       if (keeps_sums) product.sums.words += product.rows * product.sums.width;
     }
-  }
-
-  void StoreStrip(const Product& product, const int64_t* offsets) const {
-    const int64_t stride = correlation_.c_column_stride;
-    const Output& output = operands_.output;
-    WriteOutput(kernels_, product.sums,
-                {offsets, product.rows, task_.columns, stride},
-                output.Advanced(task_.first_column * stride,
-                                task_.first_column * output.bias_column_stride),
-                scratch_.output);
   }
 
   const KernelSet& kernels_;
@@ -152,8 +256,14 @@ class TaskRunner {
   const Operands& operands_;
   const Task& task_;
   IgemmScratch& scratch_;
+  // Both from the task's first column.
+  const std::byte* const a_;
+  const Output output_;
   const AxisOrder row_order_;
   const AxisOrder depth_order_;
+  const Tiling depth_blocks_;
+  const Tiling row_blocks_;
+  const std::pair<int64_t, int64_t> slice_;
 };
 
 }  // namespace
@@ -162,6 +272,22 @@ void RunTask(const KernelSet& kernels, const Correlation& correlation,
              const Blocking& blocking, const Operands& operands,
              const Task& task, IgemmScratch& scratch) {
   TaskRunner(kernels, correlation, blocking, operands, task, scratch).Run();
+}
+
+void PrepareBlock(const KernelSet& kernels, const Correlation& correlation,
+                  const Blocking& blocking, const Operands& operands,
+                  int64_t block, IgemmScratch& scratch) {
+  PackB(kernels, correlation, operands.input, operands.b,
+        Words(operands.input, DepthBlocks(correlation, blocking.depth)[block]),
+        correlation.columns,
+        PreparedBlock(correlation, blocking, operands.prepared, block),
+        scratch);
+}
+
+int64_t PreparedBlockWords(const Correlation& correlation,
+                           const Blocking& blocking) {
+  return DivideRoundingUp(correlation.columns, blocking.tile->columns) *
+         PreparedBlock(correlation, blocking, nullptr, 0).stride;
 }
 
 }  // namespace kiln::cpu

@@ -6,6 +6,7 @@
 //       load the patch of A                 (stays in L2)
 //       for each strip of rows:
 //         multiply, adding to the sums      (a tile of A stays in L1)
+//         meanwhile, fetch what the next blocks will copy
 //         after the last block of depth, round and store the strip
 //
 // The order of a sum: the blocks of depth in turn, each summed from zero in the
@@ -17,21 +18,18 @@
 #define KILN_KERNELS_CPU_IGEMM_H_
 
 #include <array>
-#include <cstddef>
 #include <cstdint>
 
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
 #include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/lookahead.h"
 #include "kernels/cpu/output.h"
 #include "kernels/cpu/patch.h"
+#include "kernels/cpu/task.h"
 
 namespace kiln::cpu {
 
-inline constexpr int64_t kMaxBlockRows = 384;
-inline constexpr int64_t kMaxBlockDepth = kMaxScatterLines;
-// A multiple of every tile's columns.
-inline constexpr int64_t kMaxTaskColumns = kMaxOutputColumns;
 // Bounds a task's rows times its columns, rounded up to whole tiles.
 inline constexpr int64_t kMaxTaskSums = int64_t{256} * 1024;
 
@@ -41,44 +39,24 @@ inline constexpr int64_t kMaxPatchWords =
 static_assert(MaxPatchWords(1, kMaxBlockDepth, kMaxTaskColumns) <=
               kMaxPatchWords);
 
-// One thread's working memory. Its size does not depend on the problem, and it
-// carries nothing from one task to the next.
 struct IgemmScratch {
   // Each panel may be followed by one cache line of padding.
   static constexpr int64_t kPanelPadding = 16 * kMaxTaskColumns / 4;
 
-  alignas(
-      64) std::array<Word, kMaxBlockDepth * kMaxTaskColumns + kPanelPadding> b;
+  // int8 makes its pairs from two halves of a block, each of which may be all
+  // of it.
+  static constexpr int64_t kBWords =
+      kMaxBlockDepth * kMaxTaskColumns + kPanelPadding;
+
+  alignas(64) std::array<Word, 2 * kBWords> b;
   alignas(64) std::array<Word, kMaxTaskSums + kPanelPadding> sums;
-  alignas(64) std::array<Word, kMaxPatchWords> patch;
+  alignas(64) std::array<Word, 2 * kMaxPatchWords> patch;
   std::array<int64_t, kMaxBlockDepth> depth_offsets;
+  std::array<int64_t, kMaxBlockDepth> digits;
   std::array<int64_t, kMaxBlockRows> a_row_offsets;
   std::array<int64_t, kMaxBlockRows> c_row_offsets;
   OutputScratch output;
-};
-
-// Upper bounds on the size of a block; FitSizes gives its shape.
-struct Blocking {
-  const Tile* tile;
-  int64_t rows;
-  int64_t depth;
-};
-
-struct Operands {
-  Element input;  // Of A and B.
-  const std::byte* a;
-  const std::byte* b;
-  Output output;
-};
-
-// A box of C, and which of `slices` consecutive parts of the sum to put there.
-// The parts are whole blocks of depth.
-struct Task {
-  Box rows;
-  int64_t first_column;
-  int64_t columns;
-  int64_t slice;
-  int64_t slices;
+  Lookahead lookahead;
 };
 
 inline Tiling DepthBlocks(const Correlation& correlation, int64_t limit) {
@@ -89,6 +67,13 @@ inline Tiling DepthBlocks(const Correlation& correlation, int64_t limit) {
 void RunTask(const KernelSet& kernels, const Correlation& correlation,
              const Blocking& blocking, const Operands& operands,
              const Task& task, IgemmScratch& scratch);
+
+// Packs one block of depth into `operands.prepared`.
+void PrepareBlock(const KernelSet& kernels, const Correlation& correlation,
+                  const Blocking& blocking, const Operands& operands,
+                  int64_t block, IgemmScratch& scratch);
+int64_t PreparedBlockWords(const Correlation& correlation,
+                           const Blocking& blocking);
 
 }  // namespace kiln::cpu
 

@@ -16,6 +16,7 @@
 #include "kernels/cpu/multiply.h"
 #include "kernels/cpu/simd.h"
 #include "kernels/cpu/tile_shapes.h"
+#include "kernels/cpu/transform.h"
 
 namespace kiln::cpu::HWY_NAMESPACE {
 
@@ -41,6 +42,12 @@ constexpr Movers MakeMovers() {
   return movers;
 }
 
+template <typename Simd, int kPoints, int kTaps>
+inline constexpr Transforms kTransforms = {
+    kPoints, kTaps, Transformer<Simd>::template Inputs<kPoints>,
+    Transformer<Simd>::template Taps<kPoints, kTaps>,
+    Transformer<Simd>::template Outputs<kPoints, kPoints + 1 - kTaps>};
+
 template <typename Simd, auto kShapes>
 inline constexpr KernelSet kKernelSet = {
     Simd::kLanes,
@@ -48,7 +55,11 @@ inline constexpr KernelSet kKernelSet = {
     {MakeMovers<Simd, float>(), MakeMovers<Simd, hwy::float16_t>(),
      MakeMovers<Simd, hwy::bfloat16_t>(), MakeMovers<Simd, int8_t>(),
      MakeMovers<Simd, int32_t>()},
-    Finisher<Simd::kLanes>::Finish};
+    Finisher<Simd::kLanes>::Finish,
+    Mover<Simd, int32_t>::Pair,
+    {kTransforms<Simd, 1, 1>, kTransforms<Simd, 4, 2>, kTransforms<Simd, 4, 3>,
+     kTransforms<Simd, 6, 2>, kTransforms<Simd, 6, 3>, kTransforms<Simd, 6, 4>,
+     kTransforms<Simd, 6, 5>}};
 
 }  // namespace kiln::cpu::HWY_NAMESPACE
 

@@ -6,10 +6,12 @@
 #ifndef KILN_KERNELS_CPU_KERNEL_SET_H_
 #define KILN_KERNELS_CPU_KERNEL_SET_H_
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <utility>
 
 #include "kernels/epilogue.h"
 
@@ -62,12 +64,26 @@ struct CopyLoop {
   int64_t to_stride = 1;
 };
 
+// Addresses whose cache lines are to be fetched, from `next` to `end`.
+// A Product's depth more follow, of a line that is in the cache anyway.
+struct LineQueue {
+  const uintptr_t* Take(int64_t count) {
+    return std::exchange(next, next + std::min(count, end - next));
+  }
+
+  const uintptr_t* next;
+  const uintptr_t* end;
+};
+
 // sums(i, j) = [sums(i, j) +] sum over k of a(i, k) * b(k, j), where a(i, k) is
 // a[row_offsets[i] + depth_offsets[k]], or with `a_has_columns` lies j further.
 //
 // The sum over k starts from zero and takes k in order, whatever the tile or
 // the vector width. Both panel widths are the tile's. Their columns are read
 // and written up to the next whole vector.
+//
+// For int32 sums, a word of A or B holds two int16, and its product is the sum
+// of their two.
 struct Product {
   const Word* a;
   const int64_t* row_offsets;
@@ -79,6 +95,7 @@ struct Product {
   int64_t depth;
   bool accumulate;
   bool a_has_columns;
+  LineQueue* lookahead;  // Each step of each tile takes a line from it.
 };
 
 // A register tile.
@@ -113,6 +130,32 @@ struct Finishing {
   const Word* bias = nullptr;      // A word for each column.
 };
 
+// Some lines of values, each value a run of words. Value i of a line is at
+//   from[line * from_line + i * from_step] + from_shift,
+// and likewise for `to`. Runs count up to a whole vector.
+struct Lines {
+  const Word* const* from;
+  int64_t from_line;
+  int64_t from_step;
+  int64_t from_shift;
+  Word* const* to;
+  int64_t to_line;
+  int64_t to_step;
+  int64_t to_shift;
+  int64_t count;
+  int64_t words;
+};
+
+// Winograd's F(m, r) along one axis, in fp32, with m + r - 1 points. One point
+// only copies.
+struct Transforms {
+  int32_t point_count;
+  int32_t tap_count;
+  void (*inputs)(const Lines&);   // From as many inputs as points.
+  void (*taps)(const Lines&);     // From r taps.
+  void (*outputs)(const Lines&);  // To m outputs.
+};
+
 struct KernelSet {
   const Movers& movers_for(Element element) const {
     return movers[static_cast<size_t>(element)];
@@ -123,6 +166,10 @@ struct KernelSet {
   std::array<Movers, kElementCount> movers;
   // Works in place, and ignores the epilogue's own pointers.
   void (*finish)(const kernels::Epilogue&, const Finishing&);
+  // Puts the low half of each int32 of `high` in the high half of `low`'s. The
+  // count is rounded up to a whole vector.
+  void (*pair)(const Word* high, int64_t count, Word* low);
+  std::array<Transforms, 7> transforms;
 };
 
 const KernelSet& PortableKernels();

@@ -75,6 +75,15 @@ class Mover {
     }
   }
 
+  static void Pair(const Word* high, int64_t count, Word* low) {
+    for (int64_t first = 0; first < count; first += kLanes) {
+      const auto* HWY_RESTRICT from =
+          reinterpret_cast<const uint32_t*>(high + first);
+      auto* HWY_RESTRICT to = reinterpret_cast<uint32_t*>(low + first);
+      for (int i = 0; i < kLanes; ++i) to[i] = (to[i] & 0xffff) | from[i] << 16;
+    }
+  }
+
  private:
   using Wide = Sum<T>;
   using Vector = Simd::template Vector<Wide>;

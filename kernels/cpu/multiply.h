@@ -82,9 +82,12 @@ class Multiplier {
 
     const int64_t* const offsets = product.depth_offsets;
     const int64_t depth = product.depth;
+    const uintptr_t* const lines = product.lookahead->Take(depth);
     HWY_UNROLL(2)
     for (int64_t k = 0; k < depth; ++k, b += kWidth) {
       const int64_t offset = offsets[k];
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): it is never read.
+      __builtin_prefetch(reinterpret_cast<const void*>(lines[k]), 0, 2);
       std::array<Vector, kVectors> line;
       HWY_UNROLL(4)
       for (int j = 0; j < kVectors; ++j) line[j] = Simd::Load(b + j * kLanes);

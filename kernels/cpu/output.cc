@@ -31,10 +31,7 @@ void WriteOutput(const KernelSet& kernels, const Panels& sums,
        !output.epilogue.IsIdentity() && first < scatter.columns;
        first += sums.width) {
     const kernels::Epilogue epilogue =
-        output
-            .Advanced(first * scatter.column_stride,
-                      first * output.bias_column_stride)
-            .epilogue;
+        output.AtColumn(first, scatter.column_stride).epilogue;
     Finishing panel = {
         .sums = {sums.words + first / sums.width * sums.stride, sums.width, 0},
         .lines = scatter.lines,

@@ -24,6 +24,9 @@ struct OutputScratch {
 struct Output {
   // The same from `elements` further on in C and `biases` further in the bias.
   Output Advanced(int64_t elements, int64_t biases) const;
+  Output AtColumn(int64_t column, int64_t stride) const {
+    return Advanced(column * stride, column * bias_column_stride);
+  }
 
   Element element;
   std::byte* c;

@@ -101,44 +101,6 @@ std::optional<Patch> PointIntoTensor(const Correlation& correlation,
   return patch;
 }
 
-// A loop for each axis, from the slowest to the fastest, and then the columns.
-using CopyLoops = std::array<CopyLoop, kAxes + 1>;
-
-void CopyBox(const Movers& movers, int64_t element_size, const std::byte* from,
-             const CopyLoops& given, Word* to) {
-  // Drop the loops that run once, and join those that continue each other.
-  CopyLoops loops;
-  size_t slowest = loops.size();
-  for (size_t rank = given.size(); rank-- > 0;) {
-    const CopyLoop& loop = given[rank];
-    if (loop.count == 1) continue;
-    if (slowest < loops.size() &&
-        loop.from_stride == loops[slowest].count * loops[slowest].from_stride &&
-        loop.to_stride == loops[slowest].count * loops[slowest].to_stride) {
-      loops[slowest].count *= loop.count;
-    } else {
-      loops[--slowest] = loop;
-    }
-  }
-  // Follow the tensor's memory, so that its columns can be transposed in.
-  if (loops[4].count > 1 && loops[4].from_stride < loops[5].from_stride) {
-    std::swap(loops[4], loops[5]);
-  }
-  for (int64_t i = 0; i < loops[0].count * loops[1].count; ++i) {
-    const int64_t outer = i / loops[1].count;
-    const int64_t inner = i % loops[1].count;
-    for (int64_t j = 0; j < loops[2].count; ++j) {
-      const auto offset = [&](int64_t CopyLoop::* stride) {
-        return outer * loops[0].*stride + inner * loops[1].*stride +
-               j * loops[2].*stride;
-      };
-      movers.copy(from + offset(&CopyLoop::from_stride) * element_size,
-                  {loops[3], loops[4], loops[5]},
-                  to + offset(&CopyLoop::to_stride));
-    }
-  }
-}
-
 // Copies what lies inside the tensor of each combination of segments.
 void CopySegments(const Movers& movers, const Correlation& correlation,
                   const PatchAxes& axes, const AxisOrder& order,
@@ -182,6 +144,60 @@ void CopySegments(const Movers& movers, const Correlation& correlation,
 
 }  // namespace
 
+void CopyBox(const Movers& movers, int64_t element_size, const std::byte* from,
+             const CopyLoops& given, Word* to) {
+  // Drop the loops that run once, and join those that continue each other.
+  CopyLoops loops;
+  size_t slowest = loops.size();
+  for (size_t rank = given.size(); rank-- > 0;) {
+    const CopyLoop& loop = given[rank];
+    if (loop.count == 1) continue;
+    if (slowest < loops.size() &&
+        loop.from_stride == loops[slowest].count * loops[slowest].from_stride &&
+        loop.to_stride == loops[slowest].count * loops[slowest].to_stride) {
+      loops[slowest].count *= loop.count;
+    } else {
+      loops[--slowest] = loop;
+    }
+  }
+  // Follow the tensor's memory, so that its columns can be transposed in.
+  if (loops[4].count > 1 && loops[4].from_stride < loops[5].from_stride) {
+    std::swap(loops[4], loops[5]);
+  }
+  for (int64_t i = 0; i < loops[0].count * loops[1].count; ++i) {
+    const int64_t outer = i / loops[1].count;
+    const int64_t inner = i % loops[1].count;
+    for (int64_t j = 0; j < loops[2].count; ++j) {
+      const auto offset = [&](int64_t CopyLoop::* stride) {
+        return outer * loops[0].*stride + inner * loops[1].*stride +
+               j * loops[2].*stride;
+      };
+      movers.copy(from + offset(&CopyLoop::from_stride) * element_size,
+                  {loops[3], loops[4], loops[5]},
+                  to + offset(&CopyLoop::to_stride));
+    }
+  }
+}
+
+Box PatchBounds(const Correlation& correlation, const Box& rows,
+                const Box& depth) {
+  Box bounds;
+  for (size_t i = 0; i < kAxes; ++i) {
+    const int64_t first = correlation.origin[i] +
+                          rows.begin[i] * correlation.row_step[i] +
+                          depth.begin[i] * correlation.depth_step[i];
+    const int64_t taps = (depth.size[i] - 1) * correlation.depth_step[i];
+    const auto inside = [&](int64_t at) {
+      return std::clamp<int64_t>(at, 0, correlation.extent[i]);
+    };
+    bounds.begin[i] = inside(first + std::min<int64_t>(taps, 0));
+    bounds.size[i] = inside(first + std::max<int64_t>(taps, 0) +
+                            (rows.size[i] - 1) * correlation.row_step[i] + 1) -
+                     bounds.begin[i];
+  }
+  return bounds;
+}
+
 Patch LoadPatch(const KernelSet& kernels, const Correlation& correlation,
                 Element element, const void* a, const Box& rows,
                 const Box& depth, int64_t columns, Word* buffer) {
@@ -216,6 +232,7 @@ Patch LoadPatch(const KernelSet& kernels, const Correlation& correlation,
     patch.depth_strides[i] = axes[i].depth_move * words;
     words *= positions;
   }
+  patch.words = words;
   if (has_zeros) std::memset(buffer, 0, words * sizeof(Word));
   CopySegments(kernels.movers_for(element), correlation, axes, order, pitches,
                columns, SizeOf(element), a, buffer);

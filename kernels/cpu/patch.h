@@ -10,6 +10,8 @@
 #ifndef KILN_KERNELS_CPU_PATCH_H_
 #define KILN_KERNELS_CPU_PATCH_H_
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
 
 #include "kernels/correlation.h"
@@ -30,6 +32,7 @@ struct Patch {
   const Word* first;
   Digits row_strides;
   Digits depth_strides;
+  int64_t words = 0;  // Of the copy, if there is one.
 };
 
 // Copies the patch to `buffer`, or points into `a` where a copy gains nothing.
@@ -38,6 +41,16 @@ struct Patch {
 Patch LoadPatch(const KernelSet& kernels, const Correlation& correlation,
                 Element element, const void* a, const Box& rows,
                 const Box& depth, int64_t columns, Word* buffer);
+
+// The box of A's own coordinates that holds what the patch takes from it.
+Box PatchBounds(const Correlation& correlation, const Box& rows,
+                const Box& depth);
+
+// A loop for each axis, from the slowest to the fastest, and then the columns.
+using CopyLoops = std::array<CopyLoop, kAxes + 1>;
+
+void CopyBox(const Movers& movers, int64_t element_size, const std::byte* from,
+             const CopyLoops& given, Word* to);
 
 }  // namespace kiln::cpu
 

@@ -47,8 +47,21 @@ class HighwaySimd {
   }
 
   template <typename V>
+  static HWY_INLINE V Sub(V a, V b) {
+    return hn::Sub(a, b);
+  }
+
+  // An integer lane of `a` and `b` holds two int16, whose products are added.
+  template <typename V>
   static HWY_INLINE V MulAdd(V a, V b, V sum) {
-    return hn::MulAdd(a, b, sum);
+    if constexpr (std::is_integral_v<hn::TFromV<V>>) {
+      const hn::Repartition<int16_t, hn::DFromV<V>> halves;
+      return hn::Add(
+          sum, hn::WidenMulPairwiseAdd(hn::DFromV<V>(), hn::BitCast(halves, a),
+                                       hn::BitCast(halves, b)));
+    } else {
+      return hn::MulAdd(a, b, sum);
+    }
   }
 
   // Emits nothing. Without it, clang moves loads ahead in a loop that needs

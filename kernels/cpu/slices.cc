@@ -57,10 +57,9 @@ void Slices::Reduce(const KernelSet& kernels, int64_t chunk,
     kernels.movers_for(SumOf(output.element))
         .pack(total + column, {scratch.a_row_offsets.data(), rows, count, 1},
               sums);
-    WriteOutput(
-        kernels, sums, {scratch.c_row_offsets.data(), rows, count, stride},
-        output.Advanced(column * stride, column * output.bias_column_stride),
-        scratch.output);
+    WriteOutput(kernels, sums,
+                {scratch.c_row_offsets.data(), rows, count, stride},
+                output.AtColumn(column, stride), scratch.output);
   }
 }
 

@@ -1,108 +1,82 @@
 #include "kernels/cpu/task_shape.h"
 
 #include <algorithm>
-#include <cstddef>
 #include <cstdint>
-#include <cstdlib>
 
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
-#include "kernels/cpu/igemm.h"
 #include "kernels/cpu/kernel_set.h"
 
 namespace kiln::cpu {
 namespace {
 
-// Costs are in sixteenths of a cycle, with the data coming from L3.
-constexpr int64_t kContiguousWord = 8;
-constexpr int64_t kTransposedWord = 12;
+// In sixteenths of a cycle, with the data coming from L3.
+constexpr int64_t kContiguousWord = 4;
+constexpr int64_t kTransposedWord = 10;
 constexpr int64_t kScalarWord = 32;
-constexpr int64_t kTileOverhead = int64_t{30} * 16;
-// A patch's layout and offsets.
-constexpr int64_t kBlockOverhead = int64_t{600} * 16;
-
-// One step of the sum, on one tile.
-int64_t StepCost(int64_t rows, int64_t vectors, bool a_has_columns) {
-  if (vectors == 0) return 0;
-  // With fewer than 8 accumulators, each waits for its last result. The line of
-  // B comes from L2, and that is not quite hidden.
-  return 8 * std::max<int64_t>(rows * vectors, 8) +
-         (a_has_columns ? 8 : 2) * vectors;
-}
+constexpr int64_t kPerTile = int64_t{30} * 16;
 
 }  // namespace
 
-TaskModel::TaskModel(const KernelSet& kernels, const Correlation& correlation,
-                     const Blocking& blocking, int64_t max_columns)
-    : correlation_(correlation),
-      blocking_(blocking),
-      lanes_(kernels.lanes),
-      max_columns_(max_columns) {
-  for (size_t i = 0; i < kAxes; ++i) {
-    const int64_t overlap = std::min(correlation.rows[i], correlation.depth[i]);
-    if (overlap <= 1) continue;
-    const int64_t step =
-        std::max(correlation.row_step[i], std::abs(correlation.depth_step[i]));
-    patch_reuse_ *= std::max<int64_t>(overlap / step, 1);
-  }
-  // A block's border is copied again for its neighbours.
-  patch_reuse_ = (patch_reuse_ + 1) / 2;
+const Tile& FittingTile(const KernelSet& kernels, int64_t columns) {
+  return *std::ranges::min_element(kernels.tiles, {}, [&](const Tile& tile) {
+    // A last panel of one vector keeps too few sums in flight.
+    const int64_t last = (columns - 1) % tile.columns + 1;
+    return last >= tile.columns   ? 0
+           : last > kernels.lanes ? 1
+                                  : 2 + tile.columns;
+  });
 }
 
 int64_t TaskModel::LineCost(int64_t columns, int64_t stride) const {
+  if (stride == 1 && columns >= 4) {
+    return RoundUp(columns, lanes_) * kContiguousWord;
+  }
   const int64_t ragged = columns & (lanes_ - 1);
-  return ragged * kScalarWord +
-         (columns - ragged) * (stride == 1 ? kContiguousWord : kTransposedWord);
+  return ragged * kScalarWord + (columns - ragged) * kTransposedWord;
 }
 
-Cycles TaskModel::TaskCycles(int64_t rows, int64_t columns,
-                             int64_t depth) const {
+Cycles TaskModel::ProductCost(int64_t rows, int64_t columns, int64_t depth,
+                              bool a_has_columns) const {
   const Tile& tile = *blocking_.tile;
-  const bool a_has_columns = correlation_.a_column_stride != 0;
-  const int64_t tile_rows = std::min<int64_t>(rows, tile.rows);
-  const int64_t row_tiles = DivideRoundingUp(rows, tile.rows);
   const int64_t panels = columns / tile.columns;
   const int64_t last_vectors = DivideRoundingUp(columns % tile.columns, lanes_);
-  const int64_t patch_row =
-      a_has_columns ? LineCost(columns, correlation_.a_column_stride)
-                    : kContiguousWord;
-  const int64_t each_step =
-      row_tiles *
-          (panels * StepCost(tile_rows, tile.columns / lanes_, a_has_columns) +
-           StepCost(tile_rows, last_vectors, a_has_columns)) +
-      LineCost(columns, correlation_.b_column_stride) +
-      rows * patch_row / patch_reuse_;
-  const int64_t each_block =
-      row_tiles * (panels + std::min<int64_t>(last_vectors, 1)) *
-          kTileOverhead +
-      DivideRoundingUp(rows, blocking_.rows) * kBlockOverhead;
-  return (Cycles{each_step} * depth +
-          Cycles{each_block} * (depth / blocking_.depth + 1) +
-          Cycles{rows} * LineCost(columns, correlation_.c_column_stride)) >>
-         4;
+  // One step of the sum, on some rows of tiles.
+  const auto step = [&](int64_t height) {
+    const auto on = [&](int64_t vectors) -> int64_t {
+      if (vectors == 0 || height == 0) return 0;
+      // With too few accumulators, each waits for its last result. The line of
+      // B comes from L2, and that is not quite hidden.
+      return std::max<int64_t>(height * vectors * lanes_, 72) + 8 +
+             (a_has_columns ? height : 1) * vectors * lanes_ / 4;
+    };
+    return panels * on(tile.columns / lanes_) + on(last_vectors);
+  };
+  const int64_t tiles = DivideRoundingUp(rows, tile.rows) *
+                        (panels + std::min<int64_t>(last_vectors, 1));
+  return Cycles{rows / tile.rows * step(tile.rows) + step(rows % tile.rows)} *
+             depth +
+         Cycles{tiles * kPerTile + rows * RoundUp(columns, lanes_) * 2} *
+             std::max<int64_t>(DivideRoundingUp(depth, blocking_.depth), 1);
 }
 
 int64_t TaskModel::FitColumns(int64_t limit) const {
   const int64_t tile = blocking_.tile->columns;
-  const int64_t columns = correlation_.columns;
+  const int64_t columns = columns_;
   if (columns <= limit) return columns;
   const int64_t parts = DivideRoundingUp(columns, limit / tile * tile);
   return RoundUp(DivideRoundingUp(columns, parts), tile);
 }
 
-int64_t TaskModel::MaxRows(int64_t columns) const {
-  return kMaxTaskSums / RoundUp(columns, blocking_.tile->columns);
-}
-
 Cycles TaskModel::SerialCycles() const {
   const int64_t columns = FitColumns(max_columns_);
-  const int64_t all_rows = Volume(correlation_.rows);
+  const int64_t all_rows = Volume(rows_);
   const int64_t row_parts = DivideRoundingUp(all_rows, MaxRows(columns));
   const int64_t rows = DivideRoundingUp(all_rows, row_parts);
-  const int64_t depth = Volume(correlation_.depth);
-  const int64_t last_columns = correlation_.columns % columns;
+  const int64_t depth = depth_;
+  const int64_t last_columns = columns_ % columns;
   return row_parts *
-         (correlation_.columns / columns * TaskCycles(rows, columns, depth) +
+         (columns_ / columns * TaskCycles(rows, columns, depth) +
           (last_columns > 0 ? TaskCycles(rows, last_columns, depth) : 0));
 }
 
@@ -112,11 +86,11 @@ TaskShape TaskModel::Choose(int64_t copies, int64_t slices, int threads) const {
     int64_t tasks;
     Cycles each;
   };
-  const int64_t depth = Volume(correlation_.depth) / slices;
+  const int64_t depth = depth_ / slices;
   const auto candidate = [&](const Digits& rows, int64_t columns) {
     const int64_t tasks = copies * slices *
-                          Tiling({.size = correlation_.rows}, rows).count() *
-                          DivideRoundingUp(correlation_.columns, columns);
+                          Tiling({.size = rows_}, rows).count() *
+                          DivideRoundingUp(columns_, columns);
     return Candidate{
         {rows, columns}, tasks, TaskCycles(Volume(rows), columns, depth)};
   };
@@ -127,8 +101,7 @@ TaskShape TaskModel::Choose(int64_t copies, int64_t slices, int threads) const {
   };
 
   const int64_t widest = FitColumns(max_columns_);
-  Candidate current =
-      candidate(FitSizes(correlation_.rows, MaxRows(widest)), widest);
+  Candidate current = candidate(FitRows(MaxRows(widest)), widest);
   Candidate best = current;
   // Waking a thread takes about this long.
   constexpr Cycles kLeastCycles = 10'000;
@@ -138,8 +111,8 @@ TaskShape TaskModel::Choose(int64_t copies, int64_t slices, int threads) const {
     // Halving the rows packs B twice, and halving the columns loads A twice.
     // Two thirds is the limit that makes two equal parts of any size.
     const auto [rows, columns] = current.shape;
-    const Candidate fewer_rows = candidate(
-        FitSizes(correlation_.rows, (2 * Volume(rows) + 2) / 3), columns);
+    const Candidate fewer_rows =
+        candidate(FitRows((2 * Volume(rows) + 2) / 3), columns);
     const Candidate fewer_columns = candidate(
         rows, FitColumns(RoundUp(DivideRoundingUp(columns, 2), tile.columns)));
     const bool can_cut_rows = fewer_rows.tasks > current.tasks;

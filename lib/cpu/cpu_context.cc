@@ -1,6 +1,7 @@
 #include "kiln/cpu_context.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <memory>
 #include <utility>
 
@@ -12,11 +13,23 @@
 #include "kiln/thread_pool.h"
 #include "lib/cpu/cpu_solver.h"
 #include "lib/cpu/own_pool.h"
+#include "lib/cpu/prepared_weights.h"
 #include "lib/cpu/workers.h"
 
 namespace kiln {
 
 using internal::Workers;
+
+namespace {
+
+absl::Status CheckRuns(const Workers* workers, const Plan& plan) {
+  if (workers == nullptr) {
+    return absl::FailedPreconditionError("the context has been moved from");
+  }
+  return internal::CheckCpuRuns(plan.target());
+}
+
+}  // namespace
 
 absl::StatusOr<CpuContext> CpuContext::Create(int threads) {
   if (threads == 0) {
@@ -45,15 +58,27 @@ int CpuContext::threads() const {
 
 absl::Status CpuContext::Run(const Plan& plan, const Buffers& buffers,
                              const Workspace& workspace) {
-  if (workers_ == nullptr) {
-    return absl::FailedPreconditionError("the context has been moved from");
-  }
-  const Target& target = plan.target();
-  if (absl::Status runs = internal::CheckCpuRuns(target); !runs.ok()) {
+  if (absl::Status runs = CheckRuns(workers_.get(), plan); !runs.ok()) {
     return runs;
   }
-  return internal::RunOnCpu(internal::KernelsFor(target), plan, buffers,
+  return internal::RunOnCpu(internal::KernelsFor(plan.target()), plan, buffers,
                             workspace, *workers_);
+}
+
+absl::StatusOr<PreparedWeights> CpuContext::PrepareWeights(const Plan& plan,
+                                                           const void* w,
+                                                           void* buffer,
+                                                           size_t size) {
+  absl::Status status = CheckRuns(workers_.get(), plan);
+  if (!status.ok()) return status;
+  status = internal::PrepareOnCpu(internal::KernelsFor(plan.target()), plan, w,
+                                  buffer, size, *workers_);
+  if (!status.ok()) return status;
+  return PreparedWeights{buffer, size};
+}
+
+absl::StatusOr<size_t> CpuContext::PreparedWeightsSize(const Plan& plan) {
+  return internal::PreparedSize(plan);
 }
 
 }  // namespace kiln

@@ -89,7 +89,8 @@ void RunOnCpu(const cpu::KernelSet& kernels, const Pointwise& pass,
       kernels::DivideRoundingUp(8192, kernels::Volume(blocks.part()));
   workers.ForEach(
       kernels::DivideRoundingUp(blocks.count(), each),
-      [&](int64_t task, auto& scratch) {
+      [&](int64_t task, auto& all) {
+        cpu::IgemmScratch& scratch = all.igemm;
         for (int64_t i = task * each;
              i < std::min((task + 1) * each, blocks.count()); ++i) {
           const Block block(kernels, element, blocks[i], kLast, scratch);
@@ -124,7 +125,8 @@ void RunOnCpu(const cpu::KernelSet& kernels, const ChannelSum& pass,
   const int64_t channels = pass.lengths[kChannels];
   workers.ForEach(
       kernels::DivideRoundingUp(channels, kTaskChannels),
-      [&](int64_t task, auto& scratch) {
+      [&](int64_t task, auto& all) {
+        cpu::IgemmScratch& scratch = all.igemm;
         cpu::Box share = {.size = pass.lengths};
         share.begin[kChannels] = task * kTaskChannels;
         share.size[kChannels] =

@@ -5,12 +5,12 @@
 #include "absl/strings/str_cat.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kiln/buffers.h"
-#include "kiln/internal/choice.h"
 #include "kiln/plan.h"
 #include "kiln/target.h"
 #include "lib/access.h"
 #include "lib/arguments.h"
 #include "lib/cpu/cpuid.h"
+#include "lib/cpu/prepared_weights.h"
 #include "lib/cpu/workers.h"
 
 namespace kiln::internal {
@@ -40,13 +40,16 @@ const cpu::KernelSet& KernelsFor(const Target& target) {
 absl::Status RunOnCpu(const cpu::KernelSet& kernels, const Plan& plan,
                       const Buffers& buffers, const Workspace& workspace,
                       Workers& workers) {
-  const absl::StatusOr<Arguments> arguments =
+  absl::StatusOr<Arguments> arguments =
       CheckArguments(plan, buffers, workspace);
   if (!arguments.ok()) return arguments.status();
-  const Choice& choice = Access::ChoiceOf(plan);
-  static_cast<const CpuSolver*>(choice.solver)
-      ->Run(kernels, Access::ShapeOf(plan.problem()), choice.config, *arguments,
-            workers);
+  if (arguments->b_is_prepared) {
+    const absl::StatusOr<const void*> words = OpenPrepared(
+        plan, arguments->b, Access::PreparedSizeOf(buffers).value_or(0));
+    if (!words.ok()) return words.status();
+    arguments->b = *words;
+  }
+  CpuSolverOf(plan).Run(SettingOf(kernels, plan), *arguments, workers);
   return absl::OkStatus();
 }
 

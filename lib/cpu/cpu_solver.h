@@ -5,11 +5,13 @@
 
 #include "absl/status/status.h"
 #include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/task_shape.h"
 #include "kiln/buffers.h"
 #include "kiln/internal/choice.h"
 #include "kiln/internal/shape.h"
 #include "kiln/plan.h"
 #include "kiln/target.h"
+#include "lib/access.h"
 #include "lib/arguments.h"
 #include "lib/cpu/workers.h"
 #include "lib/solver.h"
@@ -19,15 +21,35 @@ namespace kiln::internal {
 // Every solver whose back end is Backend::kCpu is one of these.
 class CpuSolver : public Solver {
  public:
-  // Requires a configuration that passes the limits.
-  virtual void Run(const cpu::KernelSet& kernels, const Shape& shape,
-                   const Config& config, const Arguments& arguments,
+  // The configuration must pass the limits.
+  struct Setting {
+    const cpu::KernelSet& kernels;
+    const Shape& shape;
+    const Config& config;
+  };
+
+  virtual void Run(const Setting& setting, const Arguments& arguments,
                    Workers& workers) const = 0;
+
+  // B in the form that the inner loop reads, for Arguments::b_is_prepared.
+  virtual cpu::Cycles PreparedWords(const Setting& setting) const = 0;
+  virtual void Prepare(const Setting& setting, const void* b,
+                       cpu::Word* prepared, Workers& workers) const = 0;
 
  protected:
   using Solver::Solver;
   ~CpuSolver() = default;
 };
+
+// These two require a plan for a CPU, and the result refers to it.
+inline const CpuSolver& CpuSolverOf(const Plan& plan) {
+  return *static_cast<const CpuSolver*>(Access::ChoiceOf(plan).solver);
+}
+inline CpuSolver::Setting SettingOf(const cpu::KernelSet& kernels,
+                                    const Plan& plan) {
+  return {kernels, Access::ShapeOf(plan.problem()),
+          Access::ChoiceOf(plan).config};
+}
 
 constexpr cpu::Element CpuElementOf(DataType type) {
   using cpu::Element;

@@ -13,7 +13,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
-#include "kernels/cpu/igemm.h"
+#include "kernels/cpu/scratch.h"
 #include "kiln/thread_pool.h"
 #include "lib/cpu/own_pool.h"
 
@@ -39,7 +39,7 @@ struct Workers::Worker {
   std::atomic<int64_t> next;
   int64_t end;
   // Left uninitialised, so a page is committed only when a problem reaches it.
-  cpu::IgemmScratch scratch;
+  cpu::Scratch scratch;
 };
 
 absl::StatusOr<std::unique_ptr<Workers>> Workers::Create(int count,

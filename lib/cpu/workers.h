@@ -7,7 +7,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "kernels/cpu/igemm.h"
+#include "kernels/cpu/scratch.h"
 #include "kiln/thread_pool.h"
 
 namespace kiln::internal {
@@ -17,7 +17,7 @@ class Workers {
  public:
   static constexpr int kMaxCount = 1024;
 
-  using Task = absl::FunctionRef<void(int64_t, cpu::IgemmScratch&)>;
+  using Task = absl::FunctionRef<void(int64_t, cpu::Scratch&)>;
 
   // Starts its own threads if `lent` is null.
   static absl::StatusOr<std::unique_ptr<Workers>> Create(int count,

@@ -1,10 +1,8 @@
 #include "lib/gpu/winograd_tiling.h"
 
-#include <algorithm>
 #include <cstdint>
-#include <cstdlib>
-#include <numeric>
 
+#include "kernels/combs.h"
 #include "kernels/correlation.h"
 #include "kernels/gpu/igemm_arguments.h"
 #include "kernels/gpu/indexing.h"
@@ -15,29 +13,11 @@
 namespace kiln::internal {
 namespace {
 
-// As gpu::Comb numbers them.
-int64_t CountCombs(int64_t size, int64_t spacing, int64_t length) {
-  return size / (spacing * length) * spacing +
-         std::min(size % (spacing * length), spacing);
-}
-
 PerDigit<int64_t> SizesOf(const gpu::Numbering& index) {
   return {index.sizes[0], index.sizes[1], index.sizes[2], index.sizes[3]};
 }
 
 }  // namespace
-
-AxisTiling::AxisTiling(const gpu::WinogradShape& kernel,
-                       const AxisToTile& axis) {
-  if (axis.rows > 1 && axis.taps > 1) {
-    const int64_t common = std::gcd(axis.row_step, axis.depth_step);
-    // Any larger spacing also leaves one to a comb.
-    row_spacing = std::min(std::abs(axis.depth_step) / common, axis.rows);
-    tap_spacing = std::min(std::abs(axis.row_step) / common, axis.taps);
-  }
-  tiles = CountCombs(axis.rows, row_spacing, kernel.outputs);
-  pieces = CountCombs(axis.taps, tap_spacing, kernel.taps());
-}
 
 gpu::Tiling TileJob(const gpu::WinogradShape& kernel, int side,
                     const gpu::Job& job) {
@@ -49,10 +29,14 @@ gpu::Tiling TileJob(const gpu::WinogradShape& kernel, int side,
     const int depth_digit = gpu::kFirstTiledDepthDigit + i;
     const int32_t row_step = job.a.outer.border[1 + i];
     const int32_t depth_step = job.a.depth.border[1 + i];
-    const AxisTiling axis(
-        kernel, {tiles[row_digit], pieces[depth_digit], row_step, depth_step});
-    const auto row_spacing = static_cast<int32_t>(axis.row_spacing);
-    const auto tap_spacing = static_cast<int32_t>(axis.tap_spacing);
+    const auto rows =
+        kernels::Combs::Of(tiles[row_digit], row_step, pieces[depth_digit],
+                           depth_step, kernel.outputs);
+    const auto taps =
+        kernels::Combs::Of(pieces[depth_digit], depth_step, tiles[row_digit],
+                           row_step, kernel.taps());
+    const auto row_spacing = static_cast<int32_t>(rows.spacing);
+    const auto tap_spacing = static_cast<int32_t>(taps.spacing);
     gpu::TiledAxis& tiled = tiling.axes[i];
     tiled = {gpu::Divisor(row_spacing), gpu::Divisor(tap_spacing), 0, 0};
     // A step is known to fit only if the job takes it.
@@ -63,8 +47,8 @@ gpu::Tiling TileJob(const gpu::WinogradShape& kernel, int side,
       tiled.coordinate_step = tap_spacing * depth_step;
       tiled.offset_step = tap_spacing * job.a.depth.offset[depth_digit];
     }
-    tiles[row_digit] = axis.tiles;
-    pieces[depth_digit] = axis.pieces;
+    tiles[row_digit] = rows.count();
+    pieces[depth_digit] = taps.count();
   }
   const auto across =
       static_cast<int32_t>(kernels::DivideRoundingUp(job.columns.size, side));

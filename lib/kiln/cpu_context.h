@@ -1,6 +1,7 @@
 #ifndef KILN_CPU_CONTEXT_H_
 #define KILN_CPU_CONTEXT_H_
 
+#include <cstddef>
 #include <memory>
 
 #include "absl/status/status.h"
@@ -15,7 +16,7 @@ class Access;
 class Workers;
 }  // namespace internal
 
-// Runs plans on the CPU. It owns threads, and about 5 MiB of scratch for each,
+// Runs plans on the CPU. It owns threads, and up to 9 MiB of scratch for each,
 // so make one and keep it. The number of threads never changes a result's bits.
 class CpuContext {
  public:
@@ -36,6 +37,14 @@ class CpuContext {
   // error the output is untouched. Calls from several threads take turns.
   absl::Status Run(const Plan& plan, const Buffers& buffers,
                    const Workspace& workspace = {});
+
+  // Packs or transforms weights once, for many runs of a forward or
+  // backward-data plan. `buffer` needs PreparedWeightsSize bytes, aligned to 4
+  // and best to 64. The result points into it, and `w` is no longer needed.
+  absl::StatusOr<PreparedWeights> PrepareWeights(const Plan& plan,
+                                                 const void* w, void* buffer,
+                                                 size_t size);
+  static absl::StatusOr<size_t> PreparedWeightsSize(const Plan& plan);
 
  private:
   friend class internal::Access;

@@ -13,6 +13,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "kernels/combs.h"
 #include "kernels/correlation.h"
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/igemm_arguments.h"
@@ -42,6 +43,7 @@ namespace {
 using gpu::Family;
 using gpu::Kernel;
 using gpu::Transforms;
+using kernels::Combs;
 using kernels::Correlation;
 using kernels::DivideRoundingUp;
 
@@ -118,10 +120,12 @@ struct Work {
     int64_t tiles = c.rows[kRowAxis] * c.rows[kFirstSpatialAxis];
     int64_t pieces = c.depth[kDepthAxis] * c.depth[kFirstSpatialAxis];
     for (size_t i = kFirstSpatialAxis + 1; i < kernels::kAxes; ++i) {
-      const AxisTiling axis(
-          kernel, {c.rows[i], c.depth[i], c.row_step[i], c.depth_step[i]});
-      tiles *= axis.tiles;
-      pieces *= axis.pieces;
+      tiles *= Combs::Of(c.rows[i], c.row_step[i], c.depth[i], c.depth_step[i],
+                         kernel.outputs)
+                   .count();
+      pieces *= Combs::Of(c.depth[i], c.depth_step[i], c.rows[i], c.row_step[i],
+                          kernel.taps())
+                    .count();
     }
     const int64_t step = kernel.StepChannels(family);
     const int64_t channels = c.depth[kDepthAxis];

@@ -35,15 +35,30 @@ struct EmulatedSimd {
   }
 
   template <typename V>
-  static V Add(const V& a, const V& b) {
-    return MulAdd(a, Broadcast(typename V::value_type{1}), b);
+  static HWY_NOINLINE V Add(V a, const V& b) {
+    using T = V::value_type;
+    using Wrapping = std::conditional_t<std::is_integral_v<T>, uint32_t, T>;
+    for (int i = 0; i < kLanes; ++i) {
+      a[i] = static_cast<T>(static_cast<Wrapping>(a[i]) +
+                            static_cast<Wrapping>(b[i]));
+    }
+    return a;
+  }
+
+  template <typename V>
+  static HWY_NOINLINE V Sub(V a, const V& b) {
+    for (int i = 0; i < kLanes; ++i) a[i] -= b[i];
+    return a;
   }
 
   template <typename V>
   static HWY_NOINLINE V MulAdd(const V& a, const V& b, V sum) {
     for (int i = 0; i < kLanes; ++i) {
       if constexpr (std::is_integral_v<typename V::value_type>) {
-        sum[i] = static_cast<int32_t>(int64_t{a[i]} * b[i] + sum[i]);
+        sum[i] = static_cast<int32_t>(int64_t{a[i] >> 16} * (b[i] >> 16) +
+                                      int64_t{static_cast<int16_t>(a[i])} *
+                                          static_cast<int16_t>(b[i]) +
+                                      sum[i]);
       } else {
         sum[i] = std::fma(a[i], b[i], sum[i]);
       }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <type_traits>
 #include <vector>
 
 #include "absl/strings/str_format.h"
@@ -25,6 +26,9 @@ class Values {
                     .value()) {
     for (int64_t i = 0; i < count; ++i) {
       (*this)[i] = static_cast<T>(random.Between(-9, 9));
+      if constexpr (std::is_integral_v<T>) {
+        (*this)[i] += static_cast<T>(random.Between(-9, 9) << 16);
+      }
     }
   }
   T& operator[](int64_t i) const {
@@ -35,6 +39,12 @@ class Values {
  private:
   reference::GuardedBuffer buffer_;
 };
+
+float Times(float a, float b) { return a * b; }
+int32_t Times(int32_t a, int32_t b) {
+  return (a >> 16) * (b >> 16) +
+         static_cast<int16_t>(a) * static_cast<int16_t>(b);
+}
 
 template <typename T>
 void Check(void (*multiply)(const Product&), int64_t width, int64_t lanes,
@@ -60,9 +70,9 @@ void Check(void (*multiply)(const Product&), int64_t width, int64_t lanes,
     for (int64_t j = 0; j < p.columns; ++j) {
       T sum = p.accumulate ? sums[at(p.rows, i, j)] : 0;
       for (int64_t k = 0; k < p.depth; ++k) {
-        sum +=
-            a[row_offsets[i] + depth_offsets[k] + (p.a_has_columns ? j : 0)] *
-            b[at(p.depth, k, j)];
+        sum += Times(
+            a[row_offsets[i] + depth_offsets[k] + (p.a_has_columns ? j : 0)],
+            b[at(p.depth, k, j)]);
       }
       expected.push_back(sum);
     }
@@ -72,6 +82,9 @@ void Check(void (*multiply)(const Product&), int64_t width, int64_t lanes,
   p.depth_offsets = depth_offsets.data();
   p.b = {b.words(), width, p.depth * width};
   p.sums = {sums.words(), width, p.rows * width};
+  const std::vector<uintptr_t> lines(p.depth + 3);
+  LineQueue queue = {lines.data(), lines.data() + 3};
+  p.lookahead = &queue;
   multiply(p);
   std::vector<T> actual(expected.size());
   for (int64_t i = 0; i < p.rows * p.columns; ++i) {

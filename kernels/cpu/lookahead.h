@@ -1,0 +1,41 @@
+// The cache lines that the next blocks will copy or store.
+//
+// Copies wait for memory, and the multiply for nothing. So the multiply fetches
+// one of these lines in each step, and the copies then find them in L2.
+
+#ifndef KILN_KERNELS_CPU_LOOKAHEAD_H_
+#define KILN_KERNELS_CPU_LOOKAHEAD_H_
+
+#include <array>
+#include <cstdint>
+
+#include "kernels/correlation.h"
+#include "kernels/cpu/box.h"
+#include "kernels/cpu/kernel_set.h"
+
+namespace kiln::cpu {
+
+class Lookahead {
+ public:
+  // Forgets the lines that were not fetched. Call it before all else.
+  void Clear() { listed_ = 0; }
+
+  // Adds a box of a tensor, by `columns`, as far as there is room.
+  void Add(Element element, const void* tensor, const Box& box,
+           const Digits& strides, int64_t columns = 1,
+           int64_t column_stride = 0);
+
+  // For a Product of this depth. It lasts until the next call of any kind.
+  LineQueue* Queue(int64_t depth);
+
+ private:
+  static constexpr int64_t kCapacity = 8 * 1024;
+
+  int64_t listed_;
+  LineQueue queue_;
+  std::array<uintptr_t, kCapacity + kMaxScatterLines> lines_;
+};
+
+}  // namespace kiln::cpu
+
+#endif  // KILN_KERNELS_CPU_LOOKAHEAD_H_

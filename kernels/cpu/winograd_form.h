@@ -1,0 +1,54 @@
+// A Correlation in Winograd's terms: tiles for rows, and pieces for taps.
+
+#ifndef KILN_KERNELS_CPU_WINOGRAD_FORM_H_
+#define KILN_KERNELS_CPU_WINOGRAD_FORM_H_
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/combs.h"
+#include "kernels/correlation.h"
+#include "kernels/cpu/box.h"
+
+namespace kiln::cpu {
+
+// The height; the width follows. The other axes are summed directly.
+inline constexpr size_t kFirstTiledAxis = 3;
+inline constexpr int64_t kMaxAxisPoints = 6;
+inline constexpr int64_t kMaxPoints = kMaxAxisPoints * kMaxAxisPoints;
+// Blocks take channels in multiples of this, whatever the vector's width.
+inline constexpr int64_t kChannelGranule = 16;
+
+// F(m, r) along one axis, with m + r - 1 points. One point is the direct sum.
+struct TiledAxis {
+  int64_t points() const { return tiles.length + pieces.length - 1; }
+
+  kernels::Combs tiles;
+  kernels::Combs pieces;
+};
+
+struct WinogradForm {
+  // Each of `points` is 1, 4 or 6. An axis takes the r that needs the fewest
+  // multiplications, or one point if it has one row or one tap.
+  WinogradForm(const Correlation& correlation, std::array<int32_t, 2> points,
+               size_t channel_axis);
+
+  int64_t points() const { return axes[0].points() * axes[1].points(); }
+  // In backward weights, the channels are among the rows.
+  bool sums_channels() const { return channel_axis == 1; }
+
+  // The sizes of blocks of at most `limit`, which is at least kChannelGranule.
+  // Their channels count as whole granules.
+  Digits FitRows(const Digits& whole, int64_t limit) const;
+  Tiling DepthBlocks(int64_t limit) const;
+
+  size_t channel_axis;  // Of A. Its transform's vectors run along it.
+  std::array<TiledAxis, 2> axes;
+  Digits rows;
+  Digits depth;
+};
+
+}  // namespace kiln::cpu
+
+#endif  // KILN_KERNELS_CPU_WINOGRAD_FORM_H_

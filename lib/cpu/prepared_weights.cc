@@ -1,0 +1,141 @@
+#include "lib/cpu/prepared_weights.h"
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/task_shape.h"
+#include "kiln/convolution.h"
+#include "kiln/internal/choice.h"
+#include "kiln/internal/shape.h"
+#include "kiln/kiln.h"
+#include "lib/access.h"
+#include "lib/cpu/cpu_solver.h"
+#include "lib/cpu/workers.h"
+
+namespace kiln::internal {
+namespace {
+
+constexpr size_t kHeaderBytes = 64;
+
+struct Header {
+  uint64_t fingerprint;
+  uint64_t bytes;
+};
+
+// Of all that the words depend on, which the batch and x's and y's strides are
+// not.
+uint64_t Fingerprint(const Plan& plan) {
+  uint64_t hash = 0;
+  const auto add = [&](int64_t value) {
+    hash =
+        (hash ^ hash >> 32 ^ static_cast<uint64_t>(value)) * 0x9e3779b97f4a7c15;
+  };
+  const auto add_all = [&](const auto& values) {
+    for (const auto value : values) add(value);
+  };
+  const Shape& shape = Access::ShapeOf(plan.problem());
+  const Choice& choice = Access::ChoiceOf(plan);
+  add_all(std::string_view(kVersion));
+  add_all(plan.target().architecture());
+  add(choice.solver->traits().id);
+  add_all(choice.config);
+  add(static_cast<int64_t>(shape.direction));
+  add(static_cast<int64_t>(shape.type));
+  for (const int64_t count :
+       {shape.groups, shape.in_channels, shape.out_channels}) {
+    add(count);
+  }
+  for (const Spatial* axes : {&shape.input, &shape.filter, &shape.output,
+                              &shape.stride, &shape.dilation, &shape.pad}) {
+    add_all(*axes);
+  }
+  add_all(shape.w_strides);
+  return hash;
+}
+
+absl::Status CheckBuffer(std::string_view name, const void* data,
+                         size_t alignment) {
+  if (data != nullptr && reinterpret_cast<uintptr_t>(data) % alignment == 0) {
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(
+      data == nullptr ? absl::StrCat(std::string(name), " is null")
+                      : absl::StrCat(std::string(name), " is not aligned to ",
+                                     alignment, " bytes"));
+}
+
+absl::Status CheckSize(size_t size, size_t needed) {
+  if (size >= needed) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("the prepared weights have ", size,
+                   " bytes, but the plan needs ", needed));
+}
+
+}  // namespace
+
+absl::StatusOr<size_t> PreparedSize(const Plan& plan) {
+  if (plan.target().is_gpu() ||
+      plan.problem().direction() == Direction::kBackwardWeights) {
+    return absl::UnimplementedError(
+        "weights can be prepared only for forward and backward data on a CPU");
+  }
+  const cpu::Cycles words = CpuSolverOf(plan).PreparedWords(
+      SettingOf(KernelsFor(plan.target()), plan));
+  if (words >= cpu::Cycles{1} << 60) {
+    return absl::ResourceExhaustedError(
+        "the prepared weights would pass 2^62 bytes");
+  }
+  return kHeaderBytes + static_cast<size_t>(words) * sizeof(cpu::Word);
+}
+
+absl::Status PrepareOnCpu(const cpu::KernelSet& kernels, const Plan& plan,
+                          const void* w, void* prepared, size_t size,
+                          Workers& workers) {
+  const absl::StatusOr<size_t> needed = PreparedSize(plan);
+  if (!needed.ok()) return needed.status();
+  const Tensor& raw = plan.problem().w();
+  absl::Status status = CheckBuffer("w", w, raw.bytes() / raw.size());
+  status.Update(
+      CheckBuffer("the prepared weights' buffer", prepared, sizeof(cpu::Word)));
+  status.Update(CheckSize(size, *needed));
+  if (!status.ok()) return status;
+  const auto from = reinterpret_cast<uintptr_t>(w);
+  const auto to = reinterpret_cast<uintptr_t>(prepared);
+  if (from - to < *needed || to - from < raw.bytes()) {
+    return absl::InvalidArgumentError("the prepared weights overlap w");
+  }
+
+  // No byte is left as it was, so equal weights give equal buffers.
+  std::memset(prepared, 0, *needed);
+  CpuSolverOf(plan).Prepare(
+      SettingOf(kernels, plan), w,
+      reinterpret_cast<cpu::Word*>(static_cast<std::byte*>(prepared) +
+                                   kHeaderBytes),
+      workers);
+  const Header header = {Fingerprint(plan), *needed};
+  std::memcpy(prepared, &header, sizeof(header));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<const void*> OpenPrepared(const Plan& plan, const void* prepared,
+                                         size_t size) {
+  Header header = {};
+  if (size >= kHeaderBytes) std::memcpy(&header, prepared, sizeof(header));
+  if (header.fingerprint != Fingerprint(plan)) {
+    return absl::InvalidArgumentError(
+        "the weights were not prepared for this plan");
+  }
+  if (absl::Status fits = CheckSize(size, header.bytes); !fits.ok()) {
+    return fits;
+  }
+  return static_cast<const std::byte*>(prepared) + kHeaderBytes;
+}
+
+}  // namespace kiln::internal
