@@ -35,13 +35,14 @@ class Backend {
   virtual absl::Status CheckTarget(const Target& target) = 0;
   virtual absl::Status CheckPlan(const Plan& plan);
 
+  virtual bool MeasuresTime() const { return true; }
+
   // Makes the operands, executes, and dumps and verifies as the flags ask.
   virtual absl::StatusOr<Outcome> Run(const Convolution& convolution,
                                       const Plan& plan,
                                       reference::OperandOptions options,
                                       const Flags& flags, Progress& progress);
 
- protected:
   // Leaves the result in `operands`. The time is the mean of --iter runs, of
   // which the first only warms up unless it is alone. kDataLoss means that a
   // kernel was caught doing wrong, and counts as a failed verification.

@@ -1,12 +1,15 @@
-// Usage: compare FILE [FLAGS]
+// Usage: compare FILE [--prepared] [--chart=FILE.svg] [FLAGS]
 //
 // Times Kiln and oneDNN on each problem of FILE, and prints their ratio by
 // layer and by class, which is the comment on the problem's line. FLAGS are the
-// driver's; the default is two threads. docs/performance.md gives the method.
+// driver's; the default is two threads. With --prepared, Kiln has prepared
+// weights and oneDNN its own layouts, with no reorders. docs/performance.md
+// gives the method.
 
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <fstream>
 #include <functional>
 #include <iostream>
 #include <limits>
@@ -21,6 +24,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
+#include "bench/chart.h"
 #include "bench/command.h"
 #include "bench/layer.h"
 #include "bench/onednn.h"
@@ -39,6 +44,7 @@ constexpr double kRoundMilliseconds = 80;
 struct Contender {
   std::string_view name;
   std::function<void()> run;
+  std::function<void()> timed = run;  // All or part of it.
   double best_ms = std::numeric_limits<double>::infinity();
 };
 
@@ -55,7 +61,7 @@ void TimeRound(Contender& contender) {
   for (int runs = 0; runs < 2 || round.milliseconds() < kRoundMilliseconds;
        ++runs) {
     const Stopwatch run;
-    contender.run();
+    contender.timed();
     contender.best_ms = std::min(contender.best_ms, run.milliseconds());
   }
 }
@@ -74,12 +80,14 @@ void Race(std::vector<Contender>& contenders) {
 }
 
 absl::StatusOr<Result> Compare(const FileProblem& line, const Command& command,
-                               const Convolution& convolution) {
+                               const Convolution& convolution, bool prepared) {
   absl::StatusOr<Layer> layer = Layer::Create(command, convolution);
   if (!layer.ok()) return layer.status();
   const reference::Operands& operands = layer->operands;
 
   absl::Status status;
+  if (prepared && convolution.direction != Direction::kBackwardWeights)
+    status = layer->PrepareWeights();
   std::vector<Contender> contenders = {
       {"Kiln", [&] { status.Update(layer->Run()); }}};
   absl::Status refusal;
@@ -91,7 +99,9 @@ absl::StatusOr<Result> Compare(const FileProblem& line, const Command& command,
         PrepareOneDnn(convolution, operands, reorder, layer->context.threads());
     refusal.Update(way.status());
     if (way.ok() && (!way->is_fallback || contenders.size() == 1)) {
-      contenders.push_back({name, way->run});
+      way->run();
+      contenders.push_back(
+          {name, way->run, prepared ? way->convolve : way->run});
     }
   }
   if (contenders.size() == 1) return refusal;
@@ -128,43 +138,48 @@ absl::StatusOr<Result> Compare(const FileProblem& line, const Command& command,
   return result;
 }
 
-void PrintSummary(std::string_view name, const std::vector<Result>& results,
-                  const std::vector<std::string>& groups) {
+ChartRow PrintSummary(const std::string& name,
+                      const std::vector<Result>& results,
+                      const std::vector<std::string>& groups) {
   double kiln = 0;
   double onednn = 0;
-  double worst = std::numeric_limits<double>::infinity();
-  int count = 0;
+  std::vector<double> ratios;
   for (const Result& result : results) {
     if (std::ranges::count(groups, result.group) == 0) continue;
     kiln += std::log(result.kiln_gflops);
     onednn += std::log(result.onednn_gflops);
-    worst = std::min(worst, result.kiln_gflops / result.onednn_gflops);
-    ++count;
+    ratios.push_back(result.kiln_gflops / result.onednn_gflops);
   }
-  if (count == 0) return;
+  if (ratios.empty()) return {name, {}, 1};
+  const auto count = static_cast<double>(ratios.size());
+  const double mean = std::exp((kiln - onednn) / count);
   std::cout << absl::StrFormat("%-14s %6d %7.1f %7.1f %6.2f %6.2f\n", name,
-                               count, std::exp(kiln / count),
-                               std::exp(onednn / count),
-                               std::exp((kiln - onednn) / count), worst);
+                               ratios.size(), std::exp(kiln / count),
+                               std::exp(onednn / count), mean,
+                               std::ranges::min(ratios));
+  return {name, ratios, mean};
 }
 
-void PrintSummaries(const std::vector<Result>& results) {
+std::vector<ChartRow> PrintSummaries(const std::vector<Result>& results) {
   std::cout
       << "\nGeometric means. Dense is 3x3, 1x1, strided and other-filter.\n"
          "class          layers    Kiln  oneDNN  ratio  worst\n";
   std::vector<std::string> groups;
+  std::vector<ChartRow> rows;
   for (const Result& result : results) {
     if (std::ranges::count(groups, result.group) != 0) continue;
     groups.push_back(result.group);
-    PrintSummary(result.group, results, {result.group});
+    rows.push_back(PrintSummary(result.group, results, {result.group}));
   }
   PrintSummary("dense", results, {"3x3", "1x1", "strided", "other-filter"});
-  PrintSummary("all", results, groups);
+  rows.push_back(PrintSummary("all", results, groups));
+  return rows;
 }
 
 int Main(std::vector<std::string> arguments) {
   if (arguments.empty() || arguments[0].starts_with("--")) {
-    std::cerr << "usage: compare FILE [the driver's flags]\n";
+    std::cerr << "usage: compare FILE [--prepared] [--chart=FILE.svg] [the "
+                 "driver's flags]\n";
     return 2;
   }
   ReturnToUsersDirectory();
@@ -174,6 +189,13 @@ int Main(std::vector<std::string> arguments) {
     return 2;
   }
   const std::string path = std::exchange(arguments[0], "--threads=2");
+  const bool prepared = std::erase(arguments, "--prepared") > 0;
+  std::string chart;
+  std::erase_if(arguments, [&](std::string_view argument) {
+    if (!absl::ConsumePrefix(&argument, "--chart=")) return false;
+    chart = argument;
+    return true;
+  });
 
   std::cout
       << "Measured GFLOP/s.\nline  class          x                        w"
@@ -184,7 +206,8 @@ int Main(std::vector<std::string> arguments) {
     const absl::StatusOr<Command> command = line.Parse(arguments);
     absl::Status status = command.status();
     for (size_t i = 0; status.ok() && i < command->convolutions.size(); ++i) {
-      const auto result = Compare(line, *command, command->convolutions[i]);
+      const auto result =
+          Compare(line, *command, command->convolutions[i], prepared);
       if (result.ok()) results.push_back(*result);
       status = result.status();
     }
@@ -192,7 +215,12 @@ int Main(std::vector<std::string> arguments) {
     std::cerr << path << ":" << line.line << ": " << status.message() << "\n";
     failed = true;
   }
-  PrintSummaries(results);
+  const std::vector<ChartRow> rows = PrintSummaries(results);
+  if (!chart.empty() &&
+      !(std::ofstream(chart) << DrawChart(rows) << std::flush)) {
+    std::cerr << "error: cannot write " << chart << "\n";
+    failed = true;
+  }
   return failed ? 1 : 0;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -28,9 +29,13 @@ absl::Status CpuBackend::CheckTarget(const Target& target) {
 absl::StatusOr<Outcome> CpuBackend::Execute(const Plan& plan,
                                             const reference::Operands& operands,
                                             const Flags& flags) {
-  absl::StatusOr<CpuContext> context =
-      CpuContext::Create(static_cast<int>(flags.threads));
-  if (!context.ok()) return context.status();
+  if (!context_.has_value() || threads_ != flags.threads) {
+    absl::StatusOr<CpuContext> context =
+        CpuContext::Create(static_cast<int>(flags.threads));
+    if (!context.ok()) return context.status();
+    context_ = *std::move(context);
+    threads_ = flags.threads;
+  }
   Outcome outcome;
   for (int64_t run = 1; run <= flags.iter; ++run) {
     const Stopwatch stopwatch;
@@ -38,9 +43,9 @@ absl::StatusOr<Outcome> CpuBackend::Execute(const Plan& plan,
     if (operands.options().bias_gradient) {
       internal::RunOnCpu(internal::KernelsFor(plan.target()),
                          operands.ChannelSumAt(operands.addresses()),
-                         internal::Access::WorkersOf(*context));
+                         internal::Access::WorkersOf(*context_));
     } else {
-      status = context->Run(plan, operands.buffers(), operands.workspace());
+      status = context_->Run(plan, operands.buffers(), operands.workspace());
     }
     if (!status.ok()) return status;
     if (run > 1 || flags.iter == 1) {

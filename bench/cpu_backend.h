@@ -1,12 +1,14 @@
 #ifndef KILN_BENCH_CPU_BACKEND_H_
 #define KILN_BENCH_CPU_BACKEND_H_
 
+#include <cstdint>
 #include <optional>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "bench/backend.h"
 #include "bench/flags.h"
+#include "kiln/cpu_context.h"
 #include "kiln/plan.h"
 #include "kiln/target.h"
 #include "tests/reference/operands.h"
@@ -20,10 +22,14 @@ class CpuBackend final : public Backend {
   }
   absl::Status CheckTarget(const Target& target) override;
 
- protected:
   absl::StatusOr<Outcome> Execute(const Plan& plan,
                                   const reference::Operands& operands,
                                   const Flags& flags) override;
+
+ private:
+  // Kept between runs, so that its scratch is already committed.
+  std::optional<CpuContext> context_;
+  int64_t threads_ = 0;  // As asked for.
 };
 
 }  // namespace kiln::bench

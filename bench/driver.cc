@@ -1,7 +1,6 @@
 #include "bench/driver.h"
 
 #include <algorithm>
-#include <cstddef>
 #include <cstdint>
 #include <iostream>
 #include <map>
@@ -10,7 +9,6 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -21,11 +19,12 @@
 #include "bench/backend.h"
 #include "bench/command.h"
 #include "bench/describe_plan.h"
+#include "bench/file_job.h"
 #include "bench/flags.h"
 #include "bench/problem_file.h"
 #include "bench/run_command.h"
+#include "bench/tune_command.h"
 #include "kiln/kiln.h"
-#include "lib/dispatch.h"
 #include "lib/enums.h"
 #include "tests/reference/operands.h"
 
@@ -43,6 +42,7 @@ constexpr std::string_view kUsage =
   driver explain conv [FLAGS]  show the plan, and each solver's cost or refusal
   driver plan FILE [FLAGS]     print each problem's plan as a line of JSON
   driver replay FILE [FLAGS]   run and verify each problem once
+  driver tune FILE [FLAGS]     time each configuration; write a perf-db for tables/
 
 FILE holds driver commands, a MIOpen log, a perf-db or a find-db; - is standard
 input. FLAGS override each line's own. Write them as -n 4, --batchsize 4 or
@@ -89,39 +89,6 @@ absl::StatusOr<bool> ExplainCommand(Arguments arguments, std::ostream& out) {
   }
   if (!status.ok()) return status;
   return true;
-}
-
-struct FileJob {
-  std::string path;
-  std::vector<FileProblem> problems;
-  std::vector<std::string> overrides;
-  Settings settings;
-};
-
-absl::StatusOr<FileJob> ReadFileJob(Arguments arguments) {
-  Flags flags;
-  std::vector<size_t> words;
-  absl::Status parsed = ParseFlags(arguments, flags, &words);
-  if (!parsed.ok()) return parsed;
-  if (words.size() != 1) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("expected one FILE, or - for standard input, but found ",
-                     words.size()));
-  }
-  absl::StatusOr<Settings> settings = ReadSettings(flags);
-  if (!settings.ok()) return settings.status();
-  // A wrong solver, field or target is one mistake, not one for each line.
-  absl::Status known = internal::CheckPolicy(
-      internal::BuiltinCatalog(), settings->target, settings->policy);
-  if (!known.ok()) return known;
-
-  const std::string& path = arguments[words[0]];
-  absl::StatusOr<std::vector<FileProblem>> problems = ReadProblemFile(path);
-  if (!problems.ok()) return problems.status();
-  std::vector<std::string> overrides(arguments.begin(), arguments.end());
-  overrides.erase(overrides.begin() + static_cast<ptrdiff_t>(words[0]));
-  return FileJob{path, *std::move(problems), std::move(overrides),
-                 *std::move(settings)};
 }
 
 absl::StatusOr<bool> PlanFile(Arguments arguments, std::ostream& out,
@@ -240,6 +207,10 @@ absl::StatusOr<bool> RunSubcommand(Backend& backend, Arguments arguments,
   if (arguments[0] == "explain") return ExplainCommand(rest, out);
   if (arguments[0] == "plan") return PlanFile(rest, out, log);
   if (arguments[0] == "replay") return ReplayFile(backend, rest, out, log);
+  if (arguments[0] == "tune") {
+    const absl::StatusOr<FileJob> job = ReadFileJob(rest);
+    return job.ok() ? TuneFile(backend, *job, out, log) : job.status();
+  }
   return Convolve(backend, *targeted, out, log);
 }
 

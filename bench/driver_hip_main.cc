@@ -34,7 +34,6 @@ class HipBackend final : public Backend {
     return status.ok() ? Backend::CheckPlan(plan) : status;
   }
 
- protected:
   absl::StatusOr<Outcome> Execute(const Plan& plan,
                                   const reference::Operands& operands,
                                   const Flags& flags) override {

@@ -64,6 +64,8 @@ class SimulatorBackend final : public Backend {
     return absl::OkStatus();
   }
 
+  bool MeasuresTime() const override { return false; }
+
   absl::StatusOr<Outcome> Run(const Convolution& convolution, const Plan& plan,
                               reference::OperandOptions options,
                               const Flags& flags, Progress& progress) override {
@@ -94,7 +96,6 @@ class SimulatorBackend final : public Backend {
     return outcome;
   }
 
- protected:
   absl::StatusOr<Outcome> Execute(const Plan& plan,
                                   const reference::Operands& operands,
                                   const Flags& flags) override {

@@ -103,6 +103,12 @@ constexpr Flag kRunFlags[] = {
      "1 writes the tensors to dump_*.bin"},
 };
 
+constexpr Flag kTuningFlags[] = {
+    {"", "output", &Flags::output,
+     "the perf-db to add to; by default TARGET.udb.txt"},
+    {"", "retune", &Flags::retune, "1 times again what the output already has"},
+};
+
 constexpr Flag kIgnoredFlags[] = {
     {"s", "search", &Flags::search, ""},
     {"&", "tuning_policy", &Flags::tuning_policy, ""},
@@ -135,6 +141,7 @@ constexpr Section kSections[] = {
     {"Fusion", kFusionFlags},
     {"Plan", kPlanFlags},
     {"Run", kRunFlags},
+    {"Tuning", kTuningFlags},
     {"Accepted, with no meaning for Kiln", kIgnoredFlags},
     {"Refused unless at their defaults, since Kiln lacks these", kLackingFlags},
 };

@@ -70,6 +70,10 @@ struct Flags {
   std::string in_bias;
   int64_t dump_output = 0;
 
+  // Tuning.
+  std::string output;
+  int64_t retune = 0;
+
   // Accepted, with no meaning for Kiln.
   int64_t search = 0;
   int64_t tuning_policy = 0;

@@ -50,17 +50,12 @@ std::vector<int64_t> Multiples(int64_t count, int64_t step) {
 }
 
 void Multiply(benchmark::State& state, void (*multiply)(const cpu::Product&),
-              int64_t width, bool a_has_columns) {
+              int64_t width) {
   const Memory a;
   const Memory b;
   const Memory sums;
-  // With columns, A is a window that slides by one element from row to row.
-  const std::vector<int64_t> rows =
-      Multiples(kRows, a_has_columns ? kColumns + 16 : kDepth + 16);
-  const std::vector<int64_t> depth =
-      Multiples(kDepth, a_has_columns ? kColumns + 16 : 1);
-  const int64_t a_words =
-      a_has_columns ? (kRows + kDepth) * kColumns : kRows * kDepth;
+  const std::vector<int64_t> rows = Multiples(kRows, kDepth + 16);
+  const std::vector<int64_t> depth = Multiples(kDepth, 1);
   const std::vector<uintptr_t> lines(kDepth,
                                      reinterpret_cast<uintptr_t>(a.words()));
   cpu::LineQueue queue = {lines.data(), lines.data()};
@@ -73,12 +68,59 @@ void Multiply(benchmark::State& state, void (*multiply)(const cpu::Product&),
                                 .columns = kColumns,
                                 .depth = kDepth,
                                 .accumulate = false,
-                                .a_has_columns = a_has_columns,
+
                                 .lookahead = &queue};
   for ([[maybe_unused]] auto iteration : state) multiply(product);
-  SetRates(
-      state, 2.0 * kRows * kColumns * kDepth,
-      4 * static_cast<double>(a_words + kDepth * kColumns + kRows * kColumns));
+  SetRates(state, 2.0 * kRows * kColumns * kDepth,
+           4 * static_cast<double>(kRows * kDepth + kDepth * kColumns +
+                                   kRows * kColumns));
+}
+
+// A row of a depthwise 3x3 layer.
+void Slide(benchmark::State& state, void (*kernel)(const cpu::Slide&),
+           int64_t width) {
+  constexpr int64_t kTaps = 3;
+  const int64_t pitch = (kRows + kTaps) * width;
+  const Memory a;
+  const Memory b;
+  const Memory sums;
+  const cpu::Slide::Run runs[] = {
+      {0, 0}, {pitch, kTaps}, {2 * pitch, 2 * kTaps}};
+  const std::vector<uintptr_t> lines(cpu::Slide::kMostFetches,
+                                     reinterpret_cast<uintptr_t>(a.words()));
+  cpu::LineQueue queue = {lines.data(), lines.data()};
+  const cpu::Slide slide = {.b = {b.words(), width, 0},
+                            .sums = {sums.words(), width, 0},
+                            .columns = width,
+                            .accumulate = false,
+                            .lookahead = &queue,
+                            .a = a.words(),
+                            .runs = runs,
+                            .rows = kRows,
+                            .steps = kTaps,
+                            .a_row_step = width,
+                            .a_step = width,
+                            .b_step = 1,
+                            .sum_step = 1};
+  for ([[maybe_unused]] auto iteration : state) kernel(slide);
+  const auto outputs = static_cast<double>(kRows * width);
+  SetRates(state, 2 * kTaps * kTaps * outputs, 4 * (kTaps + 1) * outputs);
+}
+
+// One pass over a patch of 64 channels.
+void Transform(benchmark::State& state, void (*transform)(const cpu::Lines&),
+               int64_t inputs, int64_t outputs) {
+  constexpr int64_t kLines = 6;
+  constexpr int64_t kWords = 64;
+  const Memory memory;
+  std::vector<cpu::Word*> runs;
+  for (const int64_t offset : Multiples(kLines * (inputs + outputs), kWords))
+    runs.push_back(memory.words() + offset);
+  const cpu::Lines lines = {
+      runs.data(), inputs, 1, 0,      &runs[kLines * inputs],
+      outputs,     1,      0, kLines, kWords};
+  for ([[maybe_unused]] auto iteration : state) transform(lines);
+  SetRates(state, 0, static_cast<double>(4 * kWords * runs.size()));
 }
 
 enum class Move : uint8_t { kCopy, kPack, kStore };
@@ -114,16 +156,30 @@ void Register(std::string_view name) {
   if (!internal::CheckCpuRuns(target).ok()) return;
   const cpu::KernelSet& kernels = internal::KernelsFor(target);
   for (const cpu::Tile& tile : kernels.tiles) {
-    for (const auto& [type, multiply] : {std::pair("fp32", tile.multiply_fp32),
-                                         {"int32", tile.multiply_int32}}) {
-      for (const bool across : {false, true}) {
-        benchmark::RegisterBenchmark(
-            absl::StrFormat("multiply%s_%s_%dx%d_%s",
-                            across ? "_across_groups" : "", type, tile.rows,
-                            tile.columns, name),
-            Multiply, multiply, tile.columns, across);
-      }
-    }
+    const auto add = [&](std::string_view operation, auto function,
+                         auto kernel) {
+      benchmark::RegisterBenchmark(
+          absl::StrFormat("%s_%dx%d_%s", operation, tile.rows, tile.columns,
+                          name),
+          function, kernel, tile.columns);
+    };
+    add("multiply_fp32", Multiply, tile.multiply_fp32);
+    add("multiply_int32", Multiply, tile.multiply_int32);
+    add("slide_fp32", Slide, tile.slide_fp32);
+    add("slide_int32", Slide, tile.slide_int32);
+  }
+  for (const cpu::Transforms& t : kernels.transforms) {
+    const int32_t outputs = t.point_count + 1 - t.tap_count;
+    const auto add = [&](std::string_view what, auto kernel, int64_t from,
+                         int64_t to) {
+      benchmark::RegisterBenchmark(
+          absl::StrFormat("transform_%s_f%dx%d_%s", what, outputs, t.tap_count,
+                          name),
+          Transform, kernel, from, to);
+    };
+    add("inputs", t.inputs, t.point_count, t.point_count);
+    add("taps", t.taps, t.tap_count, t.point_count);
+    add("outputs", t.outputs, t.point_count, outputs);
   }
   for (const auto& [type, element] : {std::pair("fp32", Element::kFp32),
                                       {"fp16", Element::kFp16},

@@ -1,5 +1,6 @@
 #include "bench/layer.h"
 
+#include <cstddef>
 #include <utility>
 
 #include "absl/status/status.h"
@@ -7,6 +8,7 @@
 #include "bench/command.h"
 #include "bench/memory_limit.h"
 #include "kiln/kiln.h"
+#include "tests/reference/guarded_buffer.h"
 #include "tests/reference/operands.h"
 
 namespace kiln::bench {
@@ -22,6 +24,19 @@ absl::StatusOr<Layer> Layer::Create(const Command& command,
   auto context = CpuContext::Create(static_cast<int>(command.flags.threads));
   if (!context.ok()) return context.status();
   return Layer{*plan, *std::move(operands), *std::move(context)};
+}
+
+absl::Status Layer::PrepareWeights() {
+  const absl::StatusOr<size_t> size = CpuContext::PreparedWeightsSize(plan);
+  if (!size.ok()) return size.status();
+  auto buffer =
+      reference::GuardedBuffer::Create(*size, reference::Guard::kNone);
+  if (!buffer.ok()) return buffer.status();
+  prepared = *std::move(buffer);
+  const absl::StatusOr<PreparedWeights> weights = context.PrepareWeights(
+      plan, operands.bytes(reference::kW).data(), prepared->data(), *size);
+  if (weights.ok()) buffers = operands.BuffersWith(*weights);
+  return weights.status();
 }
 
 }  // namespace kiln::bench

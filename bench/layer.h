@@ -1,10 +1,13 @@
 #ifndef KILN_BENCH_LAYER_H_
 #define KILN_BENCH_LAYER_H_
 
+#include <optional>
+
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "bench/command.h"
 #include "kiln/kiln.h"
+#include "tests/reference/guarded_buffer.h"
 #include "tests/reference/operands.h"
 
 namespace kiln::bench {
@@ -15,12 +18,17 @@ struct Layer {
                                       const Convolution& convolution);
 
   absl::Status Run() {
-    return context.Run(plan, operands.buffers(), operands.workspace());
+    return context.Run(plan, buffers, operands.workspace());
   }
+
+  // For the runs that follow.
+  absl::Status PrepareWeights();
 
   Plan plan;
   reference::Operands operands;
   CpuContext context;
+  Buffers buffers = operands.buffers();
+  std::optional<reference::GuardedBuffer> prepared = {};
 };
 
 }  // namespace kiln::bench

@@ -140,13 +140,16 @@ OneDnnRun Prepare(const Convolution& convolution,
   }
   steps.push_back(convolve);
   steps.insert(steps.end(), after.begin(), after.end());
-  const auto run = [engine, steps, stream = dnnl::stream(engine)]() mutable {
-    for (const auto& [primitive, arguments] : steps) {
-      primitive.execute(stream, arguments);
-    }
-    stream.wait();
+  const auto runner = [&](const std::vector<Step>& list) {
+    return [engine, list, stream = dnnl::stream(engine)]() mutable {
+      for (const auto& [primitive, arguments] : list) {
+        primitive.execute(stream, arguments);
+      }
+      stream.wait();
+    };
   };
-  return {run, absl::StrContains(chosen.impl_info_str(), "ref:")};
+  return {runner(steps), runner({convolve}),
+          absl::StrContains(chosen.impl_info_str(), "ref:")};
 }
 
 }  // namespace

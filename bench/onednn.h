@@ -18,6 +18,8 @@ enum class Reorder : uint8_t { kNothing, kWeights, kEverything };
 struct OneDnnRun {
   // From the operands' inputs to their output, reorders included.
   std::function<void()> run;
+  // The same without them, on what the last `run` left in oneDNN's layouts.
+  std::function<void()> convolve;
   // Whether oneDNN fell back to its scalar loops, which can take many minutes.
   bool is_fallback;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <limits>
 #include <optional>
 #include <string>
@@ -84,6 +85,25 @@ class Bidding {
       return JudgeText(best.choice, policy_.config, Source::kForced);
     }
     return FromRecord(best).value_or(best);
+  }
+
+  void AddCandidates(const Solver& solver,
+                     std::vector<Choice>& candidates) const {
+    const Offer offer = Ask(solver);
+    if (offer.refusal.has_value()) return;
+    const auto first = std::ssize(candidates);
+    candidates.push_back(offer.choice);
+    const auto add = [&](const Config& config) {
+      const Offer other =
+          JudgeText({&solver, config}, policy_.config, Source::kForced);
+      if (!other.refusal.has_value() &&
+          std::ranges::count(candidates.begin() + first, candidates.end(),
+                             other.choice.config, &Choice::config) == 0) {
+        candidates.push_back(other.choice);
+      }
+    };
+    solver.ForEachConfig(request_, add);
+    solver.ForEachExtraConfig(request_, add);
   }
 
  private:
@@ -235,6 +255,18 @@ std::vector<Offer> ListOffers(const Catalog& catalog, const Problem& problem,
     }
   }
   return offers;
+}
+
+std::vector<Choice> ListCandidates(const Catalog& catalog,
+                                   const Problem& problem, const Target& target,
+                                   const Policy& policy) {
+  const Bidding bidding(catalog, problem, target, policy);
+  std::vector<Choice> candidates;
+  for (const Solver* solver : catalog.solvers) {
+    if (IsAsked(*solver, target, policy))
+      bidding.AddCandidates(*solver, candidates);
+  }
+  return candidates;
 }
 
 std::string Describe(const Refusal& refusal) {

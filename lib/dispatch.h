@@ -65,6 +65,12 @@ absl::StatusOr<Choice> Dispatch(const Catalog& catalog, const Problem& problem,
 std::vector<Offer> ListOffers(const Catalog& catalog, const Problem& problem,
                               const Target& target, const Policy& policy);
 
+// Each configuration of those solvers that passes the limits and the policy,
+// once, for the tuner to time. Every solver that has an offer is among them.
+std::vector<Choice> ListCandidates(const Catalog& catalog,
+                                   const Problem& problem, const Target& target,
+                                   const Policy& policy);
+
 std::string Describe(const Refusal& refusal);
 std::string_view Name(Source source);
 

@@ -80,6 +80,11 @@ class Solver {
       const Request& request,
       absl::FunctionRef<void(const Config&)> visit) const = 0;
 
+  // Lists further ones for the tuner, which has time to try more.
+  virtual void ForEachExtraConfig(
+      const Request& /*request*/,
+      absl::FunctionRef<void(const Config&)> /*visit*/) const {}
+
   // The configuration that a record of MIOpen's suggests, if any.
   virtual std::optional<Config> Import(const Request& /*request*/,
                                        const tables::Table& /*table*/,

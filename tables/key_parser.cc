@@ -202,6 +202,22 @@ absl::StatusOr<Key> ParsePerfDbKey(std::string_view text) {
   return key;
 }
 
+std::string FormatPerfDbKey(const Key& key) {
+  constexpr const char* kLayouts[][3] = {{"NCHW", "NHWC", "CHWN"},
+                                         {"NCDHW", "NDHWC", "CDHWN"}};
+  constexpr const char* kTypes[] = {"FP32", "FP16", "BF16", "INT8INT8INT32"};
+  constexpr const char* kDirections[] = {"F", "B", "W"};
+  std::string text;
+  ForEachNumber(key, [&](std::string_view, int32_t value) {
+    absl::StrAppend(&text, value, "x");
+  });
+  return absl::StrCat(
+      text,
+      kLayouts[key.spatial_rank == 3 ? 1 : 0][static_cast<size_t>(key.layout)],
+      "x", kTypes[static_cast<size_t>(key.type)], "x",
+      kDirections[static_cast<size_t>(key.direction)]);
+}
+
 absl::StatusOr<FindDbKey> ParseFindDbKey(std::string_view text) {
   FieldReader reader(text, '-');
   const int32_t rank =

@@ -7,6 +7,7 @@
 #define KILN_TABLES_KEY_PARSER_H_
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "absl/status/statusor.h"
@@ -15,6 +16,8 @@
 namespace kiln::tables {
 
 absl::StatusOr<Key> ParsePerfDbKey(std::string_view text);
+
+std::string FormatPerfDbKey(const Key& key);
 
 // A find-db key says what a perf-db key does, and also the following.
 struct FindDbKey {

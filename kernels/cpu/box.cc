@@ -60,6 +60,15 @@ AxisOrder MemoryOrder(const Digits& strides) {
   return order;
 }
 
+Digits Pitches(const Digits& sizes, const AxisOrder& order) {
+  Digits pitches;
+  int64_t pitch = 1;
+  for (size_t rank = kAxes; rank-- > 0; pitch *= sizes[order[rank]]) {
+    pitches[order[rank]] = pitch;
+  }
+  return pitches;
+}
+
 void ListOffsets(const Box& box, const AxisOrder& order, const Digits& strides,
                  int64_t* offsets) {
   offsets[0] = 0;

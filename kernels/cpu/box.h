@@ -48,6 +48,9 @@ using AxisOrder = std::array<uint8_t, kAxes>;
 // The order in which a tensor with these strides lies in memory.
 AxisOrder MemoryOrder(const Digits& strides);
 
+// The strides of a dense box whose axes lie in `order`.
+Digits Pitches(const Digits& sizes, const AxisOrder& order);
+
 // Writes the dot product of `strides` with each index of `box`, taking the
 // indexes in `order`.
 void ListOffsets(const Box& box, const AxisOrder& order, const Digits& strides,

@@ -8,6 +8,7 @@
 
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
+#include "kernels/cpu/direct.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kernels/cpu/output.h"
 #include "kernels/cpu/patch.h"
@@ -26,9 +27,10 @@ constexpr int64_t kStripRows = kMaxOutputLines;
 // `axis`. An odd size makes the two overlap by one, where B's second element is
 // then 0.
 struct Words {
-  Words(Element element, const Box& block)
+  // The direct sum leaves taps out, and so pairs each with a 0.
+  Words(Element element, const Box& block, bool is_direct)
       : low(block), is_paired(element == Element::kInt8) {
-    if (!is_paired) return;
+    if (!is_paired || is_direct) return;
     // The longest axis wastes least. A patch's layout depends on its sizes
     // alone.
     axis = std::ranges::max_element(block.size) - block.size.begin();
@@ -118,37 +120,51 @@ class TaskRunner {
 
   void Run() {
     const auto [first, end] = slice_;
-    // With a single block of depth, no sum outlives its strip.
+    const bool is_direct = correlation_.a_column_stride != 0;
+    // With a single block of depth, no sum outlives its strip or its block.
     const bool keeps_sums = end - first > 1;
-    const Panels sums = MakePanels(
-        scratch_.sums.data(), keeps_sums ? Volume(task_.rows.size) : kStripRows,
-        blocking_.tile->columns);
+    const Panels sums = MakePanels(scratch_.sums.data(),
+                                   keeps_sums  ? Volume(task_.rows.size)
+                                   : is_direct ? Volume(row_blocks_.part())
+                                               : kStripRows,
+                                   blocking_.tile->columns);
 
     // An empty sum takes one pass too, which stores the zeros.
     for (int64_t block = first; block < std::max(end, first + 1); ++block) {
       const Words depth(operands_.input,
-                        block < end ? depth_blocks_[block] : Box{});
-      Product product = {.a = scratch_.patch.data(),
-                         .row_offsets = nullptr,
-                         .depth_offsets = scratch_.depth_offsets.data(),
-                         .b = PanelsOfB(block, depth),
-                         .sums = sums,
-                         .rows = 0,
-                         .columns = task_.columns,
-                         .depth = Volume(depth.low.size),
-                         .accumulate = block > first,
-                         .a_has_columns = correlation_.a_column_stride != 0,
-                         .lookahead = nullptr};
+                        block < end ? depth_blocks_[block] : Box{}, is_direct);
+      Pass pass = {depth,      PanelsOfB(block, depth), sums,
+                   keeps_sums, block > first,           block + 1 >= end};
       for (int64_t number = 0; number < row_blocks_.count(); ++number) {
+        const Box rows = row_blocks_[number];
         LookAhead(number, block);
-        product.lookahead = scratch_.lookahead.Queue(product.depth);
-        MultiplyBlock(row_blocks_[number], depth, keeps_sums, block + 1 >= end,
-                      product);
+        if (pass.stores) {
+          ListOffsets(rows, row_order_, correlation_.c_strides,
+                      scratch_.c_row_offsets.data());
+        }
+        if (is_direct) {
+          SumBlock(rows, pass);
+        } else {
+          MultiplyBlock(rows, pass);
+        }
+        if (keeps_sums) pass.sums.words += Volume(rows.size) * sums.width;
       }
     }
   }
 
  private:
+  // One block of depth, on its way through the task's rows.
+  struct Pass {
+    const Words& depth;
+    Panels b;
+    Panels sums;  // Of the block of rows that is next.
+    bool keeps_sums;
+    bool accumulates;
+    bool stores;
+  };
+
+  bool IsFp32() const { return SumOf(operands_.input) == Element::kFp32; }
+
   int64_t BlockRows() const {
     if (correlation_.a_column_stride == 0) return blocking_.rows;
     return std::min(
@@ -202,6 +218,7 @@ class TaskRunner {
   }
 
   Patch LoadA(const Box& rows, const Words& depth) const {
+    if (Volume(depth.low.size) == 0) return {scratch_.patch.data(), {}, {}};
     const auto load = [&](const Box& box, Word* buffer) {
       return LoadPatch(kernels_, correlation_, operands_.input, a_, rows, box,
                        task_.columns, buffer);
@@ -215,38 +232,59 @@ class TaskRunner {
     return patch;
   }
 
-  // Leaves `product.sums` at the next block's sums.
-  void MultiplyBlock(const Box& rows, const Words& depth, bool keeps_sums,
-                     bool stores, Product& product) {
-    Patch patch = {product.a, {}, {}};
-    if (product.depth > 0) {
-      patch = LoadA(rows, depth);
-      ListOffsets({.size = depth.low.size}, depth_order_, patch.depth_strides,
+  void StoreStrip(const Panels& sums, int64_t first, int64_t rows) const {
+    WriteOutput(kernels_, sums,
+                {&scratch_.c_row_offsets[first], rows, task_.columns,
+                 correlation_.c_column_stride},
+                output_, scratch_.output);
+  }
+
+  void MultiplyBlock(const Box& rows, const Pass& pass) const {
+    const Patch patch = LoadA(rows, pass.depth);
+    const Digits& depth = pass.depth.low.size;
+    if (Volume(depth) > 0) {
+      ListOffsets({.size = depth}, depth_order_, patch.depth_strides,
                   scratch_.depth_offsets.data());
     }
-    product.a = patch.first;
     ListOffsets({.size = rows.size}, row_order_, patch.row_strides,
                 scratch_.a_row_offsets.data());
-    if (stores) {
-      ListOffsets(rows, row_order_, correlation_.c_strides,
-                  scratch_.c_row_offsets.data());
-    }
-
-    const auto multiply = SumOf(operands_.input) == Element::kFp32
-                              ? blocking_.tile->multiply_fp32
-                              : blocking_.tile->multiply_int32;
+    Product product = {.a = patch.first,
+                       .row_offsets = nullptr,
+                       .depth_offsets = scratch_.depth_offsets.data(),
+                       .b = pass.b,
+                       .sums = pass.sums,
+                       .rows = 0,
+                       .columns = task_.columns,
+                       .depth = Volume(depth),
+                       .accumulate = pass.accumulates,
+                       .lookahead = scratch_.lookahead.Queue(Volume(depth))};
+    const Tile& tile = *blocking_.tile;
     const int64_t count = Volume(rows.size);
     for (int64_t row = 0; row < count; row += kStripRows) {
       product.rows = std::min(kStripRows, count - row);
       product.row_offsets = &scratch_.a_row_offsets[row];
-      multiply(product);
-      if (stores) {
-        WriteOutput(kernels_, product.sums,
-                    {&scratch_.c_row_offsets[row], product.rows, task_.columns,
-                     correlation_.c_column_stride},
-                    output_, scratch_.output);
-      }
-      if (keeps_sums) product.sums.words += product.rows * product.sums.width;
+      (IsFp32() ? tile.multiply_fp32 : tile.multiply_int32)(product);
+      if (pass.stores) StoreStrip(product.sums, row, product.rows);
+      if (pass.keeps_sums)
+        product.sums.words += product.rows * product.sums.width;
+    }
+  }
+
+  void SumBlock(const Box& rows, const Pass& pass) const {
+    const Box& depth = pass.depth.low;
+    SumDirectly(
+        IsFp32() ? blocking_.tile->slide_fp32 : blocking_.tile->slide_int32,
+        correlation_,
+        {rows, depth, LoadA(rows, pass.depth),
+         Pitches(depth.size, depth_order_), Pitches(rows.size, row_order_)},
+        {pass.b, pass.sums, task_.columns, pass.accumulates,
+         scratch_.lookahead.Queue(Slide::kMostFetches)},
+        scratch_.runs);
+    const int64_t count = Volume(rows.size);
+    Panels sums = pass.sums;
+    for (int64_t row = 0; pass.stores && row < count; row += kStripRows) {
+      sums.words = pass.sums.words + row * sums.width;
+      StoreStrip(sums, row, std::min(kStripRows, count - row));
     }
   }
 
@@ -278,7 +316,8 @@ void PrepareBlock(const KernelSet& kernels, const Correlation& correlation,
                   const Blocking& blocking, const Operands& operands,
                   int64_t block, IgemmScratch& scratch) {
   PackB(kernels, correlation, operands.input, operands.b,
-        Words(operands.input, DepthBlocks(correlation, blocking.depth)[block]),
+        Words(operands.input, DepthBlocks(correlation, blocking.depth)[block],
+              correlation.a_column_stride != 0),
         correlation.columns,
         PreparedBlock(correlation, blocking, operands.prepared, block),
         scratch);

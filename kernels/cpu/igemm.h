@@ -55,6 +55,7 @@ struct IgemmScratch {
   std::array<int64_t, kMaxBlockDepth> digits;
   std::array<int64_t, kMaxBlockRows> a_row_offsets;
   std::array<int64_t, kMaxBlockRows> c_row_offsets;
+  std::array<Slide::Run, kMaxBlockDepth> runs;
   OutputScratch output;
   Lookahead lookahead;
 };

@@ -15,6 +15,7 @@
 #include "kernels/cpu/move.h"
 #include "kernels/cpu/multiply.h"
 #include "kernels/cpu/simd.h"
+#include "kernels/cpu/slide.h"
 #include "kernels/cpu/tile_shapes.h"
 #include "kernels/cpu/transform.h"
 
@@ -22,9 +23,12 @@ namespace kiln::cpu::HWY_NAMESPACE {
 
 template <typename Simd, TileShape kShape>
 inline constexpr Tile kTile = {
-    kShape.rows, kShape.vectors* Simd::kLanes,
+    kShape.rows,
+    kShape.vectors* Simd::kLanes,
     Multiplier<Simd, float, kShape.rows, kShape.vectors>::Multiply,
-    Multiplier<Simd, int32_t, kShape.rows, kShape.vectors>::Multiply};
+    Multiplier<Simd, int32_t, kShape.rows, kShape.vectors>::Multiply,
+    Slider<Simd, float, kShape.vectors>::Run,
+    Slider<Simd, int32_t, kShape.vectors>::Run};
 
 template <typename Simd, auto kShapes>
 inline constexpr std::array kTiles =

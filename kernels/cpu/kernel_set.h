@@ -76,7 +76,7 @@ struct LineQueue {
 };
 
 // sums(i, j) = [sums(i, j) +] sum over k of a(i, k) * b(k, j), where a(i, k) is
-// a[row_offsets[i] + depth_offsets[k]], or with `a_has_columns` lies j further.
+// a[row_offsets[i] + depth_offsets[k]].
 //
 // The sum over k starts from zero and takes k in order, whatever the tile or
 // the vector width. Both panel widths are the tile's. Their columns are read
@@ -94,8 +94,38 @@ struct Product {
   int64_t columns;
   int64_t depth;
   bool accumulate;
-  bool a_has_columns;
   LineQueue* lookahead;  // Each step of each tile takes a line from it.
+};
+
+// The same where each column has an A of its own, for a line of rows:
+//
+//   sums(i * sum_step, j) = [sums +] sum over the runs, and over k < steps, of
+//       a[a_first + a_offset + i * a_row_step + k * a_step + j] *
+//       b(b_first + b_line + k * b_step, j)
+struct Slide {
+  // Each tile takes up to this many lines from the lookahead.
+  static constexpr int64_t kMostFetches = 24;
+
+  struct Run {
+    int64_t a_offset;
+    int64_t b_line;
+  };
+
+  Panels b;
+  Panels sums;
+  int64_t columns;
+  bool accumulate;
+  LineQueue* lookahead;
+  const Word* a = nullptr;
+  std::span<const Run> runs = {};
+  int64_t rows = 0;
+  int64_t steps = 0;
+  int64_t a_first = 0;
+  int64_t a_row_step = 0;
+  int64_t a_step = 0;
+  int64_t b_first = 0;
+  int64_t b_step = 0;
+  int64_t sum_step = 0;
 };
 
 // A register tile.
@@ -104,6 +134,9 @@ struct Tile {
   int32_t columns;
   void (*multiply_fp32)(const Product&);
   void (*multiply_int32)(const Product&);
+  // For panels of its width.
+  void (*slide_fp32)(const Slide&);
+  void (*slide_int32)(const Slide&);
 };
 
 // Moves between tensors of one element type and words. These touch exactly the

@@ -11,38 +11,42 @@
 
 namespace kiln::cpu {
 
-// Sorts the lines of a Scatter into those that can be transposed four at a
-// time, because they are neighbours in the tensor, and the rest.
+// Sorts the lines of a Scatter into those that can be transposed a vector or
+// four at a time, because they are neighbours in the tensor, and the rest.
 class LineGroups {
  public:
-  explicit LineGroups(const Scatter& scatter) {
+  LineGroups(const Scatter& scatter, int64_t lanes) {
     const int64_t* const offsets = scatter.line_offsets;
     for (int64_t begin = 0, end = 1; begin < scatter.lines; begin = end++) {
       while (end < scatter.lines && offsets[end] == offsets[end - 1] + 1) ++end;
-      for (int64_t line = begin; line < end;) {
-        if (end - begin >= 4) {
-          quads_[quad_count_++] = static_cast<int16_t>(std::min(line, end - 4));
-          line += 4;
-        } else {
-          singles_[single_count_++] = static_cast<int16_t>(line++);
-        }
+      int64_t line = begin;
+      for (; line + lanes <= end; line += lanes) vectors_.Add(line);
+      if (end - begin < 4) {
+        for (; line < end; ++line) singles_.Add(line);
       }
+      for (; line < end; line += 4) quads_.Add(std::min(line, end - 4));
     }
   }
 
-  // The first line of each four. The last four of a run may overlap others.
-  std::span<const int16_t> quads() const {
-    return {quads_.data(), quad_count_};
-  }
-  std::span<const int16_t> singles() const {
-    return {singles_.data(), single_count_};
-  }
+  // The first line of each. The last four of a run may overlap others.
+  std::span<const int16_t> vectors() const { return vectors_.all(); }
+  std::span<const int16_t> quads() const { return quads_.all(); }
+  std::span<const int16_t> singles() const { return singles_.all(); }
 
  private:
-  std::array<int16_t, kMaxScatterLines> quads_;
-  std::array<int16_t, kMaxScatterLines> singles_;
-  size_t quad_count_ = 0;
-  size_t single_count_ = 0;
+  class List {
+   public:
+    void Add(int64_t line) { lines_[count_++] = static_cast<int16_t>(line); }
+    std::span<const int16_t> all() const { return {lines_.data(), count_}; }
+
+   private:
+    std::array<int16_t, kMaxScatterLines> lines_;
+    size_t count_ = 0;
+  };
+
+  List vectors_;
+  List quads_;
+  List singles_;
 };
 
 }  // namespace kiln::cpu

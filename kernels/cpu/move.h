@@ -27,7 +27,8 @@ class Mover {
                    Word* to) {
     const auto [outer, middle, inner] = loops;
     const bool transposes = inner.from_stride == 1 && middle.to_stride == 1 &&
-                            inner.count >= 4 && middle.count >= kLanes;
+                            std::min(inner.count, middle.count) >= 4 &&
+                            std::max(inner.count, middle.count) >= kLanes;
     for (int64_t i = 0; i < outer.count; ++i) {
       const T* const source =
           static_cast<const T*>(from) + i * outer.from_stride;
@@ -153,9 +154,51 @@ class Mover {
     }
   }
 
+  // The other way round: a vector of such lines, by four columns. It takes
+  // whole cache lines of the tensor, where a quad would leave 16 of them open,
+  // perhaps all in one set of L1.
+  template <typename Tensor>
+  static HWY_INLINE void ExchangeVector(Tensor* tensor, int64_t stride,
+                                        Wide* words, int64_t width) {
+    std::array<Vector, 4> v;
+    HWY_UNROLL(4)
+    for (int i = 0; i < 4; ++i) {
+      v[i] = std::is_const_v<Tensor>
+                 ? Simd::Load(tensor + i * stride)
+                 : Simd::LoadQuads(words + i * width, 4 * width);
+    }
+    Simd::TransposeQuads(v);
+    HWY_UNROLL(4)
+    for (int i = 0; i < 4; ++i) {
+      if constexpr (std::is_const_v<Tensor>) {
+        Simd::StoreQuads(v[i], words + i * width, 4 * width);
+      } else {
+        Simd::Round(v[i], tensor + i * stride);
+      }
+    }
+  }
+
+  // Whether a vector's worth of columns would crowd into few of L1's sets.
+  static HWY_INLINE bool Crowds(int64_t stride) {
+    return stride * sizeof(T) % 2048 == 0;
+  }
+
   // `lines` is contiguous in the source, and `columns` in the target.
   static HWY_INLINE void Transpose(const T* from, CopyLoop columns,
                                    CopyLoop lines, Wide* to) {
+    if (lines.count >= kLanes &&
+        (Crowds(columns.from_stride) || columns.count < kLanes)) {
+      for (int64_t next = 0; next < columns.count; next += 4) {
+        const int64_t column = std::min(next, columns.count - 4);
+        for (int64_t i = 0; i < lines.count; i += kLanes) {
+          const int64_t line = std::min(i, lines.count - kLanes);
+          ExchangeVector(from + column * columns.from_stride + line,
+                         columns.from_stride,
+                         to + line * lines.to_stride + column, lines.to_stride);
+        }
+      }
+      return;
+    }
     for (int64_t next = 0; next < columns.count; next += kLanes) {
       const int64_t column = std::min(next, columns.count - kLanes);
       for (int64_t i = 0; i < lines.count; i += 4) {
@@ -184,25 +227,40 @@ class Mover {
       }
       return;
     }
-    const LineGroups groups(scatter);
+    // Quads are quicker to load, if they can be.
+    const bool wants_vectors =
+        !std::is_const_v<Tensor> || Crowds(stride) || columns % kLanes >= 4;
+    const LineGroups groups(
+        scatter, wants_vectors && columns >= 4 ? kLanes : kMaxScatterLines + 1);
     for (int64_t column = 0; column < columns; column += kLanes) {
       Tensor* const start = tensor + column * stride;
       Wide* const words = Column(panels, column);
-      if (columns - column < kLanes) {
-        for (int64_t line = 0; line < lines; ++line) {
-          ExchangeLine(start + offsets[line], stride, columns - column,
-                       words + line * panels.width);
+      const int64_t count = std::min(kLanes, columns - column);
+      const auto one_by_one = [&](int64_t line, int64_t from, int64_t height) {
+        for (int64_t i = line; i < line + height; ++i) {
+          ExchangeLine(start + offsets[i] + from * stride, stride, count - from,
+                       words + i * panels.width + from);
         }
-        return;
+      };
+      for (int64_t i = 0; i + 4 <= count; i += 4) {
+        for (const int64_t line : groups.vectors()) {
+          ExchangeVector(start + offsets[line] + i * stride, stride,
+                         words + line * panels.width + i, panels.width);
+        }
+      }
+      if (count % 4 != 0) {
+        for (const int64_t line : groups.vectors())
+          one_by_one(line, count / 4 * 4, kLanes);
       }
       for (const int64_t line : groups.quads()) {
-        ExchangeQuad(start + offsets[line], stride, words + line * panels.width,
-                     panels.width);
+        if (count < kLanes) {
+          one_by_one(line, 0, 4);
+        } else {
+          ExchangeQuad(start + offsets[line], stride,
+                       words + line * panels.width, panels.width);
+        }
       }
-      for (const int64_t line : groups.singles()) {
-        ExchangeLine(start + offsets[line], stride, kLanes,
-                     words + line * panels.width);
-      }
+      for (const int64_t line : groups.singles()) one_by_one(line, 0, 1);
     }
   }
 };

@@ -20,9 +20,13 @@ namespace kiln::cpu::HWY_NAMESPACE {
 template <typename Simd, typename T, int kMaxRows, int kMaxVectors>
 class Multiplier {
  public:
+  // A row tile of A stays in L1 while all of B's panels stream past from L2.
   static void Multiply(const Product& product) {
-    if (product.a_has_columns) return MultiplyAll<true>(product);
-    MultiplyAll<false>(product);
+    for (int64_t row = 0; row < product.rows; row += kMaxRows) {
+      for (int64_t panel = 0; panel * kWidth < product.columns; ++panel) {
+        MultiplyFitted<kMaxRows, kMaxVectors>(product, row, panel);
+      }
+    }
   }
 
  private:
@@ -30,35 +34,23 @@ class Multiplier {
   static constexpr int64_t kLanes = Simd::kLanes;
   static constexpr int64_t kWidth = kMaxVectors * kLanes;
 
-  // A row tile of A stays in L1 while all of B's panels stream past from L2.
-  template <bool kHasColumns>
-  static HWY_INLINE void MultiplyAll(const Product& product) {
-    for (int64_t row = 0; row < product.rows; row += kMaxRows) {
-      for (int64_t panel = 0; panel * kWidth < product.columns; ++panel) {
-        MultiplyFitted<kHasColumns, kMaxRows, kMaxVectors>(product, row, panel);
-      }
-    }
-  }
-
-  template <bool kHasColumns, int kRows, int kVectors>
+  template <int kRows, int kVectors>
   static HWY_INLINE void MultiplyFitted(const Product& product, int64_t row,
                                         int64_t panel) {
     if constexpr (kRows > 1 && kVectors == kMaxVectors) {
       if (product.rows - row < kRows) {
-        return MultiplyFitted<kHasColumns, kRows - 1, kVectors>(product, row,
-                                                                panel);
+        return MultiplyFitted<kRows - 1, kVectors>(product, row, panel);
       }
     }
     if constexpr (kVectors > 1) {
       if (product.columns - panel * kWidth <= (kVectors - 1) * kLanes) {
-        return MultiplyFitted<kHasColumns, kRows, kVectors - 1>(product, row,
-                                                                panel);
+        return MultiplyFitted<kRows, kVectors - 1>(product, row, panel);
       }
     }
-    MultiplyTile<kHasColumns, kRows, kVectors>(product, row, panel);
+    MultiplyTile<kRows, kVectors>(product, row, panel);
   }
 
-  template <bool kHasColumns, int kRows, int kVectors>
+  template <int kRows, int kVectors>
   static HWY_NOINLINE void MultiplyTile(const Product& product, int64_t row,
                                         int64_t panel) {
     const T* b =
@@ -74,8 +66,8 @@ class Multiplier {
     std::array<std::array<Vector, kVectors>, kRows> sums;
     HWY_UNROLL(8)
     for (int i = 0; i < kRows; ++i) {
-      a[i] = reinterpret_cast<const T*>(product.a) +
-             product.row_offsets[row + i] + (kHasColumns ? panel * kWidth : 0);
+      a[i] =
+          reinterpret_cast<const T*>(product.a) + product.row_offsets[row + i];
       HWY_UNROLL(4)
       for (Vector& sum : sums[i]) sum = Simd::Broadcast(T{0});
     }
@@ -93,12 +85,9 @@ class Multiplier {
       for (int j = 0; j < kVectors; ++j) line[j] = Simd::Load(b + j * kLanes);
       HWY_UNROLL(8)
       for (int i = 0; i < kRows; ++i) {
-        const T* const from = a[i] + offset;
-        const Vector shared = Simd::Broadcast(*from);
+        const Vector factor = Simd::Broadcast(a[i][offset]);
         HWY_UNROLL(4)
         for (int j = 0; j < kVectors; ++j) {
-          const Vector factor =
-              kHasColumns ? Simd::Load(from + j * kLanes) : shared;
           sums[i][j] = Simd::MulAdd(factor, line[j], sums[i][j]);
           Simd::KeepInRegister(sums[i][j]);
         }

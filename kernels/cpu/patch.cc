@@ -101,6 +101,27 @@ std::optional<Patch> PointIntoTensor(const Correlation& correlation,
   return patch;
 }
 
+// Fails if an offset in the padding might overflow.
+std::optional<Patch> PointAtColumns(const Correlation& c, const Word* a,
+                                    const Box& rows, const Box& depth) {
+  Patch patch = {a, {}, {}};
+  for (size_t i = 0; i < kAxes; ++i) {
+    const int64_t first = c.origin[i] + rows.begin[i] * c.row_step[i] +
+                          depth.begin[i] * c.depth_step[i];
+    const __int128_t reach =
+        std::abs(first) + __int128_t{rows.size[i]} * c.row_step[i] +
+        __int128_t{depth.size[i]} * std::abs(c.depth_step[i]);
+    if (reach >= int64_t{1} << 58 || reach * c.a_strides[i] >= int64_t{1}
+                                                                   << 58) {
+      return std::nullopt;
+    }
+    patch.origin += first * c.a_strides[i];
+    patch.row_strides[i] = c.row_step[i] * c.a_strides[i];
+    patch.depth_strides[i] = c.depth_step[i] * c.a_strides[i];
+  }
+  return patch;
+}
+
 // Copies what lies inside the tensor of each combination of segments.
 void CopySegments(const Movers& movers, const Correlation& correlation,
                   const PatchAxes& axes, const AxisOrder& order,
@@ -203,6 +224,12 @@ Patch LoadPatch(const KernelSet& kernels, const Correlation& correlation,
                 const Box& depth, int64_t columns, Word* buffer) {
   const bool has_columns = correlation.a_column_stride != 0;
   if (!has_columns) columns = 1;
+  if (element == Element::kFp32 && correlation.a_column_stride == 1 &&
+      columns % kernels.lanes == 0) {
+    const std::optional<Patch> in_place =
+        PointAtColumns(correlation, static_cast<const Word*>(a), rows, depth);
+    if (in_place.has_value()) return *in_place;
+  }
   PatchAxes axes;
   for (size_t i = 0; i < kAxes; ++i) {
     axes[i] = LayOutAxis(correlation, rows, depth, i);
@@ -218,14 +245,15 @@ Patch LoadPatch(const KernelSet& kernels, const Correlation& correlation,
   Digits pitches = {};
   int64_t words = has_columns ? RoundUp(columns, kernels.lanes) : 1;
   const bool has_zeros =
-      words > columns || std::ranges::any_of(axes, &PatchAxis::reaches_padding);
+      has_columns ? words > columns
+                  : std::ranges::any_of(axes, &PatchAxis::reaches_padding);
   for (size_t rank = kAxes; rank-- > 0;) {
     const size_t i = order[rank];
     const int64_t positions = axes[i].segments * axes[i].length;
     if (positions == 1) continue;
     // A pitch of an even number of cache lines would use only some of L1's
     // sets.
-    if (words >= 64 && words % 32 == 0) words += 16;
+    if (words >= (has_columns ? 512 : 64) && words % 32 == 0) words += 16;
     pitches[i] = words;
     patch.first += axes[i].first_position * words;
     patch.row_strides[i] = axes[i].row_move * words;

@@ -26,18 +26,19 @@ constexpr int64_t MaxPatchWords(int64_t rows, int64_t depth, int64_t columns) {
   return 2 * rows * depth * columns;
 }
 
-// A[row, depth] is first[row . row_strides + depth . depth_strides], with the
-// digits counted from the beginning of their boxes.
+// A[row, depth] is first[origin + row . row_strides + depth . depth_strides],
+// with the digits counted from the beginning of their boxes.
 struct Patch {
   const Word* first;
   Digits row_strides;
   Digits depth_strides;
-  int64_t words = 0;  // Of the copy, if there is one.
+  int64_t origin = 0;  // Only if A has columns.
+  int64_t words = 0;   // Of the copy, if there is one.
 };
 
 // Copies the patch to `buffer`, or points into `a` where a copy gains nothing.
 // If A has columns, the first `columns` become the patch's fastest axis, filled
-// up with zeros to whole vectors.
+// up with zeros to whole vectors, and what is in the padding must not be read.
 Patch LoadPatch(const KernelSet& kernels, const Correlation& correlation,
                 Element element, const void* a, const Box& rows,
                 const Box& depth, int64_t columns, Word* buffer);

@@ -8,7 +8,7 @@ namespace kiln::cpu {
 
 // One thread's working memory. Its size does not depend on the problem, and it
 // carries nothing from one task to the next.
-union Scratch {
+struct Scratch {
   IgemmScratch igemm;
   WinogradScratch winograd;
 };

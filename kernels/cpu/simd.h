@@ -95,6 +95,12 @@ class HighwaySimd {
     Narrow(tag, WithOneNan(hn::LoadU(tag, from)), to);
   }
 
+  // The same for a vector.
+  template <typename T>
+  static HWY_INLINE void Round(Vector<Sum<T>> vector, T* to) {
+    Narrow(hn::ScalableTag<Sum<T>>(), WithOneNan(vector), to);
+  }
+
   // Quad q of the vector lies at `from + q * stride`.
   template <typename T>
   static HWY_INLINE Vector<Sum<T>> LoadQuads(const T* from, int64_t stride) {

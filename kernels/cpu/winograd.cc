@@ -1,12 +1,15 @@
 #include "kernels/cpu/winograd.h"
 
-#include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <cstring>
 
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
 #include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/lookahead.h"
+#include "kernels/cpu/output.h"
+#include "kernels/cpu/patch.h"
 #include "kernels/cpu/task.h"
 #include "kernels/cpu/winograd_form.h"
 #include "kernels/cpu/winograd_transforms.h"
@@ -47,6 +50,8 @@ class TaskRunner {
         operands_(operands),
         task_(task),
         scratch_(scratch),
+        output_(operands.output.AtColumn(task.first_column,
+                                         correlation.c_column_stride)),
         transforms_(kernels, correlation, form, scratch.transforms),
         depth_blocks_(form.DepthBlocks(blocking.depth)),
         row_blocks_(task.rows, form.FitRows(task.rows.size, blocking.rows)),
@@ -62,14 +67,12 @@ class TaskRunner {
                     form_.points() * sums_.point_stride * sizeof(Word));
       }
       for (int64_t block = first; block < end; ++block) {
+        LookAhead(number, block, first, end);
         Multiply(rows, depth_blocks_[block],
                  PanelsOfB(block, number > 0 && end - first == 1),
                  block > first);
       }
-      transforms_.TransformC(
-          sums_, rows, task_.columns,
-          operands_.output.AtColumn(task_.first_column,
-                                    correlation_.c_column_stride));
+      transforms_.TransformC(sums_, rows, task_.columns, output_);
     }
   }
 
@@ -82,6 +85,34 @@ class TaskRunner {
     return panels.first.words + form_.points() * panels.point_stride;
   }
 
+  const std::byte* FirstOfB() const {
+    return operands_.b + task_.first_column * correlation_.b_column_stride *
+                             SizeOf(operands_.input);
+  }
+
+  // Lists the outputs of this block of rows, and the inputs of the next block.
+  void LookAhead(int64_t number, int64_t block, int64_t first,
+                 int64_t end) const {
+    Lookahead& lookahead = scratch_.lookahead;
+    lookahead.Clear();
+    if (++block == end) {
+      lookahead.Add(output_.element, output_.c,
+                    form_.RowsOf(row_blocks_[number]), correlation_.c_strides,
+                    task_.columns, correlation_.c_column_stride);
+      block = first;
+      if (++number == row_blocks_.count()) return;
+    }
+    const Box taps = form_.TapsOf(correlation_, depth_blocks_[block]);
+    lookahead.Add(
+        operands_.input, operands_.a,
+        PatchBounds(correlation_, form_.RowsOf(row_blocks_[number]), taps),
+        correlation_.a_strides);
+    if (end - first > 1 && operands_.prepared == nullptr) {
+      lookahead.Add(operands_.input, FirstOfB(), taps, correlation_.b_strides,
+                    task_.columns, correlation_.b_column_stride);
+    }
+  }
+
   PointPanels PanelsOfB(int64_t block, bool is_still_there) {
     if (operands_.prepared != nullptr) {
       PointPanels all = PreparedBlock(correlation_, form_, blocking_,
@@ -91,11 +122,8 @@ class TaskRunner {
       return all;
     }
     if (!is_still_there) {
-      transforms_.TransformB(operands_.input,
-                             operands_.b + task_.first_column *
-                                               correlation_.b_column_stride *
-                                               SizeOf(operands_.input),
-                             depth_blocks_[block], task_.columns, b_);
+      transforms_.TransformB(operands_.input, FirstOfB(), depth_blocks_[block],
+                             task_.columns, b_);
     }
     return b_;
   }
@@ -108,7 +136,6 @@ class TaskRunner {
                 scratch_.row_offsets.data());
     ListOffsets({.size = depth.size}, kAxisOrder, a.depth_strides,
                 scratch_.depth_offsets.data());
-    scratch_.lookahead.Clear();
     Product product = {
         .a = a.first,
         .row_offsets = scratch_.row_offsets.data(),
@@ -119,7 +146,7 @@ class TaskRunner {
         .columns = task_.columns,
         .depth = Volume(depth.size),
         .accumulate = accumulate,
-        .a_has_columns = false,
+
         .lookahead = scratch_.lookahead.Queue(Volume(depth.size))};
     for (int64_t point = 0; point < form_.points(); ++point) {
       blocking_.tile->multiply_fp32(product);
@@ -135,6 +162,7 @@ class TaskRunner {
   const Operands& operands_;
   const Task& task_;
   WinogradScratch& scratch_;
+  const Output output_;  // From the task's first column.
   WinogradTransforms transforms_;
   const Tiling depth_blocks_;
   const Tiling row_blocks_;

@@ -15,6 +15,7 @@
 #define KILN_KERNELS_CPU_WINOGRAD_H_
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 
 #include "kernels/correlation.h"
@@ -31,9 +32,11 @@ namespace kiln::cpu {
 inline constexpr int64_t kMaxWinogradDepth = RunReader::kMaxColumns;
 
 struct WinogradScratch {
-  static constexpr int64_t kWords = int64_t{2} << 20;
+  static constexpr int64_t kWords = int64_t{3} << 20;
 
-  alignas(64) std::array<Word, kWords> words;
+  // It starts at a huge page, for a caller that can get those.
+  static constexpr size_t kAlignment = size_t{2} << 20;
+  alignas(kAlignment) std::array<Word, kWords> words;
   std::array<int64_t, kMaxBlockRows> row_offsets;
   std::array<int64_t, kMaxBlockDepth> depth_offsets;
   TransformScratch transforms;

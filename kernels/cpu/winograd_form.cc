@@ -51,6 +51,12 @@ Digits FitWithChannels(Digits whole, size_t axis, int64_t limit) {
   return sizes;
 }
 
+void Cover(const Combs& combs, size_t axis, Box& box) {
+  const int64_t end = combs.End(box.begin[axis] + box.size[axis] - 1);
+  box.begin[axis] = combs.First(box.begin[axis]);
+  box.size[axis] = end - box.begin[axis];
+}
+
 }  // namespace
 
 WinogradForm::WinogradForm(const Correlation& correlation,
@@ -69,6 +75,23 @@ WinogradForm::WinogradForm(const Correlation& correlation,
 Digits WinogradForm::FitRows(const Digits& whole, int64_t limit) const {
   return sums_channels() ? FitSizes(whole, limit)
                          : FitWithChannels(whole, channel_axis, limit);
+}
+
+Box WinogradForm::RowsOf(Box tiles) const {
+  for (size_t i = 0; i < axes.size(); ++i)
+    Cover(axes[i].tiles, kFirstTiledAxis + i, tiles);
+  return tiles;
+}
+
+Box WinogradForm::TapsOf(const Correlation& correlation, Box pieces) const {
+  for (size_t axis = kFirstTiledAxis; axis < kAxes; ++axis) {
+    Cover(axes[axis - kFirstTiledAxis].pieces, axis, pieces);
+    int64_t& begin = pieces.begin[axis];
+    begin = std::min(
+        AscendingTap(correlation, axis, begin),
+        AscendingTap(correlation, axis, begin + pieces.size[axis] - 1));
+  }
+  return pieces;
 }
 
 Tiling WinogradForm::DepthBlocks(int64_t limit) const {

@@ -28,6 +28,12 @@ struct TiledAxis {
   kernels::Combs pieces;
 };
 
+// The taps of a tiled axis count in the order in which they ascend in A. This
+// goes from that order to the Correlation's, and back.
+inline int64_t AscendingTap(const Correlation& c, size_t axis, int64_t tap) {
+  return c.depth_step[axis] < 0 ? c.depth[axis] - 1 - tap : tap;
+}
+
 struct WinogradForm {
   // Each of `points` is 1, 4 or 6. An axis takes the r that needs the fewest
   // multiplications, or one point if it has one row or one tap.
@@ -42,6 +48,11 @@ struct WinogradForm {
   // Their channels count as whole granules.
   Digits FitRows(const Digits& whole, int64_t limit) const;
   Tiling DepthBlocks(int64_t limit) const;
+
+  // The boxes of the Correlation's own rows and depth that hold some tiles or
+  // pieces.
+  Box RowsOf(Box tiles) const;
+  Box TapsOf(const Correlation& correlation, Box pieces) const;
 
   size_t channel_axis;  // Of A. Its transform's vectors run along it.
   std::array<TiledAxis, 2> axes;

@@ -88,7 +88,7 @@ void ChooseWinogradBlocks(const WinogradForm& form, int64_t columns,
                           const Tile& tile, int32_t& block_rows,
                           int32_t& block_columns, int32_t& block_depth) {
   block_rows = 96;
-  block_columns = 192;
+  block_columns = 144;
   block_depth = 128;
   (void)form, (void)columns, (void)tile;
 }

@@ -12,6 +12,7 @@
 #include "kernels/cpu/box.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kernels/cpu/output.h"
+#include "kernels/cpu/patch.h"
 #include "kernels/cpu/run_reader.h"
 #include "kernels/cpu/task.h"
 #include "kernels/cpu/winograd_form.h"
@@ -39,11 +40,6 @@ int64_t EndOf(const Box& box, size_t axis) {
   return box.begin[axis] + box.size[axis];
 }
 
-// The taps of a tiled axis count in the order in which they ascend in A.
-int64_t AscendingTap(const Correlation& c, size_t axis, int64_t tap) {
-  return c.depth_step[axis] < 0 ? c.depth[axis] - 1 - tap : tap;
-}
-
 int64_t Coordinate(const Correlation& c, size_t axis, int64_t row,
                    int64_t tap) {
   return c.origin[axis] + row * c.row_step[axis] + tap * c.depth_step[axis];
@@ -64,18 +60,11 @@ class WinogradTransforms::AWalk {
         table_(TableOf(to.first, to.point_stride)),
         reader_(owner.kernels_, element, c_.a_strides,
                 c_.a_strides[owner.form_.channel_axis], owner.scratch_.staged) {
+    const Box bounds = PatchBounds(c_, owner.form_.RowsOf(rows),
+                                   owner.form_.TapsOf(c_, depth));
     for (const size_t axis : {kHeight, kWidth}) {
-      const auto& [tiles, pieces] = owner.form_.axes[axis - kHeight];
-      const auto inside = [&](int64_t row, int64_t tap, int64_t more) {
-        return std::clamp<int64_t>(
-            Coordinate(c_, axis, row, AscendingTap(c_, axis, tap)) + more, 0,
-            c_.extent[axis]);
-      };
-      box_.begin[axis] = inside(tiles.First(rows.begin[axis]),
-                                pieces.First(depth.begin[axis]), 0);
-      box_.size[axis] = inside(tiles.End(EndOf(rows, axis) - 1) - 1,
-                               pieces.End(EndOf(depth, axis) - 1) - 1, 1) -
-                        box_.begin[axis];
+      box_.begin[axis] = bounds.begin[axis];
+      box_.size[axis] = bounds.size[axis];
       patches_ *= rows.size[axis] * depth.size[axis];
     }
   }
@@ -357,15 +346,7 @@ void WinogradTransforms::TransformB(Element element, const std::byte* b,
   const Table table = TableOf(to.first.words, to.point_stride);
   RunReader reader(kernels_, element, c.b_strides, c.b_column_stride,
                    scratch_.staged);
-  Box box = depth;
-  for (const size_t axis : {kHeight, kWidth}) {
-    const Combs& pieces = form_.axes[axis - kHeight].pieces;
-    const int64_t first = pieces.First(depth.begin[axis]);
-    const int64_t last = pieces.End(EndOf(depth, axis) - 1) - 1;
-    box.begin[axis] =
-        std::min(AscendingTap(c, axis, first), AscendingTap(c, axis, last));
-    box.size[axis] = last - first + 1;
-  }
+  Box box = form_.TapsOf(c, depth);
   const auto side_of = [&](size_t axis, int64_t piece, int64_t offset) {
     const Combs& pieces = form_.axes[axis - kHeight].pieces;
     const int64_t first = pieces.First(depth.begin[axis] + piece);

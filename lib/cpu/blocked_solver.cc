@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <limits>
 
+#include "absl/functional/function_ref.h"
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
 #include "kernels/cpu/kernel_set.h"
@@ -57,6 +58,22 @@ const cpu::Tile* FindTile(const cpu::KernelSet& kernels, const Config& config) {
     }
   }
   return nullptr;
+}
+
+void ForEachBlocking(Config config, const Ladder& rows, const Ladder& columns,
+                     const Ladder& depth,
+                     absl::FunctionRef<void(const Config&)> visit) {
+  const auto climb = [&](BlockedField field, const Ladder& ladder, auto then) {
+    for (const int32_t size : ladder.sizes) {
+      config[field] = size;
+      then();
+      if (size >= ladder.whole) break;
+    }
+  };
+  climb(kBlockRows, rows, [&] {
+    climb(kBlockColumns, columns,
+          [&] { climb(kBlockDepth, depth, [&] { visit(config); }); });
+  });
 }
 
 // One run of a plan.

@@ -5,7 +5,9 @@
 #define KILN_LIB_CPU_BLOCKED_SOLVER_H_
 
 #include <cstdint>
+#include <initializer_list>
 
+#include "absl/functional/function_ref.h"
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
 #include "kernels/cpu/kernel_set.h"
@@ -72,6 +74,19 @@ inline constexpr Limit kBatchInvariantSplit = {
     [](const Request& request, const Config& config) {
       return Reading{request.batch_invariant ? config[kSplit] : 1, 1, 1};
     }};
+
+// The sizes that the tuner tries for a field, in ascending order, and the whole
+// that they cut.
+struct Ladder {
+  std::initializer_list<int32_t> sizes;
+  int64_t whole;
+};
+
+// Varies the blocks of `config`. A ladder ends at the first size that holds its
+// whole.
+void ForEachBlocking(Config config, const Ladder& rows, const Ladder& columns,
+                     const Ladder& depth,
+                     absl::FunctionRef<void(const Config&)> visit);
 
 // A plan cannot know its thread count, so it is costed for a mix of machines:
 // one core, and for one part in kManyCores, that many.

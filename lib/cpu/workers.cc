@@ -1,5 +1,6 @@
 #include "lib/cpu/workers.h"
 
+#include <sys/mman.h>
 #include <xmmintrin.h>
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include <memory>
 #include <mutex>
 #include <new>
+#include <span>
 #include <utility>
 
 #include "absl/status/status.h"
@@ -33,6 +35,12 @@ class ScopedDefaultFloatMode {
   const unsigned saved_ = _mm_getcsr();
 };
 
+// Winograd walks 36 matrices at once, which overruns the TLB with small pages.
+// It is only advice, and commits nothing.
+void AskForHugePages(std::span<cpu::Word> words) {
+  madvise(words.data(), words.size_bytes(), MADV_HUGEPAGE);
+}
+
 }  // namespace
 
 struct Workers::Worker {
@@ -56,6 +64,8 @@ absl::StatusOr<std::unique_ptr<Workers>> Workers::Create(int count,
     return absl::ResourceExhaustedError(
         absl::StrCat("out of memory for the scratch of ", count, " threads"));
   }
+  for (int i = 0; i < count; ++i)
+    AskForHugePages(workers->workers_[i].scratch.winograd.words);
   workers->pool_ = lent;
   if (lent == nullptr) {
     absl::StatusOr<std::unique_ptr<ThreadPool>> pool = StartOwnPool(count);

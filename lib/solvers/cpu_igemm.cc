@@ -120,6 +120,18 @@ class CpuIgemm final : public BlockedSolver {
     }
   }
 
+  void ForEachExtraConfig(
+      const Request& request,
+      absl::FunctionRef<void(const Config&)> visit) const override {
+    ForEachConfig(request, [&](const Config& config) {
+      if (config[kSplit] > 4) return;
+      const Correlation c = LoweringOf(request.shape, config).LargestPiece();
+      ForEachBlocking(config, {{96, 384}, Volume(c.rows)},
+                      {{48, 96, 192, 384}, c.columns},
+                      {{64, 144, 384, 768}, Volume(c.depth)}, visit);
+    });
+  }
+
   int64_t Cost(const Request& request, const Config& config) const override {
     const Lowering lowering = LoweringOf(request.shape, config);
     const Correlation largest = lowering.LargestPiece();

@@ -150,6 +150,19 @@ class CpuWinograd final : public BlockedSolver {
     }
   }
 
+  void ForEachExtraConfig(
+      const Request& request,
+      absl::FunctionRef<void(const Config&)> visit) const override {
+    const Correlation c = Lowering(request.shape, false).LargestPiece();
+    ForEachConfig(request, [&](const Config& config) {
+      const WinogradForm form = FormOf(request.shape, config, c);
+      if (config[kSplit] > 2 || form.points() == 1) return;
+      ForEachBlocking(config, {{24, 48, 96, 192}, Volume(form.rows)},
+                      {{48, 144, 288}, c.columns},
+                      {{32, 64, 128, 256}, Volume(form.depth)}, visit);
+    });
+  }
+
   int64_t Cost(const Request& request, const Config& config) const override {
     const Shape& shape = request.shape;
     const Lowering lowering(shape, false);

@@ -192,6 +192,14 @@ class GpuWinograd final : public GpuSolver {
     visit({FewestRounds(items, request.shape.groups, places)});
   }
 
+  void ForEachExtraConfig(
+      const Request& request,
+      absl::FunctionRef<void(const Config&)> visit) const override {
+    const int32_t most =
+        std::min(request.target.compute_units(), kMaxWorkgroups);
+    for (int32_t n_groups = 1; n_groups <= most; ++n_groups) visit({n_groups});
+  }
+
   std::optional<Config> Import(const Request& /*request*/,
                                const tables::Table& /*table*/,
                                const tables::Record& record) const override {

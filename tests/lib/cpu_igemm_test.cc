@@ -26,8 +26,8 @@ void ExpectCorrect(const Convolution& convolution,
                    const std::string& config = "") {
   SCOPED_TRACE(ToString(convolution) + " " + config);
   CpuContext context = CpuContext::Create(2).value();
-  const absl::StatusOr<Plan> plan =
-      Plan::Create(convolution, Target::Cpu(), {.config = config});
+  const absl::StatusOr<Plan> plan = Plan::Create(
+      convolution, Target::Cpu(), {.solver = "cpu_igemm", .config = config});
   ASSERT_TRUE(plan.ok()) << plan.status();
   const reference::Operands operands =
       reference::Operands::Create(*plan, {.guard = reference::Guard::kAfter})
@@ -58,16 +58,23 @@ TEST(CpuIgemmTest, EachLimitRefusesTheFirstValuePastIt) {
       {"across_groups=0", "across_groups=1", "across_groups is 1"},
   };
   for (const auto& [inside, outside, message] : cases) {
-    EXPECT_TRUE(Plan::Create(c, avx2, {.config = inside}).ok()) << inside;
-    EXPECT_TRUE(Fails(Plan::Create(c, avx2, {.config = outside}), message));
+    EXPECT_TRUE(
+        Plan::Create(c, avx2, {.solver = "cpu_igemm", .config = inside}).ok())
+        << inside;
+    EXPECT_TRUE(
+        Fails(Plan::Create(c, avx2, {.solver = "cpu_igemm", .config = outside}),
+              message));
   }
-  EXPECT_TRUE(Fails(
-      Plan::Create(c, avx2, {.batch_invariant = true, .config = "split=2"}),
-      "batch_invariant_split is 2"));
+  EXPECT_TRUE(Fails(Plan::Create(c, avx2,
+                                 {.batch_invariant = true,
+                                  .solver = "cpu_igemm",
+                                  .config = "split=2"}),
+                    "batch_invariant_split is 2"));
   c.direction = Direction::kBackwardData;
   c.stride = {2};
   EXPECT_TRUE(
-      Fails(Plan::Create(c, avx2, {.config = "split=2"}), "split_phases is 2"));
+      Fails(Plan::Create(c, avx2, {.solver = "cpu_igemm", .config = "split=2"}),
+            "split_phases is 2"));
 }
 
 TEST(CpuIgemmTest, TheLargestBlocksFitTheScratch) {
@@ -155,8 +162,9 @@ TEST(CpuIgemmTest, Int8SumsWrapModuloTwoToThe32) {
                          .input = {1},
                          .filter = {1}};
   for (const Machine& machine : Machines()) {
-    const Plan plan =
-        Plan::Create(c, machine.target, {.config = "split=2"}).value();
+    const Plan plan = Plan::Create(c, machine.target,
+                                   {.solver = "cpu_igemm", .config = "split=2"})
+                          .value();
     const reference::Operands operands =
         reference::Operands::Create(plan).value();
     std::ranges::fill(operands.bytes(reference::kX), std::byte{0x80});

@@ -55,9 +55,10 @@ TEST(FusionTest, RandomProblemsOnTheCpu) {
     const test::Machine& machine =
         test::Machines()[i % test::Machines().size()];
     const Plan plan =
-        Plan::Create(
-            problem, machine.target,
-            {.config = test::RandomConfig(random, problem, machine.target)})
+        Plan::Create(problem, machine.target,
+                     {.config = (random.OneIn(3) ? test::RandomWinogradConfig
+                                                 : test::RandomConfig)(
+                          random, problem, machine.target)})
             .value();
     const auto operands =
         Operands::Create(

@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
@@ -31,8 +32,11 @@ TEST_P(RandomTest, DefaultAndForcedPlansMatchTheReference) {
     Random random(seed);
     const Convolution convolution = RandomConvolution(random);
     const Problem problem = Problem::Create(convolution).value();
-    for (const std::string& config :
-         {std::string(), RandomConfig(random, problem, machine.target)}) {
+    std::vector<std::string> configs = {
+        "", RandomConfig(random, problem, machine.target)};
+    if (convolution.type != DataType::kInt8)
+      configs.push_back(RandomWinogradConfig(random, problem, machine.target));
+    for (const std::string& config : configs) {
       SCOPED_TRACE(absl::StrCat("seed ", seed, ": ", ToString(convolution), " ",
                                 config));
       const absl::StatusOr<Plan> plan =

@@ -63,7 +63,8 @@ TEST(SameBitsTest, ThreadCountAndAlignmentDoNotMatter) {
     for (const Packed layout :
          {Packed::kChannelsFirst, Packed::kChannelsLast}) {
       for (const int64_t groups : {1, 72}) {
-        for (const char* config : {"", "split=3"}) {
+        for (const char* config :
+             {"", "split=3", "across_groups=0", "points_h=6"}) {
           expect_same(Plan::Create(Layer(static_cast<Direction>(direction),
                                          layout, groups),
                                    Native().target, {.config = config})
@@ -79,18 +80,27 @@ TEST(SameBitsTest, ThreadCountAndAlignmentDoNotMatter) {
   }
 }
 
-TEST(SameBitsTest, OnlyBlockDepthAndSplitOrderTheSums) {
+// The fields that fix the bits, to follow and override those of a random
+// configuration.
+std::string RandomOrder(Random& random, const Problem& problem,
+                        int64_t least_depth) {
+  const bool may_split =
+      Plan::Create(problem, Native().target, {.config = "split=2"}).ok();
+  const int64_t depth = least_depth + random.Between(1, 40);
+  return absl::StrCat(",block_depth=", depth,
+                      ",split=", may_split ? random.Between(1, 3) : 1);
+}
+
+TEST(SameBitsTest, TilesAndBlocksOfOutputsDoNotOrderTheSums) {
   int order_mattered = 0;
   for (uint64_t seed = 0; seed < 300; ++seed) {
     Random random(seed);
     const Convolution convolution = RandomConvolution(random);
     SCOPED_TRACE(absl::StrCat("seed ", seed, ": ", ToString(convolution)));
     const Problem problem = Problem::Create(convolution).value();
-    const bool may_split =
-        Plan::Create(problem, Native().target, {.config = "split=2"}).ok();
-    const std::string order =
-        absl::StrCat(",block_depth=", random.Between(2, 40),
-                     ",split=", may_split ? random.Between(1, 3) : 1);
+    std::string order = RandomOrder(random, problem, 1);
+    absl::StrAppend(&order,
+                    ",across_groups=", convolution.groups > 1 ? seed % 2 : 0);
     // Each run gets another tile and other blocks of rows and columns.
     const auto bits = [&](const Machine& machine, const std::string& config,
                           int width) {
@@ -116,6 +126,33 @@ TEST(SameBitsTest, OnlyBlockDepthAndSplitOrderTheSums) {
   }
   // Otherwise the comparisons above could not have failed.
   EXPECT_GT(order_mattered, 40);
+}
+
+TEST(SameBitsTest, WinogradIsTheSameOnEveryVectorWidth) {
+  for (uint64_t seed = 0; seed < 300; ++seed) {
+    Random random(seed);
+    const Convolution convolution = RandomConvolution(random);
+    if (convolution.type == DataType::kInt8) continue;
+    SCOPED_TRACE(absl::StrCat("seed ", seed, ": ", ToString(convolution)));
+    const Problem problem = Problem::Create(convolution).value();
+    std::string order = RandomOrder(random, problem, 15);
+    absl::StrAppend(&order, ",points_h=", 4 + seed % 2 * 2,
+                    ",points_w=", 4 + seed / 2 % 2 * 2);
+    const auto bits = [&](const Machine& machine) {
+      const Policy policy = {
+          .config =
+              RandomWinogradConfig(random, problem, machine.target) + order};
+      return Bits(machine,
+                  Plan::Create(problem, machine.target, policy).value(),
+                  static_cast<int>(random.Between(1, 3)));
+    };
+    const std::string expected = bits(Machines().back());
+    for (const Machine& machine : Machines()) {
+      if (machine.name == "portable")
+        continue;  // It has no fused multiply-add.
+      ASSERT_TRUE(bits(machine) == expected) << machine;
+    }
+  }
 }
 
 TEST(SameBitsTest, EveryNanComesOutTheSame) {

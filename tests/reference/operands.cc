@@ -86,8 +86,7 @@ absl::StatusOr<Operands> Operands::Create(const Plan& plan,
   const Problem& problem = plan.problem();
   const FusionOptions fusion = options.fusion.value_or(FusionOptions());
   Operands operands(problem, options);
-  operands.winograd_ =
-      internal::Access::ChoiceOf(plan).solver->traits().winograd;
+  operands.ExpectAccuracyOf(plan);
   const Tensor& output = operands.tensor(operands.output());
   const int64_t channels = fusion.has_bias ? problem.y().lengths()[1] : 0;
   for (const size_t bytes :
@@ -130,6 +129,19 @@ void Operands::Fill(Role role, std::span<std::byte> bytes) const {
   ForEachRun(tensor(role), [&](int64_t offset, int64_t count) {
     pattern(role).Copy(offset, count, &bytes[offset * size]);
   });
+}
+
+void Operands::ExpectAccuracyOf(const Plan& plan) {
+  winograd_ = internal::Access::ChoiceOf(plan).solver->traits().winograd;
+  // The GPU's transforms only halve; the CPU's have irrational points.
+  keeps_integers_ = winograd_ == Winograd::kNone || plan.target().is_gpu();
+}
+
+Buffers Operands::BuffersWith(PreparedWeights w) const {
+  std::byte* const x = bytes(kX).data();
+  std::byte* const y = bytes(kY).data();
+  return output() == kY ? Buffers::Forward(x, w, y)
+                        : Buffers::BackwardData(y, w, x);
 }
 
 const Tensor& Operands::tensor(Role role) const {

@@ -67,6 +67,10 @@ class Operands {
 
   // The plan's algorithm, which the tolerance depends on.
   Winograd winograd() const { return winograd_; }
+  // For running another plan of the same problem, with no more workspace.
+  void ExpectAccuracyOf(const Plan& plan);
+  // Whether small integers pass through the plan without rounding.
+  bool keeps_integers() const { return keeps_integers_; }
   const Problem& problem() const { return problem_; }
   const Tensor& tensor(Role role) const;
   std::span<std::byte> bytes(size_t buffer) const {
@@ -80,6 +84,8 @@ class Operands {
   using Addresses = std::array<std::byte*, kBufferCount>;
   Addresses addresses() const;
   Buffers buffers() const { return BuffersAt(addresses()); }
+  // With no fusion. The output must not be w.
+  Buffers BuffersWith(PreparedWeights w) const;
   Workspace workspace() const {
     return {memory_[kWorkspace].data(), bytes(kWorkspace).size()};
   }
@@ -105,6 +111,7 @@ class Operands {
   Problem problem_;
   OperandOptions options_;
   Winograd winograd_ = Winograd::kNone;
+  bool keeps_integers_ = true;
   std::vector<Pattern> patterns_;  // By role.
   std::vector<GuardedBuffer> memory_;
 };

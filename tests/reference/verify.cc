@@ -161,7 +161,8 @@ Finding Judge(const Operands& operands, Reference& reference, double slack,
     return {index, actual, value, Error(tensor.type(), actual, {value}),
             std::isfinite(tolerance) ? tolerance : 1};
   }
-  if (operands.options().small_integers && tensor.type() != DataType::kInt32) {
+  if (operands.options().small_integers && operands.keeps_integers() &&
+      tensor.type() != DataType::kInt32) {
     uint32_t rounded = 0;
     WriteElement(tensor.type(), exact.value, &rounded, 0);
     exact.value = ReadElement(tensor.type(), &rounded, 0);
@@ -172,6 +173,18 @@ Finding Judge(const Operands& operands, Reference& reference, double slack,
       index, actual, exact.value, Error(tensor.type(), actual, exact),
       std::isfinite(exact.value) ? Tolerance(tensor.type(), exact) + slack : 1};
 }
+
+struct Summary {
+  void Add(const Summary& other) {
+    if (other.worst.share() > worst.share()) worst = other.worst;
+    largest_error = std::max(largest_error, other.largest_error);
+    largest_value = std::max(largest_value, other.largest_value);
+  }
+
+  Finding worst;
+  double largest_error = 0;
+  double largest_value = 0;
+};
 
 // Gaps must still hold poison. If `check_elements`, elements must not.
 std::string CheckPoison(const Operands& operands, bool check_elements) {
@@ -264,7 +277,7 @@ Verdict Verify(const Convolution& convolution, const Operands& operands,
   const double slack = TransformTolerance(convolution, operands);
   const int64_t chunk = verdict.compared / 256 + 1;
   std::atomic<int64_t> next = 0;
-  std::vector<Finding> worst(options.threads);
+  std::vector<Summary> summaries(options.threads);
   const auto work = [&](int thread) {
     Reference reference(convolution, operands);
     for (int64_t begin = next.fetch_add(chunk); begin < verdict.compared;
@@ -272,7 +285,8 @@ Verdict Verify(const Convolution& convolution, const Operands& operands,
       for (int64_t i = begin; i < std::min(begin + chunk, verdict.compared);
            ++i) {
         const Finding finding = Judge(operands, reference, slack, nth(i));
-        if (finding.share() > worst[thread].share()) worst[thread] = finding;
+        summaries[thread].Add(
+            {finding, finding.error, std::abs(finding.exact)});
       }
       if (thread == 0 && options.progress) {
         options.progress(static_cast<double>(begin) /
@@ -286,7 +300,11 @@ Verdict Verify(const Convolution& convolution, const Operands& operands,
     work(0);
   }
 
-  const Finding found = std::ranges::max(worst, {}, &Finding::share);
+  Summary all;
+  for (const Summary& summary : summaries) all.Add(summary);
+  const Finding& found = all.worst;
+  if (all.largest_value > 0)
+    verdict.relative_error = all.largest_error / all.largest_value;
   verdict.error = found.error;
   verdict.tolerance = found.tolerance;
   if (found.error < found.tolerance) {

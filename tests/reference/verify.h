@@ -51,6 +51,8 @@ struct Verdict {
   // Of the element that came closest to its tolerance, or went furthest past.
   double error = 0;
   double tolerance = 1;
+  // The largest error over the largest exact value, of those compared.
+  double relative_error = 0;
   int64_t compared = 0;
   int64_t elements = 0;
 };

@@ -106,6 +106,11 @@ struct EmulatedSimd {
     }
   }
 
+  template <typename T>
+  static void Round(const Vector<Sum<T>>& vector, T* to) {
+    StoreQuads(vector, to, 4);
+  }
+
   template <typename V>
   static HWY_NOINLINE void TransposeQuads(std::array<V, 4>& v) {
     for (int quad = 0; quad < kLanes; quad += 4) {

@@ -85,6 +85,32 @@ std::string ToString(const Layout& layout) {
   return std::get<Packed>(layout) == Packed::kChannelsFirst ? "first" : "last";
 }
 
+struct Blocks {
+  int64_t rows;
+  int64_t columns;
+  int64_t depth;
+};
+
+// The fields that the CPU's solvers share.
+std::string RandomBlocks(Random& random, const Problem& problem,
+                         const Target& target, int64_t least,
+                         const Blocks& most) {
+  const auto tiles = internal::KernelsFor(target).tiles;
+  const cpu::Tile& tile = tiles[random.Between(1, std::ssize(tiles)) - 1];
+  const int64_t rows =
+      random.Between(least, random.OneOf({least + 7, 60, most.rows}));
+  const int64_t columns =
+      random.Between(tile.columns, random.OneOf({70, most.columns}));
+  const int64_t depth =
+      random.Between(least, random.OneOf({least + 7, 60, most.depth}));
+  const int64_t split = random.OneOf({1, 1, 2, 3, 7});
+  return absl::StrFormat(
+      "tile_rows=%d,tile_columns=%d,block_rows=%d,block_columns=%d,block_depth="
+      "%d,split=%d",
+      tile.rows, tile.columns, rows, columns, depth,
+      internal::PhaseCount(internal::Access::ShapeOf(problem)) > 1 ? 1 : split);
+}
+
 }  // namespace
 
 Convolution RandomConvolution(Random& random) {
@@ -114,20 +140,21 @@ Convolution RandomConvolution(Random& random) {
 
 std::string RandomConfig(Random& random, const Problem& problem,
                          const Target& target) {
-  const internal::Shape& shape = internal::Access::ShapeOf(problem);
-  const auto tiles = internal::KernelsFor(target).tiles;
-  const cpu::Tile& tile = tiles[random.Between(1, std::ssize(tiles)) - 1];
-  const int64_t rows = random.Between(1, random.OneOf({8, 60, 384}));
-  const int64_t columns = random.Between(tile.columns, random.OneOf({70, 384}));
-  const int64_t depth = random.Between(1, random.OneOf({8, 60, 768}));
-  const int64_t split = random.OneOf({1, 1, 2, 3, 7});
+  const std::string blocks =
+      RandomBlocks(random, problem, target, 1, {384, 384, 768});
   const int64_t across = random.Between(0, 1);
   return absl::StrFormat(
-      "tile_rows=%d,tile_columns=%d,block_rows=%d,block_columns=%d,"
-      "block_depth=%d,split=%d,across_groups=%d",
-      tile.rows, tile.columns, rows, columns, depth,
-      internal::PhaseCount(shape) > 1 ? 1 : split,
-      shape.groups > 1 ? across : 0);
+      "%s,across_groups=%d", blocks,
+      internal::Access::ShapeOf(problem).groups > 1 ? across : 0);
+}
+
+std::string RandomWinogradConfig(Random& random, const Problem& problem,
+                                 const Target& target) {
+  const std::string blocks =
+      RandomBlocks(random, problem, target, 16, {96, 192, 128});
+  const int64_t high = random.OneOf({1, 4, 6, 6});
+  const int64_t wide = random.OneOf({1, 4, 6, 6});
+  return absl::StrFormat("%s,points_h=%d,points_w=%d", blocks, high, wide);
 }
 
 std::string RandomGpuConfig(Random& random, const Convolution& convolution) {

@@ -41,6 +41,10 @@ Convolution RandomConvolution(Random& random);
 std::string RandomConfig(Random& random, const Problem& problem,
                          const Target& target);
 
+// The same for cpu_winograd, which needs a floating-point problem.
+std::string RandomWinogradConfig(Random& random, const Problem& problem,
+                                 const Target& target);
+
 // The same for gpu_igemm.
 std::string RandomGpuConfig(Random& random, const Convolution& convolution);
 

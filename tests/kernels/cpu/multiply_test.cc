@@ -61,7 +61,7 @@ void Check(void (*multiply)(const Product&), int64_t width, int64_t lanes,
   std::vector<int64_t> depth_offsets(p.depth);
   for (int64_t& offset : row_offsets) offset = random.Between(10, 30);
   for (int64_t& offset : depth_offsets) offset = random.Between(-10, 10);
-  const Values<T> a(40 + (p.a_has_columns ? padded : 1), random);
+  const Values<T> a(41, random);
   const Values<T> b(size(p.depth), random);
   const Values<T> sums(size(p.rows), random);
 
@@ -70,9 +70,8 @@ void Check(void (*multiply)(const Product&), int64_t width, int64_t lanes,
     for (int64_t j = 0; j < p.columns; ++j) {
       T sum = p.accumulate ? sums[at(p.rows, i, j)] : 0;
       for (int64_t k = 0; k < p.depth; ++k) {
-        sum += Times(
-            a[row_offsets[i] + depth_offsets[k] + (p.a_has_columns ? j : 0)],
-            b[at(p.depth, k, j)]);
+        sum +=
+            Times(a[row_offsets[i] + depth_offsets[k]], b[at(p.depth, k, j)]);
       }
       expected.push_back(sum);
     }
@@ -93,21 +92,68 @@ void Check(void (*multiply)(const Product&), int64_t width, int64_t lanes,
   ASSERT_EQ(actual, expected);
 }
 
+// Two runs of `steps`, with every step and offset distinct.
+template <typename T>
+void Check(void (*kernel)(const Slide&), int64_t width, int64_t lanes,
+           Slide s) {
+  test::Random random(s.rows * 1000 + s.columns);
+  const int64_t padded = RoundUp(s.columns, lanes);
+  const Slide::Run runs[] = {{0, 0}, {13, 1}};
+  s.runs = runs;
+  s.a_first = 2;
+  s.a_row_step = 5;
+  s.a_step = 3;
+  s.b_first = 1;
+  s.b_step = s.sum_step = 2;
+  const int64_t b_lines = 2 * s.steps + 1;
+  const int64_t sum_lines = 2 * s.rows - 1;
+  const auto at = [&](int64_t lines, int64_t line, int64_t column) {
+    return column / width * lines * width + line * width + column % width;
+  };
+  const Values<T> a(15 + 5 * (s.rows - 1) + 3 * (s.steps - 1) + padded, random);
+  const Values<T> b(at(b_lines, b_lines - 1, padded - 1) + 1, random);
+  const Values<T> sums(at(sum_lines, sum_lines - 1, padded - 1) + 1, random);
+  std::vector<T> expected;
+  for (int64_t i = 0; i < s.rows * s.columns; ++i) {
+    const int64_t row = i / s.columns;
+    const int64_t j = i % s.columns;
+    T sum = s.accumulate ? sums[at(sum_lines, 2 * row, j)] : 0;
+    for (const Slide::Run& run : runs) {
+      for (int64_t k = 0; k < s.steps; ++k) {
+        sum += Times(a[2 + run.a_offset + 5 * row + 3 * k + j],
+                     b[at(b_lines, 1 + run.b_line + 2 * k, j)]);
+      }
+    }
+    expected.push_back(sum);
+  }
+  s.a = a.words();
+  s.b = {b.words(), width, b_lines * width};
+  s.sums = {sums.words(), width, sum_lines * width};
+  const std::vector<uintptr_t> lines(Slide::kMostFetches + 3);
+  LineQueue queue = {lines.data(), lines.data() + 3};
+  s.lookahead = &queue;
+  kernel(s);
+  std::vector<T> actual(expected.size());
+  for (int64_t i = 0; i < s.rows * s.columns; ++i) {
+    actual[i] = sums[at(sum_lines, 2 * (i / s.columns), i % s.columns)];
+  }
+  ASSERT_EQ(actual, expected);
+}
+
 void CheckTile(const Tile& tile, int64_t lanes, int64_t rows, int64_t columns) {
   for (const int64_t depth : {0, 1, 2, 5}) {
-    for (const bool a_has_columns : {false, true}) {
-      SCOPED_TRACE(absl::StrFormat("tile %dx%d on %dx%dx%d, a_has_columns %d",
-                                   tile.rows, tile.columns, rows, columns,
-                                   depth, a_has_columns));
-      Product product = {};
-      product.rows = rows;
-      product.columns = columns;
-      product.depth = depth;
-      product.accumulate = (rows + columns + depth) % 2 == 0;
-      product.a_has_columns = a_has_columns;
-      Check<float>(tile.multiply_fp32, tile.columns, lanes, product);
-      Check<int32_t>(tile.multiply_int32, tile.columns, lanes, product);
-    }
+    SCOPED_TRACE(absl::StrFormat("tile %dx%d on %dx%dx%d", tile.rows,
+                                 tile.columns, rows, columns, depth));
+    Product product = {};
+    Slide slide = {};
+    slide.rows = product.rows = rows;
+    slide.columns = product.columns = columns;
+    slide.steps = product.depth = depth;
+    slide.accumulate = product.accumulate = (rows + columns + depth) % 2 == 0;
+    Check<float>(tile.multiply_fp32, tile.columns, lanes, product);
+    Check<int32_t>(tile.multiply_int32, tile.columns, lanes, product);
+    Check<float>(tile.slide_fp32, tile.columns, lanes, slide);
+    Check<int32_t>(tile.slide_int32, tile.columns, lanes, slide);
   }
 }
 
