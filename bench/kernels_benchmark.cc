@@ -101,7 +101,7 @@ void Slide(benchmark::State& state, void (*kernel)(const cpu::Slide&),
                             .a_row_step = width,
                             .a_step = width,
                             .b_step = 1,
-                            .sum_step = 1};
+                            .sum_step = width};
   for ([[maybe_unused]] auto iteration : state) kernel(slide);
   const auto outputs = static_cast<double>(kRows * width);
   SetRates(state, 2 * kTaps * kTaps * outputs, 4 * (kTaps + 1) * outputs);

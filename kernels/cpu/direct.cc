@@ -51,10 +51,12 @@ void SumDirectly(void (*kernel)(const Slide&), const Correlation& correlation,
   const Digits& depth_strides = block.a.depth_strides;
   Word* const sums = slide.sums.words;
   slide.a = block.a.first;
-  slide.a_row_step = row_strides[4];
+  // The kernel shares loads between rows if they go the way that the taps do.
+  const int64_t way = depth_strides[4] < 0 ? -1 : 1;
+  slide.a_row_step = way * row_strides[4];
   slide.a_step = depth_strides[4];
   slide.b_step = block.b_lines[4];
-  slide.sum_step = block.sum_lines[4];
+  slide.sum_step = way * block.sum_strides[4];
 
   // Neighbouring rows with the same taps share a call.
   struct Stretch {
@@ -72,16 +74,17 @@ void SumDirectly(void (*kernel)(const Slide&), const Correlation& correlation,
     }
     ++stretches[stretch_count - 1].rows;
   }
-  const auto sum_line = [&](int64_t a_offset, int64_t line) {
+  const auto sum_line = [&](int64_t a_offset, int64_t sum_offset) {
     for (const auto& [first, count, taps] :
          std::span(stretches).first(stretch_count)) {
-      slide.rows = count;
+      const int64_t row = way > 0 ? first : first + count - 1;
+ slide.rows = count;
       slide.steps = taps.end - taps.begin;
       slide.a_first =
-          a_offset + first * row_strides[4] + taps.begin * depth_strides[4];
+          a_offset + row * row_strides[4] + taps.begin * depth_strides[4];
       slide.b_first = taps.begin * slide.b_step;
       slide.sums.words =
-          sums + (line + first * slide.sum_step) * slide.sums.width;
+          sums + sum_offset + row * block.sum_strides[4];
       kernel(slide);
     }
   };
@@ -105,8 +108,8 @@ void SumDirectly(void (*kernel)(const Slide&), const Correlation& correlation,
       for (int64_t n = 0; n < rows[0]; ++n) {
         sum_line(block.a.origin + n * row_strides[0] + z * row_strides[2] +
                      y * row_strides[3],
-                 n * block.sum_lines[0] + z * block.sum_lines[2] +
-                     y * block.sum_lines[3]);
+                 n * block.sum_strides[0] + z * block.sum_strides[2] +
+                     y * block.sum_strides[3]);
       }
     }
   }

@@ -21,9 +21,9 @@ struct DirectBlock {
   Box rows;
   Box depth;
   Patch a;
-  // How far each digit moves through the lines of B's and of the sums' panels.
+  // How far each digit moves through B's lines, and through the sums' words.
   Digits b_lines;
-  Digits sum_lines;
+  Digits sum_strides;
 };
 
 // Sums one block, in the order of the axes. `slide` has the panels, the

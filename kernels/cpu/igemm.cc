@@ -270,19 +270,27 @@ class TaskRunner {
     }
   }
 
+  // Whether C's elements can serve as the sums of the direct kernel.
+  bool SumsInPlace(const Pass& pass) const {
+    return !pass.keeps_sums && output_.element == SumOf(operands_.input) && output_.epilogue.IsIdentity() &&
+           correlation_.c_column_stride == 1 && task_.columns % kernels_.lanes == 0;
+  }
+
   void SumBlock(const Box& rows, const Pass& pass) const {
     const Box& depth = pass.depth.low;
-    SumDirectly(
-        IsFp32() ? blocking_.tile->slide_fp32 : blocking_.tile->slide_int32,
-        correlation_,
-        {rows, depth, LoadA(rows, pass.depth),
-         Pitches(depth.size, depth_order_), Pitches(rows.size, row_order_)},
-        {pass.b, pass.sums, task_.columns, pass.accumulates,
-         scratch_.lookahead.Queue(Slide::kMostFetches)},
-        scratch_.runs);
-    const int64_t count = Volume(rows.size);
+    DirectBlock block = {rows, depth, LoadA(rows, pass.depth), Pitches(depth.size, depth_order_), Pitches(rows.size, row_order_)};
     Panels sums = pass.sums;
-    for (int64_t row = 0; pass.stores && row < count; row += kStripRows) {
+    for (int64_t& stride : block.sum_strides) stride *= sums.width;
+    const bool in_place = SumsInPlace(pass);
+    if (in_place) {
+      block.sum_strides = correlation_.c_strides;
+      sums = {reinterpret_cast<Word*>(output_.c) + scratch_.c_row_offsets[0], sums.width, sums.width};
+    }
+    SumDirectly(IsFp32() ? blocking_.tile->slide_fp32 : blocking_.tile->slide_int32, correlation_, block,
+                {pass.b, sums, task_.columns, pass.accumulates, scratch_.lookahead.Queue(Slide::kMostFetches)}, scratch_.runs);
+    if (in_place || !pass.stores) return;
+    const int64_t count = Volume(rows.size);
+    for (int64_t row = 0; row < count; row += kStripRows) {
       sums.words = pass.sums.words + row * sums.width;
       StoreStrip(sums, row, std::min(kStripRows, count - row));
     }

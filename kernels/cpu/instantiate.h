@@ -27,8 +27,8 @@ inline constexpr Tile kTile = {
     kShape.vectors* Simd::kLanes,
     Multiplier<Simd, float, kShape.rows, kShape.vectors>::Multiply,
     Multiplier<Simd, int32_t, kShape.rows, kShape.vectors>::Multiply,
-    Slider<Simd, float, kShape.vectors>::Run,
-    Slider<Simd, int32_t, kShape.vectors>::Run};
+    Slider<Simd, float, kShape.rows, kShape.vectors>::Run,
+    Slider<Simd, int32_t, kShape.rows, kShape.vectors>::Run};
 
 template <typename Simd, auto kShapes>
 inline constexpr std::array kTiles =

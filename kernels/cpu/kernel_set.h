@@ -99,12 +99,15 @@ struct Product {
 
 // The same where each column has an A of its own, for a line of rows:
 //
-//   sums(i * sum_step, j) = [sums +] sum over the runs, and over k < steps, of
+//   sums(i, j) = [sums(i, j) +] sum over the runs, and over k < steps, of
 //       a[a_first + a_offset + i * a_row_step + k * a_step + j] *
 //       b(b_first + b_line + k * b_step, j)
+//
+// A line of `sums` is `sum_step` words after the last, and its NaNs are as `store` leaves them.
+// So it may be C itself.
 struct Slide {
   // Each tile takes up to this many lines from the lookahead.
-  static constexpr int64_t kMostFetches = 24;
+  static constexpr int64_t kMostFetches = 48;
 
   struct Run {
     int64_t a_offset;

@@ -12,91 +12,113 @@
 HWY_BEFORE_NAMESPACE();
 namespace kiln::cpu::HWY_NAMESPACE {
 
-template <typename Simd, typename T, int kMaxVectors>
+template <typename Simd, typename T, int kMaxRows, int kMaxVectors>
 class Slider {
  public:
   static void Run(const Slide& slide) {
-    for (int64_t panel = 0; panel * kWidth < slide.columns; ++panel) {
-      RunPanel<kMaxVectors>(slide, panel);
+    for (int64_t row = 0; row < slide.rows; row += kMaxRows) {
+      RunFitted<kMaxRows>(slide, row);
     }
   }
 
  private:
   using Vector = Simd::template Vector<T>;
+  template <int kRows, int kVectors>
+  using Sums = std::array<std::array<Vector, kVectors>, kRows>;
   static constexpr int64_t kLanes = Simd::kLanes;
   static constexpr int64_t kWidth = kMaxVectors * kLanes;
 
-  template <int kVectors>
-  static HWY_INLINE void RunPanel(const Slide& slide, int64_t panel) {
-    if constexpr (kVectors > 1) {
-      if (slide.columns - panel * kWidth <= (kVectors - 1) * kLanes) {
-        return RunPanel<kVectors - 1>(slide, panel);
+  template <int kRows>
+  static HWY_INLINE void RunFitted(const Slide& slide, int64_t row) {
+    if constexpr (kRows > 1) {
+      if (slide.rows - row < kRows) return RunFitted<kRows - 1>(slide, row);
+    }
+    RunRows<kRows>(slide, row);
+  }
+
+  template <int kRows>
+  static HWY_NOINLINE void RunRows(const Slide& slide, int64_t row) {
+    const int64_t panels = (slide.columns + kLanes - 1) / kWidth;
+    for (int64_t panel = 0; panel < panels; ++panel) {
+      RunTile<kRows, kMaxVectors>(slide, row, panel, 0);
+    }
+    for (int64_t column = 0; panels * kWidth + column < slide.columns; column += kLanes) {
+      RunTile<kRows, 1>(slide, row, panels, column);
+    }
+  }
+
+  // Row i meets tap t at a[(i + t) * step], so with several taps each load of A serves as many rows.
+  template <int kTaps, int kRows, int kVectors>
+  static HWY_INLINE void AddTaps(const T* a, int64_t step, const T* b, int64_t b_step, Sums<kRows, kVectors>& sums) {
+    HWY_UNROLL(4)
+    for (int j = 0; j < kVectors; ++j) {
+      std::array<Vector, kTaps> taps;
+      HWY_UNROLL(3)
+      for (int t = 0; t < kTaps; ++t) taps[t] = Simd::Load(b + t * b_step + j * kLanes);
+      HWY_UNROLL(10)
+      for (int place = 0; place < kRows + kTaps - 1; ++place) {
+        const Vector value = Simd::Load(a + place * step + j * kLanes);
+        HWY_UNROLL(3)
+        for (int t = 0; t < kTaps; ++t) {
+          if (place < t || place - t >= kRows) continue;
+          Vector& sum = sums[place - t][j];
+          sum = Simd::MulAdd(value, taps[t], sum);
+          Simd::KeepInRegister(sum);
+        }
       }
     }
-    // Enough sums to hide the latency, and few enough for 16 registers.
-    constexpr int kRows = kVectors > 2 ? 3 : 4;
-    int64_t row = 0;
-    for (; row + kRows <= slide.rows; row += kRows) {
-      RunTile<kRows, kVectors>(slide, row, panel);
-    }
-    for (; row < slide.rows; ++row) RunTile<1, kVectors>(slide, row, panel);
   }
 
   template <int kRows, int kVectors>
-  static HWY_INLINE void RunTile(const Slide& slide, int64_t row,
-                                 int64_t panel) {
+  static HWY_INLINE void RunTile(const Slide& slide, int64_t row, int64_t panel, int64_t column) {
     // It reads a line of A and writes one of C for about each 16 sums.
     constexpr int kFetches = (kRows * kVectors * kLanes + 7) / 8;
+    static_assert(kFetches <= Slide::kMostFetches);
     const uintptr_t* const lines = slide.lookahead->Take(kFetches);
-    HWY_UNROLL(24)
+    HWY_UNROLL(48)
     for (int i = 0; i < kFetches; ++i) {
       // NOLINTNEXTLINE(performance-no-int-to-ptr): it is never read.
       __builtin_prefetch(reinterpret_cast<const void*>(lines[i]), 0, 2);
     }
 
-    std::array<std::array<Vector, kVectors>, kRows> sums;
-    HWY_UNROLL(4)
+    Sums<kRows, kVectors> sums;
+    HWY_UNROLL(8)
     for (auto& line : sums) {
       HWY_UNROLL(4)
       for (Vector& sum : line) sum = Simd::Broadcast(T{0});
     }
+    const auto* const a = reinterpret_cast<const T*>(slide.a);
+    const auto* const b = reinterpret_cast<const T*>(slide.b.words);
     const int64_t row_step = slide.a_row_step;
     const int64_t a_step = slide.a_step;
     const int64_t b_step = slide.b_step * kWidth;
-    const int64_t a_first = slide.a_first + row * row_step + panel * kWidth;
+    const int64_t a_first = slide.a_first + row * row_step + panel * kWidth + column;
+    const int64_t b_first = panel * slide.b.stride + slide.b_first * kWidth + column;
     for (const Slide::Run& run : slide.runs) {
-      int64_t at = a_first + run.a_offset;
-      const T* b = reinterpret_cast<const T*>(slide.b.words) +
-                   panel * slide.b.stride +
-                   (slide.b_first + run.b_line) * kWidth;
-      HWY_UNROLL(1)
-      for (int64_t k = slide.steps; k > 0; --k, at += a_step, b += b_step) {
-        HWY_UNROLL(4)
-        for (int j = 0; j < kVectors; ++j) {
-          const Vector factor = Simd::Load(b + j * kLanes);
-          HWY_UNROLL(4)
-          for (int i = 0; i < kRows; ++i) {
-            const T* const a =
-                reinterpret_cast<const T*>(slide.a) + (at + i * row_step);
-            sums[i][j] =
-                Simd::MulAdd(Simd::Load(a + j * kLanes), factor, sums[i][j]);
-          }
+      int64_t a_at = a_first + run.a_offset;
+      int64_t b_at = b_first + run.b_line * kWidth;
+      int64_t left = slide.steps;
+      if (kRows == 1 || a_step == row_step) {
+        HWY_UNROLL(1)
+        for (; left >= 3; left -= 3, a_at += 3 * a_step, b_at += 3 * b_step) {
+          AddTaps<3, kRows, kVectors>(a + a_at, a_step, b + b_at, b_step, sums);
         }
+      }
+      HWY_UNROLL(1)
+      for (; left > 0; --left, a_at += a_step, b_at += b_step) {
+        AddTaps<1, kRows, kVectors>(a + a_at, row_step, b + b_at, 0, sums);
       }
     }
 
     const bool accumulate = slide.accumulate;
-    const int64_t pitch = slide.sum_step * kWidth;
-    T* const out = reinterpret_cast<T*>(slide.sums.words) +
-                   panel * slide.sums.stride + row * pitch;
-    HWY_UNROLL(4)
+    const int64_t pitch = slide.sum_step;
+    T* const out = reinterpret_cast<T*>(slide.sums.words) + (panel * slide.sums.stride + row * pitch + column);
+    HWY_UNROLL(8)
     for (int i = 0; i < kRows; ++i) {
       HWY_UNROLL(4)
       for (int j = 0; j < kVectors; ++j) {
         T* const to = out + i * pitch + j * kLanes;
-        Simd::Store(
-            accumulate ? Simd::Add(Simd::Load(to), sums[i][j]) : sums[i][j],
-            to);
+        Simd::Round(accumulate ? Simd::Add(Simd::Load(to), sums[i][j]) : sums[i][j], to);
       }
     }
   }

@@ -92,7 +92,7 @@ void Check(void (*multiply)(const Product&), int64_t width, int64_t lanes,
   ASSERT_EQ(actual, expected);
 }
 
-// Two runs of `steps`, with every step and offset distinct.
+// Two runs of `steps`, whose taps are as far apart as the rows or not.
 template <typename T>
 void Check(void (*kernel)(const Slide&), int64_t width, int64_t lanes,
            Slide s) {
@@ -102,15 +102,16 @@ void Check(void (*kernel)(const Slide&), int64_t width, int64_t lanes,
   s.runs = runs;
   s.a_first = 2;
   s.a_row_step = 5;
-  s.a_step = 3;
+  s.a_step = s.rows % 2 == s.columns % 2 ? 3 : 5;
   s.b_first = 1;
-  s.b_step = s.sum_step = 2;
+  s.b_step = 2;
+ s.sum_step = 2 * width;
   const int64_t b_lines = 2 * s.steps + 1;
   const int64_t sum_lines = 2 * s.rows - 1;
   const auto at = [&](int64_t lines, int64_t line, int64_t column) {
     return column / width * lines * width + line * width + column % width;
   };
-  const Values<T> a(15 + 5 * (s.rows - 1) + 3 * (s.steps - 1) + padded, random);
+  const Values<T> a(15 + 5 * (s.rows - 1) + s.a_step * (s.steps - 1) + padded, random);
   const Values<T> b(at(b_lines, b_lines - 1, padded - 1) + 1, random);
   const Values<T> sums(at(sum_lines, sum_lines - 1, padded - 1) + 1, random);
   std::vector<T> expected;
@@ -120,7 +121,7 @@ void Check(void (*kernel)(const Slide&), int64_t width, int64_t lanes,
     T sum = s.accumulate ? sums[at(sum_lines, 2 * row, j)] : 0;
     for (const Slide::Run& run : runs) {
       for (int64_t k = 0; k < s.steps; ++k) {
-        sum += Times(a[2 + run.a_offset + 5 * row + 3 * k + j],
+        sum += Times(a[2 + run.a_offset + 5 * row + s.a_step * k + j],
                      b[at(b_lines, 1 + run.b_line + 2 * k, j)]);
       }
     }
