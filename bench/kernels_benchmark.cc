@@ -85,10 +85,8 @@ void Slide(benchmark::State& state, void (*kernel)(const cpu::Slide&),
   const Memory b;
   const Memory sums;
   const cpu::Slide::Run runs[] = {
-      {0, 0}, {pitch, kTaps}, {2 * pitch, 2 * kTaps}};
-  const std::vector<uintptr_t> lines(cpu::Slide::kMostFetches,
-                                     reinterpret_cast<uintptr_t>(a.words()));
-  cpu::LineQueue queue = {lines.data(), lines.data()};
+      {0, 0}, {pitch, kTaps * width}, {2 * pitch, 2 * kTaps * width}};
+  cpu::LineQueue queue = {};
   const cpu::Slide slide = {.b = {b.words(), width, 0},
                             .sums = {sums.words(), width, 0},
                             .columns = width,
@@ -100,7 +98,7 @@ void Slide(benchmark::State& state, void (*kernel)(const cpu::Slide&),
                             .steps = kTaps,
                             .a_row_step = width,
                             .a_step = width,
-                            .b_step = 1,
+                            .b_step = width,
                             .sum_step = width};
   for ([[maybe_unused]] auto iteration : state) kernel(slide);
   const auto outputs = static_cast<double>(kRows * width);

@@ -44,6 +44,7 @@ class Tiling {
 
 // The axes from the slowest to the fastest.
 using AxisOrder = std::array<uint8_t, kAxes>;
+inline constexpr AxisOrder kAxisOrder = {0, 1, 2, 3, 4};
 
 // The order in which a tensor with these strides lies in memory.
 AxisOrder MemoryOrder(const Digits& strides);

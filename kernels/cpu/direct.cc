@@ -9,6 +9,7 @@
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
 #include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/patch.h"
 #include "kernels/cpu/task.h"
 
 namespace kiln::cpu {
@@ -55,7 +56,7 @@ void SumDirectly(void (*kernel)(const Slide&), const Correlation& correlation,
   const int64_t way = depth_strides[4] < 0 ? -1 : 1;
   slide.a_row_step = way * row_strides[4];
   slide.a_step = depth_strides[4];
-  slide.b_step = block.b_lines[4];
+  slide.b_step = block.b_strides[4];
   slide.sum_step = way * block.sum_strides[4];
 
   // Neighbouring rows with the same taps share a call.
@@ -67,7 +68,8 @@ void SumDirectly(void (*kernel)(const Slide&), const Correlation& correlation,
   std::array<Stretch, kMaxBlockRows> stretches;
   size_t stretch_count = 0;
   for (int64_t row = 0; row < rows[4]; ++row) {
-    Range taps = Inside(correlation, block, 4, row);
+    Range taps = PadsWidth(correlation) ? Range{0, block.depth.size[4]}
+                                        : Inside(correlation, block, 4, row);
     if (taps.begin == taps.end) taps = {};
     if (row == 0 || taps != stretches[stretch_count - 1].taps) {
       stretches[stretch_count++] = {row, 0, taps};
@@ -78,13 +80,12 @@ void SumDirectly(void (*kernel)(const Slide&), const Correlation& correlation,
     for (const auto& [first, count, taps] :
          std::span(stretches).first(stretch_count)) {
       const int64_t row = way > 0 ? first : first + count - 1;
- slide.rows = count;
+      slide.rows = count;
       slide.steps = taps.end - taps.begin;
       slide.a_first =
           a_offset + row * row_strides[4] + taps.begin * depth_strides[4];
       slide.b_first = taps.begin * slide.b_step;
-      slide.sums.words =
-          sums + sum_offset + row * block.sum_strides[4];
+      slide.sums.words = sums + sum_offset + row * block.sum_strides[4];
       kernel(slide);
     }
   };
@@ -99,8 +100,8 @@ void SumDirectly(void (*kernel)(const Slide&), const Correlation& correlation,
           for (int64_t k = high.begin; k < high.end; ++k) {
             runs[count++] = {i * depth_strides[1] + j * depth_strides[2] +
                                  k * depth_strides[3],
-                             i * block.b_lines[1] + j * block.b_lines[2] +
-                                 k * block.b_lines[3]};
+                             i * block.b_strides[1] + j * block.b_strides[2] +
+                                 k * block.b_strides[3]};
           }
         }
       }

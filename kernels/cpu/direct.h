@@ -21,8 +21,8 @@ struct DirectBlock {
   Box rows;
   Box depth;
   Patch a;
-  // How far each digit moves through B's lines, and through the sums' words.
-  Digits b_lines;
+  // How far each digit moves through the words of B's and the sums' panels.
+  Digits b_strides;
   Digits sum_strides;
 };
 

@@ -88,20 +88,28 @@ class Finisher {
                          const Finishing& finishing) {
     static constexpr Word kZeros[kLanes] = {};
     const Panels& sums = finishing.sums;
-    const bool has_residual = finishing.residual != nullptr;
+    const bool has_residual = finishing.residual.words != nullptr;
+    const int64_t residual_pitch = finishing.residual.width;
+    const int64_t bias_pitch = finishing.bias_is_by_line ? kLanes : 0;
     for (int64_t column = 0; column < finishing.columns; column += kLanes) {
-      const int64_t first =
-          column / sums.width * sums.stride + column % sums.width;
+      Word* const first =
+          sums.words + column / sums.width * sums.stride + column % sums.width;
+      const Word* const residual =
+          has_residual
+              ? finishing.residual.words +
+                    column / residual_pitch * finishing.residual.stride +
+                    column % residual_pitch
+              : kZeros;
       const Word* const bias =
-          finishing.bias != nullptr ? finishing.bias + column : kZeros;
+          finishing.bias == nullptr
+              ? kZeros
+              : finishing.bias + (bias_pitch == 0 ? column : 0);
       for (int64_t line = 0; line < finishing.lines; ++line) {
-        const int64_t at = first + line * sums.width;
         FinishVector<kActivation>(
             epilogue, has_residual ? epilogue.residual_scale : 0,
-            reinterpret_cast<const float*>(
-                has_residual ? finishing.residual + at : kZeros),
-            reinterpret_cast<const float*>(bias),
-            reinterpret_cast<float*>(sums.words + at));
+            reinterpret_cast<const float*>(residual + line * residual_pitch),
+            reinterpret_cast<const float*>(bias + line * bias_pitch),
+            reinterpret_cast<float*>(first + line * sums.width));
       }
     }
   }

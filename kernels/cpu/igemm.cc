@@ -12,6 +12,7 @@
 #include "kernels/cpu/kernel_set.h"
 #include "kernels/cpu/output.h"
 #include "kernels/cpu/patch.h"
+#include "kernels/cpu/row_lanes.h"
 #include "kernels/cpu/task.h"
 
 namespace kiln::cpu {
@@ -123,11 +124,7 @@ class TaskRunner {
     const bool is_direct = correlation_.a_column_stride != 0;
     // With a single block of depth, no sum outlives its strip or its block.
     const bool keeps_sums = end - first > 1;
-    const Panels sums = MakePanels(scratch_.sums.data(),
-                                   keeps_sums  ? Volume(task_.rows.size)
-                                   : is_direct ? Volume(row_blocks_.part())
-                                               : kStripRows,
-                                   blocking_.tile->columns);
+    const Panels sums = PanelsOfSums(keeps_sums);
 
     // An empty sum takes one pass too, which stores the zeros.
     for (int64_t block = first; block < std::max(end, first + 1); ++block) {
@@ -138,16 +135,14 @@ class TaskRunner {
       for (int64_t number = 0; number < row_blocks_.count(); ++number) {
         const Box rows = row_blocks_[number];
         LookAhead(number, block);
-        if (pass.stores) {
-          ListOffsets(rows, row_order_, correlation_.c_strides,
-                      scratch_.c_row_offsets.data());
-        }
-        if (is_direct) {
+        if (blocking_.across_rows) {
+          MultiplyAcrossRows(rows, pass);
+        } else if (is_direct) {
           SumBlock(rows, pass);
         } else {
           MultiplyBlock(rows, pass);
         }
-        if (keeps_sums) pass.sums.words += Volume(rows.size) * sums.width;
+        if (keeps_sums) pass.sums.words += SumWords(rows.size);
       }
     }
   }
@@ -166,11 +161,36 @@ class TaskRunner {
   bool IsFp32() const { return SumOf(operands_.input) == Element::kFp32; }
 
   int64_t BlockRows() const {
-    if (correlation_.a_column_stride == 0) return blocking_.rows;
+    const int64_t columns = correlation_.a_column_stride == 0
+                                ? 1
+                                : RoundUp(task_.columns, kernels_.lanes);
     return std::min(
         blocking_.rows,
-        kMaxPatchWords / MaxPatchWords(1, Volume(depth_blocks_.part()),
-                                       RoundUp(task_.columns, kernels_.lanes)));
+        kMaxPatchWords /
+            MaxPatchWords(1, Volume(depth_blocks_.part()), columns));
+  }
+
+  // How far a block of rows reaches into the first panel of sums, or with rows
+  // in the lanes, the first line.
+  int64_t SumWords(const Digits& rows) const {
+    return blocking_.across_rows
+               ? SlotCount(rows, kernels_.lanes) * kernels_.lanes
+               : Volume(rows) * blocking_.tile->columns;
+  }
+
+  Panels PanelsOfSums(bool keeps_sums) const {
+    Word* const words = scratch_.sums.data();
+    const Digits& rows = keeps_sums ? task_.rows.size : row_blocks_.part();
+    if (blocking_.across_rows) return {words, OddLines(SumWords(rows)), 0};
+    const bool by_strips = !keeps_sums && correlation_.a_column_stride == 0;
+    return MakePanels(words, by_strips ? kStripRows : Volume(rows),
+                      blocking_.tile->columns);
+  }
+
+  bool StoresVectors() const {
+    return output_.TakesVectors(SumOf(operands_.input),
+                                correlation_.c_column_stride) &&
+           task_.columns % kernels_.lanes == 0;
   }
 
   const std::byte* FirstOfB() const {
@@ -178,7 +198,24 @@ class TaskRunner {
                              SizeOf(operands_.input);
   }
 
+  // The direct sum uses each word of B too seldom for a copy to pay.
+  bool ReadsBInPlace() const {
+    return correlation_.a_column_stride != 0 && operands_.prepared == nullptr &&
+           operands_.input == Element::kFp32 &&
+           correlation_.b_column_stride == 1 &&
+           task_.columns % kernels_.lanes == 0;
+  }
+
   Panels PanelsOfB(int64_t block, const Words& depth) {
+    if (ReadsBInPlace()) {
+      int64_t first = 0;
+      ListOffsets({depth.low.begin, {1, 1, 1, 1, 1}}, kAxisOrder,
+                  correlation_.b_strides, &first);
+      const int64_t width = blocking_.tile->columns;
+      return {
+          reinterpret_cast<Word*>(const_cast<std::byte*>(FirstOfB())) + first,
+          width, width};
+    }
     if (operands_.prepared != nullptr && block < slice_.second) {
       Panels all =
           PreparedBlock(correlation_, blocking_, operands_.prepared, block);
@@ -221,7 +258,7 @@ class TaskRunner {
     if (Volume(depth.low.size) == 0) return {scratch_.patch.data(), {}, {}};
     const auto load = [&](const Box& box, Word* buffer) {
       return LoadPatch(kernels_, correlation_, operands_.input, a_, rows, box,
-                       task_.columns, buffer);
+                       task_.columns, blocking_.across_rows, buffer);
     };
     const Patch patch = load(depth.low, scratch_.patch.data());
     if (depth.shift > 0) {
@@ -239,55 +276,93 @@ class TaskRunner {
                 output_, scratch_.output);
   }
 
-  void MultiplyBlock(const Box& rows, const Pass& pass) const {
-    const Patch patch = LoadA(rows, pass.depth);
+  void ListOutputs(const Box& rows) const {
+    ListOffsets(rows, row_order_, correlation_.c_strides,
+                scratch_.c_row_offsets.data());
+  }
+
+  LineQueue* LinesFor(const Box& rows, const Pass& pass) const {
+    const int64_t depth = Volume(pass.depth.low.size);
+    return scratch_.lookahead.Queue(depth,
+                                    Volume(rows.size) * depth * task_.columns);
+  }
+
+  // All but its rows.
+  Product ProductOf(const Box& rows, const Patch& patch,
+                    const Pass& pass) const {
     const Digits& depth = pass.depth.low.size;
     if (Volume(depth) > 0) {
       ListOffsets({.size = depth}, depth_order_, patch.depth_strides,
                   scratch_.depth_offsets.data());
     }
+    return {.a = patch.first + patch.origin,
+            .row_offsets = scratch_.a_row_offsets.data(),
+            .depth_offsets = scratch_.depth_offsets.data(),
+            .b = pass.b,
+            .sums = pass.sums,
+            .rows = 0,
+            .columns = task_.columns,
+            .depth = Volume(depth),
+            .accumulate = pass.accumulates,
+            .lookahead = LinesFor(rows, pass)};
+  }
+
+  void MultiplyBlock(const Box& rows, const Pass& pass) const {
+    const Patch patch = LoadA(rows, pass.depth);
     ListOffsets({.size = rows.size}, row_order_, patch.row_strides,
                 scratch_.a_row_offsets.data());
-    Product product = {.a = patch.first,
-                       .row_offsets = nullptr,
-                       .depth_offsets = scratch_.depth_offsets.data(),
-                       .b = pass.b,
-                       .sums = pass.sums,
-                       .rows = 0,
-                       .columns = task_.columns,
-                       .depth = Volume(depth),
-                       .accumulate = pass.accumulates,
-                       .lookahead = scratch_.lookahead.Queue(Volume(depth))};
+    Product product = ProductOf(rows, patch, pass);
+    if (pass.stores) ListOutputs(rows);
+    if (pass.stores && StoresVectors())
+      product.c = reinterpret_cast<Word*>(output_.c);
     const Tile& tile = *blocking_.tile;
     const int64_t count = Volume(rows.size);
     for (int64_t row = 0; row < count; row += kStripRows) {
       product.rows = std::min(kStripRows, count - row);
       product.row_offsets = &scratch_.a_row_offsets[row];
+      product.c_offsets = &scratch_.c_row_offsets[row];
       (IsFp32() ? tile.multiply_fp32 : tile.multiply_int32)(product);
-      if (pass.stores) StoreStrip(product.sums, row, product.rows);
+      if (pass.stores && product.c == nullptr)
+        StoreStrip(product.sums, row, product.rows);
       if (pass.keeps_sums)
         product.sums.words += product.rows * product.sums.width;
     }
   }
 
-  // Whether C's elements can serve as the sums of the direct kernel.
-  bool SumsInPlace(const Pass& pass) const {
-    return !pass.keeps_sums && output_.element == SumOf(operands_.input) && output_.epilogue.IsIdentity() &&
-           correlation_.c_column_stride == 1 && task_.columns % kernels_.lanes == 0;
+  void MultiplyAcrossRows(const Box& rows, const Pass& pass) const {
+    const Patch patch = LoadA(rows, pass.depth);
+    ListSlots(rows.size, patch.row_strides, kernels_.lanes,
+              scratch_.a_row_offsets.data());
+    Product product = ProductOf(rows, patch, pass);
+    product.rows = SlotCount(rows.size, kernels_.lanes);
+    (IsFp32() ? kernels_.multiply_rows_fp32
+              : kernels_.multiply_rows_int32)(product);
+    if (!pass.stores) return;
+    StoreRuns(kernels_, correlation_, rows, task_.columns, pass.sums, output_,
+              scratch_.c_row_offsets.data(), scratch_.output);
   }
 
   void SumBlock(const Box& rows, const Pass& pass) const {
     const Box& depth = pass.depth.low;
-    DirectBlock block = {rows, depth, LoadA(rows, pass.depth), Pitches(depth.size, depth_order_), Pitches(rows.size, row_order_)};
+    DirectBlock block = {rows, depth, LoadA(rows, pass.depth),
+                         Pitches(depth.size, depth_order_),
+                         Pitches(rows.size, row_order_)};
     Panels sums = pass.sums;
     for (int64_t& stride : block.sum_strides) stride *= sums.width;
-    const bool in_place = SumsInPlace(pass);
+    if (pass.stores) ListOutputs(rows);
+    for (int64_t& stride : block.b_strides) stride *= pass.b.width;
+    if (ReadsBInPlace()) block.b_strides = correlation_.b_strides;
+    const bool in_place = !pass.keeps_sums && StoresVectors();
     if (in_place) {
       block.sum_strides = correlation_.c_strides;
-      sums = {reinterpret_cast<Word*>(output_.c) + scratch_.c_row_offsets[0], sums.width, sums.width};
+      sums = {reinterpret_cast<Word*>(output_.c) + scratch_.c_row_offsets[0],
+              sums.width, sums.width};
     }
-    SumDirectly(IsFp32() ? blocking_.tile->slide_fp32 : blocking_.tile->slide_int32, correlation_, block,
-                {pass.b, sums, task_.columns, pass.accumulates, scratch_.lookahead.Queue(Slide::kMostFetches)}, scratch_.runs);
+    SumDirectly(
+        IsFp32() ? blocking_.tile->slide_fp32 : blocking_.tile->slide_int32,
+        correlation_, block,
+        {pass.b, sums, task_.columns, pass.accumulates, LinesFor(rows, pass)},
+        scratch_.runs);
     if (in_place || !pass.stores) return;
     const int64_t count = Volume(rows.size);
     for (int64_t row = 0; row < count; row += kStripRows) {

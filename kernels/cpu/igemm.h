@@ -26,6 +26,7 @@
 #include "kernels/cpu/lookahead.h"
 #include "kernels/cpu/output.h"
 #include "kernels/cpu/patch.h"
+#include "kernels/cpu/row_lanes.h"
 #include "kernels/cpu/task.h"
 
 namespace kiln::cpu {
@@ -53,8 +54,8 @@ struct IgemmScratch {
   alignas(64) std::array<Word, 2 * kMaxPatchWords> patch;
   std::array<int64_t, kMaxBlockDepth> depth_offsets;
   std::array<int64_t, kMaxBlockDepth> digits;
-  std::array<int64_t, kMaxBlockRows> a_row_offsets;
-  std::array<int64_t, kMaxBlockRows> c_row_offsets;
+  std::array<int64_t, kMostLaneRows> a_row_offsets;
+  std::array<int64_t, kMostLaneRows> c_row_offsets;
   std::array<Slide::Run, kMaxBlockDepth> runs;
   OutputScratch output;
   Lookahead lookahead;

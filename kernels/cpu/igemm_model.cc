@@ -55,7 +55,13 @@ Cycles IgemmModel::TaskCycles(int64_t rows, int64_t columns,
 }
 
 int64_t IgemmModel::MaxRows(int64_t columns) const {
-  return kMaxTaskSums / RoundUp(columns, blocking().tile->columns);
+  const int64_t words =
+      kMaxTaskSums / RoundUp(columns, blocking().tile->columns);
+  if (!blocking().across_rows) return words;
+  // A run takes whole vectors, and a line of sums may be padded by one more.
+  // Later phases may have shorter runs.
+  const int64_t run = std::min<int64_t>(correlation_.rows.back(), 256);
+  return (words - 32) * run / (run + lanes() - 1);
 }
 
 }  // namespace kiln::cpu

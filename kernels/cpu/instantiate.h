@@ -14,6 +14,7 @@
 #include "kernels/cpu/kernel_set.h"
 #include "kernels/cpu/move.h"
 #include "kernels/cpu/multiply.h"
+#include "kernels/cpu/multiply_rows.h"
 #include "kernels/cpu/simd.h"
 #include "kernels/cpu/slide.h"
 #include "kernels/cpu/tile_shapes.h"
@@ -56,6 +57,8 @@ template <typename Simd, auto kShapes>
 inline constexpr KernelSet kKernelSet = {
     Simd::kLanes,
     kTiles<Simd, kShapes>,
+    RowMultiplier<Simd, float>::Multiply,
+    RowMultiplier<Simd, int32_t>::Multiply,
     {MakeMovers<Simd, float>(), MakeMovers<Simd, hwy::float16_t>(),
      MakeMovers<Simd, hwy::bfloat16_t>(), MakeMovers<Simd, int8_t>(),
      MakeMovers<Simd, int32_t>()},

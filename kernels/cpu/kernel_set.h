@@ -64,15 +64,27 @@ struct CopyLoop {
   int64_t to_stride = 1;
 };
 
-// Addresses whose cache lines are to be fetched, from `next` to `end`.
-// A Product's depth more follow, of a line that is in the cache anyway.
+// Addresses whose cache lines are to be fetched, from `next` to `end`. More
+// follow, as many as the deepest block has steps, of a line that is in the
+// cache anyway.
 struct LineQueue {
-  const uintptr_t* Take(int64_t count) {
-    return std::exchange(next, next + std::min(count, end - next));
+  static constexpr int kPaceBits = 20;
+
+  [[gnu::always_inline]] static void Fetch(uintptr_t line) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it is never read.
+    __builtin_prefetch(reinterpret_cast<const void*>(line), 0, 2);
+  }
+
+  // The lines that are due during this many multiply-adds, but at most `most`.
+  std::span<const uintptr_t> Take(int64_t products, int64_t most) {
+    const int64_t count =
+        std::min({(products * pace >> kPaceBits) + 1, most, end - next});
+    return {std::exchange(next, next + count), static_cast<size_t>(count)};
   }
 
   const uintptr_t* next;
   const uintptr_t* end;
+  int64_t pace = 0;  // Lines for each 2^kPaceBits multiply-adds.
 };
 
 // sums(i, j) = [sums(i, j) +] sum over k of a(i, k) * b(k, j), where a(i, k) is
@@ -94,24 +106,25 @@ struct Product {
   int64_t columns;
   int64_t depth;
   bool accumulate;
-  LineQueue* lookahead;  // Each step of each tile takes a line from it.
+  LineQueue* lookahead;  // Each step of each tile fetches a line of it.
+  // If not null, the results go to c[c_offsets[i] + j] instead, as `store`
+  // would put them.
+  Word* c = nullptr;
+  const int64_t* c_offsets = nullptr;
 };
 
 // The same where each column has an A of its own, for a line of rows:
 //
 //   sums(i, j) = [sums(i, j) +] sum over the runs, and over k < steps, of
 //       a[a_first + a_offset + i * a_row_step + k * a_step + j] *
-//       b(b_first + b_line + k * b_step, j)
+//       b(0, j)[b_first + b_offset + k * b_step]
 //
-// A line of `sums` is `sum_step` words after the last, and its NaNs are as `store` leaves them.
-// So it may be C itself.
+// A line of `sums` is `sum_step` words after the last, and its NaNs are as
+// `store` leaves them. So it may be C itself, and likewise `b` may be B.
 struct Slide {
-  // Each tile takes up to this many lines from the lookahead.
-  static constexpr int64_t kMostFetches = 48;
-
   struct Run {
     int64_t a_offset;
-    int64_t b_line;
+    int64_t b_offset;
   };
 
   Panels b;
@@ -162,8 +175,10 @@ struct Finishing {
   Panels sums;
   int64_t lines;
   int64_t columns;
-  const Word* residual = nullptr;  // Laid out as `sums` is.
-  const Word* bias = nullptr;      // A word for each column.
+  Panels residual = {};
+  // A word for each column, or else a vector for each line.
+  const Word* bias = nullptr;
+  bool bias_is_by_line = false;
 };
 
 // Some lines of values, each value a run of words. Value i of a line is at
@@ -199,6 +214,11 @@ struct KernelSet {
 
   int32_t lanes;  // Words in a vector.
   std::span<const Tile> tiles;
+  // A Product with rows in the lanes. Each of its rows stands for a vector of
+  // neighbours in A, and its sums are one transposed panel: a line for each
+  // column. It ignores `c`.
+  void (*multiply_rows_fp32)(const Product&);
+  void (*multiply_rows_int32)(const Product&);
   std::array<Movers, kElementCount> movers;
   // Works in place, and ignores the epilogue's own pointers.
   void (*finish)(const kernels::Epilogue&, const Finishing&);

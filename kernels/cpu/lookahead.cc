@@ -58,9 +58,11 @@ void Lookahead::Add(Element element, const void* tensor, const Box& box,
   listed_ += listed;
 }
 
-LineQueue* Lookahead::Queue(int64_t depth) {
+LineQueue* Lookahead::Queue(int64_t depth, int64_t products) {
   std::fill_n(&lines_[listed_], depth, reinterpret_cast<uintptr_t>(this));
-  queue_ = {lines_.data(), &lines_[listed_]};
+  queue_ = {lines_.data(), &lines_[listed_],
+            (listed_ * 5 / 4 << LineQueue::kPaceBits) /
+                std::max<int64_t>(products, 1)};
   return &queue_;
 }
 

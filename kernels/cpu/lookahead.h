@@ -1,7 +1,7 @@
 // The cache lines that the next blocks will copy or store.
 //
 // Copies wait for memory, and the multiply for nothing. So the multiply fetches
-// one of these lines in each step, and the copies then find them in L2.
+// these lines as it goes, and the copies then find them in L2.
 
 #ifndef KILN_KERNELS_CPU_LOOKAHEAD_H_
 #define KILN_KERNELS_CPU_LOOKAHEAD_H_
@@ -25,8 +25,9 @@ class Lookahead {
            const Digits& strides, int64_t columns = 1,
            int64_t column_stride = 0);
 
-  // For a Product of this depth. It lasts until the next call of any kind.
-  LineQueue* Queue(int64_t depth);
+  // For a block of this depth and this many multiply-adds, which they are
+  // spread over. It lasts until the next call of any kind.
+  LineQueue* Queue(int64_t depth, int64_t products);
 
  private:
   static constexpr int64_t kCapacity = 8 * 1024;

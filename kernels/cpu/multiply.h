@@ -57,9 +57,13 @@ class Multiplier {
         reinterpret_cast<const T*>(product.b.words) + panel * product.b.stride;
     T* const out = reinterpret_cast<T*>(product.sums.words) +
                    panel * product.sums.stride + row * kWidth;
-    HWY_UNROLL(24)
-    for (int64_t i = 0; i < kRows * kWidth; i += 16) {
-      __builtin_prefetch(out + i);
+    const bool accumulate = product.accumulate;
+    T* const c = reinterpret_cast<T*>(product.c);
+    if (accumulate || c == nullptr) {
+      HWY_UNROLL(24)
+      for (int64_t i = 0; i < kRows * kWidth; i += 16) {
+        __builtin_prefetch(out + i);
+      }
     }
 
     std::array<const T*, kRows> a;
@@ -74,12 +78,13 @@ class Multiplier {
 
     const int64_t* const offsets = product.depth_offsets;
     const int64_t depth = product.depth;
-    const uintptr_t* const lines = product.lookahead->Take(depth);
+    const uintptr_t* const lines =
+        product.lookahead->Take(kRows * kVectors * kLanes * depth, depth)
+            .data();
     HWY_UNROLL(2)
     for (int64_t k = 0; k < depth; ++k, b += kWidth) {
       const int64_t offset = offsets[k];
-      // NOLINTNEXTLINE(performance-no-int-to-ptr): it is never read.
-      __builtin_prefetch(reinterpret_cast<const void*>(lines[k]), 0, 2);
+      LineQueue::Fetch(lines[k]);
       std::array<Vector, kVectors> line;
       HWY_UNROLL(4)
       for (int j = 0; j < kVectors; ++j) line[j] = Simd::Load(b + j * kLanes);
@@ -94,16 +99,30 @@ class Multiplier {
       }
     }
 
-    const bool accumulate = product.accumulate;
+    if (accumulate) {
+      HWY_UNROLL(8)
+      for (int i = 0; i < kRows; ++i) {
+        HWY_UNROLL(4)
+        for (int j = 0; j < kVectors; ++j)
+          sums[i][j] =
+              Simd::Add(Simd::Load(out + i * kWidth + j * kLanes), sums[i][j]);
+      }
+    }
+    if (c == nullptr) {
+      HWY_UNROLL(8)
+      for (int i = 0; i < kRows; ++i) {
+        HWY_UNROLL(4)
+        for (int j = 0; j < kVectors; ++j)
+          Simd::Store(sums[i][j], out + i * kWidth + j * kLanes);
+      }
+      return;
+    }
     HWY_UNROLL(8)
     for (int i = 0; i < kRows; ++i) {
+      T* const to = c + product.c_offsets[row + i] + panel * kWidth;
       HWY_UNROLL(4)
-      for (int j = 0; j < kVectors; ++j) {
-        T* const to = out + i * kWidth + j * kLanes;
-        Simd::Store(
-            accumulate ? Simd::Add(Simd::Load(to), sums[i][j]) : sums[i][j],
-            to);
-      }
+      for (int j = 0; j < kVectors; ++j)
+        Simd::Round(sums[i][j], to + j * kLanes);
     }
   }
 };

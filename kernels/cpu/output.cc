@@ -1,13 +1,25 @@
 #include "kernels/cpu/output.h"
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 
+#include "kernels/correlation.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kernels/epilogue.h"
 
 namespace kiln::cpu {
+namespace {
+
+constexpr auto kCounting = [] {
+  std::array<int64_t, kMaxOutputLines> numbers = {};
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return numbers;
+}();
+
+}  // namespace
 
 Output Output::Advanced(int64_t elements, int64_t biases) const {
   const auto advance = [this](const void*& data, int64_t count) {
@@ -36,19 +48,25 @@ void WriteOutput(const KernelSet& kernels, const Panels& sums,
         .sums = {sums.words + first / sums.width * sums.stride, sums.width, 0},
         .lines = scatter.lines,
         .columns = std::min(sums.width, scatter.columns - first)};
+    const int64_t width = kernels::RoundUp(panel.columns, kernels.lanes);
     if (epilogue.residual != nullptr) {
+      panel.residual = {scratch.residual.data(), width, 0};
       movers.pack(epilogue.residual,
                   {scatter.line_offsets, scatter.lines, panel.columns,
                    scatter.column_stride},
-                  {scratch.residual.data(), sums.width, 0});
-      panel.residual = scratch.residual.data();
+                  panel.residual);
     }
     if (epilogue.bias != nullptr) {
-      constexpr int64_t kOneLine[] = {0};
-      movers.pack(epilogue.bias,
-                  {kOneLine, 1, panel.columns, output.bias_column_stride},
-                  {scratch.bias.data(), sums.width, 0});
+      const Scatter bias =
+          output.bias_is_by_line
+              ? Scatter{kCounting.data(), scatter.lines, kernels.lanes, 0}
+              : Scatter{kCounting.data(), 1, panel.columns,
+                        output.bias_column_stride};
+      movers.pack(epilogue.bias, bias,
+                  {scratch.bias.data(),
+                   output.bias_is_by_line ? kernels.lanes : width, 0});
       panel.bias = scratch.bias.data();
+      panel.bias_is_by_line = output.bias_is_by_line;
     }
     kernels.finish(epilogue, panel);
   }

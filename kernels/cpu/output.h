@@ -3,6 +3,7 @@
 #ifndef KILN_KERNELS_CPU_OUTPUT_H_
 #define KILN_KERNELS_CPU_OUTPUT_H_
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -18,7 +19,8 @@ inline constexpr int64_t kMaxOutputColumns = 384;
 
 struct OutputScratch {
   alignas(64) std::array<Word, kMaxOutputLines * kMaxOutputColumns> residual;
-  alignas(64) std::array<Word, kMaxOutputColumns> bias;
+  alignas(64)
+      std::array<Word, std::max(kMaxOutputColumns, kMaxOutputLines * 16)> bias;
 };
 
 struct Output {
@@ -28,10 +30,18 @@ struct Output {
     return Advanced(column * stride, column * bias_column_stride);
   }
 
+  // Whether complete sums of this type are already C's elements, and columns of
+  // them lie as vectors do.
+  bool TakesVectors(Element sum, int64_t column_stride) const {
+    return element == sum && column_stride == 1 && epilogue.IsIdentity();
+  }
+
   Element element;
   std::byte* c;
   kernels::Epilogue epilogue = {};
   int64_t bias_column_stride = 0;
+  // Instead, each line has the next element of the bias.
+  bool bias_is_by_line = false;
 };
 
 // Applies the epilogue to `sums` in place, and rounds them into C. Unless it is

@@ -35,7 +35,7 @@ struct PatchAxis {
 using PatchAxes = std::array<PatchAxis, kAxes>;
 
 PatchAxis LayOutAxis(const Correlation& correlation, const Box& row_box,
-                     const Box& depth_box, size_t axis) {
+                     const Box& depth_box, size_t axis, bool joins_rows) {
   const int64_t rows = row_box.size[axis];
   const int64_t depth = depth_box.size[axis];
   const bool backwards = correlation.depth_step[axis] < 0;
@@ -54,13 +54,13 @@ PatchAxis LayOutAxis(const Correlation& correlation, const Box& row_box,
   if (reach == 0) return result;
 
   const int64_t common = std::gcd(row_step, depth_step);
-  if (reach / common < rows * depth) {
+  if (reach / common < rows * depth && (!joins_rows || row_step <= common)) {
     result.length = reach / common + 1;
     result.step = common;
     result.row_move = row_step / common;
     result.depth_move = depth_step / common;
   } else {
-    const bool along_rows = rows >= depth;
+    const bool along_rows = joins_rows || rows >= depth;
     result.length = along_rows ? rows : depth;
     result.step = along_rows ? row_step : depth_step;
     result.segments = along_rows ? depth : rows;
@@ -84,7 +84,7 @@ std::optional<Patch> PointIntoTensor(const Correlation& correlation,
   Patch patch = {a, {}, {}};
   int64_t run = 1;
   for (size_t i = 0; i < kAxes; ++i) {
-    if (axes[i].reaches_padding || (rows.size[i] > 1 && depth.size[i] > 1)) {
+    if (rows.size[i] > 1 && depth.size[i] > 1) {
       return std::nullopt;
     }
     const int64_t stride = correlation.a_strides[i];
@@ -101,9 +101,16 @@ std::optional<Patch> PointIntoTensor(const Correlation& correlation,
   return patch;
 }
 
+// Whether A holds each run of rows as whole vectors, and the channels spread
+// over the sets of L1.
+bool HasWholeRuns(const Correlation& c, const Box& rows, int64_t lanes) {
+  return c.row_step.back() == 1 && c.a_strides.back() == 1 &&
+         rows.size.back() % lanes == 0 && c.a_strides[1] % 128 != 0;
+}
+
 // Fails if an offset in the padding might overflow.
-std::optional<Patch> PointAtColumns(const Correlation& c, const Word* a,
-                                    const Box& rows, const Box& depth) {
+std::optional<Patch> PointAtWindow(const Correlation& c, const Word* a,
+                                   const Box& rows, const Box& depth) {
   Patch patch = {a, {}, {}};
   for (size_t i = 0; i < kAxes; ++i) {
     const int64_t first = c.origin[i] + rows.begin[i] * c.row_step[i] +
@@ -182,6 +189,9 @@ void CopyBox(const Movers& movers, int64_t element_size, const std::byte* from,
     }
   }
   // Follow the tensor's memory, so that its columns can be transposed in.
+  for (size_t rank = slowest; rank < 4 && loops[5].from_stride != 1; ++rank) {
+    if (loops[rank].from_stride == 1) std::swap(loops[rank], loops[4]);
+  }
   if (loops[4].count > 1 && loops[4].from_stride < loops[5].from_stride) {
     std::swap(loops[4], loops[5]);
   }
@@ -221,32 +231,37 @@ Box PatchBounds(const Correlation& correlation, const Box& rows,
 
 Patch LoadPatch(const KernelSet& kernels, const Correlation& correlation,
                 Element element, const void* a, const Box& rows,
-                const Box& depth, int64_t columns, Word* buffer) {
+                const Box& depth, int64_t columns, bool across_rows,
+                Word* buffer) {
   const bool has_columns = correlation.a_column_stride != 0;
   if (!has_columns) columns = 1;
-  if (element == Element::kFp32 && correlation.a_column_stride == 1 &&
-      columns % kernels.lanes == 0) {
-    const std::optional<Patch> in_place =
-        PointAtColumns(correlation, static_cast<const Word*>(a), rows, depth);
-    if (in_place.has_value()) return *in_place;
-  }
   PatchAxes axes;
   for (size_t i = 0; i < kAxes; ++i) {
-    axes[i] = LayOutAxis(correlation, rows, depth, i);
+    axes[i] =
+        LayOutAxis(correlation, rows, depth, i, across_rows && i + 1 == kAxes);
   }
-  if (element == SumOf(element) && !has_columns) {
-    const std::optional<Patch> in_place = PointIntoTensor(
-        correlation, axes, static_cast<const Word*>(a), rows, depth);
+  const bool needs_padding =
+      has_columns ? PadsWidth(correlation) && axes.back().reaches_padding
+                  : std::ranges::any_of(axes, &PatchAxis::reaches_padding);
+  if (element == Element::kFp32 && !needs_padding) {
+    const auto* const tensor = static_cast<const Word*>(a);
+    std::optional<Patch> in_place;
+    if (has_columns
+            ? correlation.a_column_stride == 1 && columns % kernels.lanes == 0
+            : across_rows && HasWholeRuns(correlation, rows, kernels.lanes)) {
+      in_place = PointAtWindow(correlation, tensor, rows, depth);
+    } else if (!has_columns && !across_rows) {
+      in_place = PointIntoTensor(correlation, axes, tensor, rows, depth);
+    }
     if (in_place.has_value()) return *in_place;
   }
 
-  const AxisOrder order = MemoryOrder(correlation.a_strides);
+  const AxisOrder order =
+      across_rows ? kAxisOrder : MemoryOrder(correlation.a_strides);
   Patch patch = {buffer, {}, {}};
   Digits pitches = {};
   int64_t words = has_columns ? RoundUp(columns, kernels.lanes) : 1;
-  const bool has_zeros =
-      has_columns ? words > columns
-                  : std::ranges::any_of(axes, &PatchAxis::reaches_padding);
+  const bool has_zeros = needs_padding || words > columns;
   for (size_t rank = kAxes; rank-- > 0;) {
     const size_t i = order[rank];
     const int64_t positions = axes[i].segments * axes[i].length;

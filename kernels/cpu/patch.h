@@ -32,16 +32,26 @@ struct Patch {
   const Word* first;
   Digits row_strides;
   Digits depth_strides;
-  int64_t origin = 0;  // Only if A has columns.
+  int64_t origin = 0;  // It may be in the padding.
   int64_t words = 0;   // Of the copy, if there is one.
 };
 
+// Where a line has fewer rows than taps, as in backward weights, each of them
+// would leave out different taps, and so share no loads.
+inline bool PadsWidth(const Correlation& c) {
+  return c.rows.back() < c.depth.back() &&
+         c.row_step.back() == c.depth_step.back();
+}
+
 // Copies the patch to `buffer`, or points into `a` where a copy gains nothing.
 // If A has columns, the first `columns` become the patch's fastest axis, filled
-// up with zeros to whole vectors, and what is in the padding must not be read.
+// up with zeros to whole vectors, and what is in the padding must not be read,
+// unless PadsWidth. With `across_rows`, the rows of the last axis are
+// neighbours, and may be read up to a whole vector.
 Patch LoadPatch(const KernelSet& kernels, const Correlation& correlation,
                 Element element, const void* a, const Box& rows,
-                const Box& depth, int64_t columns, Word* buffer);
+                const Box& depth, int64_t columns, bool across_rows,
+                Word* buffer);
 
 // The box of A's own coordinates that holds what the patch takes from it.
 Box PatchBounds(const Correlation& correlation, const Box& rows,

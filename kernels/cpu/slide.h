@@ -42,19 +42,23 @@ class Slider {
     for (int64_t panel = 0; panel < panels; ++panel) {
       RunTile<kRows, kMaxVectors>(slide, row, panel, 0);
     }
-    for (int64_t column = 0; panels * kWidth + column < slide.columns; column += kLanes) {
+    for (int64_t column = 0; panels * kWidth + column < slide.columns;
+         column += kLanes) {
       RunTile<kRows, 1>(slide, row, panels, column);
     }
   }
 
-  // Row i meets tap t at a[(i + t) * step], so with several taps each load of A serves as many rows.
+  // Row i meets tap t at a[(i + t) * step], so with several taps each load of A
+  // serves as many rows.
   template <int kTaps, int kRows, int kVectors>
-  static HWY_INLINE void AddTaps(const T* a, int64_t step, const T* b, int64_t b_step, Sums<kRows, kVectors>& sums) {
+  static HWY_INLINE void AddTaps(const T* a, int64_t step, const T* b,
+                                 int64_t b_step, Sums<kRows, kVectors>& sums) {
     HWY_UNROLL(4)
     for (int j = 0; j < kVectors; ++j) {
       std::array<Vector, kTaps> taps;
       HWY_UNROLL(3)
-      for (int t = 0; t < kTaps; ++t) taps[t] = Simd::Load(b + t * b_step + j * kLanes);
+      for (int t = 0; t < kTaps; ++t)
+        taps[t] = Simd::Load(b + t * b_step + j * kLanes);
       HWY_UNROLL(10)
       for (int place = 0; place < kRows + kTaps - 1; ++place) {
         const Vector value = Simd::Load(a + place * step + j * kLanes);
@@ -70,17 +74,8 @@ class Slider {
   }
 
   template <int kRows, int kVectors>
-  static HWY_INLINE void RunTile(const Slide& slide, int64_t row, int64_t panel, int64_t column) {
-    // It reads a line of A and writes one of C for about each 16 sums.
-    constexpr int kFetches = (kRows * kVectors * kLanes + 7) / 8;
-    static_assert(kFetches <= Slide::kMostFetches);
-    const uintptr_t* const lines = slide.lookahead->Take(kFetches);
-    HWY_UNROLL(48)
-    for (int i = 0; i < kFetches; ++i) {
-      // NOLINTNEXTLINE(performance-no-int-to-ptr): it is never read.
-      __builtin_prefetch(reinterpret_cast<const void*>(lines[i]), 0, 2);
-    }
-
+  static HWY_INLINE void RunTile(const Slide& slide, int64_t row, int64_t panel,
+                                 int64_t column) {
     Sums<kRows, kVectors> sums;
     HWY_UNROLL(8)
     for (auto& line : sums) {
@@ -91,12 +86,18 @@ class Slider {
     const auto* const b = reinterpret_cast<const T*>(slide.b.words);
     const int64_t row_step = slide.a_row_step;
     const int64_t a_step = slide.a_step;
-    const int64_t b_step = slide.b_step * kWidth;
-    const int64_t a_first = slide.a_first + row * row_step + panel * kWidth + column;
-    const int64_t b_first = panel * slide.b.stride + slide.b_first * kWidth + column;
+    const int64_t b_step = slide.b_step;
+    const int64_t a_first =
+        slide.a_first + row * row_step + panel * kWidth + column;
+    const int64_t b_first = panel * slide.b.stride + slide.b_first + column;
+    LineQueue& lookahead = *slide.lookahead;
     for (const Slide::Run& run : slide.runs) {
+      HWY_UNROLL(1)
+      for (const uintptr_t line : lookahead.Take(
+               kRows * kVectors * kLanes * slide.steps, kMaxScatterLines))
+        LineQueue::Fetch(line);
       int64_t a_at = a_first + run.a_offset;
-      int64_t b_at = b_first + run.b_line * kWidth;
+      int64_t b_at = b_first + run.b_offset;
       int64_t left = slide.steps;
       if (kRows == 1 || a_step == row_step) {
         HWY_UNROLL(1)
@@ -112,13 +113,16 @@ class Slider {
 
     const bool accumulate = slide.accumulate;
     const int64_t pitch = slide.sum_step;
-    T* const out = reinterpret_cast<T*>(slide.sums.words) + (panel * slide.sums.stride + row * pitch + column);
+    T* const out = reinterpret_cast<T*>(slide.sums.words) +
+                   (panel * slide.sums.stride + row * pitch + column);
     HWY_UNROLL(8)
     for (int i = 0; i < kRows; ++i) {
       HWY_UNROLL(4)
       for (int j = 0; j < kVectors; ++j) {
         T* const to = out + i * pitch + j * kLanes;
-        Simd::Round(accumulate ? Simd::Add(Simd::Load(to), sums[i][j]) : sums[i][j], to);
+        Simd::Round(
+            accumulate ? Simd::Add(Simd::Load(to), sums[i][j]) : sums[i][j],
+            to);
       }
     }
   }

@@ -24,6 +24,7 @@ struct Blocking {
   const Tile* tile;
   int64_t rows;
   int64_t depth;
+  bool across_rows = false;  // The implicit GEMM has rows in its lanes.
 };
 
 struct Operands {

@@ -8,6 +8,7 @@
 #ifndef KILN_KERNELS_CPU_TILE_SHAPES_H_
 #define KILN_KERNELS_CPU_TILE_SHAPES_H_
 
+#include <algorithm>
 #include <array>
 
 namespace kiln::cpu {
@@ -23,6 +24,13 @@ inline constexpr std::array kPortableTiles = {TileShape{6, 2}};
 inline constexpr std::array kAvx2Tiles = {TileShape{6, 2}, TileShape{4, 3}};
 // 32 registers.
 inline constexpr std::array kAvx512Tiles = {TileShape{6, 4}, TileShape{8, 3}};
+
+// With rows in the lanes, a tile has this many columns, or the last few. It
+// divides every panel's width.
+inline constexpr int kRowTileColumns = 4;
+constexpr int RowTileVectors(int lanes, int columns) {
+  return std::min((lanes == 16 ? 24 : 12) / columns, 8);
+}
 
 }  // namespace kiln::cpu
 

@@ -17,8 +17,6 @@
 namespace kiln::cpu {
 namespace {
 
-constexpr AxisOrder kAxisOrder = {0, 1, 2, 3, 4};
-
 PointPanels MakePointPanels(Word* words, int64_t lines, int64_t columns,
                             int64_t width) {
   const Panels first = MakePanels(words, lines, width);
@@ -147,7 +145,9 @@ class TaskRunner {
         .depth = Volume(depth.size),
         .accumulate = accumulate,
 
-        .lookahead = scratch_.lookahead.Queue(Volume(depth.size))};
+        .lookahead = scratch_.lookahead.Queue(
+            Volume(depth.size), form_.points() * Volume(rows.size) *
+                                    Volume(depth.size) * task_.columns)};
     for (int64_t point = 0; point < form_.points(); ++point) {
       blocking_.tile->multiply_fp32(product);
       product.a += a.point_stride;

@@ -98,10 +98,8 @@ void RunOnCpu(const cpu::KernelSet& kernels, const Pointwise& pass,
               block.Pack(pass.a, merged.a_strides, scratch.sums.data()),
               block.lines(), block.columns()};
           if (pass.epilogue.residual != nullptr) {
-            values.residual = block
-                                  .Pack(pass.epilogue.residual,
-                                        merged.b_strides, scratch.b.data())
-                                  .words;
+            values.residual = block.Pack(pass.epilogue.residual,
+                                         merged.b_strides, scratch.b.data());
           }
           kernels.finish(pass.epilogue, values);
           cpu::WriteOutput(kernels, values.sums, block.In(merged.out_strides),

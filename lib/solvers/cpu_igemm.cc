@@ -14,6 +14,7 @@
 #include "kernels/cpu/igemm.h"
 #include "kernels/cpu/igemm_model.h"
 #include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/row_lanes.h"
 #include "kernels/cpu/scratch.h"
 #include "kernels/cpu/task.h"
 #include "kiln/internal/choice.h"
@@ -33,22 +34,48 @@ using kernels::Volume;
 
 // 1 puts a group in each lane, as depthwise layers need.
 constexpr size_t kAcrossGroups = kFirstOwnField;
-constexpr std::string_view kFields[] = {KILN_BLOCKED_FIELDS, "across_groups"};
+// 1 puts a row in each lane, as few columns need.
+constexpr size_t kAcrossRows = kFirstOwnField + 1;
+constexpr std::string_view kFields[] = {KILN_BLOCKED_FIELDS, "across_groups",
+                                        "across_rows"};
 
 Lowering LoweringOf(const Shape& shape, const Config& config) {
   return {shape, config[kAcrossGroups] == 1};
 }
 
+cpu::Blocking IgemmBlockingOf(const cpu::KernelSet& kernels,
+                              const Config& config) {
+  cpu::Blocking blocking = BlockingOf(kernels, config);
+  blocking.across_rows = config[kAcrossRows] == 1;
+  return blocking;
+}
+
+// Phases would not all join the same axes.
+bool JoinsRuns(const Shape& shape, const Config& config) {
+  return config[kAcrossRows] == 1 && PhaseCount(shape) == 1;
+}
+
+// As the kernel takes it.
+Correlation LargestPiece(const Shape& shape, const Config& config) {
+  const Lowering lowering = LoweringOf(shape, config);
+  return JoinsRuns(shape, config)
+             ? cpu::JoinRuns(lowering.Lower(0, 0).correlation)
+             : lowering.LargestPiece();
+}
+
 cpu::IgemmModel ModelOf(const cpu::KernelSet& kernels, const Config& config,
                         const Correlation& c) {
-  return {kernels, c, BlockingOf(kernels, config), config[kBlockColumns]};
+  return {kernels, c, IgemmBlockingOf(kernels, config), config[kBlockColumns]};
 }
 
 constexpr Limit kLimits[] = {
     kCompiledTiles,
     {"block_rows", "a patch and its offsets must fit the scratch",
      [](const Request&, const Config& config) {
-       return Reading{config[kBlockRows], 1, cpu::kMaxBlockRows};
+       return config[kAcrossRows] == 1
+                  ? Reading{config[kBlockRows], cpu::kLeastLaneRows,
+                            cpu::kMostLaneRows}
+                  : Reading{config[kBlockRows], 1, cpu::kMaxBlockRows};
      }},
     kBlockColumnsLimit,
     {"block_depth", "a patch and the panels must fit the scratch",
@@ -60,6 +87,13 @@ constexpr Limit kLimits[] = {
      [](const Request& request, const Config& config) {
        return Reading{config[kAcrossGroups], 0,
                       request.shape.groups > 1 ? 1 : 0};
+     }},
+    {"across_rows",
+     "it is 0 or 1, and needs the lanes to itself and sums that are not split",
+     [](const Request&, const Config& config) {
+       return Reading{
+           config[kAcrossRows], 0,
+           config[kAcrossGroups] == 0 && config[kSplit] == 1 ? 1 : 0};
      }},
     kSplitPhases,
     kBatchInvariantSplit,
@@ -134,7 +168,7 @@ class CpuIgemm final : public BlockedSolver {
 
   int64_t Cost(const Request& request, const Config& config) const override {
     const Lowering lowering = LoweringOf(request.shape, config);
-    const Correlation largest = lowering.LargestPiece();
+    const Correlation largest = LargestPiece(request.shape, config);
     const int64_t copies = lowering.parts() * PhaseCount(request.shape);
     cpu::Cycles cycles =
         copies *
@@ -170,16 +204,19 @@ class CpuIgemm final : public BlockedSolver {
     return config[kAcrossGroups] == 1;
   }
 
-  Cut CutIntoTasks(const Setting& setting, const Correlation& largest,
+  Cut CutIntoTasks(const Setting& setting, const Correlation& /*largest*/,
                    int64_t copies, int threads) const override {
+    const Correlation largest = LargestPiece(setting.shape, setting.config);
     return {largest.rows, ModelOf(setting.kernels, setting.config, largest)
                               .Choose(copies, setting.config[kSplit], threads)};
   }
 
-  void RunTask(const Setting& setting, const Correlation& correlation,
+  void RunTask(const Setting& setting, const Correlation& piece,
                const cpu::Operands& operands,
                const kernels::Digits& /*cut_rows*/, cpu::Task task,
                cpu::Scratch& scratch) const override {
+    const Correlation correlation =
+        JoinsRuns(setting.shape, setting.config) ? cpu::JoinRuns(piece) : piece;
     // A later phase may have a row less.
     for (size_t i = 0; i < kernels::kAxes; ++i) {
       int64_t& size = task.rows.size[i];
@@ -187,8 +224,8 @@ class CpuIgemm final : public BlockedSolver {
       if (size <= 0) return;
     }
     cpu::RunTask(setting.kernels, correlation,
-                 BlockingOf(setting.kernels, setting.config), operands, task,
-                 scratch.igemm);
+                 IgemmBlockingOf(setting.kernels, setting.config), operands,
+                 task, scratch.igemm);
   }
 
   DepthBlocks DepthBlocksOf(const Setting& setting,

@@ -10,6 +10,7 @@
 #include <string>
 #include <tuple>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "gtest/gtest.h"
 #include "kiln/kiln.h"
@@ -64,7 +65,8 @@ TEST(SameBitsTest, ThreadCountAndAlignmentDoNotMatter) {
          {Packed::kChannelsFirst, Packed::kChannelsLast}) {
       for (const int64_t groups : {1, 72}) {
         for (const char* config :
-             {"", "split=3", "across_groups=0", "points_h=6"}) {
+             {"", "split=3,across_rows=0,block_rows=384",
+              "split=1,across_groups=0,across_rows=1", "points_h=6"}) {
           expect_same(Plan::Create(Layer(static_cast<Direction>(direction),
                                          layout, groups),
                                    Native().target, {.config = config})
@@ -99,8 +101,11 @@ TEST(SameBitsTest, TilesAndBlocksOfOutputsDoNotOrderTheSums) {
     SCOPED_TRACE(absl::StrCat("seed ", seed, ": ", ToString(convolution)));
     const Problem problem = Problem::Create(convolution).value();
     std::string order = RandomOrder(random, problem, 1);
-    absl::StrAppend(&order,
-                    ",across_groups=", convolution.groups > 1 ? seed % 2 : 0);
+    const bool across_groups = convolution.groups > 1 && seed % 2 == 1;
+    absl::StrAppend(&order, ",across_groups=", across_groups ? 1 : 0);
+    // Otherwise rows are in the lanes now and then.
+    if (across_groups || !absl::StrContains(order, "split=1"))
+      order += ",across_rows=0,block_rows=37";
     // Each run gets another tile and other blocks of rows and columns.
     const auto bits = [&](const Machine& machine, const std::string& config,
                           int width) {

@@ -1,5 +1,6 @@
 #include "tests/support/random_problem.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
@@ -93,16 +94,17 @@ struct Blocks {
 
 // The fields that the CPU's solvers share.
 std::string RandomBlocks(Random& random, const Problem& problem,
-                         const Target& target, int64_t least,
+                         const Target& target, const Blocks& least,
                          const Blocks& most) {
   const auto tiles = internal::KernelsFor(target).tiles;
   const cpu::Tile& tile = tiles[random.Between(1, std::ssize(tiles)) - 1];
   const int64_t rows =
-      random.Between(least, random.OneOf({least + 7, 60, most.rows}));
+      random.Between(least.rows, random.OneOf({least.rows + 7, 60, most.rows}));
   const int64_t columns =
-      random.Between(tile.columns, random.OneOf({70, most.columns}));
-  const int64_t depth =
-      random.Between(least, random.OneOf({least + 7, 60, most.depth}));
+      random.Between(std::max<int64_t>(least.columns, tile.columns),
+                     random.OneOf({70, most.columns}));
+  const int64_t depth = random.Between(
+      least.depth, random.OneOf({least.depth + 7, 60, most.depth}));
   const int64_t split = random.OneOf({1, 1, 2, 3, 7});
   return absl::StrFormat(
       "tile_rows=%d,tile_columns=%d,block_rows=%d,block_columns=%d,block_depth="
@@ -140,18 +142,22 @@ Convolution RandomConvolution(Random& random) {
 
 std::string RandomConfig(Random& random, const Problem& problem,
                          const Target& target) {
+  if (random.OneIn(3)) {
+    return RandomBlocks(random, problem, target, {32, 0, 1}, {3072, 384, 768}) +
+           ",split=1,across_groups=0,across_rows=1";
+  }
   const std::string blocks =
-      RandomBlocks(random, problem, target, 1, {384, 384, 768});
+      RandomBlocks(random, problem, target, {1, 0, 1}, {384, 384, 768});
   const int64_t across = random.Between(0, 1);
   return absl::StrFormat(
-      "%s,across_groups=%d", blocks,
+      "%s,across_groups=%d,across_rows=0", blocks,
       internal::Access::ShapeOf(problem).groups > 1 ? across : 0);
 }
 
 std::string RandomWinogradConfig(Random& random, const Problem& problem,
                                  const Target& target) {
   const std::string blocks =
-      RandomBlocks(random, problem, target, 16, {96, 192, 128});
+      RandomBlocks(random, problem, target, {16, 0, 16}, {96, 192, 128});
   const int64_t high = random.OneOf({1, 4, 6, 6});
   const int64_t wide = random.OneOf({1, 4, 6, 6});
   return absl::StrFormat("%s,points_h=%d,points_w=%d", blocks, high, wide);

@@ -98,20 +98,21 @@ void Check(void (*kernel)(const Slide&), int64_t width, int64_t lanes,
            Slide s) {
   test::Random random(s.rows * 1000 + s.columns);
   const int64_t padded = RoundUp(s.columns, lanes);
-  const Slide::Run runs[] = {{0, 0}, {13, 1}};
+  const Slide::Run runs[] = {{0, 0}, {13, width}};
   s.runs = runs;
   s.a_first = 2;
   s.a_row_step = 5;
   s.a_step = s.rows % 2 == s.columns % 2 ? 3 : 5;
-  s.b_first = 1;
-  s.b_step = 2;
- s.sum_step = 2 * width;
+  s.b_first = width;
+  s.b_step = 2 * width;
+  s.sum_step = 2 * width;
   const int64_t b_lines = 2 * s.steps + 1;
   const int64_t sum_lines = 2 * s.rows - 1;
   const auto at = [&](int64_t lines, int64_t line, int64_t column) {
     return column / width * lines * width + line * width + column % width;
   };
-  const Values<T> a(15 + 5 * (s.rows - 1) + s.a_step * (s.steps - 1) + padded, random);
+  const Values<T> a(15 + 5 * (s.rows - 1) + s.a_step * (s.steps - 1) + padded,
+                    random);
   const Values<T> b(at(b_lines, b_lines - 1, padded - 1) + 1, random);
   const Values<T> sums(at(sum_lines, sum_lines - 1, padded - 1) + 1, random);
   std::vector<T> expected;
@@ -122,7 +123,7 @@ void Check(void (*kernel)(const Slide&), int64_t width, int64_t lanes,
     for (const Slide::Run& run : runs) {
       for (int64_t k = 0; k < s.steps; ++k) {
         sum += Times(a[2 + run.a_offset + 5 * row + s.a_step * k + j],
-                     b[at(b_lines, 1 + run.b_line + 2 * k, j)]);
+                     b[at(b_lines, 1 + run.b_offset / width + 2 * k, j)]);
       }
     }
     expected.push_back(sum);
@@ -130,7 +131,7 @@ void Check(void (*kernel)(const Slide&), int64_t width, int64_t lanes,
   s.a = a.words();
   s.b = {b.words(), width, b_lines * width};
   s.sums = {sums.words(), width, sum_lines * width};
-  const std::vector<uintptr_t> lines(Slide::kMostFetches + 3);
+  const std::vector<uintptr_t> lines(3);
   LineQueue queue = {lines.data(), lines.data() + 3};
   s.lookahead = &queue;
   kernel(s);
