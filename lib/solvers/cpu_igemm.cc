@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <string_view>
 
 #include "absl/functional/function_ref.h"
@@ -145,7 +146,8 @@ class CpuIgemm final : public BlockedSolver {
       const int64_t max_split =
           std::min(Volume(largest.depth) / (int64_t{2} * depth),
                    kManyCores / EfficientTasks(largest, lowering.parts()));
-      for (int32_t split = 1; split == 1 || split <= max_split; split *= 4) {
+      for (int32_t split = 1; split == 1 || split <= max_split;
+           split *= split == 1 ? 2 : 4) {
         for (const cpu::Tile& tile : kernels.tiles) {
           visit({tile.rows, tile.columns, cpu::kMaxBlockRows, kColumns, depth,
                  split, across});
@@ -157,13 +159,32 @@ class CpuIgemm final : public BlockedSolver {
   void ForEachExtraConfig(
       const Request& request,
       absl::FunctionRef<void(const Config&)> visit) const override {
-    ForEachConfig(request, [&](const Config& config) {
-      if (config[kSplit] > 4) return;
-      const Correlation c = LoweringOf(request.shape, config).LargestPiece();
-      ForEachBlocking(config, {{96, 384}, Volume(c.rows)},
-                      {{48, 96, 192, 384}, c.columns},
+    const cpu::KernelSet& kernels = KernelsFor(request.target);
+    const auto vary = [&](const Config& config,
+                          std::initializer_list<int32_t> rows,
+                          std::initializer_list<int32_t> columns) {
+      const Correlation c = LargestPiece(request.shape, config);
+      ForEachBlocking(config, {rows, Volume(c.rows)}, {columns, c.columns},
                       {{64, 144, 384, 768}, Volume(c.depth)}, visit);
+    };
+    ForEachConfig(request, [&](Config config) {
+      if (config[kAcrossRows] == 1) return;
+      for (const cpu::Tile& tile : kernels.tiles) {
+        config[kTileRows] = tile.rows;
+        config[kTileColumns] = tile.columns;
+        if (config[kAcrossGroups] == 1) {
+          vary(config, {96, 384}, {64, 192, 384});
+        } else {
+          vary(config, {384}, {96, 192, 384});
+        }
+      }
     });
+    const Config across_rows = {
+        kernels.tiles[0].rows, kernels.tiles[0].columns, 0, 0, 0, 1, 0, 1};
+    if (LargestPiece(request.shape, across_rows).rows.back() >
+        kernels.lanes / 2) {
+      vary(across_rows, {192, 768, 3072}, {128});
+    }
   }
 
   int64_t Cost(const Request& request, const Config& config) const override {

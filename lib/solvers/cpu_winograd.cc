@@ -157,8 +157,8 @@ class CpuWinograd final : public BlockedSolver {
     ForEachConfig(request, [&](const Config& config) {
       const WinogradForm form = FormOf(request.shape, config, c);
       if (config[kSplit] > 2 || form.points() == 1) return;
-      ForEachBlocking(config, {{24, 48, 96, 192}, Volume(form.rows)},
-                      {{48, 144, 288}, c.columns},
+      ForEachBlocking(config, {{24, 48, 96, 192, 384}, Volume(form.rows)},
+                      {{96, 192, 384}, c.columns},
                       {{32, 64, 128, 256}, Volume(form.depth)}, visit);
     });
   }
