@@ -101,6 +101,13 @@ std::optional<Patch> PointIntoTensor(const Correlation& correlation,
   return patch;
 }
 
+// Whether A holds the columns as whole vectors, and neighbouring rows spread
+// over the sets of L1.
+bool HasWholeColumns(const Correlation& c, int64_t columns, int64_t lanes) {
+  return c.a_column_stride == 1 && columns % lanes == 0 &&
+         c.a_strides.back() % 512 != 0;
+}
+
 // Whether A holds each run of rows as whole vectors, and the channels spread
 // over the sets of L1.
 bool HasWholeRuns(const Correlation& c, const Box& rows, int64_t lanes) {
@@ -247,7 +254,7 @@ Patch LoadPatch(const KernelSet& kernels, const Correlation& correlation,
     const auto* const tensor = static_cast<const Word*>(a);
     std::optional<Patch> in_place;
     if (has_columns
-            ? correlation.a_column_stride == 1 && columns % kernels.lanes == 0
+            ? HasWholeColumns(correlation, columns, kernels.lanes)
             : across_rows && HasWholeRuns(correlation, rows, kernels.lanes)) {
       in_place = PointAtWindow(correlation, tensor, rows, depth);
     } else if (!has_columns && !across_rows) {
