@@ -1,9 +1,11 @@
 #include "bench/tuner.h"
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -28,10 +30,13 @@ namespace {
 
 using internal::Access;
 
-// Those within this factor of the best are timed again, but no more than these.
-constexpr double kClose = 1.25;
+constexpr double kNever = std::numeric_limits<double>::infinity();
+
+// The model's choice and this many of the fastest are timed again, if within
+// this factor of the best.
 constexpr size_t kMostRetimed = 6;
-constexpr int kRounds = 4;
+constexpr double kClose = 1.25;
+constexpr size_t kRounds = 5;
 
 // The model's choice is the first.
 absl::StatusOr<std::vector<Trial>> ListTrials(const Problem& problem,
@@ -42,8 +47,8 @@ absl::StatusOr<std::vector<Trial>> ListTrials(const Problem& problem,
   if (!model.ok()) return model.status();
   std::vector<Trial> trials;
   const auto add = [&](const internal::Choice& choice) {
-    trials.push_back({Access::MakePlan(problem, settings.target, choice),
-                      std::numeric_limits<double>::infinity()});
+    trials.push_back(
+        {Access::MakePlan(problem, settings.target, choice), kNever});
   };
   add(*model);
   for (const internal::Choice& choice :
@@ -61,21 +66,20 @@ class Bench {
         flags_(std::move(flags)),
         operands_(std::move(operands)) {}
 
-  // The first of several runs only warms up.
-  absl::Status Time(Trial& trial, int64_t runs) {
-    flags_.iter = runs;
-    const absl::StatusOr<Outcome> outcome =
-        backend_.Execute(trial.plan, operands_, flags_);
-    if (outcome.ok())
-      trial.milliseconds = std::min(trial.milliseconds, outcome->milliseconds);
+  // The first of several runs only warms up. A plan that was caught doing wrong
+  // takes for ever, and is reported should all else fail too.
+  absl::StatusOr<double> Time(const Plan& plan, int64_t runs) {
+    const absl::StatusOr<Outcome> outcome = Run(plan, runs);
+    if (outcome.ok()) return outcome->milliseconds;
+    if (absl::IsDataLoss(outcome.status())) return kNever;
     return outcome.status();
   }
 
   // Empty if the plan is right.
-  std::string Failure(const Convolution& convolution, Trial trial) {
-    operands_.ExpectAccuracyOf(trial.plan);
+  std::string Failure(const Convolution& convolution, const Plan& plan) {
+    operands_.ExpectAccuracyOf(plan);
     operands_.PoisonOutputAndWorkspace();
-    const absl::Status status = Time(trial, 1);
+    const absl::Status status = Run(plan, 1).status();
     return status.ok()
                ? reference::Verify(convolution, operands_, {.max_flops = 1e8})
                      .failure
@@ -83,38 +87,72 @@ class Bench {
   }
 
  private:
+  absl::StatusOr<Outcome> Run(const Plan& plan, int64_t runs) {
+    flags_.iter = runs;
+    return backend_.Execute(plan, operands_, flags_);
+  }
+
   Backend& backend_;
   Flags flags_;
   reference::Operands operands_;
 };
 
-absl::Status Race(Bench& bench, std::vector<Trial>& trials,
-                  Progress& progress) {
-  double best = std::numeric_limits<double>::infinity();
+absl::Status TimeEach(Bench& bench, std::vector<Trial>& trials,
+                      Progress& progress) {
+  double best = kNever;
   for (size_t i = 0; i < trials.size(); ++i) {
     progress.Set(
         absl::StrCat("timing configuration ", i + 1, " of ", trials.size()));
-    absl::Status status = bench.Time(trials[i], 1);
+    absl::StatusOr<double> time = bench.Time(trials[i].plan, 1);
     // Cold caches do not explain a factor of three.
-    if (status.ok() && trials[i].milliseconds <= 3 * best)
-      status = bench.Time(trials[i], 2);
-    // One that was caught doing wrong is reported, should all else fail too.
-    if (!status.ok() && !absl::IsDataLoss(status)) return status;
-    best = std::min(best, trials[i].milliseconds);
-  }
-  progress.Set("timing the closest again");
-  std::ranges::stable_sort(trials.begin() + 1, trials.end(), {},
-                           &Trial::milliseconds);
-  const auto runs = static_cast<int64_t>(std::clamp(1 / best, 1.0, 30.0)) + 1;
-  // They take turns, so that a slow spell of the machine falls on all of them.
-  for (int round = 0; round < kRounds; ++round) {
-    for (size_t i = 0; i < std::min(trials.size(), 1 + kMostRetimed); ++i) {
-      if (i > 0 && trials[i].milliseconds > kClose * best) continue;
-      absl::Status status = bench.Time(trials[i], runs);
-      if (!status.ok() && !absl::IsDataLoss(status)) return status;
-    }
+    if (time.ok() && *time <= 3 * best) time = bench.Time(trials[i].plan, 2);
+    if (!time.ok()) return time.status();
+    trials[i].milliseconds = *time;
+    best = std::min(best, *time);
   }
   return absl::OkStatus();
+}
+
+// They take turns, so that a slow spell of the machine falls on all of them.
+// Their first times are dropped, having been chosen partly for their luck.
+absl::Status TimeAgain(Bench& bench, std::span<Trial> finalists) {
+  const auto runs = static_cast<int64_t>(std::clamp(
+                        1 / finalists.back().milliseconds, 1.0, 30.0)) +
+                    1;
+  std::vector<std::array<double, kRounds>> times(finalists.size());
+  for (size_t i = 0; i < kRounds * finalists.size(); ++i) {
+    const absl::StatusOr<double> time =
+        bench.Time(finalists[i % finalists.size()].plan, runs);
+    if (!time.ok()) return time.status();
+    times[i % finalists.size()][i / finalists.size()] = *time;
+  }
+  for (size_t i = 0; i < finalists.size(); ++i) {
+    std::ranges::sort(times[i]);
+    finalists[i].milliseconds = times[i][kRounds / 2];
+  }
+  return absl::OkStatus();
+}
+
+// Ranks the trials, and gives the time of the one that was first.
+absl::StatusOr<double> Race(Bench& bench, std::vector<Trial>& trials,
+                            Progress& progress) {
+  if (absl::Status timed = TimeEach(bench, trials, progress); !timed.ok())
+    return timed;
+  progress.Set("timing the closest again");
+  const double best =
+      std::ranges::min(trials, {}, &Trial::milliseconds).milliseconds;
+  std::ranges::stable_sort(trials.begin() + 1, trials.end(), {},
+                           &Trial::milliseconds);
+  size_t count = 1;
+  while (count < std::min(trials.size(), 1 + kMostRetimed) &&
+         trials[count].milliseconds <= kClose * best)
+    ++count;
+  const std::span<Trial> finalists(trials.data(), count);
+  if (absl::Status timed = TimeAgain(bench, finalists); !timed.ok())
+    return timed;
+  const double first = trials[0].milliseconds;
+  std::ranges::stable_sort(finalists, {}, &Trial::milliseconds);
+  return first;
 }
 
 }  // namespace
@@ -135,14 +173,13 @@ absl::StatusOr<Tuning> Tune(Backend& backend, const Command& command,
       reference::Operands::Create(roomiest);
   if (!operands.ok()) return operands.status();
   Bench bench(backend, command.flags, *std::move(operands));
-  if (absl::Status raced = Race(bench, *trials, progress); !raced.ok())
-    return raced;
+  const absl::StatusOr<double> model = Race(bench, *trials, progress);
+  if (!model.ok()) return model.status();
 
-  Tuning tuning = {{}, {}, trials->front().milliseconds};
-  std::ranges::stable_sort(*trials, {}, &Trial::milliseconds);
+  Tuning tuning = {{}, {}, *model};
   progress.Set("verifying the fastest");
   for (auto trial = trials->begin(); trial != trials->end(); ++trial) {
-    const std::string failure = bench.Failure(convolution, *trial);
+    const std::string failure = bench.Failure(convolution, trial->plan);
     if (failure.empty()) {
       tuning.trials.assign(trial, trials->end());
       return tuning;

@@ -17,7 +17,7 @@ namespace kiln::bench {
 
 struct Trial {
   Plan plan;
-  double milliseconds;  // The least that was seen.
+  double milliseconds;  // The median, if it was timed again.
 };
 
 struct Tuning {

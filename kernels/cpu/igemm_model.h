@@ -22,10 +22,18 @@ class IgemmModel final : public TaskModel {
                     int64_t depth) const override;
   int64_t MaxRows(int64_t columns) const override;
 
+  Cycles SumCost(int64_t rows, int64_t columns, int64_t depth) const;
+  Cycles OutputCost(int64_t rows, int64_t columns) const;
+
   const Correlation& correlation_;
-  // Roughly, how many products of one column use each word of a patch.
-  int64_t patch_reuse_ = 1;
+  // Of loading the patch, for 16 products of one column; or if A has columns,
+  // how many words that is.
+  int64_t patch_cost_;
 };
+
+// Sizes that suit the caches. `is_weights` means backward weights.
+BlockSizes ChooseIgemmBlocks(const Correlation& correlation, Element element,
+                             bool is_weights, bool across_rows);
 
 }  // namespace kiln::cpu
 

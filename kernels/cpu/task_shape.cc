@@ -5,18 +5,10 @@
 
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
+#include "kernels/cpu/fitted_costs.h"
 #include "kernels/cpu/kernel_set.h"
 
 namespace kiln::cpu {
-namespace {
-
-// In sixteenths of a cycle, with the data coming from L3.
-constexpr int64_t kContiguousWord = 4;
-constexpr int64_t kTransposedWord = 10;
-constexpr int64_t kScalarWord = 32;
-constexpr int64_t kPerTile = int64_t{30} * 16;
-
-}  // namespace
 
 const Tile& FittingTile(const KernelSet& kernels, int64_t columns) {
   return *std::ranges::min_element(kernels.tiles, {}, [&](const Tile& tile) {
@@ -28,36 +20,35 @@ const Tile& FittingTile(const KernelSet& kernels, int64_t columns) {
   });
 }
 
-int64_t TaskModel::LineCost(int64_t columns, int64_t stride) const {
+int64_t TaskModel::LineCost(int64_t columns, int64_t stride,
+                            const Digits& line_strides) const {
   if (stride == 1 && columns >= 4) {
-    return RoundUp(columns, lanes_) * kContiguousWord;
+    return RoundUp(columns, lanes_) * costs::kContiguousWord;
   }
-  const int64_t ragged = columns & (lanes_ - 1);
-  return ragged * kScalarWord + (columns - ragged) * kTransposedWord;
+  const bool transposes = std::ranges::count(line_strides, 1) > 0;
+  const int64_t one_by_one = transposes ? columns % 4 : columns;
+  return one_by_one * costs::kScalarWord +
+         (columns - one_by_one) * costs::kTransposedWord;
 }
 
 Cycles TaskModel::ProductCost(int64_t rows, int64_t columns, int64_t depth,
-                              bool a_has_columns) const {
+                              int64_t depth_blocks) const {
   const Tile& tile = *blocking_.tile;
   const int64_t panels = columns / tile.columns;
-  const int64_t last_vectors = DivideRoundingUp(columns % tile.columns, lanes_);
+  const int64_t last = RoundUp(columns % tile.columns, lanes_);
   // One step of the sum, on some rows of tiles.
   const auto step = [&](int64_t height) {
-    const auto on = [&](int64_t vectors) -> int64_t {
-      if (vectors == 0 || height == 0) return 0;
-      // With too few accumulators, each waits for its last result. The line of
-      // B comes from L2, and that is not quite hidden.
-      return std::max<int64_t>(height * vectors * lanes_, 72) + 8 +
-             (a_has_columns ? height : 1) * vectors * lanes_ / 4;
+    const auto on = [&](int64_t width) -> int64_t {
+      if (width == 0 || height == 0) return 0;
+      return std::max(height * width, costs::kLeastStep) + costs::kPerStep;
     };
-    return panels * on(tile.columns / lanes_) + on(last_vectors);
+    return panels * on(tile.columns) + on(last);
   };
-  const int64_t tiles = DivideRoundingUp(rows, tile.rows) *
-                        (panels + std::min<int64_t>(last_vectors, 1));
+  const int64_t tiles =
+      DivideRoundingUp(rows, tile.rows) * (panels + std::min<int64_t>(last, 1));
   return Cycles{rows / tile.rows * step(tile.rows) + step(rows % tile.rows)} *
              depth +
-         Cycles{tiles * kPerTile + rows * RoundUp(columns, lanes_) * 2} *
-             std::max<int64_t>(DivideRoundingUp(depth, blocking_.depth), 1);
+         Cycles{tiles * costs::kPerTile} * depth_blocks;
 }
 
 int64_t TaskModel::FitColumns(int64_t limit) const {

@@ -15,16 +15,22 @@ namespace kiln::cpu {
 // A problem has fewer than 2^63 multiply-adds, so these cannot overflow.
 using Cycles = __int128_t;
 
+struct BlockSizes {
+  int32_t rows;
+  int32_t columns;
+  int32_t depth;
+};
+
 struct TaskShape {
   Digits rows;
   int64_t columns;
 };
 
-// The tile that covers `columns` in the fewest panels, or of equals the tallest.
+// The first tile whose last panel is whole, or failing that has more than one
+// vector.
 const Tile& FittingTile(const KernelSet& kernels, int64_t columns);
 
-// A model of a core that does 16 multiply-adds a cycle, with a latency of 4. Each
-// kernel says what a task costs; that is where its constants are.
+// Each kernel says what a task costs, in terms of fitted_costs.h.
 class TaskModel {
  public:
   // For all of C on one thread.
@@ -46,15 +52,17 @@ class TaskModel {
         max_columns_(max_columns) {}
   ~TaskModel() = default;
 
-  virtual Cycles TaskCycles(int64_t rows, int64_t columns, int64_t depth) const = 0;
+  virtual Cycles TaskCycles(int64_t rows, int64_t columns,
+                            int64_t depth) const = 0;
   virtual int64_t MaxRows(int64_t columns) const = 0;
   virtual Digits FitRows(int64_t limit) const { return FitSizes(rows_, limit); }
 
-  // In sixteenths of a cycle: moving a line between a tensor and panels, and all
-  // the blocks of one Product.
-  int64_t LineCost(int64_t columns, int64_t stride) const;
+  // In sixteenths of a cycle: moving a line between a tensor and panels, and
+  // all the blocks of one Product.
+  int64_t LineCost(int64_t columns, int64_t stride,
+                   const Digits& line_strides) const;
   Cycles ProductCost(int64_t rows, int64_t columns, int64_t depth,
-                     bool a_has_columns) const;
+                     int64_t depth_blocks) const;
 
   const Blocking& blocking() const { return blocking_; }
   int64_t lanes() const { return lanes_; }

@@ -44,8 +44,8 @@ struct WinogradForm {
   // In backward weights, the channels are among the rows.
   bool sums_channels() const { return channel_axis == 1; }
 
-  // The sizes of blocks of at most `limit`, which is at least kChannelGranule.
-  // Their channels count as whole granules.
+  // The sizes of blocks of at most `limit`, which is at least kChannelGranule
+  // if they have the channels. Their channels count as whole granules.
   Digits FitRows(const Digits& whole, int64_t limit) const;
   Tiling DepthBlocks(int64_t limit) const;
 

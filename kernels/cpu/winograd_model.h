@@ -31,9 +31,7 @@ class WinogradModel final : public TaskModel {
 };
 
 // Sizes that fit WinogradScratch.
-void ChooseWinogradBlocks(const WinogradForm& form, int64_t columns,
-                          const Tile& tile, int32_t& block_rows,
-                          int32_t& block_columns, int32_t& block_depth);
+BlockSizes ChooseWinogradBlocks(const WinogradForm& form, int64_t columns);
 
 }  // namespace kiln::cpu
 

@@ -8,6 +8,7 @@
 #include "absl/functional/function_ref.h"
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
+#include "kernels/cpu/fitted_costs.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kernels/cpu/output.h"
 #include "kernels/cpu/scratch.h"
@@ -58,6 +59,16 @@ const cpu::Tile* FindTile(const cpu::KernelSet& kernels, const Config& config) {
     }
   }
   return nullptr;
+}
+
+void ForEachSplit(Config config, int64_t depth, int64_t efficient_tasks,
+                  absl::FunctionRef<void(const Config&)> visit) {
+  const int64_t most = std::min(depth / (int64_t{2} * config[kBlockDepth]),
+                                kManyCores / efficient_tasks);
+  for (const int32_t split : {1, 2, 8, 32}) {
+    config[kSplit] = split;
+    if (split == 1 || split <= most) visit(config);
+  }
 }
 
 void ForEachBlocking(Config config, const Ladder& rows, const Ladder& columns,
@@ -198,9 +209,9 @@ int64_t BlockedSolver::MixedCost(const Request& request, const Config& config,
   const int64_t cycles = Saturate(serial);
   const int64_t busy_cores = std::min(
       std::min(efficient_tasks, kManyCores) * config[kSplit], kManyCores);
-  // Each word of a slice is stored, and then read and added: about a cycle.
   return Saturate(Cycles{cycles} - cycles / kManyCores + cycles / busy_cores +
-                  SliceWords(request.shape, config)) /
+                  (SliceWords(request.shape, config) * cpu::costs::kSliceWord >>
+                   4)) /
          kCyclesPerNanosecond;
 }
 

@@ -75,6 +75,17 @@ inline constexpr Limit kBatchInvariantSplit = {
       return Reading{request.batch_invariant ? config[kSplit] : 1, 1, 1};
     }};
 
+inline void SetBlocks(const cpu::BlockSizes& sizes, Config& config) {
+  config[kBlockRows] = sizes.rows;
+  config[kBlockColumns] = sizes.columns;
+  config[kBlockDepth] = sizes.depth;
+}
+
+// Visits `config` with each split that leaves a slice two blocks of depth, and
+// no more tasks than many cores need.
+void ForEachSplit(Config config, int64_t depth, int64_t efficient_tasks,
+                  absl::FunctionRef<void(const Config&)> visit);
+
 // The sizes that the tuner tries for a field, in ascending order, and the whole
 // that they cut.
 struct Ladder {

@@ -12,12 +12,14 @@
 #include "absl/functional/function_ref.h"
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
+#include "kernels/cpu/fitted_costs.h"
 #include "kernels/cpu/igemm.h"
 #include "kernels/cpu/igemm_model.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kernels/cpu/row_lanes.h"
 #include "kernels/cpu/scratch.h"
 #include "kernels/cpu/task.h"
+#include "kiln/convolution.h"
 #include "kiln/internal/choice.h"
 #include "kiln/internal/shape.h"
 #include "kiln/plan.h"
@@ -108,18 +110,6 @@ int64_t EfficientTasks(const kernels::Correlation& largest, int64_t copies) {
          DivideRoundingUp(largest.columns, kColumns);
 }
 
-// If A's fastest axis has depth, a tile of A is a few long runs, and the bound
-// is that B's panels stay within half of a 512 KiB L2. Otherwise each step of
-// the sum reads another cache line, and those lines must share L1 with a panel.
-int32_t BlockDepth(const kernels::Correlation& correlation) {
-  const cpu::AxisOrder order = cpu::MemoryOrder(correlation.a_strides);
-  size_t fastest = order[0];
-  for (const size_t axis : order) {
-    if (correlation.a_strides[axis] != 0) fastest = axis;
-  }
-  return correlation.depth[fastest] >= correlation.rows[fastest] ? 384 : 144;
-}
-
 class CpuIgemm final : public BlockedSolver {
  public:
   constexpr CpuIgemm()
@@ -135,25 +125,33 @@ class CpuIgemm final : public BlockedSolver {
       const Request& request,
       absl::FunctionRef<void(const Config&)> visit) const override {
     const cpu::KernelSet& kernels = KernelsFor(request.target);
-    constexpr int32_t kColumns = 192;  // A multiple of every tile's.
-    const bool is_narrow =
-        request.shape.groups > 1 && GroupColumns(request.shape) < kernels.lanes;
-    for (int32_t across = 0; across <= (is_narrow ? 1 : 0); ++across) {
-      const Lowering lowering(request.shape, across == 1);
-      const kernels::Correlation largest = lowering.LargestPiece();
-      const int32_t depth = BlockDepth(largest);
-      // A slice has at least two blocks of depth.
-      const int64_t max_split =
-          std::min(Volume(largest.depth) / (int64_t{2} * depth),
-                   kManyCores / EfficientTasks(largest, lowering.parts()));
-      for (int32_t split = 1; split == 1 || split <= max_split;
-           split *= split == 1 ? 2 : 4) {
-        for (const cpu::Tile& tile : kernels.tiles) {
-          visit({tile.rows, tile.columns, cpu::kMaxBlockRows, kColumns, depth,
-                 split, across});
-        }
-      }
-    }
+    const Shape& shape = request.shape;
+    const auto offer = [&](int32_t across_groups, int32_t across_rows) {
+      Config config = {0, 0, 0, 0, 0, 1, across_groups, across_rows};
+      const Correlation c = LargestPiece(shape, config);
+      // Runs this short would leave most lanes empty.
+      if (across_rows == 1 && c.rows.back() <= kernels.lanes / 2) return;
+      // The direct sum has the least overhead with the widest, unless a ragged
+      // panel is much of its work.
+      const cpu::Tile& widest =
+          *std::ranges::max_element(kernels.tiles, {}, &cpu::Tile::columns);
+      const cpu::Tile& tile =
+          across_groups == 1 && c.columns >= int64_t{4} * widest.columns
+              ? widest
+              : cpu::FittingTile(kernels, c.columns);
+      config[kTileRows] = tile.rows;
+      config[kTileColumns] = tile.columns;
+      SetBlocks(
+          cpu::ChooseIgemmBlocks(c, CpuElementOf(shape.type),
+                                 shape.direction == Direction::kBackwardWeights,
+                                 across_rows == 1),
+          config);
+      ForEachSplit(config, across_rows == 1 ? 0 : Volume(c.depth),
+                   EfficientTasks(c, LoweringOf(shape, config).parts()), visit);
+    };
+    offer(0, 0);
+    if (shape.groups > 1 && GroupColumns(shape) < kernels.lanes) offer(1, 0);
+    offer(0, 1);
   }
 
   void ForEachExtraConfig(
@@ -168,7 +166,8 @@ class CpuIgemm final : public BlockedSolver {
                       {{64, 144, 384, 768}, Volume(c.depth)}, visit);
     };
     ForEachConfig(request, [&](Config config) {
-      if (config[kAcrossRows] == 1) return;
+      if (config[kAcrossRows] == 1)
+        return vary(config, {192, 768, 3072}, {128});
       for (const cpu::Tile& tile : kernels.tiles) {
         config[kTileRows] = tile.rows;
         config[kTileColumns] = tile.columns;
@@ -179,12 +178,6 @@ class CpuIgemm final : public BlockedSolver {
         }
       }
     });
-    const Config across_rows = {
-        kernels.tiles[0].rows, kernels.tiles[0].columns, 0, 0, 0, 1, 0, 1};
-    if (LargestPiece(request.shape, across_rows).rows.back() >
-        kernels.lanes / 2) {
-      vary(across_rows, {192, 768, 3072}, {128});
-    }
   }
 
   int64_t Cost(const Request& request, const Config& config) const override {
@@ -203,7 +196,8 @@ class CpuIgemm final : public BlockedSolver {
     if (PhaseCount(request.shape) > 1) {
       const int64_t sixteenths = static_cast<int64_t>(std::min<cpu::Cycles>(
           cpu::Cycles{16} * filter[0] * filter[1] * filter[2] / all_taps, 16));
-      cycles = cycles / 20 * (4 + sixteenths);
+      cycles = cycles / (cpu::costs::kPerPhase + 16) *
+               (cpu::costs::kPerPhase + sixteenths);
     }
     return MixedCost(request, config, cycles, EfficientTasks(largest, copies));
   }

@@ -127,25 +127,14 @@ class CpuWinograd final : public BlockedSolver {
     };
     for (const int32_t points : {6, 4}) {
       const cpu::Tile& tile = cpu::FittingTile(kernels, c.columns);
-      Config config = {tile.rows,
-                       tile.columns,
-                       96,
-                       192,
-                       128,
-                       1,
-                       points_on(cpu::kFirstTiledAxis, points),
-                       points_on(cpu::kFirstTiledAxis + 1, points)};
+      Config config = {tile.rows, tile.columns};
+      config[kPointsHigh] = points_on(cpu::kFirstTiledAxis, points);
+      config[kPointsWide] = points_on(cpu::kFirstTiledAxis + 1, points);
       const WinogradForm form = FormOf(request.shape, config, c);
-      cpu::ChooseWinogradBlocks(form, c.columns, tile, config[kBlockRows],
-                                config[kBlockColumns], config[kBlockDepth]);
-      // A slice has at least two blocks of depth.
-      const int64_t max_split = std::min(
-          Volume(form.depth) / (int64_t{2} * config[kBlockDepth]),
-          kManyCores / EfficientTasks(form, c.columns, request.shape.groups));
-      for (int32_t& split = config[kSplit]; split == 1 || split <= max_split;
-           split *= split == 1 ? 2 : 4) {
-        visit(config);
-      }
+      SetBlocks(cpu::ChooseWinogradBlocks(form, c.columns), config);
+      ForEachSplit(config, Volume(form.depth),
+                   EfficientTasks(form, c.columns, request.shape.groups),
+                   visit);
       if (form.points() == 1) break;
     }
   }
