@@ -1,6 +1,8 @@
 // Every kernel that this machine can run, on one thread, with its data in
 // cache. Names spell the operation, the type, the tile and the instruction set.
 
+#include <immintrin.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -49,27 +51,31 @@ std::vector<int64_t> Multiples(int64_t count, int64_t step) {
   return values;
 }
 
+// With `row_lanes` above 1, each row of the product stands for that many.
 void Multiply(benchmark::State& state, void (*multiply)(const cpu::Product&),
-              int64_t width) {
+              int64_t width, int64_t row_lanes) {
   const Memory a;
   const Memory b;
   const Memory sums;
-  const std::vector<int64_t> rows = Multiples(kRows, kDepth + 16);
-  const std::vector<int64_t> depth = Multiples(kDepth, 1);
+  const bool across_rows = row_lanes > 1;
+  const std::vector<int64_t> rows =
+      Multiples(kRows, across_rows ? row_lanes : kDepth + 16);
+  const std::vector<int64_t> depth = Multiples(kDepth, across_rows ? kRows : 1);
   const std::vector<uintptr_t> lines(kDepth,
                                      reinterpret_cast<uintptr_t>(a.words()));
   cpu::LineQueue queue = {lines.data(), lines.data()};
-  const cpu::Product product = {.a = a.words(),
-                                .row_offsets = rows.data(),
-                                .depth_offsets = depth.data(),
-                                .b = {b.words(), width, kDepth * width},
-                                .sums = {sums.words(), width, kRows * width},
-                                .rows = kRows,
-                                .columns = kColumns,
-                                .depth = kDepth,
-                                .accumulate = false,
+  const cpu::Product product = {
+      .a = a.words(),
+      .row_offsets = rows.data(),
+      .depth_offsets = depth.data(),
+      .b = {b.words(), width, kDepth * width},
+      .sums = {sums.words(), across_rows ? kRows : width, kRows * width},
+      .rows = kRows / row_lanes,
+      .columns = kColumns,
+      .depth = kDepth,
+      .accumulate = false,
 
-                                .lookahead = &queue};
+      .lookahead = &queue};
   for ([[maybe_unused]] auto iteration : state) multiply(product);
   SetRates(state, 2.0 * kRows * kColumns * kDepth,
            4 * static_cast<double>(kRows * kDepth + kDepth * kColumns +
@@ -121,6 +127,25 @@ void Transform(benchmark::State& state, void (*transform)(const cpu::Lines&),
   SetRates(state, 0, static_cast<double>(4 * kWords * runs.size()));
 }
 
+// Independent fused multiply-adds and nothing else: the most that a core can
+// do.
+[[gnu::target("avx2,fma")]] void PeakOfAvx2(benchmark::State& state) {
+  constexpr int kSums = 12;
+  constexpr int kSteps = 1000;
+  for ([[maybe_unused]] auto iteration : state) {
+    __m256 sums[kSums] = {};
+    const __m256 factor = _mm256_set1_ps(0.5F);
+    for (int step = 0; step < kSteps; ++step) {
+#pragma unroll
+      for (__m256& sum : sums) {
+        sum = _mm256_fmadd_ps(factor, factor, sum);
+        asm volatile("" : "+x"(sum));
+      }
+    }
+  }
+  SetRates(state, 2.0 * 8 * kSums * kSteps, 0);
+}
+
 enum class Move : uint8_t { kCopy, kPack, kStore };
 
 void MoveMatrix(benchmark::State& state, const cpu::KernelSet* kernels,
@@ -153,16 +178,25 @@ void Register(std::string_view name) {
   const Target target = Target::Parse(name).value();
   if (!internal::CheckCpuRuns(target).ok()) return;
   const cpu::KernelSet& kernels = internal::KernelsFor(target);
+  if (name == "avx2") benchmark::RegisterBenchmark("peak_avx2", PeakOfAvx2);
+  const int64_t lanes = kernels.lanes;
+  for (const auto& [type, multiply] :
+       {std::pair("fp32", kernels.multiply_rows_fp32),
+        {"int32", kernels.multiply_rows_int32}}) {
+    benchmark::RegisterBenchmark(
+        absl::StrFormat("multiply_rows_%s_%s", type, name), Multiply, multiply,
+        kernels.tiles[0].columns, lanes);
+  }
   for (const cpu::Tile& tile : kernels.tiles) {
-    const auto add = [&](std::string_view operation, auto function,
-                         auto kernel) {
+    const auto add = [&](std::string_view operation, auto function, auto kernel,
+                         auto... more) {
       benchmark::RegisterBenchmark(
           absl::StrFormat("%s_%dx%d_%s", operation, tile.rows, tile.columns,
                           name),
-          function, kernel, tile.columns);
+          function, kernel, tile.columns, more...);
     };
-    add("multiply_fp32", Multiply, tile.multiply_fp32);
-    add("multiply_int32", Multiply, tile.multiply_int32);
+    add("multiply_fp32", Multiply, tile.multiply_fp32, 1);
+    add("multiply_int32", Multiply, tile.multiply_int32, 1);
     add("slide_fp32", Slide, tile.slide_fp32);
     add("slide_int32", Slide, tile.slide_int32);
   }
