@@ -53,6 +53,11 @@ bool IsAsked(const Solver& solver, const Target& target, const Policy& policy) {
          (policy.solver.empty() || IsNamed(solver, policy.solver));
 }
 
+bool IsBetter(const Offer& a, const Offer& b) {
+  return !a.refusal.has_value() &&
+         (b.refusal.has_value() || a.choice.cost < b.choice.cost);
+}
+
 // Asks solvers about one problem.
 class Bidding {
  public:
@@ -82,7 +87,7 @@ class Bidding {
     const Offer best = BestModelled(solver);
     if (best.refusal.has_value()) return best;
     if (!policy_.config.empty()) {
-      return JudgeText(best.choice, policy_.config, Source::kForced);
+      return Forced(best.choice);
     }
     return FromRecord(best).value_or(best);
   }
@@ -139,16 +144,25 @@ class Bidding {
     return Judge(*base.solver, base.config, source);
   }
 
+  // The other fields are the model's best, or if those do not go with the
+  // forced ones, the best that do.
+  Offer Forced(const Choice& best) const {
+    Offer forced = JudgeText(best, policy_.config, Source::kForced);
+    if (!forced.refusal.has_value()) return forced;
+    best.solver->ForEachConfig(request_, [&](const Config& config) {
+      const Offer other =
+          JudgeText({best.solver, config}, policy_.config, Source::kForced);
+      if (IsBetter(other, forced)) forced = other;
+    });
+    return forced;
+  }
+
   // If all are refused, gives the refusal of the first.
   Offer BestModelled(const Solver& solver) const {
     std::optional<Offer> best;
     solver.ForEachConfig(request_, [&](const Config& config) {
       const Offer offer = Judge(solver, config, Source::kModel);
-      if (!best.has_value() || (!offer.refusal.has_value() &&
-                                (best->refusal.has_value() ||
-                                 offer.choice.cost < best->choice.cost))) {
-        best = offer;
-      }
+      if (!best.has_value() || IsBetter(offer, *best)) best = offer;
     });
     return best.value_or(
         Offer{{&solver},

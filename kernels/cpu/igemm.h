@@ -9,10 +9,13 @@
 //         meanwhile, fetch what the next blocks will copy
 //         after the last block of depth, round and store the strip
 //
+// The lanes hold columns, or rows (row_lanes.h), or if A has columns, those
+// (direct.h).
+//
 // The order of a sum: the blocks of depth in turn, each summed from zero in the
-// order of B's memory and then added to the total. It follows from the
-// correlation and `Blocking::depth` alone. Tiles, vectors and the cutting of
-// rows and columns into tasks play no part in it.
+// order of B's memory, or for the direct sum of the axes, and then added to the
+// total. It follows from the correlation and `Blocking::depth` alone. Tiles,
+// vectors and the cutting of rows and columns into tasks play no part in it.
 
 #ifndef KILN_KERNELS_CPU_IGEMM_H_
 #define KILN_KERNELS_CPU_IGEMM_H_

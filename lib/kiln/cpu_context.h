@@ -16,7 +16,7 @@ class Access;
 class Workers;
 }  // namespace internal
 
-// Runs plans on the CPU. It owns threads, and up to 9 MiB of scratch for each,
+// Runs plans on the CPU. It owns threads, and up to 24 MiB of scratch for each,
 // so make one and keep it. The number of threads never changes a result's bits.
 class CpuContext {
  public:

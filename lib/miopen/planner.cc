@@ -29,28 +29,38 @@ using internal::Access;
 // PyTorch takes no more.
 constexpr size_t kMaxSolutions = 10;
 
+// Callers take the order of times for the ranking. So where the dispatcher
+// overrules the cost model, the times give way: a tuned winner is never slower
+// than another, nor a solver's first plan than its second.
 void AddOffers(const Problem& problem, const Target& target,
                const Policy& policy, std::vector<Solution>& solutions) {
-  for (const auto& [choice, refusal] : internal::ListOffers(
-           internal::BuiltinCatalog(), problem, target, policy)) {
-    if (refusal.has_value()) continue;
-    const auto id = static_cast<uint64_t>(choice.solver->traits().id);
-    const auto earlier = std::ranges::find(solutions, id, &Solution::id);
-    if (earlier != solutions.end() && earlier->plan.workspace_size() == 0) {
-      continue;
+  std::vector<internal::Offer> offers =
+      internal::ListOffers(internal::BuiltinCatalog(), problem, target, policy);
+  std::erase_if(offers, [](const internal::Offer& offer) {
+    return offer.refusal.has_value();
+  });
+  for (const internal::Offer& offer : offers) {
+    internal::Choice choice = offer.choice;
+    for (const internal::Offer& other : offers) {
+      if (choice.source == internal::Source::kTuned)
+        choice.cost = std::min(choice.cost, other.choice.cost);
     }
-    solutions.push_back(
-        {Access::MakePlan(problem, target, choice),
-         earlier != solutions.end() ? id + kWithoutWorkspace : id});
+    auto id = static_cast<uint64_t>(choice.solver->traits().id);
+    if (const auto earlier = std::ranges::find(solutions, id, &Solution::id);
+        earlier != solutions.end()) {
+      if (earlier->plan.workspace_size() == 0) continue;
+      choice.cost = std::max(choice.cost, Access::ChoiceOf(earlier->plan).cost);
+      id += kWithoutWorkspace;
+    }
+    solutions.push_back({Access::MakePlan(problem, target, choice), id});
   }
 }
 
-// The dispatcher's order. Each solver's first plan is its best.
+// The dispatcher's order.
 bool IsBefore(const Solution& a, const Solution& b) {
   const auto rank = [](const Solution& solution) {
     const internal::Choice& choice = Access::ChoiceOf(solution.plan);
-    return std::tuple(choice.source != internal::Source::kTuned,
-                      solution.id >= kWithoutWorkspace, choice.cost);
+    return std::tuple(choice.source != internal::Source::kTuned, choice.cost);
   };
   return rank(a) < rank(b);
 }

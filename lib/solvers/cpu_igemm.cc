@@ -1,7 +1,8 @@
 // The implicit GEMM on the CPU, which serves every valid problem.
 //
 // All of its offsets are 64-bit, so its limits come from its scratch alone. Of
-// its fields, only block_depth and split affect the order of a sum.
+// its fields, only block_depth, split and across_groups affect the order of a
+// sum.
 
 #include <algorithm>
 #include <cstddef>

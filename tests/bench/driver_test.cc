@@ -219,7 +219,7 @@ TEST(DriverTest, ExplainGivesARefusalsReason) {
 }
 
 TEST(DriverTest, SaysWhenItSampledAndWhereItFailed) {
-  EXPECT_EQ(VerdictLines(Direction::kBackwardData, {"here", 2, 1, 10, 99}),
+  EXPECT_EQ(VerdictLines(Direction::kBackwardData, {"here", 2, 1, 0, 10, 99}),
             "Backward Convolution Data: compared a sample of 10 of 99 "
             "elements, edges included\n"
             "Backward Convolution Data: here\nBackward Convolution Data "

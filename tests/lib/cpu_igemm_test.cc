@@ -45,7 +45,9 @@ TEST(CpuIgemmTest, EachLimitRefusesTheFirstValuePastIt) {
   const std::tuple<const char*, const char*, const char*> cases[] = {
       {"tile_rows=4,tile_columns=24", "tile_rows=4,tile_columns=16",
        "compiled_tiles is 0"},
-      {"block_rows=384", "block_rows=385",
+      {"across_rows=1,block_rows=3072", "across_rows=1,block_rows=3073",
+       "block_rows is 3073"},
+      {"block_rows=384", "across_rows=0,block_rows=385",
        "block_rows is 385, above the bound 384"},
       {"block_rows=1", "block_rows=0", "block_rows is 0"},
       {"block_columns=384", "block_columns=385", "block_columns is 385"},
@@ -65,11 +67,12 @@ TEST(CpuIgemmTest, EachLimitRefusesTheFirstValuePastIt) {
         Fails(Plan::Create(c, avx2, {.solver = "cpu_igemm", .config = outside}),
               message));
   }
-  EXPECT_TRUE(Fails(Plan::Create(c, avx2,
-                                 {.batch_invariant = true,
-                                  .solver = "cpu_igemm",
-                                  .config = "split=2"}),
-                    "batch_invariant_split is 2"));
+  EXPECT_TRUE(
+      Fails(Plan::Create(c, avx2,
+                         {.batch_invariant = true,
+                          .solver = "cpu_igemm",
+                          .config = "split=2,across_rows=0,block_rows=9"}),
+            "batch_invariant_split is 2"));
   c.direction = Direction::kBackwardData;
   c.stride = {2};
   EXPECT_TRUE(

@@ -135,7 +135,7 @@ TEST(GpuPlanTest, EachComposableKernelEntryConfiguresTheKernel) {
   EXPECT_GE(exact, 1039 * 76 / 100);
   EXPECT_EQ(nearest["128x96"], "128x128");
   EXPECT_EQ(nearest["256x64"], "128x64");
-  EXPECT_EQ(nearest["64x32"], "64x64");  // It ties with 64x16 and 32x32.
+  EXPECT_EQ(nearest["64x32"], "128x32");  // It ties with 64x16 and 32x32.
 }
 
 TEST(GpuPlanTest, LoadsAreWideWhereTheLayoutAllows) {

@@ -31,7 +31,9 @@ TEST(OneDnnTest, AgreesWithKilnAndTheReference) {
     convolution.x_layout = convolution.w_layout = convolution.y_layout =
         static_cast<Packed>(seed % 2);
     SCOPED_TRACE(absl::StrCat("seed ", seed, ": ", ToString(convolution)));
-    const Plan plan = Plan::Create(convolution, Target::Cpu()).value();
+    const Plan plan =
+        Plan::Create(convolution, Target::Cpu(), {.winograd = Winograd::kNone})
+            .value();
     // Such short values sum exactly in any order, so the results must be equal.
     const reference::Operands operands =
         reference::Operands::Create(plan, {.seed = seed, .significant_bits = 4})

@@ -24,7 +24,9 @@ namespace {
 using testing::HasSubstr;
 
 Operands Computed(const Convolution& convolution) {
-  const Plan plan = Plan::Create(convolution, Target::Cpu()).value();
+  const Plan plan =
+      Plan::Create(convolution, Target::Cpu(), {.winograd = Winograd::kNone})
+          .value();
   Operands operands = Operands::Create(plan).value();
   EXPECT_TRUE(CpuContext::Create(1)
                   ->Run(plan, operands.buffers(), operands.workspace())

@@ -149,7 +149,7 @@ TEST(PyTorchTest, UsesImmediateModeAndFallsBackToNoWorkspace) {
     for (const miopenConvSolution_t& solution : solutions) {
       ASSERT_SUCCESS(Immediate(handle.get(), c, solution.solution_id,
                                WorkspaceOf(solution.workspace_size)));
-      EXPECT_EQ(c.Failure(), "");
+      EXPECT_EQ(c.Failure(solution.algorithm), "");
     }
   }
 }
@@ -245,7 +245,7 @@ TEST(XlaTest, AsksForShapesAndThenRunsEachSolution) {
       EXPECT_EQ(bytes, solution.workspace_size);
       ASSERT_SUCCESS(
           Immediate(handle, c, solution.solution_id, WorkspaceOf(bytes)));
-      EXPECT_EQ(c.Failure(), "");
+      EXPECT_EQ(c.Failure(solution.algorithm), "");
     }
   }
   ASSERT_SUCCESS(miopenDestroy(handle));

@@ -1,5 +1,6 @@
 // Scaling, refusals and the extensions.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -159,9 +160,13 @@ TEST_F(CallsTest, ASolutionNeedsItsWorkspaceAndItsId) {
   miopenConvAlgorithm_t algorithm = {};
   ASSERT_SUCCESS(miopenGetSolutionSolverId(solution.get(), &id));
   ASSERT_SUCCESS(miopenGetSolverIdConvAlgorithm(id, &algorithm));
-  EXPECT_EQ(algorithm, miopenConvolutionAlgoImplicitGEMM);
+  const std::vector<miopenConvSolution_t> listed = GetSolutions(handle_, c);
+  const auto same =
+      std::ranges::find(listed, id, &miopenConvSolution_t::solution_id);
+  ASSERT_NE(same, listed.end());
+  EXPECT_EQ(algorithm, same->algorithm);
   ASSERT_SUCCESS(Immediate(handle_, c, id, {}));
-  EXPECT_EQ(c.Failure(), "");
+  EXPECT_EQ(c.Failure(algorithm), "");
 }
 
 TEST_F(CallsTest, FusionPlansAndPassesAreChecked) {
@@ -242,7 +247,7 @@ TEST_F(CallsTest, ThePolicyReachesPlansThatWereRemembered) {
 TEST_F(CallsTest, RememberedPlansAreNeverAnotherProblems) {
   const Client c(Layer(Direction::kBackwardWeights));
   const uint64_t id = GetSolutions(handle_, c).at(0).solution_id;
-  ASSERT_SUCCESS(kilnSetSolver(handle_, nullptr, "split=2"));
+  ASSERT_SUCCESS(kilnSetSolver(handle_, std::to_string(id).c_str(), "split=2"));
   for (int round = 0; round < 2; ++round) {
     for (int64_t filters = 1; filters < 1500; ++filters) {
       const auto dw = Describe(miopenFloat, {filters, 3, 3, 3});

@@ -28,8 +28,8 @@ void Expose(std::span<std::byte> bytes) {
   if (expose_memory != nullptr) expose_memory(bytes);
 }
 
-const reference::Operands& MakeOperands(
-    const Convolution& convolution, const reference::OperandOptions& options) {
+reference::Operands& MakeOperands(const Convolution& convolution,
+                                  const reference::OperandOptions& options) {
   static std::deque<reference::Operands> all;
   const Plan plan =
       Plan::Create(convolution, Target::Cpu(), {.workspace_limit = 0}).value();
@@ -184,6 +184,14 @@ std::string Client::Failure() const {
   std::string failure = reference::Verify(convolution, operands).failure;
   operands.PoisonOutputAndWorkspace();
   return failure;
+}
+
+std::string Client::Failure(miopenConvAlgorithm_t algorithm) const {
+  const char* const like =
+      algorithm == miopenConvolutionAlgoWinograd ? "cpu_winograd" : "cpu_igemm";
+  operands.ExpectAccuracyOf(
+      Plan::Create(convolution, Target::Cpu(), {.solver = like}).value());
+  return Failure();
 }
 
 bool Client::IsUntouched() const { return OutputBytes() == first_output_; }

@@ -48,10 +48,12 @@ class Client {
 
   // "" if the output is right. It is then as it was at first, for the next run.
   std::string Failure() const;
+  // The same, to the tolerance of this algorithm.
+  std::string Failure(miopenConvAlgorithm_t algorithm) const;
   bool IsUntouched() const;
 
   const Convolution convolution;
-  const reference::Operands& operands;
+  reference::Operands& operands;
   void* const x = operands.bytes(reference::kX).data();
   void* const w = operands.bytes(reference::kW).data();
   void* const y = operands.bytes(reference::kY).data();
