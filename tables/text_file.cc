@@ -1,5 +1,7 @@
 #include "tables/text_file.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <array>
 #include <cerrno>
@@ -25,6 +27,9 @@ namespace {
 
 // MIOpen's largest find-db is about 50 MB.
 constexpr size_t kMaxFileBytes = size_t{1} << 30;
+// A record has a few hundred bytes, but a log's other lines may hold a whole
+// compiler command.
+constexpr size_t kMaxLineBytes = size_t{1} << 20;
 
 // All of the formats are ASCII outside comments, so other characters need only
 // stay unreadable.
@@ -75,6 +80,12 @@ std::string_view TakeLine(std::string_view& text) {
 }
 
 absl::StatusOr<std::string> ReadAll(std::FILE* file) {
+  const absl::Status too_large =
+      absl::InvalidArgumentError("the file is larger than 1 GiB");
+  // A pipe has no size, and so is refused only when it has given that much.
+  if (struct stat about = {}; fstat(fileno(file), &about) == 0 &&
+                              std::cmp_greater(about.st_size, kMaxFileBytes))
+    return too_large;
   std::string bytes;
   std::array<char, 1 << 16> chunk;
   while (std::feof(file) == 0) {
@@ -82,9 +93,7 @@ absl::StatusOr<std::string> ReadAll(std::FILE* file) {
     if (std::ferror(file) != 0) {
       return absl::NotFoundError(std::strerror(errno));
     }
-    if (bytes.size() > kMaxFileBytes) {
-      return absl::InvalidArgumentError("the file is larger than 1 GiB");
-    }
+    if (bytes.size() > kMaxFileBytes) return too_large;
   }
   return bytes;
 }
@@ -109,6 +118,10 @@ absl::StatusOr<std::vector<Line>> SplitLines(std::string_view bytes) {
       absl::StrAppend(&lines.back().text, " ", text);
     } else if (!text.empty() || continued) {
       lines.push_back({number, std::string(text)});
+    }
+    if (!lines.empty() && lines.back().text.size() > kMaxLineBytes) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("line ", lines.back().number, " is longer than 1 MiB"));
     }
   }
   return lines;

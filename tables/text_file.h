@@ -22,7 +22,7 @@ struct Line {
 //
 // Takes UTF-8 or UTF-16 with any line ends, drops lines that start with '#',
 // and joins a line that ends in a backslash to the next. Refuses binary data,
-// saying what it is where that is known.
+// saying what it is where that is known, and a line of more than 1 MiB.
 absl::StatusOr<std::vector<Line>> SplitLines(std::string_view bytes);
 
 // SplitLines on a file, or on standard input for "-". Errors name the file.

@@ -210,8 +210,8 @@ TEST(DriverTest, OtherTypesAndOptionsRun) {
 }
 
 TEST(DriverTest, ExplainGivesARefusalsReason) {
-  const Outcome outcome =
-      Drive("explain --target avx2 conv -F 1 --config block_rows=999");
+  const Outcome outcome = Drive(
+      "explain --target avx2 conv -F 1 --config block_rows=999,across_rows=0");
   EXPECT_EQ(outcome.status, 2);
   EXPECT_THAT(
       outcome.out,

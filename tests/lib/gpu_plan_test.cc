@@ -27,6 +27,7 @@
 #include "tables/builtin.h"
 #include "tables/ck_instance.h"
 #include "tables/table.h"
+#include "tests/support/launch_limits.h"
 #include "tests/support/problem_lists.h"
 #include "tests/support/random_problem.h"
 #include "tests/support/status.h"
@@ -53,12 +54,8 @@ std::vector<Problem> ValidProblems(const std::string& path) {
 // The kernels that the plan launches, once each launch has been checked.
 std::vector<std::string> CheckedLaunches(const Plan& plan) {
   std::vector<std::string> names;
-  const gpu::Family family = Access::GpuOf(plan.target()).family;
   internal::ForEachLaunch(plan, {}, [&](const internal::Launch& launch) {
-    const auto [x, y, z] = launch.grid;
-    EXPECT_TRUE(x > 0 && uint64_t{x} * launch.kernel->NeedsOn(family).threads <
-                             uint64_t{1} << 32);
-    EXPECT_TRUE(y > 0 && y <= 65535 && z > 0 && z <= 65535);
+    EXPECT_TRUE(test::FitsHip(launch, plan.target()));
     names.emplace_back(launch.kernel->name);
     return absl::OkStatus();
   }).IgnoreError();

@@ -1,5 +1,7 @@
 #include "tables/text_file.h"
 
+#include <filesystem>
+#include <fstream>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -43,6 +45,21 @@ TEST(TextFileTest, SaysWhatABinaryFileIs) {
   EXPECT_TRUE(Fails(SplitLines("BZh91AY&SY"), "bzcat"));
   EXPECT_TRUE(Fails(SplitLines("SQLite format 3\0"sv), "SQLite"));
   EXPECT_TRUE(Fails(SplitLines("a\0b"sv), "null byte"));
+}
+
+TEST(TextFileTest, RefusesALineOrAFilePastItsLimit) {
+  const std::string longest(1 << 20, 'a');
+  EXPECT_TRUE(SplitLines("x\n" + longest).ok());
+  EXPECT_TRUE(
+      Fails(SplitLines("x\na" + longest), "line 2 is longer than 1 MiB"));
+  EXPECT_TRUE(
+      Fails(SplitLines("x\\\n" + longest), "line 1 is longer than 1 MiB"));
+
+  const std::string path = testing::TempDir() + "sparse";
+  std::ofstream(path).close();
+  std::filesystem::resize_file(path, (1 << 30) + 1);
+  EXPECT_TRUE(Fails(ReadLines(path), "larger than 1 GiB"));
+  std::filesystem::remove(path);
 }
 
 TEST(TextFileTest, NamesAFileThatCannotBeRead) {

@@ -1,0 +1,60 @@
+#include "tests/fuzz/fuzz.h"
+
+#include <cstdlib>
+#include <iostream>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "bench/command.h"
+#include "bench/problem_file.h"
+#include "kiln/kiln.h"
+#include "lib/gpu/gpu_solver.h"
+#include "tables/text_file.h"
+#include "tests/support/launch_limits.h"
+
+namespace kiln::fuzz {
+
+void Require(bool condition, std::string_view promise) {
+  if (condition) return;
+  std::cerr << "broken: " << promise << "\n";
+  std::abort();
+}
+
+bool Plans(const Convolution& convolution, const Target& target,
+           const Policy& policy) {
+  const absl::StatusOr<Problem> problem = Problem::Create(convolution);
+  if (!problem.ok()) return false;
+  const absl::StatusOr<Plan> plan = Plan::Create(*problem, target, policy);
+  if (!plan.ok()) {
+    Require(!policy.solver.empty() || !policy.config.empty(),
+            plan.status().ToString());
+    return true;
+  }
+  Require(plan->workspace_size() <= policy.workspace_limit,
+          "the workspace is within its limit");
+  if (!target.is_gpu()) return true;
+  int left = 3;
+  internal::ForEachLaunch(*plan, {}, [&](const internal::Launch& launch) {
+    Require(test::FitsHip(launch, target), "a launch is inside HIP's limits");
+    return --left > 0 ? absl::OkStatus() : absl::CancelledError();
+  }).IgnoreError();
+  return true;
+}
+
+bool PlansFile(std::string_view bytes) {
+  const auto lines = tables::SplitLines(bytes);
+  if (!lines.ok()) return false;
+  bool any = false;
+  for (const bench::FileProblem& problem : bench::FindProblems(*lines)) {
+    const absl::StatusOr<bench::Command> command = problem.Parse({});
+    if (!command.ok()) continue;
+    for (const Convolution& convolution : command->convolutions) {
+      any |= Plans(convolution, command->settings.target,
+                   command->settings.policy);
+    }
+  }
+  return any;
+}
+
+}  // namespace kiln::fuzz
