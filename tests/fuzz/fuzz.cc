@@ -27,7 +27,10 @@ bool Plans(const Convolution& convolution, const Target& target,
   if (!problem.ok()) return false;
   const absl::StatusOr<Plan> plan = Plan::Create(*problem, target, policy);
   if (!plan.ok()) {
-    Require(!policy.solver.empty() || !policy.config.empty(),
+    // The last is the exception of docs/guarantees.md.
+    Require(!policy.solver.empty() || !policy.config.empty() ||
+                plan.status().message().starts_with(
+                    "gpu_igemm refuses: segments is"),
             plan.status().ToString());
     return true;
   }
