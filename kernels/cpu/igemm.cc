@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <utility>
 
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
 #include "kernels/cpu/direct.h"
+#include "kernels/cpu/igemm_pack.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kernels/cpu/output.h"
 #include "kernels/cpu/patch.h"
@@ -22,81 +22,6 @@ namespace {
 // multiple of every tile's rows, and of a cache line of a channels-first
 // output.
 constexpr int64_t kStripRows = kMaxOutputLines;
-
-// A block of depth as the multiply takes it. For int8, each word pairs an
-// element of `low` with one of a box like it, which lies `shift` further along
-// `axis`. An odd size makes the two overlap by one, where B's second element is
-// then 0.
-struct Words {
-  // The direct sum leaves taps out, and so pairs each with a 0.
-  Words(Element element, const Box& block, bool is_direct)
-      : low(block), is_paired(element == Element::kInt8) {
-    if (!is_paired || is_direct) return;
-    // The longest axis wastes least. A patch's layout depends on its sizes
-    // alone.
-    axis = std::ranges::max_element(block.size) - block.size.begin();
-    shift = block.size[axis] / 2;
-    low.size[axis] -= shift;
-  }
-
-  Box High() const {
-    Box high = low;
-    high.begin[axis] += shift;
-    return high;
-  }
-
-  Box low;
-  bool is_paired;
-  size_t axis = 0;
-  int64_t shift = 0;
-};
-
-// `b` is at the first of the `columns`.
-void PackB(const KernelSet& kernels, const Correlation& correlation,
-           Element element, const std::byte* b, const Words& depth,
-           int64_t columns, const Panels& to, IgemmScratch& scratch) {
-  const int64_t lines = Volume(depth.low.size);
-  if (lines == 0) return;
-  const AxisOrder order = MemoryOrder(correlation.b_strides);
-  int64_t* const offsets = scratch.depth_offsets.data();
-  const int64_t stride = correlation.b_column_stride;
-  const Movers& movers = kernels.movers_for(element);
-  ListOffsets(depth.low, order, correlation.b_strides, offsets);
-  movers.pack(b, {offsets, lines, columns, stride}, to);
-  if (!depth.is_paired) return;
-
-  int64_t* const digits = scratch.digits.data();
-  Digits along = {};
-  along[depth.axis] = 1;
-  ListOffsets({.size = depth.low.size}, order, along, digits);
-  const Panels high = {&scratch.b[IgemmScratch::kBWords], to.width, 0};
-  for (int64_t first = 0; first < columns; first += to.width) {
-    // Prepared weights must not keep what the scratch held.
-    if (columns - first < to.width) {
-      std::memset(high.words, 0, lines * to.width * sizeof(Word));
-    }
-    movers.pack(
-        b + depth.shift * correlation.b_strides[depth.axis] + first * stride,
-        {offsets, lines, std::min(to.width, columns - first), stride}, high);
-    for (int64_t line = 0; line < lines; ++line) {
-      if (digits[line] + depth.shift >= depth.low.size[depth.axis]) continue;
-      std::memset(high.words + line * to.width, 0, to.width * sizeof(Word));
-    }
-    kernels.pair(high.words, lines * to.width,
-                 to.words + first / to.width * to.stride);
-  }
-}
-
-Panels PreparedBlock(const Correlation& correlation, const Blocking& blocking,
-                     Word* prepared, int64_t block) {
-  Panels panels = MakePanels(
-      prepared, Volume(DepthBlocks(correlation, blocking.depth).part()),
-      blocking.tile->columns);
-  if (block > 0) {
-    panels.words += block * PreparedBlockWords(correlation, blocking);
-  }
-  return panels;
-}
 
 class TaskRunner {
  public:
@@ -393,23 +318,6 @@ void RunTask(const KernelSet& kernels, const Correlation& correlation,
              const Blocking& blocking, const Operands& operands,
              const Task& task, IgemmScratch& scratch) {
   TaskRunner(kernels, correlation, blocking, operands, task, scratch).Run();
-}
-
-void PrepareBlock(const KernelSet& kernels, const Correlation& correlation,
-                  const Blocking& blocking, const Operands& operands,
-                  int64_t block, IgemmScratch& scratch) {
-  PackB(kernels, correlation, operands.input, operands.b,
-        Words(operands.input, DepthBlocks(correlation, blocking.depth)[block],
-              correlation.a_column_stride != 0),
-        correlation.columns,
-        PreparedBlock(correlation, blocking, operands.prepared, block),
-        scratch);
-}
-
-int64_t PreparedBlockWords(const Correlation& correlation,
-                           const Blocking& blocking) {
-  return DivideRoundingUp(correlation.columns, blocking.tile->columns) *
-         PreparedBlock(correlation, blocking, nullptr, 0).stride;
 }
 
 }  // namespace kiln::cpu

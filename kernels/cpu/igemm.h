@@ -73,13 +73,6 @@ void RunTask(const KernelSet& kernels, const Correlation& correlation,
              const Blocking& blocking, const Operands& operands,
              const Task& task, IgemmScratch& scratch);
 
-// Packs one block of depth into `operands.prepared`.
-void PrepareBlock(const KernelSet& kernels, const Correlation& correlation,
-                  const Blocking& blocking, const Operands& operands,
-                  int64_t block, IgemmScratch& scratch);
-int64_t PreparedBlockWords(const Correlation& correlation,
-                           const Blocking& blocking);
-
 }  // namespace kiln::cpu
 
 #endif  // KILN_KERNELS_CPU_IGEMM_H_

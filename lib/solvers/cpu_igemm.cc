@@ -16,6 +16,7 @@
 #include "kernels/cpu/fitted_costs.h"
 #include "kernels/cpu/igemm.h"
 #include "kernels/cpu/igemm_model.h"
+#include "kernels/cpu/igemm_pack.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kernels/cpu/row_lanes.h"
 #include "kernels/cpu/scratch.h"

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "bench/cpu_backend.h"
 #include "bench/report.h"
@@ -264,6 +265,33 @@ TEST(DriverTest, PlanPrintsJsonAndGoesOnAfterABadLine) {
               HasSubstr(R"(}, "source": "model", "workspace": 0, )")),
           HasSubstr("backward data")));
   EXPECT_EQ(outcome.log, "0 tuned, 0 imported, 2 model, 0 forced, 1 failed\n");
+}
+
+TEST(DriverTest, FilesAsPeopleSaveThemPlanAsTheCleanOnesDo) {
+  // All but the line's number and text.
+  const auto planned = [](std::string_view content) {
+    const Outcome outcome = Drive("plan " + WriteFile(content));
+    EXPECT_EQ(outcome.status, 0) << content << outcome.out << outcome.log;
+    return outcome.out.substr(
+        std::min(outcome.out.find("\"direction"), outcome.out.size()));
+  };
+  const std::string command =
+      "conv -n 2 -c 8 -H 9 -W 9 -k 8 -F 1 -I NHWC -f NHWC -O NHWC";
+  const std::string key = "2x8x9x9x1x3x3x1x8x2x0x0x0x1x1x0x1x1x0x0x1x";
+  std::string utf16 = "\xff\xfe";
+  for (const char c : command + "\r\n") utf16 += {c, '\0'};
+  const std::string expected = planned(command + "\n");
+  for (const std::string& content :
+       {command, command + " \t\r\n\r\n", "\xef\xbb\xbf" + command, utf16,
+        "# Mine\n\n" + command + "  # first\n",
+        absl::StrReplaceAll(command, {{"NHWC", "nhwc"}}),
+        absl::StrReplaceAll(command, {{" -F", " \\\r\n  -F"}}),
+        "[rank 0] 12:00:01 MIOpen(HIP): Command [LogCmdConvolution] "
+        "./bin/MIOpenDriver " +
+            command,
+        key + "NHWCxFP32xF=A:1", key + "nhwcxFP32xFxTF32=A:1"}) {
+    EXPECT_EQ(planned(content), expected) << content;
+  }
 }
 
 TEST(DriverTest, PlansEveryShippedProblem) {

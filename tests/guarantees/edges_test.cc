@@ -106,8 +106,14 @@ class EdgesTest : public testing::TestWithParam<int> {
   }
 
   void RunAllSparsely(const Convolution& convolution) {
-    for (const Plan& plan : PlansOf(convolution))
-      ASSERT_TRUE(RunsSparsely(convolution, plan));
+    std::vector<Plan> plans = PlansOf(convolution);
+    // Only a block that starts past the first element has a large offset of its
+    // own.
+    plans.push_back(
+        Plan::Create(convolution, plans.front().target(),
+                     {.config = "block_rows=1,block_depth=1,across_rows=0"})
+            .value());
+    for (const Plan& plan : plans) ASSERT_TRUE(RunsSparsely(convolution, plan));
   }
 
   size_t turn_ = 0;
@@ -162,7 +168,7 @@ TEST_P(EdgesTest, Lengths) {
       if (!plan.target().is_gpu()) {
         if (GetParam() <= (RunsLong() ? 24 : 16))
           EXPECT_TRUE(RunsWhole(c, plan));
-      } else if (CheckedLaunches(plan) <= (RunsLong() ? 100 : 2) &&
+      } else if (CheckedLaunches(plan) <= (RunsLong() ? 100 : 9) &&
                  (!IsSummed(direction, which) ||
                   (GetParam() <= 16 && RunsLong()))) {
         EXPECT_TRUE(PassesOnChosenWorkgroups(c, plan));

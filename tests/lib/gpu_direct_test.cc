@@ -118,6 +118,21 @@ TEST(GpuDirectTest, LimitsNameThemselves) {
   EXPECT_TRUE(test::Fails(plan(Depthwise(8, {20000, 20000}, 3)), "block_span"));
 }
 
+TEST(GpuDirectTest, EachBlockUpToTheLastThatHasThreadsRuns) {
+  int served = 0;
+  for (int64_t pixels = 1020; pixels <= 1032; ++pixels) {
+    const Convolution layer = Depthwise(2, {pixels}, 1);
+    const auto plan = Plan::Create(
+        layer, Target::Parse("gfx1100").value(),
+        {.solver = "gpu_direct",
+         .config = absl::StrFormat("block_packs=1,block_pixels=%d", pixels)});
+    if (!plan.ok()) continue;
+    ++served;
+    EXPECT_TRUE(test::SimulatesCorrectly(layer, *plan));
+  }
+  EXPECT_EQ(served, 5);
+}
+
 class GpuDirectRandomTest : public testing::TestWithParam<int> {
  protected:
   struct Case {
