@@ -64,8 +64,7 @@ void CountInstructions(gpu::Family family, const MainLoop& loop,
       ((model.shifts_a ? a : 0) + (model.shifts_b ? b : 0)) /
           std::max(a + b, 1.0),
       figures);
-  const double steps =
-      shape.TableSteps(family);
+  const double steps = shape.TableSteps(family);
   Add(loop.table, 1 / std::max(steps, stretch), figures);
 }
 

@@ -53,7 +53,7 @@ class Igemm {
     const ALoader a(job, job.a, job.rows, corner.group, corner.row, segment);
     const Job& again = Reread(job);
     const BLoader b(again, again.b, again.columns, corner.group, corner.column,
-              segment);
+                    segment);
 
     constexpr int kTableSteps = kShape.TableSteps(kFamily);
     KILN_ROLLED for (int32_t step = 0, table = -kTableSteps; step < steps;) {
@@ -93,7 +93,8 @@ class Igemm {
     constexpr uint32_t kStep = StepElements(kShape.element);
     int32_t channel = step * kStep;
     job.stretch_pitch.Divide(channel);
-    const int32_t end = std::min(segment.sizes.back(), job.stretch_pitch.value());
+    const int32_t end =
+        std::min(segment.sizes.back(), job.stretch_pitch.value());
     return std::max<int32_t>(end - channel, kStep) / kStep;
   }
 };

@@ -129,7 +129,8 @@ struct IgemmShape {
     // B has no border, so it keeps the run's coordinate to mark its holes.
     const bool has_run = load != Load::kGather || borders == 0;
     return {load, borders, tile,
-            DepthTable{tile.end(), 1 + borders + has_run, StepEntries(load), TableSteps(family)}};
+            DepthTable{tile.end(), 1 + borders + has_run, StepEntries(load),
+                       TableSteps(family)}};
   }
 
   constexpr int StepEntries(Load load) const {

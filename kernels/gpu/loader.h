@@ -112,29 +112,28 @@ class Loader {
   }
 
   // Fills the table from `step` on, a barrier before Locate.
-  KILN_DEVICE void Tabulate(const Lds& lds, const Segment& segment, int32_t step) const {
+  KILN_DEVICE void Tabulate(const Lds& lds, const Segment& segment,
+                            int32_t step) const {
     constexpr DepthTable kTable = kShape.table;
     const int entry = Thread();
     if (entry >= kTable.entries()) return;
     constexpr int kStep = StepElements(kElement);
     Numbering depth = Reread(depth_);
     depth.sizes = segment.sizes;
-    const Part part = PartOf(
-        depth,
-        step * kStep + entry * (kStep / kTable.step_entries),
-        Reread(input_.depth), true, {});
+    const Part part =
+        PartOf(depth, step * kStep + entry * (kStep / kTable.step_entries),
+               Reread(input_.depth), true, {});
     KILN_UNROLL for (int word = 0; word < kWords; ++word) {
       lds.Write(kTable.Address(word, entry), part[word]);
     }
-    }
+  }
 
   // `step` counts from the table's first.
   KILN_DEVICE Offsets Locate(const Lds& lds, int32_t step) const {
     Offsets found;
     constexpr DepthTable kTable = kShape.table;
     constexpr int kBatch = std::min(kUnitEntries, kChunkBytes / 4);
-    const int first =
-        step * kTable.step_entries + deep_ * kUnitEntries;
+    const int first = step * kTable.step_entries + deep_ * kUnitEntries;
     KILN_UNROLL for (int batch = 0; batch < kUnitEntries; batch += kBatch) {
       std::array<Words<kBatch>, kWords> depth;
       KILN_UNROLL for (int word = 0; word < kWords; ++word) {
@@ -148,7 +147,8 @@ class Loader {
             sum[word] += depth[word][i];
           }
           int32_t& shift = found.shifts[round][batch + i];
-          found.offsets[round][batch + i] = Offset(exists_[round], outer_[round], sum, shift);
+          found.offsets[round][batch + i] =
+              Offset(exists_[round], outer_[round], sum, shift);
           found.has_shift |= shift != 0;
         }
       }
@@ -255,7 +255,8 @@ class Loader {
     return (across_ + round * kRoundUnits) * kUnitLines;
   }
 
-  KILN_DEVICE uint32_t Offset(bool is_inside, const Part& outer, const Part& sum, int32_t& shift) const {
+  KILN_DEVICE uint32_t Offset(bool is_inside, const Part& outer,
+                              const Part& sum, int32_t& shift) const {
     KILN_UNROLL for (int axis = 0; axis < kShape.borders; ++axis) {
       is_inside &= sum[1 + axis] < extents_[axis];
     }
