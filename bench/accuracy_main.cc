@@ -45,8 +45,9 @@ std::string ErrorOf(const internal::Solver::Traits& solver,
              : CpuContext::Create().value().Run(*plan, operands.buffers(),
                                                 operands.workspace());
   const reference::Verdict verdict = reference::Verify(layer, operands);
-  if (status.ok() && verdict.ok())
+  if (status.ok() && verdict.ok()) {
     return absl::StrFormat("%.1e", verdict.relative_error);
+  }
   failed = true;
   return "FAILED";
 }
@@ -63,8 +64,9 @@ int Main() {
             Direction::kBackwardWeights}) {
         const std::string error =
             ErrorOf(solver->traits(), Layer(type, direction), failed);
-        if (!error.empty())
+        if (!error.empty()) {
           std::cout << (direction == Direction::kForward ? " " : ", ") << error;
+        }
       }
       std::cout << " |";
     }

@@ -86,8 +86,9 @@ absl::StatusOr<Result> Compare(const FileProblem& line, const Command& command,
   const reference::Operands& operands = layer->operands;
 
   absl::Status status;
-  if (prepared && convolution.direction != Direction::kBackwardWeights)
+  if (prepared && convolution.direction != Direction::kBackwardWeights) {
     status = layer->PrepareWeights();
+  }
   std::vector<Contender> contenders = {
       {"Kiln", [&] { status.Update(layer->Run()); }}};
   absl::Status refusal;

@@ -118,8 +118,9 @@ void Transform(benchmark::State& state, void (*transform)(const cpu::Lines&),
   constexpr int64_t kWords = 64;
   const Memory memory;
   std::vector<cpu::Word*> runs;
-  for (const int64_t offset : Multiples(kLines * (inputs + outputs), kWords))
+  for (const int64_t offset : Multiples(kLines * (inputs + outputs), kWords)) {
     runs.push_back(memory.words() + offset);
+  }
   const cpu::Lines lines = {
       runs.data(), inputs, 1, 0,      &runs[kLines * inputs],
       outputs,     1,      0, kLines, kWords};

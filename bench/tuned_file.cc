@@ -125,8 +125,9 @@ void ReplaceEntry(const tables::Line& line, std::string_view value,
   for (const std::string_view entry :
        absl::StrSplit(std::string_view(line.text).substr(equals + 1), ';',
                       absl::SkipWhitespace())) {
-    if (!absl::StripAsciiWhitespace(entry).starts_with(kEntry))
+    if (!absl::StripAsciiWhitespace(entry).starts_with(kEntry)) {
       entries.emplace_back(entry);
+    }
   }
   size_t begin = 0;
   for (int64_t i = 1; i < line.number; ++i) begin = NextLine(bytes, begin);

@@ -53,8 +53,9 @@ absl::StatusOr<std::vector<Trial>> ListTrials(const Problem& problem,
   add(*model);
   for (const internal::Choice& choice :
        ListCandidates(catalog, problem, settings.target, settings.policy)) {
-    if (choice.solver != model->solver || choice.config != model->config)
+    if (choice.solver != model->solver || choice.config != model->config) {
       add(choice);
+    }
   }
   return trials;
 }
@@ -136,8 +137,9 @@ absl::Status TimeAgain(Bench& bench, std::span<Trial> finalists) {
 // Ranks the trials, and gives the time of the one that was first.
 absl::StatusOr<double> Race(Bench& bench, std::vector<Trial>& trials,
                             Progress& progress) {
-  if (absl::Status timed = TimeEach(bench, trials, progress); !timed.ok())
+  if (absl::Status timed = TimeEach(bench, trials, progress); !timed.ok()) {
     return timed;
+  }
   progress.Set("timing the closest again");
   const double best =
       std::ranges::min(trials, {}, &Trial::milliseconds).milliseconds;
@@ -145,11 +147,13 @@ absl::StatusOr<double> Race(Bench& bench, std::vector<Trial>& trials,
                            &Trial::milliseconds);
   size_t count = 1;
   while (count < std::min(trials.size(), 1 + kMostRetimed) &&
-         trials[count].milliseconds <= kClose * best)
+         trials[count].milliseconds <= kClose * best) {
     ++count;
+  }
   const std::span<Trial> finalists(trials.data(), count);
-  if (absl::Status timed = TimeAgain(bench, finalists); !timed.ok())
+  if (absl::Status timed = TimeAgain(bench, finalists); !timed.ok()) {
     return timed;
+  }
   const double first = trials[0].milliseconds;
   std::ranges::stable_sort(finalists, {}, &Trial::milliseconds);
   return first;

@@ -277,8 +277,9 @@ std::vector<Choice> ListCandidates(const Catalog& catalog,
   const Bidding bidding(catalog, problem, target, policy);
   std::vector<Choice> candidates;
   for (const Solver* solver : catalog.solvers) {
-    if (IsAsked(*solver, target, policy))
+    if (IsAsked(*solver, target, policy)) {
       bidding.AddCandidates(*solver, candidates);
+    }
   }
   return candidates;
 }

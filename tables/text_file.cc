@@ -80,12 +80,13 @@ std::string_view TakeLine(std::string_view& text) {
 }
 
 absl::StatusOr<std::string> ReadAll(std::FILE* file) {
-  const absl::Status too_large =
+  absl::Status too_large =
       absl::InvalidArgumentError("the file is larger than 1 GiB");
   // A pipe has no size, and so is refused only when it has given that much.
   if (struct stat about = {}; fstat(fileno(file), &about) == 0 &&
-                              std::cmp_greater(about.st_size, kMaxFileBytes))
+                              std::cmp_greater(about.st_size, kMaxFileBytes)) {
     return too_large;
+  }
   std::string bytes;
   std::array<char, 1 << 16> chunk;
   while (std::feof(file) == 0) {

@@ -238,8 +238,9 @@ class TaskRunner {
                 scratch_.a_row_offsets.data());
     Product product = ProductOf(rows, patch, pass);
     if (pass.stores) ListOutputs(rows);
-    if (pass.stores && StoresVectors())
+    if (pass.stores && StoresVectors()) {
       product.c = reinterpret_cast<Word*>(output_.c);
+    }
     const Tile& tile = *blocking_.tile;
     const int64_t count = Volume(rows.size);
     for (int64_t row = 0; row < count; row += kStripRows) {
@@ -247,10 +248,12 @@ class TaskRunner {
       product.row_offsets = &scratch_.a_row_offsets[row];
       product.c_offsets = &scratch_.c_row_offsets[row];
       (IsFp32() ? tile.multiply_fp32 : tile.multiply_int32)(product);
-      if (pass.stores && product.c == nullptr)
+      if (pass.stores && product.c == nullptr) {
         StoreStrip(product.sums, row, product.rows);
-      if (pass.keeps_sums)
+      }
+      if (pass.keeps_sums) {
         product.sums.words += product.rows * product.sums.width;
+      }
     }
   }
 

@@ -21,8 +21,9 @@ size_t FastestAxis(const Digits& strides) {
   size_t fastest = 0;
   for (size_t i = 1; i < kAxes; ++i) {
     if (strides[i] != 0 &&
-        (strides[fastest] == 0 || strides[i] < strides[fastest]))
+        (strides[fastest] == 0 || strides[i] < strides[fastest])) {
       fastest = i;
+    }
   }
   return fastest;
 }
@@ -85,8 +86,9 @@ Cycles IgemmModel::SumCost(int64_t rows, int64_t columns, int64_t depth) const {
                costs::kDirectLine;
   }
   const int64_t depth_blocks = DivideRoundingUp(depth, blocking().depth);
-  if (!blocking().across_rows)
+  if (!blocking().across_rows) {
     return ProductCost(rows, columns, depth, depth_blocks);
+  }
   const int64_t slots =
       DivideRoundingUp(rows * DivideRoundingUp(run, lanes()), run);
   const int64_t loads = slots * DivideRoundingUp(columns, kRowTileColumns);
@@ -98,8 +100,9 @@ Cycles IgemmModel::SumCost(int64_t rows, int64_t columns, int64_t depth) const {
 
 Cycles IgemmModel::OutputCost(int64_t rows, int64_t columns) const {
   const Correlation& c = correlation_;
-  if (!blocking().across_rows)
+  if (!blocking().across_rows) {
     return Cycles{rows} * LineCost(columns, c.c_column_stride, c.c_strides);
+  }
   const int64_t run = std::min(c.rows.back(), rows);
   return Cycles{DivideRoundingUp(rows, run)} * columns *
          (costs::kPerRun + LineCost(run, c.c_strides.back(),
@@ -136,9 +139,10 @@ int64_t IgemmModel::MaxRows(int64_t columns) const {
 BlockSizes ChooseIgemmBlocks(const Correlation& c, Element element,
                              bool is_weights, bool across_rows) {
   const int64_t taps = c.depth[2] * c.depth[3] * c.depth[4];
-  if (c.a_column_stride == 1)
+  if (c.a_column_stride == 1) {
     return is_weights ? BlockSizes{384, 96, 144}
                       : BlockSizes{384, taps > 25 ? 192 : 384, 384};
+  }
   // These columns are transposed into the patch, which stays small.
   if (c.a_column_stride != 0) return {384, 64, 384};
   // B's panels stay within half of a 512 KiB L2.

@@ -30,7 +30,7 @@ class Lookahead {
   LineQueue* Queue(int64_t depth, int64_t products);
 
  private:
-  static constexpr int64_t kCapacity = 8 * 1024;
+  static constexpr int64_t kCapacity = int64_t{8} * 1024;
 
   int64_t listed_;
   LineQueue queue_;

@@ -249,8 +249,9 @@ class Mover {
         }
       }
       if (count % 4 != 0) {
-        for (const int64_t line : groups.vectors())
+        for (const int64_t line : groups.vectors()) {
           one_by_one(line, count / 4 * 4, kLanes);
+        }
       }
       for (const int64_t line : groups.quads()) {
         if (count < kLanes) {

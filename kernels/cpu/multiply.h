@@ -79,7 +79,7 @@ class Multiplier {
     const int64_t* const offsets = product.depth_offsets;
     const int64_t depth = product.depth;
     const uintptr_t* const lines =
-        product.lookahead->Take(kRows * kVectors * kLanes * depth, depth)
+        product.lookahead->Take(kLanes * kRows * kVectors * depth, depth)
             .data();
     HWY_UNROLL(2)
     for (int64_t k = 0; k < depth; ++k, b += kWidth) {
@@ -103,17 +103,19 @@ class Multiplier {
       HWY_UNROLL(8)
       for (int i = 0; i < kRows; ++i) {
         HWY_UNROLL(4)
-        for (int j = 0; j < kVectors; ++j)
+        for (int j = 0; j < kVectors; ++j) {
           sums[i][j] =
               Simd::Add(Simd::Load(out + i * kWidth + j * kLanes), sums[i][j]);
+        }
       }
     }
     if (c == nullptr) {
       HWY_UNROLL(8)
       for (int i = 0; i < kRows; ++i) {
         HWY_UNROLL(4)
-        for (int j = 0; j < kVectors; ++j)
+        for (int j = 0; j < kVectors; ++j) {
           Simd::Store(sums[i][j], out + i * kWidth + j * kLanes);
+        }
       }
       return;
     }
@@ -121,8 +123,9 @@ class Multiplier {
     for (int i = 0; i < kRows; ++i) {
       T* const to = c + product.c_offsets[row + i] + panel * kWidth;
       HWY_UNROLL(4)
-      for (int j = 0; j < kVectors; ++j)
+      for (int j = 0; j < kVectors; ++j) {
         Simd::Round(sums[i][j], to + j * kLanes);
+      }
     }
   }
 };

@@ -27,9 +27,10 @@ class RowMultiplier {
     MultiplyColumns<kRowTileColumns>(product, 0, whole);
     static constexpr std::array kByRemainder = {
         MultiplyColumns<1>, MultiplyColumns<2>, MultiplyColumns<3>};
-    if (whole < product.columns)
+    if (whole < product.columns) {
       kByRemainder[product.columns - whole - 1](product, whole,
                                                 product.columns);
+    }
   }
 
  private:
@@ -81,7 +82,7 @@ class RowMultiplier {
     const int64_t depth = product.depth;
     const int64_t width = product.b.width;
     const uintptr_t* const lines =
-        product.lookahead->Take(kColumns * kVectors * kLanes * depth, depth)
+        product.lookahead->Take(kLanes * kColumns * kVectors * depth, depth)
             .data();
     HWY_UNROLL(1)
     for (int64_t k = 0; k < depth; ++k, b += width) {

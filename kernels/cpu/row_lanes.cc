@@ -49,8 +49,9 @@ void StoreRuns(const KernelSet& kernels, const Correlation& correlation,
   const int64_t length = rows.size.back();
   const int64_t step = correlation.c_strides.back();
   std::array<int64_t, kMaxOutputLines> lines;
-  for (int64_t i = 0; i < std::min(columns, kMaxOutputLines); ++i)
+  for (int64_t i = 0; i < std::min(columns, kMaxOutputLines); ++i) {
     lines[i] = i * correlation.c_column_stride;
+  }
 
   for (int64_t column = 0; column < columns; column += kMaxOutputLines) {
     Output by_line = output.AtColumn(column, correlation.c_column_stride);

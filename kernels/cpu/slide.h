@@ -57,8 +57,9 @@ class Slider {
     for (int j = 0; j < kVectors; ++j) {
       std::array<Vector, kTaps> taps;
       HWY_UNROLL(3)
-      for (int t = 0; t < kTaps; ++t)
+      for (int t = 0; t < kTaps; ++t) {
         taps[t] = Simd::Load(b + t * b_step + j * kLanes);
+      }
       HWY_UNROLL(10)
       for (int place = 0; place < kRows + kTaps - 1; ++place) {
         const Vector value = Simd::Load(a + place * step + j * kLanes);
@@ -94,8 +95,9 @@ class Slider {
     for (const Slide::Run& run : slide.runs) {
       HWY_UNROLL(1)
       for (const uintptr_t line : lookahead.Take(
-               kRows * kVectors * kLanes * slide.steps, kMaxScatterLines))
+               kLanes * kRows * kVectors * slide.steps, kMaxScatterLines)) {
         LineQueue::Fetch(line);
+      }
       int64_t a_at = a_first + run.a_offset;
       int64_t b_at = b_first + run.b_offset;
       int64_t left = slide.steps;

@@ -48,7 +48,7 @@ Cycles TaskModel::ProductCost(int64_t rows, int64_t columns, int64_t depth,
       DivideRoundingUp(rows, tile.rows) * (panels + std::min<int64_t>(last, 1));
   return Cycles{rows / tile.rows * step(tile.rows) + step(rows % tile.rows)} *
              depth +
-         Cycles{tiles * costs::kPerTile} * depth_blocks;
+         Cycles{tiles} * costs::kPerTile * depth_blocks;
 }
 
 int64_t TaskModel::FitColumns(int64_t limit) const {

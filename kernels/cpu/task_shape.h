@@ -52,11 +52,6 @@ class TaskModel {
         max_columns_(max_columns) {}
   ~TaskModel() = default;
 
-  virtual Cycles TaskCycles(int64_t rows, int64_t columns,
-                            int64_t depth) const = 0;
-  virtual int64_t MaxRows(int64_t columns) const = 0;
-  virtual Digits FitRows(int64_t limit) const { return FitSizes(rows_, limit); }
-
   // In sixteenths of a cycle: moving a line between a tensor and panels, and
   // all the blocks of one Product.
   int64_t LineCost(int64_t columns, int64_t stride,
@@ -68,6 +63,11 @@ class TaskModel {
   int64_t lanes() const { return lanes_; }
 
  private:
+  virtual Cycles TaskCycles(int64_t rows, int64_t columns,
+                            int64_t depth) const = 0;
+  virtual int64_t MaxRows(int64_t columns) const = 0;
+  virtual Digits FitRows(int64_t limit) const { return FitSizes(rows_, limit); }
+
   int64_t FitColumns(int64_t limit) const;
 
   const Digits& rows_;

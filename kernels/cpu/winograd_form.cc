@@ -78,8 +78,9 @@ Digits WinogradForm::FitRows(const Digits& whole, int64_t limit) const {
 }
 
 Box WinogradForm::RowsOf(Box tiles) const {
-  for (size_t i = 0; i < axes.size(); ++i)
+  for (size_t i = 0; i < axes.size(); ++i) {
     Cover(axes[i].tiles, kFirstTiledAxis + i, tiles);
+  }
   return tiles;
 }
 

@@ -38,7 +38,7 @@ struct WinogradForm {
   // Each of `points` is 1, 4 or 6. An axis takes the r that needs the fewest
   // multiplications, or one point if it has one row or one tap.
   WinogradForm(const Correlation& correlation, std::array<int32_t, 2> points,
-               size_t channel_axis);
+               size_t channels);
 
   int64_t points() const { return axes[0].points() * axes[1].points(); }
   // In backward weights, the channels are among the rows.

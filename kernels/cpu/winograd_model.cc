@@ -76,7 +76,7 @@ Cycles WinogradModel::TaskCycles(int64_t rows, int64_t columns,
       panels * overhead * costs::kPerOutputTile +
       words * points * costs::kOutputPoint +
       LineCost(columns, c.c_column_stride, c.c_strides) * outputs;
-  return (points * row_blocks *
+  return (Cycles{points} * row_blocks *
               ProductCost(DivideRoundingUp(rows, row_blocks), columns, depth,
                           depth_blocks) +
           Cycles{patches} * patch +
@@ -106,8 +106,9 @@ BlockSizes ChooseWinogradBlocks(const WinogradForm& form, int64_t columns) {
   // still in L2.
   if (form.sums_channels() &&
       Volume(form.rows) <=
-          200 / (form.axes[0].tiles.length * form.axes[1].tiles.length))
+          200 / (form.axes[0].tiles.length * form.axes[1].tiles.length)) {
     return {96, 384, 64};
+  }
   if (form.points() <= kMaxAxisPoints) return {384, 384, 128};
   if (!form.sums_channels()) return {192, 192, 64};
   if (columns <= 64) return {192, 96, 64};

@@ -71,7 +71,7 @@ class WinogradTransforms::AWalk {
 
   // How many channels to take at once.
   int64_t Chunk(int64_t channels) const {
-    constexpr int64_t kStagedWords = 24 * 1024;
+    constexpr int64_t kStagedWords = int64_t{24} * 1024;
     if (reader_.ReadsInPlace(channels)) return RunReader::kMaxColumns;
     const int64_t places =
         std::max<int64_t>(box_.size[kHeight] * box_.size[kWidth], 1);
@@ -364,7 +364,7 @@ void WinogradTransforms::TransformB(Element element, const std::byte* b,
   };
 
   // What is copied at once stays in L1.
-  constexpr int64_t kStagedWords = 5 * 1024;
+  constexpr int64_t kStagedWords = int64_t{5} * 1024;
   const int64_t pieces = depth.size[kHeight] * depth.size[kWidth];
   const int64_t places = box.size[2] * box.size[kHeight] * box.size[kWidth];
   const int64_t least = c.b_strides[1] == 1 ? kChannelGranule : 1;

@@ -22,7 +22,7 @@ struct TransformScratch {
   static constexpr int64_t kOutputLines = 2 * kMaxOutputLines;
 
   alignas(64) std::array<Word, kMaxPoints * kRunWords> halfway;
-  alignas(64) std::array<Word, 96 * 1024> staged;
+  alignas(64) std::array<Word, size_t{96} * 1024> staged;
   // With one more, for the rows that a tile lacks.
   alignas(64) std::array<Word, (kOutputLines + 1) * kRunWords> outputs;
   OutputScratch output;

@@ -121,13 +121,22 @@ class BlockedSolver : public CpuSolver {
   int64_t MixedCost(const Request& request, const Config& config,
                     cpu::Cycles serial, int64_t efficient_tasks) const;
 
-  virtual bool IsAcrossGroups(const Config& /*config*/) const { return false; }
-
   // The rows, as the kernel counts them, and the shape of a task.
   struct Cut {
     kernels::Digits rows;
     cpu::TaskShape task;
   };
+
+  struct DepthBlocks {
+    int64_t count;
+    cpu::Cycles words;  // Of each, prepared; but from MostOfAPiece, of all.
+  };
+
+ private:
+  class Execution;
+
+  virtual bool IsAcrossGroups(const Config& /*config*/) const { return false; }
+
   virtual Cut CutIntoTasks(const Setting& setting,
                            const kernels::Correlation& largest, int64_t copies,
                            int threads) const = 0;
@@ -139,10 +148,6 @@ class BlockedSolver : public CpuSolver {
                        const kernels::Digits& cut_rows, cpu::Task task,
                        cpu::Scratch& scratch) const = 0;
 
-  struct DepthBlocks {
-    int64_t count;
-    cpu::Cycles words;  // Of each, prepared; but from MostOfAPiece, of all.
-  };
   virtual DepthBlocks DepthBlocksOf(
       const Setting& setting,
       const kernels::Correlation& correlation) const = 0;
@@ -150,9 +155,6 @@ class BlockedSolver : public CpuSolver {
                             const kernels::Correlation& correlation,
                             const cpu::Operands& operands, int64_t block,
                             cpu::Scratch& scratch) const = 0;
-
- private:
-  class Execution;
 
   cpu::Cycles SliceWords(const Shape& shape, const Config& config) const;
   // Every piece gets as much room as the one that needs the most.

@@ -64,8 +64,9 @@ absl::StatusOr<std::unique_ptr<Workers>> Workers::Create(int count,
     return absl::ResourceExhaustedError(
         absl::StrCat("out of memory for the scratch of ", count, " threads"));
   }
-  for (int i = 0; i < count; ++i)
+  for (int i = 0; i < count; ++i) {
     AskForHugePages(workers->workers_[i].scratch.winograd.words);
+  }
   workers->pool_ = lent;
   if (lent == nullptr) {
     absl::StatusOr<std::unique_ptr<ThreadPool>> pool = StartOwnPool(count);

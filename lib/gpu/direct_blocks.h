@@ -32,8 +32,8 @@ struct BlockBudget {
 
 // Requires lengths and steps of at most 2^30, and budgets of at most 2^12.
 struct DirectBlocks {
-  // `largest` is the shape's largest piece, which must outlive this.
-  DirectBlocks(const Shape& shape, const kernels::Correlation& largest,
+  // `piece` is the problem's largest, and must outlive this.
+  DirectBlocks(const Shape& problem, const kernels::Correlation& piece,
                const BlockBudget& budget);
 
   int64_t crew_size() const { return row_threads * c[gpu::kChannel] * packs; }

@@ -42,8 +42,9 @@ void AddOffers(const Problem& problem, const Target& target,
   for (const internal::Offer& offer : offers) {
     internal::Choice choice = offer.choice;
     for (const internal::Offer& other : offers) {
-      if (choice.source == internal::Source::kTuned)
+      if (choice.source == internal::Source::kTuned) {
         choice.cost = std::min(choice.cost, other.choice.cost);
+      }
     }
     auto id = static_cast<uint64_t>(choice.solver->traits().id);
     if (const auto earlier = std::ranges::find(solutions, id, &Solution::id);

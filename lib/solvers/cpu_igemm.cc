@@ -168,8 +168,9 @@ class CpuIgemm final : public BlockedSolver {
                       {{64, 144, 384, 768}, Volume(c.depth)}, visit);
     };
     ForEachConfig(request, [&](Config config) {
-      if (config[kAcrossRows] == 1)
+      if (config[kAcrossRows] == 1) {
         return vary(config, {192, 768, 3072}, {128});
+      }
       for (const cpu::Tile& tile : kernels.tiles) {
         config[kTileRows] = tile.rows;
         config[kTileColumns] = tile.columns;

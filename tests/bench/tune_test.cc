@@ -58,8 +58,9 @@ class ScriptedBackend final : public Backend {
     const std::string name = absl::StrCat(plan.solver(), ",", plan.config());
     ++runs;
     absl::StatusOr<Outcome> outcome = cpu_.Execute(plan, operands, flags);
-    if (absl::StrContains(name, wrong))
+    if (absl::StrContains(name, wrong)) {
       operands.bytes(operands.output())[3] ^= std::byte{0x40};
+    }
     outcome.value().milliseconds = absl::StrContains(name, fast) ? 1 : 2;
     return outcome;
   }
@@ -209,8 +210,9 @@ TEST(CandidatesTest, EverySolverWithAnOfferHasSome) {
       }
       std::set<const internal::Solver*> listed;
       for (const auto& choice :
-           ListCandidates(catalog, problem, target, policy))
+           ListCandidates(catalog, problem, target, policy)) {
         listed.insert(choice.solver);
+      }
       ASSERT_FALSE(listed.empty());
       ASSERT_EQ(listed, offering) << name << " " << seed;
     }

@@ -11,8 +11,9 @@ extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
   int number = 0;
   for (const std::string& seed : kiln::fuzz::Seeds()) {
     // After a file's name, as for a single input, this opens nothing.
-    if (*argc > 1)
+    if (*argc > 1) {
       std::ofstream((*argv)[1] + ("/seed" + std::to_string(++number))) << seed;
+    }
   }
   return 0;
 }

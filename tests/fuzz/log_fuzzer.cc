@@ -12,8 +12,9 @@ bool Fuzz(std::string_view input) { return PlansFile(input); }
 
 std::vector<std::string> Seeds() {
   std::string utf16 = "\xff\xfe";
-  for (const char c : std::string_view("conv -n 1 \\\r\n -c '4'  # note\r\n"))
+  for (const char c : std::string_view("conv -n 1 \\\r\n -c '4'  # note\r\n")) {
     utf16 += {c, '\0'};
+  }
   return {
       "2026-01-02 epoch 1\n77 MIOpen(HIP) 1.5: Command [LogCmdConvolution] "
       "./bin/MIOpenDriver convint8 -n 5 -F 1\n",

@@ -14,8 +14,9 @@ namespace kiln::fuzz {
 bool Fuzz(std::string_view input) {
   const auto lines = tables::SplitLines(input);
   tables::Generator generator;
-  if (!lines.ok() || !generator.Add("gfx1151.db.txt", *lines).ok())
+  if (!lines.ok() || !generator.Add("gfx1151.db.txt", *lines).ok()) {
     return false;
+  }
   // Outside its string literals, the header holds only what the generator
   // wrote.
   const std::string header = generator.Header("table");

@@ -16,8 +16,9 @@ bool Fuzz(std::string_view input) {
               input.find("checksum") != std::string_view::npos,
           "a solution needs its checksum");
   uint64_t hash = 0xcbf29ce484222325;
-  for (const char c : input)
+  for (const char c : input) {
     hash = (hash ^ static_cast<uint8_t>(c)) * 0x100000001b3;
+  }
   const auto loaded = c_api::Load(absl::StrCat(
       input, "checksum ", absl::Hex(hash, absl::kZeroPad16), "\n"));
   if (!loaded.ok()) return false;

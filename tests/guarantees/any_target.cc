@@ -47,8 +47,9 @@ std::string RunAnywhere(const Plan& plan, const Operands& operands,
   const auto shuffled = [&](const simulator::PendingLaunch& launch) {
     const auto [x, y, z] = launch.grid;
     std::vector<simulator::Grid> order(size_t{x} * y * z);
-    for (uint32_t i = 0; i < order.size(); ++i)
+    for (uint32_t i = 0; i < order.size(); ++i) {
       order[i] = {i % x, i / x % y, i / x / y};
+    }
     std::ranges::sort(order, {}, [&](const simulator::Grid& at) {
       return reference::Scramble((at[2] * y + at[1]) * uint64_t{x} + at[0] +
                                  variation);
@@ -66,8 +67,9 @@ testing::AssertionResult RunsSparsely(const Convolution& convolution,
   const reference::OperandOptions options = {.guard = reference::Guard::kAfter,
                                              .small_integers = true,
                                              .sparse = true};
-  if (plan.target().is_gpu())
+  if (plan.target().is_gpu()) {
     return SimulatesCorrectly(convolution, plan, options);
+  }
   const Operands operands = Operands::Create(plan, options).value();
   std::vector<reference::Index> outputs;
   for (const reference::Role role : reference::kRoles) {
@@ -79,9 +81,10 @@ testing::AssertionResult RunsSparsely(const Convolution& convolution,
             &operands.bytes(role)[first * (tensor.bytes() / tensor.size())]);
         return;
       }
-      for (int64_t i = first; i < first + count; ++i)
+      for (int64_t i = first; i < first + count; ++i) {
         outputs.push_back(
             reference::IndexAt(tensor, i).value_or(reference::Index()));
+      }
     });
   }
   MachineFor(plan).Run(plan, operands);
@@ -92,8 +95,9 @@ testing::AssertionResult RunsSparsely(const Convolution& convolution,
 testing::AssertionResult RunsWhole(const Convolution& convolution,
                                    const Plan& plan) {
   const reference::OperandOptions options = {.guard = reference::Guard::kAfter};
-  if (plan.target().is_gpu())
+  if (plan.target().is_gpu()) {
     return SimulatesCorrectly(convolution, plan, options);
+  }
   const Operands operands = Operands::Create(plan, options).value();
   MachineFor(plan).Run(plan, operands);
   return Judged(reference::Verify(convolution, operands, {.max_flops = 2e7}),

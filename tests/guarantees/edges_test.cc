@@ -65,9 +65,10 @@ Convolution LongLayer(Direction direction, Length which, int64_t length) {
 }
 
 bool IsSummed(Direction direction, Length which) {
-  if (direction == Direction::kBackwardWeights)
+  if (direction == Direction::kBackwardWeights) {
     return which == Length::kBatch || which == Length::kHeight ||
            which == Length::kWidth;
+  }
   return which == Length::kTaps ||
          which == (direction == Direction::kForward ? Length::kChannels
                                                     : Length::kFilters);
@@ -166,8 +167,9 @@ TEST_P(EdgesTest, Lengths) {
     const Convolution c = LongLayer(direction, which, length);
     for (const Plan& plan : PlansOf(c)) {
       if (!plan.target().is_gpu()) {
-        if (GetParam() <= (RunsLong() ? 24 : 16))
+        if (GetParam() <= (RunsLong() ? 24 : 16)) {
           EXPECT_TRUE(RunsWhole(c, plan));
+        }
       } else if (CheckedLaunches(plan) <= (RunsLong() ? 100 : 9) &&
                  (!IsSummed(direction, which) ||
                   (GetParam() <= 16 && RunsLong()))) {

@@ -98,11 +98,13 @@ int64_t FailEachInTurn(Work work) {
   }
 }
 
-const Convolution kLayer = {.batch = 2,
-                            .in_channels = 8,
-                            .out_channels = 8,
-                            .input = {12, 12},
-                            .filter = {3}};
+Convolution Layer() {
+  return {.batch = 2,
+          .in_channels = 8,
+          .out_channels = 8,
+          .input = {12, 12},
+          .filter = {3}};
+}
 
 TEST(FailuresTest, MakingAContext) {
   EXPECT_GE(FailEachInTurn([] {
@@ -166,7 +168,7 @@ miopenStatus_t UseTheCApi(const Client& c) {
 }
 
 TEST(FailuresTest, TheCApi) {
-  const Client c(kLayer);
+  const Client c(Layer());
   ASSERT_SUCCESS(UseTheCApi(c));
   EXPECT_GT(FailEachInTurn([&] {
               const miopenStatus_t status = UseTheCApi(c);
@@ -178,7 +180,7 @@ TEST(FailuresTest, TheCApi) {
 }
 
 TEST(FailuresTest, AHandleStillWorksAfterEach) {
-  const Client c(kLayer);
+  const Client c(Layer());
   int64_t number = 1;
   for (bool was_reached = true; was_reached; ++number) {
     const auto handle = MakeHandle();

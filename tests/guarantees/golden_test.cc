@@ -28,8 +28,9 @@ class Hash {
  public:
   // FNV-1a.
   void Add(std::string_view bytes) {
-    for (const char byte : bytes)
+    for (const char byte : bytes) {
       value_ = (value_ ^ static_cast<uint8_t>(byte)) * 0x100000001b3;
+    }
   }
 
   void ExpectGolden(std::string_view name) const {
@@ -63,12 +64,15 @@ TEST_P(GoldenTest, Plans) {
 }
 
 TEST_P(GoldenTest, Outputs) {
-  if (target_.architecture() == "avx2" && !internal::CheckCpuRuns(target_).ok())
+  if (target_.architecture() == "avx2" &&
+      !internal::CheckCpuRuns(target_).ok()) {
     GTEST_SKIP() << "this processor lacks AVX2";
+  }
   for (const internal::Solver* solver : internal::Solvers()) {
     if ((solver->traits().backend == internal::Backend::kGpu) !=
-        target_.is_gpu())
+        target_.is_gpu()) {
       continue;
+    }
     const Policy policy = {.winograd = Winograd::kRoundedTransforms,
                            .solver = std::string(solver->traits().name)};
     Hash hash;

@@ -197,8 +197,9 @@ class LimitsTest : public testing::TestWithParam<const Solver*> {
         : c.convolution.direction == Direction::kBackwardData ? problem.x()
                                                               : problem.w();
     double terms = reference::FlopCount(c.convolution, problem) / 2;
-    for (const int64_t length : output.lengths())
+    for (const int64_t length : output.lengths()) {
       terms /= static_cast<double>(length);
+    }
     return terms;
   }
 

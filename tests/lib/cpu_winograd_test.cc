@@ -36,7 +36,7 @@ Convolution Layer(int64_t channels, int64_t side) {
 
 std::span<float> Floats(const Operands& operands, reference::Role role) {
   return {reinterpret_cast<float*>(operands.bytes(role).data()),
-          static_cast<size_t>(operands.tensor(role).size())};
+          operands.tensor(role).size()};
 }
 
 void ExpectCorrect(const Convolution& convolution, const std::string& config) {

@@ -86,9 +86,14 @@ for module in rules_license rules_proto protobuf zlib apple_support; do stand_in
 stand_in buildozer buildozer_binary.bzl ''
 cp -rL "$(cd "$checkout" && ./bazelw info install_base)/platforms" "$work/platforms"
 chmod -R u+w "$work/platforms"
+cat >"$work/platforms/MODULE.bazel" <<END
+module(name = "platforms")
+use_repo(use_extension("//host:extension.bzl", "host_platform"), "host_platform")
+END
 {
   echo 'bazel_dep(name = "kiln")'
   echo 'bazel_dep(name = "rules_cc")'
+  echo 'bazel_dep(name = "bazel_skylib")'
   echo "git_override(module_name = 'kiln', remote = 'file://$checkout', commit = '$commit')"
   for folder in "$work"/*/MODULE.bazel; do
     module=$(basename "$(dirname "$folder")")
