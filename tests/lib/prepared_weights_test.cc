@@ -56,8 +56,9 @@ TEST(PreparedWeightsTest, GiveTheBitsOfRawWeights) {
     const Problem problem = Problem::Create(convolution).value();
     std::vector<std::string> configs = {
         "", RandomConfig(random, problem, machine.target)};
-    if (convolution.type != DataType::kInt8)
+    if (convolution.type != DataType::kInt8) {
       configs.push_back(RandomWinogradConfig(random, problem, machine.target));
+    }
     for (const std::string& config : configs) {
       SCOPED_TRACE(absl::StrCat("seed ", seed, ": ", ToString(convolution), " ",
                                 config));

@@ -104,8 +104,9 @@ TEST(SameBitsTest, TilesAndBlocksOfOutputsDoNotOrderTheSums) {
     const bool across_groups = convolution.groups > 1 && seed % 2 == 1;
     absl::StrAppend(&order, ",across_groups=", across_groups ? 1 : 0);
     // Otherwise rows are in the lanes now and then.
-    if (across_groups || !absl::StrContains(order, "split=1"))
+    if (across_groups || !absl::StrContains(order, "split=1")) {
       order += ",across_rows=0,block_rows=37";
+    }
     // Each run gets another tile and other blocks of rows and columns.
     const auto bits = [&](const Machine& machine, const std::string& config,
                           int width) {
@@ -153,8 +154,9 @@ TEST(SameBitsTest, WinogradIsTheSameOnEveryVectorWidth) {
     };
     const std::string expected = bits(Machines().back());
     for (const Machine& machine : Machines()) {
-      if (machine.name == "portable")
+      if (machine.name == "portable") {
         continue;  // It has no fused multiply-add.
+      }
       ASSERT_TRUE(bits(machine) == expected) << machine;
     }
   }

@@ -303,8 +303,9 @@ Verdict Verify(const Convolution& convolution, const Operands& operands,
   Summary all;
   for (const Summary& summary : summaries) all.Add(summary);
   const Finding& found = all.worst;
-  if (all.largest_value > 0)
+  if (all.largest_value > 0) {
     verdict.relative_error = all.largest_error / all.largest_value;
+  }
   verdict.error = found.error;
   verdict.tolerance = found.tolerance;
   if (found.error < found.tolerance) {
