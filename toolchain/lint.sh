@@ -20,7 +20,13 @@ case $linter in
   clang-format) files '*.c' '*.cc' '*.h' '*.hip' | xargs clang-format --dry-run --Werror ;;
   clang-tidy)
     toolchain/compile_commands.sh
-    files '*.c' '*.cc' '*.hip' | xargs -n 1 -P "$(nproc)" clang-tidy --quiet -p .
+    # This file instantiates every GPU kernel for every family. The analyzer's
+    # default budget for each function would take over ten minutes on it, and
+    # module.hip gives the same source that budget.
+    budget='--extra-arg=-Xclang --extra-arg=-analyzer-config'
+    budget+=' --extra-arg=-Xclang --extra-arg=max-nodes=10000'
+    files '*.c' '*.cc' '*.hip' | sed "s|^tests/simulator/programs.cc|$budget &|" |
+      xargs -L 1 -P "$(nproc)" clang-tidy --quiet -p .
     ;;
   buildifier)
     # Bazel 7 has these rules built in.
