@@ -1,19 +1,27 @@
-// Hashes of plans and of outputs, so that no change to either goes unnoticed.
-// They are the same in every process and on every machine. If a change is
-// meant, put the lines that this prints in golden.txt, and say so in the
-// commit.
+// Holds plans and output bits to the files in golden/, so that no change to
+// either goes unnoticed. They are the same on every machine.
+//
+// If a change is meant, rewrite the files, review the diff, and give the reason
+// in the commit:
+//
+//   KILN_UPDATE_GOLDEN=1 ./bazelw run //tests/guarantees:golden_test
 
 #include <cstdint>
+#include <cstdlib>
 #include <fstream>
 #include <iterator>
+#include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "gtest/gtest.h"
 #include "kiln/kiln.h"
 #include "lib/cpu/cpu_solver.h"
+#include "lib/enums.h"
 #include "lib/solver.h"
 #include "tests/guarantees/any_target.h"
 #include "tests/reference/operands.h"
@@ -24,43 +32,109 @@
 namespace kiln::test {
 namespace {
 
-class Hash {
- public:
-  // FNV-1a.
-  void Add(std::string_view bytes) {
-    for (const char byte : bytes) {
-      value_ = (value_ ^ static_cast<uint8_t>(byte)) * 0x100000001b3;
-    }
+// FNV-1a.
+std::string Hash(std::string_view bytes) {
+  uint64_t hash = 0xcbf29ce484222325;
+  for (const char byte : bytes) {
+    hash = (hash ^ static_cast<uint8_t>(byte)) * 0x100000001b3;
   }
+  return absl::StrFormat("%016x", hash);
+}
 
-  void ExpectGolden(std::string_view name) const {
-    std::ifstream file("tests/guarantees/golden.txt");
-    const std::string golden(std::istreambuf_iterator<char>(file), {});
-    const std::string line = absl::StrFormat("%s %016x\n", name, value_);
-    EXPECT_TRUE(golden.find(line) != std::string::npos)
-        << "golden.txt lacks: " << line;
+std::string Describe(const Problem& problem) {
+  const auto sizes = [](const Tensor& tensor) {
+    return absl::StrJoin(tensor.lengths(), "x");
+  };
+  return absl::StrCat(internal::Name(problem.x().type()), " ",
+                      internal::Name(problem.direction()),
+                      " x=", sizes(problem.x()), " w=", sizes(problem.w()),
+                      " y=", sizes(problem.y()));
+}
+
+std::string OutputOf(const Plan& plan) {
+  return RunAnywhere(plan, reference::Operands::Create(plan).value());
+}
+
+// Every sum has a hundred terms or more, and the inputs have full significands.
+// Any change in the order of a sum then changes the last bit of some output.
+std::vector<Convolution> LongSums() {
+  const Convolution dense = {.in_channels = 40,
+                             .out_channels = 12,
+                             .input = {7, 9},
+                             .filter = {3, 3},
+                             .pad = {1}};
+  std::vector<Convolution> layers = {
+      dense,
+      {.direction = Direction::kBackwardData,
+       .in_channels = 6,
+       .out_channels = 26,
+       .input = {11, 11},
+       .filter = {5, 5},
+       .stride = {2},
+       .pad = {2},
+       .x_layout = Packed::kChannelsLast,
+       .w_layout = Packed::kChannelsLast,
+       .y_layout = Packed::kChannelsLast},
+      {.direction = Direction::kBackwardWeights,
+       .batch = 4,
+       .in_channels = 8,
+       .out_channels = 8,
+       .groups = 2,
+       .input = {10, 10},
+       .filter = {3, 3}}};
+  for (const DataType type :
+       {DataType::kFp16, DataType::kBf16, DataType::kInt8}) {
+    layers.push_back(dense);
+    layers.back().type = type;
   }
-
- private:
-  uint64_t value_ = 0xcbf29ce484222325;
-};
+  return layers;
+}
 
 class GoldenTest : public testing::TestWithParam<const char*> {
  protected:
+  // Compares `text` with golden/<target>.<kind>.txt.
+  static void ExpectGolden(std::string_view kind, const std::string& text) {
+    const std::string path =
+        absl::StrCat("tests/guarantees/golden/", GetParam(), ".", kind, ".txt");
+    const char* checkout = std::getenv("BUILD_WORKSPACE_DIRECTORY");
+    if (std::getenv("KILN_UPDATE_GOLDEN") != nullptr && checkout != nullptr) {
+      ASSERT_TRUE(std::ofstream(absl::StrCat(checkout, "/", path)) << text);
+      return;
+    }
+    std::ifstream file(path);
+    EXPECT_EQ(std::string(std::istreambuf_iterator<char>(file), {}), text)
+        << path << " is out of date";
+  }
+
+  // A policy that forces each solver of the target's back end.
+  std::vector<Policy> EachSolver() const {
+    std::vector<Policy> policies;
+    for (const internal::Solver* solver : internal::Solvers()) {
+      if ((solver->traits().backend == internal::Backend::kGpu) ==
+          target_.is_gpu()) {
+        policies.push_back({.winograd = Winograd::kRoundedTransforms,
+                            .solver = std::string(solver->traits().name)});
+      }
+    }
+    return policies;
+  }
+
   const Target target_ = Target::Parse(GetParam()).value();
 };
 
 TEST_P(GoldenTest, Plans) {
-  Hash hash;
+  std::string text;
   for (const char* path : {"bench/speed.txt", "tests/data/known-faults.txt",
                            "tests/data/reports.txt"}) {
+    absl::StrAppend(&text, "# ", path, "\n");
     for (const Convolution& convolution : ReadList(path)) {
       const Plan plan = Plan::Create(convolution, target_).value();
-      hash.Add(
-          absl::StrCat(plan.solver(), plan.config(), plan.workspace_size()));
+      absl::StrAppend(&text, Describe(plan.problem()), ": ", plan.solver(), " ",
+                      plan.config(), " workspace=", plan.workspace_size(),
+                      "\n");
     }
   }
-  hash.ExpectGolden(absl::StrCat("plans ", GetParam()));
+  ExpectGolden("plans", text);
 }
 
 TEST_P(GoldenTest, Outputs) {
@@ -68,26 +142,40 @@ TEST_P(GoldenTest, Outputs) {
       !internal::CheckCpuRuns(target_).ok()) {
     GTEST_SKIP() << "this processor lacks AVX2";
   }
-  for (const internal::Solver* solver : internal::Solvers()) {
-    if ((solver->traits().backend == internal::Backend::kGpu) !=
-        target_.is_gpu()) {
-      continue;
+  std::string text;
+  for (const Convolution& layer : LongSums()) {
+    std::map<std::string, std::string> solver_by_hash;
+    for (const Policy& policy : EachSolver()) {
+      const auto plan = Plan::Create(layer, target_, policy);
+      if (!plan.ok()) continue;
+      const std::string hash = Hash(OutputOf(*plan));
+      absl::StrAppend(&text, Describe(plan->problem()), ": ", policy.solver,
+                      " ", hash, "\n");
+      // Solvers sum in different orders. Data on which two of them agree could
+      // not show a change of order within one, either.
+      const auto [other, is_new] = solver_by_hash.emplace(hash, policy.solver);
+      EXPECT_TRUE(is_new || layer.type != DataType::kFp32)
+          << policy.solver << " and " << other->second << " agree on "
+          << Describe(plan->problem());
     }
-    const Policy policy = {.winograd = Winograd::kRoundedTransforms,
-                           .solver = std::string(solver->traits().name)};
-    Hash hash;
+  }
+  // These add breadth: any rank, layout, stride and padding.
+  const int count = target_.is_gpu() ? 3 : 100;
+  for (const Policy& policy : EachSolver()) {
+    std::string outputs;
     Random random(7);
-    for (int left = target_.is_gpu() ? 3 : 100; left > 0;) {
+    for (int left = count; left > 0;) {
       const auto plan =
           Plan::Create(CheapConvolution(random, target_.is_gpu() ? 4 : 1000),
                        target_, policy);
       if (!plan.ok()) continue;
-      hash.Add(RunAnywhere(*plan, reference::Operands::Create(*plan).value()));
+      outputs += OutputOf(*plan);
       --left;
     }
-    hash.ExpectGolden(
-        absl::StrCat("outputs ", GetParam(), " ", solver->traits().name));
+    absl::StrAppend(&text, count, " random problems: ", policy.solver, " ",
+                    Hash(outputs), "\n");
   }
+  ExpectGolden("outputs", text);
 }
 
 INSTANTIATE_TEST_SUITE_P(, GoldenTest,
