@@ -33,3 +33,18 @@ self_contained_archive = rule(
         ),
     },
 )
+
+def _own_archives_impl(ctx):
+    archives = [
+        library.pic_static_library
+        for linker_input in ctx.attr.library[CcInfo].linking_context.linker_inputs.to_list()
+        for library in linker_input.libraries
+        if library.pic_objects
+    ]
+    return [DefaultInfo(files = depset(archives), runfiles = ctx.runfiles(archives))]
+
+own_archives = rule(
+    doc = "The archives of a library and its dependencies, without the prebuilt ones.",
+    implementation = _own_archives_impl,
+    attrs = {"library": attr.label(providers = [CcInfo])},
+)

@@ -16,7 +16,7 @@ def kiln_test(name, deps = [], size = "small", **kwargs):
         deps = deps + [
             "//:kiln",
             "//lib",
-            "//tests/reference",
+            "//bench/reference",
             "//tests/support",
             "@com_google_absl//absl/strings",
             "@com_google_googletest//:gtest_main",
@@ -37,9 +37,9 @@ def simulator_test(name, deps = [], **kwargs):
         # ThreadSanitizer cannot follow the simulator's fibers.
         tags = ["no_tsan"],
         deps = deps + [
-            "//kernels/gpu:interface",
-            "//tests/simulator",
-            "//tests/simulator:machine",
+            "//kernels/gpu:kernel_list",
+            "//bench/simulator",
+            "//bench/simulator:machine",
             "//tests/support:simulated",
         ],
         **kwargs

@@ -18,16 +18,16 @@
 #include <thread>
 #include <vector>
 
+#include "bench/reference/operands.h"
+#include "bench/reference/verify.h"
+#include "bench/simulator/simulate.h"
+#include "bench/simulator/simulator.h"
 #include "gtest/gtest.h"
 #include "kiln/extensions.h"
 #include "kiln/kiln.h"
-#include "lib/solver.h"
+#include "lib/dispatch/solver.h"
 #include "miopen/miopen.h"
 #include "tests/lib/miopen/client.h"
-#include "tests/reference/operands.h"
-#include "tests/reference/verify.h"
-#include "tests/simulator/simulate.h"
-#include "tests/simulator/simulator.h"
 
 namespace kiln {
 namespace {

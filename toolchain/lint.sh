@@ -25,7 +25,7 @@ case $linter in
     # module.hip gives the same source that budget.
     budget='--extra-arg=-Xclang --extra-arg=-analyzer-config'
     budget+=' --extra-arg=-Xclang --extra-arg=max-nodes=10000'
-    files '*.c' '*.cc' '*.hip' | sed "s|^tests/simulator/programs.cc|$budget &|" |
+    files '*.c' '*.cc' '*.hip' | sed "s|^bench/simulator/programs.cc|$budget &|" |
       xargs -L 1 -P "$(nproc)" clang-tidy --quiet -p .
     ;;
   buildifier)

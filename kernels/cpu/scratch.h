@@ -1,8 +1,8 @@
 #ifndef KILN_KERNELS_CPU_SCRATCH_H_
 #define KILN_KERNELS_CPU_SCRATCH_H_
 
-#include "kernels/cpu/igemm.h"
-#include "kernels/cpu/winograd.h"
+#include "kernels/cpu/igemm/igemm.h"
+#include "kernels/cpu/winograd/winograd.h"
 
 namespace kiln::cpu {
 

@@ -6,7 +6,7 @@
 
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
-#include "kernels/cpu/igemm.h"
+#include "kernels/cpu/igemm/igemm.h"
 #include "kernels/cpu/kernel_set.h"
 
 namespace kiln::cpu {

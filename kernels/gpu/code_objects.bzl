@@ -50,9 +50,10 @@ choice_flag = rule(
 
 def _compile(ctx, target, type):
     code_object = ctx.actions.declare_file("{}_{}.hsaco".format(target, type))
+    headers = cc_common.merge_cc_infos(cc_infos = [dep[CcInfo] for dep in ctx.attr.deps]).compilation_context
     ctx.actions.run(
         executable = ctx.file._clang,
-        arguments = ["@" + ctx.file._host_flags.path] + _DEVICE_FLAGS + [
+        arguments = ["@" + ctx.file._host_flags.path] + _DEVICE_FLAGS + ["-I" + path for path in headers.includes.to_list()] + [
             "--offload-arch=" + target,
             "-DKILN_TYPE=" + type,
             "-iquote",
@@ -62,7 +63,7 @@ def _compile(ctx, target, type):
             "-o",
             code_object.path,
         ],
-        inputs = [ctx.file.src, ctx.file._host_flags] + ctx.files.hdrs,
+        inputs = depset([ctx.file.src, ctx.file._host_flags], transitive = [headers.headers]),
         outputs = [code_object],
         mnemonic = "HipCompile",
         progress_message = "Compiling the {} kernels for {}".format(type, target),
@@ -83,7 +84,7 @@ code_objects = rule(
     doc = "Compiles `src` into a code object for each target and type.",
     implementation = _code_objects_impl,
     attrs = {
-        "hdrs": attr.label_list(allow_files = True, doc = "The headers that `src` includes."),
+        "deps": attr.label_list(providers = [CcInfo], doc = "The headers that `src` includes."),
         "list": attr.output(doc = "Gets a line KILN_CODE_OBJECT(target, type, path) for each."),
         "src": attr.label(allow_single_file = [".hip"]),
         "targets": attr.label(providers = [_ChoiceInfo]),

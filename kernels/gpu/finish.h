@@ -13,7 +13,7 @@
 #include "kernels/gpu/chunks.h"
 #include "kernels/gpu/device.h"
 #include "kernels/gpu/family.h"
-#include "kernels/gpu/igemm_arguments.h"
+#include "kernels/gpu/igemm/arguments.h"
 #include "kernels/gpu/indexing.h"
 #include "kernels/gpu/window.h"
 

@@ -21,8 +21,8 @@
 #define KILN_KERNELS_GPU_KERNEL_LIST_H_
 
 #include "kernels/gpu/family.h"
-#include "kernels/gpu/igemm_shape.h"
-#include "kernels/gpu/winograd_shape.h"
+#include "kernels/gpu/igemm/shape.h"
+#include "kernels/gpu/winograd/shape.h"
 
 // clang-format off
 #define KILN_WIDE_LOADS(IGEMM, ...) \

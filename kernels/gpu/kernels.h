@@ -9,14 +9,14 @@
 #include <iterator>
 #include <span>
 
-#include "kernels/gpu/direct_arguments.h"
+#include "kernels/gpu/direct/arguments.h"
 #include "kernels/gpu/family.h"
-#include "kernels/gpu/igemm_arguments.h"
-#include "kernels/gpu/igemm_shape.h"
+#include "kernels/gpu/igemm/arguments.h"
+#include "kernels/gpu/igemm/shape.h"
 #include "kernels/gpu/kernel_list.h"
-#include "kernels/gpu/pointwise_arguments.h"
-#include "kernels/gpu/winograd_arguments.h"
-#include "kernels/gpu/winograd_shape.h"
+#include "kernels/gpu/ops/arguments.h"
+#include "kernels/gpu/winograd/arguments.h"
+#include "kernels/gpu/winograd/shape.h"
 
 namespace kiln::gpu {
 

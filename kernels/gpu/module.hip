@@ -2,13 +2,13 @@
 
 #include "kernels/gpu/architecture.h"
 #include "kernels/gpu/device.h"
-#include "kernels/gpu/direct.h"
+#include "kernels/gpu/direct/kernel.h"
 #include "kernels/gpu/family.h"
-#include "kernels/gpu/igemm.h"
+#include "kernels/gpu/igemm/kernel.h"
+#include "kernels/gpu/igemm/reduce.h"
 #include "kernels/gpu/kernel_list.h"
-#include "kernels/gpu/pointwise.h"
-#include "kernels/gpu/reduce.h"
-#include "kernels/gpu/winograd.h"
+#include "kernels/gpu/ops/pointwise.h"
+#include "kernels/gpu/winograd/kernel.h"
 
 namespace kiln::gpu {
 

@@ -5,16 +5,16 @@
 
 #include "absl/status/status.h"
 #include "kernels/cpu/kernel_set.h"
-#include "kernels/cpu/task_shape.h"
 #include "kiln/buffers.h"
 #include "kiln/internal/choice.h"
 #include "kiln/internal/shape.h"
 #include "kiln/plan.h"
 #include "kiln/target.h"
-#include "lib/access.h"
-#include "lib/arguments.h"
+#include "lib/core/access.h"
+#include "lib/core/arguments.h"
+#include "lib/cpu/model/task_shape.h"
 #include "lib/cpu/workers.h"
-#include "lib/solver.h"
+#include "lib/dispatch/solver.h"
 
 namespace kiln::internal {
 

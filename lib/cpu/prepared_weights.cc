@@ -10,13 +10,13 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "kernels/cpu/kernel_set.h"
-#include "kernels/cpu/task_shape.h"
 #include "kiln/convolution.h"
 #include "kiln/internal/choice.h"
 #include "kiln/internal/shape.h"
 #include "kiln/kiln.h"
-#include "lib/access.h"
+#include "lib/core/access.h"
 #include "lib/cpu/cpu_solver.h"
+#include "lib/cpu/model/task_shape.h"
 #include "lib/cpu/workers.h"
 
 namespace kiln::internal {

@@ -9,7 +9,7 @@
 #include "kernels/gpu/kernels.h"
 #include "kiln/internal/shape.h"
 #include "kiln/target.h"
-#include "lib/access.h"
+#include "lib/core/access.h"
 #include "lib/gpu/gpu_solver.h"
 #include "lib/gpu/index_layout.h"
 

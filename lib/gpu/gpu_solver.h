@@ -12,10 +12,10 @@
 #include "kiln/internal/choice.h"
 #include "kiln/internal/shape.h"
 #include "kiln/plan.h"
-#include "lib/access.h"
-#include "lib/arguments.h"
+#include "lib/core/access.h"
+#include "lib/core/arguments.h"
+#include "lib/dispatch/solver.h"
 #include "lib/gpu/cost_model.h"
-#include "lib/solver.h"
 
 namespace kiln::internal {
 

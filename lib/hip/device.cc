@@ -25,13 +25,13 @@
 #include "kiln/convolution.h"
 #include "kiln/plan.h"
 #include "kiln/target.h"
-#include "lib/access.h"
-#include "lib/arguments.h"
-#include "lib/enums.h"
-#include "lib/gpu/gpu_pointwise.h"
+#include "lib/core/access.h"
+#include "lib/core/arguments.h"
+#include "lib/core/enums.h"
 #include "lib/gpu/gpu_solver.h"
 #include "lib/hip/api.h"
 #include "lib/hip/code_objects.h"
+#include "lib/ops/gpu_pointwise.h"
 
 namespace kiln::internal {
 namespace {

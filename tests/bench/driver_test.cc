@@ -1,6 +1,6 @@
 // The driver as a user meets it: arguments in, lines and an exit status out.
 
-#include "bench/driver.h"
+#include "bench/cli/driver.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -14,12 +14,12 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "bench/cpu_backend.h"
-#include "bench/report.h"
+#include "bench/cli/cpu_backend.h"
+#include "bench/cli/driver_output.h"
+#include "bench/reference/verify.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "kiln/convolution.h"
-#include "tests/reference/verify.h"
 
 namespace kiln::bench {
 namespace {

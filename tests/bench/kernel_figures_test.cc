@@ -1,18 +1,18 @@
 // Holds the compiled main loops to their budgets, and the cost model to them.
 
-#include "bench/kernel_figures.h"
+#include "bench/inspect/kernel_figures.h"
 
 #include <string>
 #include <string_view>
 
 #include "absl/strings/str_cat.h"
-#include "bench/built_objects.h"
+#include "bench/inspect/built_objects.h"
+#include "bench/reference/kernel_problem.h"
 #include "gtest/gtest.h"
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/kernels.h"
 #include "kiln/kiln.h"
-#include "lib/access.h"
-#include "tests/reference/kernel_problem.h"
+#include "lib/core/access.h"
 
 namespace kiln::bench {
 namespace {

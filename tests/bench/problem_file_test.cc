@@ -1,4 +1,4 @@
-#include "bench/problem_file.h"
+#include "bench/problems/problem_file.h"
 
 #include <string>
 #include <string_view>

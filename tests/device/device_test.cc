@@ -14,16 +14,16 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "bench/reference/device_run.h"
+#include "bench/reference/kernel_problem.h"
+#include "bench/reference/operands.h"
+#include "bench/reference/verify.h"
 #include "gtest/gtest.h"
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/kernels.h"
 #include "kiln/hip_context.h"
 #include "kiln/kiln.h"
 #include "lib/hip/api.h"
-#include "tests/reference/device_run.h"
-#include "tests/reference/kernel_problem.h"
-#include "tests/reference/operands.h"
-#include "tests/reference/verify.h"
 #include "tests/support/pointwise_case.h"
 #include "tests/support/random_problem.h"
 

@@ -7,7 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/str_split.h"
-#include "bench/command.h"
+#include "bench/problems/command.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace kiln::fuzz {

@@ -6,8 +6,8 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "bench/command.h"
-#include "bench/problem_file.h"
+#include "bench/problems/command.h"
+#include "bench/problems/problem_file.h"
 #include "kiln/kiln.h"
 #include "lib/gpu/gpu_solver.h"
 #include "tables/text_file.h"

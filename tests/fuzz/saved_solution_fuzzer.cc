@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "lib/miopen/saved_solution.h"
+#include "lib/miopen/convolution/saved_solution.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace kiln::fuzz {

@@ -6,13 +6,13 @@
 #include <string>
 #include <vector>
 
+#include "bench/reference/guarded_buffer.h"
+#include "bench/reference/operands.h"
+#include "bench/reference/pattern.h"
+#include "bench/reference/verify.h"
+#include "bench/simulator/simulator.h"
 #include "gtest/gtest.h"
 #include "kiln/kiln.h"
-#include "tests/reference/guarded_buffer.h"
-#include "tests/reference/operands.h"
-#include "tests/reference/pattern.h"
-#include "tests/reference/verify.h"
-#include "tests/simulator/simulator.h"
 #include "tests/support/machines.h"
 #include "tests/support/random_problem.h"
 #include "tests/support/simulated.h"

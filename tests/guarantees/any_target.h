@@ -7,9 +7,9 @@
 #include <cstdint>
 #include <string>
 
+#include "bench/reference/operands.h"
 #include "gtest/gtest.h"
 #include "kiln/kiln.h"
-#include "tests/reference/operands.h"
 
 namespace kiln::test {
 

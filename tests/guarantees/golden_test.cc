@@ -18,13 +18,13 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "bench/reference/operands.h"
 #include "gtest/gtest.h"
 #include "kiln/kiln.h"
+#include "lib/core/enums.h"
 #include "lib/cpu/cpu_solver.h"
-#include "lib/enums.h"
-#include "lib/solver.h"
+#include "lib/dispatch/solver.h"
 #include "tests/guarantees/any_target.h"
-#include "tests/reference/operands.h"
 #include "tests/support/problem_lists.h"
 #include "tests/support/random_problem.h"
 #include "tests/support/simulated.h"
@@ -63,25 +63,24 @@ std::vector<Convolution> LongSums() {
                              .input = {7, 9},
                              .filter = {3, 3},
                              .pad = {1}};
-  std::vector<Convolution> layers = {
-      dense,
-      {.direction = Direction::kBackwardData,
-       .in_channels = 6,
-       .out_channels = 26,
-       .input = {11, 11},
-       .filter = {5, 5},
-       .stride = {2},
-       .pad = {2},
-       .x_layout = Packed::kChannelsLast,
-       .w_layout = Packed::kChannelsLast,
-       .y_layout = Packed::kChannelsLast},
-      {.direction = Direction::kBackwardWeights,
-       .batch = 4,
-       .in_channels = 8,
-       .out_channels = 8,
-       .groups = 2,
-       .input = {10, 10},
-       .filter = {3, 3}}};
+  std::vector<Convolution> layers = {dense,
+                                     {.direction = Direction::kBackwardData,
+                                      .in_channels = 6,
+                                      .out_channels = 26,
+                                      .input = {11, 11},
+                                      .filter = {5, 5},
+                                      .stride = {2},
+                                      .pad = {2},
+                                      .x_layout = Packed::kChannelsLast,
+                                      .w_layout = Packed::kChannelsLast,
+                                      .y_layout = Packed::kChannelsLast},
+                                     {.direction = Direction::kBackwardWeights,
+                                      .batch = 4,
+                                      .in_channels = 8,
+                                      .out_channels = 8,
+                                      .groups = 2,
+                                      .input = {10, 10},
+                                      .filter = {3, 3}}};
   for (const DataType type :
        {DataType::kFp16, DataType::kBf16, DataType::kInt8}) {
     layers.push_back(dense);

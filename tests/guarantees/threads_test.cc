@@ -8,9 +8,9 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "bench/reference/operands.h"
 #include "gtest/gtest.h"
 #include "kiln/kiln.h"
-#include "tests/reference/operands.h"
 #include "tests/support/machines.h"
 
 namespace kiln::test {

@@ -8,10 +8,10 @@
 #include <utility>
 
 #include "hwy/highway.h"
-#include "kernels/cpu/instantiate.h"
+#include "kernels/cpu/isa/tile_shapes.h"
 #include "kernels/cpu/kernel_set.h"
-#include "kernels/cpu/simd.h"
-#include "kernels/cpu/tile_shapes.h"
+#include "kernels/cpu/vector/instantiate.h"
+#include "kernels/cpu/vector/simd.h"
 
 namespace kiln::test {
 namespace {

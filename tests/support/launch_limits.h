@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "kiln/target.h"
-#include "lib/access.h"
+#include "lib/core/access.h"
 #include "lib/gpu/gpu_solver.h"
 
 namespace kiln::test {

@@ -6,13 +6,13 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "bench/reference/operands.h"
 #include "gtest/gtest.h"
 #include "kiln/plan.h"
 #include "kiln/target.h"
-#include "lib/cpu/cpu_pointwise.h"
 #include "lib/cpu/cpu_solver.h"
 #include "lib/cpu/workers.h"
-#include "tests/reference/operands.h"
+#include "lib/ops/cpu_pointwise.h"
 #include "tests/support/emulated_kernels.h"
 
 namespace kiln::test {

@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
+#include "bench/reference/operands.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kiln/plan.h"
 #include "kiln/target.h"
-#include "tests/reference/operands.h"
 
 namespace kiln::test {
 

@@ -9,17 +9,17 @@
 #include <utility>
 #include <vector>
 
+#include "bench/reference/elements.h"
+#include "bench/reference/fusion.h"
+#include "bench/reference/pattern.h"
+#include "bench/reference/verify.h"
 #include "gtest/gtest.h"
 #include "kernels/correlation.h"
 #include "kiln/convolution.h"
 #include "kiln/fusion.h"
-#include "lib/arguments.h"
-#include "lib/enums.h"
-#include "lib/pointwise.h"
-#include "tests/reference/elements.h"
-#include "tests/reference/fusion.h"
-#include "tests/reference/pattern.h"
-#include "tests/reference/verify.h"
+#include "lib/core/arguments.h"
+#include "lib/core/enums.h"
+#include "lib/ops/pointwise.h"
 #include "tests/support/random_problem.h"
 
 namespace kiln::test {

@@ -8,7 +8,7 @@
 #include "gtest/gtest.h"
 #include "kiln/convolution.h"
 #include "kiln/fusion.h"
-#include "lib/pointwise.h"
+#include "lib/ops/pointwise.h"
 #include "tests/support/random_problem.h"
 
 namespace kiln::test {

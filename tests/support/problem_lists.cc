@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "bench/problem_file.h"
+#include "bench/problems/problem_file.h"
 #include "kiln/convolution.h"
 #include "kiln/problem.h"
 

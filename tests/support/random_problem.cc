@@ -13,17 +13,17 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "bench/reference/verify.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kernels/gpu/kernels.h"
 #include "kiln/convolution.h"
 #include "kiln/problem.h"
 #include "kiln/target.h"
-#include "lib/access.h"
+#include "lib/core/access.h"
+#include "lib/core/enums.h"
+#include "lib/core/lowering.h"
 #include "lib/cpu/cpu_solver.h"
-#include "lib/enums.h"
 #include "lib/gpu/gpu_solver.h"
-#include "lib/lowering.h"
-#include "tests/reference/verify.h"
 
 namespace kiln::test {
 namespace {

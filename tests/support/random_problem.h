@@ -8,10 +8,10 @@
 #include <iterator>
 #include <string>
 
+#include "bench/reference/operands.h"
 #include "kiln/convolution.h"
 #include "kiln/problem.h"
 #include "kiln/target.h"
-#include "tests/reference/operands.h"
 
 namespace kiln::test {
 

@@ -9,13 +9,13 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "bench/reference/operands.h"
+#include "bench/reference/verify.h"
+#include "bench/simulator/simulate.h"
+#include "bench/simulator/simulator.h"
+#include "bench/simulator/spot_check.h"
 #include "gtest/gtest.h"
 #include "kiln/kiln.h"
-#include "tests/reference/operands.h"
-#include "tests/reference/verify.h"
-#include "tests/simulator/simulate.h"
-#include "tests/simulator/simulator.h"
-#include "tests/simulator/spot_check.h"
 #include "tests/support/random_problem.h"
 
 namespace kiln::test {

@@ -7,12 +7,12 @@
 #include <cstdint>
 #include <vector>
 
+#include "bench/reference/operands.h"
+#include "bench/simulator/simulator.h"
 #include "gtest/gtest.h"
 #include "kiln/convolution.h"
 #include "kiln/plan.h"
 #include "kiln/target.h"
-#include "tests/reference/operands.h"
-#include "tests/simulator/simulator.h"
 #include "tests/support/random_problem.h"
 
 namespace kiln::test {

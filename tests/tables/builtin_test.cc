@@ -8,11 +8,11 @@
 #include <string>
 #include <vector>
 
-#include "bench/command.h"
-#include "bench/problem_file.h"
+#include "bench/problems/command.h"
+#include "bench/problems/problem_file.h"
 #include "gtest/gtest.h"
 #include "kiln/kiln.h"
-#include "lib/access.h"
+#include "lib/core/access.h"
 #include "tables/ck_instance.h"
 #include "tables/ck_parser.h"
 #include "tables/key.h"

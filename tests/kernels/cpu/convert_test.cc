@@ -12,10 +12,10 @@
 #include <utility>
 #include <vector>
 
+#include "bench/reference/elements.h"
 #include "gtest/gtest.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kiln/convolution.h"
-#include "tests/reference/elements.h"
 #include "tests/support/machines.h"
 
 namespace kiln::cpu {

@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "absl/strings/str_format.h"
+#include "bench/reference/guarded_buffer.h"
 #include "gtest/gtest.h"
 #include "kernels/cpu/box.h"
 #include "kernels/cpu/kernel_set.h"
-#include "tests/reference/guarded_buffer.h"
 #include "tests/support/machines.h"
 #include "tests/support/random_problem.h"
 

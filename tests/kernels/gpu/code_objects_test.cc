@@ -12,12 +12,12 @@
 #include <string_view>
 
 #include "absl/strings/str_cat.h"
-#include "bench/code_object_reader.h"
-#include "bench/main_loop.h"
+#include "bench/inspect/code_object_reader.h"
+#include "bench/inspect/main_loop.h"
 #include "gtest/gtest.h"
 #include "kernels/gpu/architecture.h"
 #include "kernels/gpu/family.h"
-#include "kernels/gpu/igemm_shape.h"
+#include "kernels/gpu/igemm/shape.h"
 #include "kernels/gpu/kernels.h"
 
 namespace kiln::bench {

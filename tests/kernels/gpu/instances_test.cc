@@ -4,14 +4,14 @@
 #include <cstdint>
 #include <string>
 
+#include "bench/reference/kernel_problem.h"
+#include "bench/reference/operands.h"
 #include "gtest/gtest.h"
 #include "kernels/gpu/family.h"
-#include "kernels/gpu/igemm_shape.h"
+#include "kernels/gpu/igemm/shape.h"
 #include "kernels/gpu/kernels.h"
 #include "kiln/kiln.h"
-#include "lib/access.h"
-#include "tests/reference/kernel_problem.h"
-#include "tests/reference/operands.h"
+#include "lib/core/access.h"
 #include "tests/support/random_problem.h"
 #include "tests/support/simulated.h"
 

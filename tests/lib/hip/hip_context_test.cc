@@ -11,16 +11,16 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "bench/reference/operands.h"
+#include "bench/reference/verify.h"
+#include "bench/simulator/runtime.h"
+#include "bench/simulator/simulate.h"
+#include "bench/simulator/simulator.h"
 #include "gtest/gtest.h"
 #include "kernels/gpu/family.h"
 #include "kiln/kiln.h"
 #include "lib/hip/api.h"
 #include "lib/hip/code_objects.h"
-#include "tests/reference/operands.h"
-#include "tests/reference/verify.h"
-#include "tests/simulator/runtime.h"
-#include "tests/simulator/simulate.h"
-#include "tests/simulator/simulator.h"
 #include "tests/support/status.h"
 
 namespace kiln {

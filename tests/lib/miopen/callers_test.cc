@@ -5,11 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "bench/reference/operands.h"
 #include "gtest/gtest.h"
 #include "kiln/kiln.h"
 #include "miopen/miopen.h"
 #include "tests/lib/miopen/client.h"
-#include "tests/reference/operands.h"
 #include "tests/support/random_problem.h"
 
 extern "C" miopenStatus_t

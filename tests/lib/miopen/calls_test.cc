@@ -8,14 +8,14 @@
 #include <vector>
 
 #include "absl/strings/str_split.h"
-#include "bench/command.h"
+#include "bench/problems/command.h"
+#include "bench/reference/operands.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "kiln/extensions.h"
 #include "kiln/kiln.h"
 #include "miopen/miopen.h"
 #include "tests/lib/miopen/client.h"
-#include "tests/reference/operands.h"
 #include "tests/support/random_problem.h"
 
 namespace kiln::test {

@@ -9,13 +9,13 @@
 #include <string_view>
 #include <vector>
 
+#include "bench/reference/guarded_buffer.h"
+#include "bench/reference/operands.h"
+#include "bench/reference/verify.h"
 #include "gtest/gtest.h"
 #include "kiln/extensions.h"
 #include "kiln/kiln.h"
 #include "miopen/miopen.h"
-#include "tests/reference/guarded_buffer.h"
-#include "tests/reference/operands.h"
-#include "tests/reference/verify.h"
 
 namespace kiln::test {
 namespace {

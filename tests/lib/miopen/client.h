@@ -11,11 +11,11 @@
 #include <string_view>
 #include <vector>
 
+#include "bench/reference/operands.h"
 #include "gtest/gtest.h"
 #include "kiln/extensions.h"
 #include "kiln/kiln.h"
 #include "miopen/miopen.h"
-#include "tests/reference/operands.h"
 
 #define ASSERT_SUCCESS(call) \
   ASSERT_EQ(call, miopenStatusSuccess) << kilnGetLastErrorText()

@@ -5,14 +5,14 @@
 #include <cstdint>
 #include <span>
 
+#include "bench/simulator/memory.h"
+#include "bench/simulator/runtime.h"
+#include "bench/simulator/simulator.h"
 #include "gtest/gtest.h"
 #include "kiln/extensions.h"
 #include "lib/hip/api.h"
 #include "miopen/miopen.h"
 #include "tests/lib/miopen/client.h"
-#include "tests/simulator/memory.h"
-#include "tests/simulator/runtime.h"
-#include "tests/simulator/simulator.h"
 
 namespace kiln::test {
 namespace {

@@ -1,0 +1,133 @@
+#include "bench/cli/describe_plan.h"
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "bench/problems/command.h"
+#include "kiln/internal/choice.h"
+#include "kiln/plan.h"
+#include "kiln/problem.h"
+#include "kiln/target.h"
+#include "lib/core/access.h"
+#include "lib/core/enums.h"
+#include "lib/dispatch/config_text.h"
+#include "lib/dispatch/dispatch.h"
+#include "lib/dispatch/solver.h"
+#include "lib/gpu/gpu_solver.h"
+
+namespace kiln::bench {
+namespace {
+
+using internal::Access;
+using internal::Choice;
+using internal::Name;
+
+double Milliseconds(const Choice& choice) {
+  return static_cast<double>(choice.cost) / 1e6;
+}
+
+std::string TensorLine(std::string_view name, const Tensor& tensor) {
+  return absl::StrFormat("  %-10s %s %s, strides %s\n", name,
+                         Name(tensor.type()),
+                         absl::StrJoin(tensor.lengths(), "x"),
+                         absl::StrJoin(tensor.strides(), ","));
+}
+
+// The first few, since a stride of thousands has as many phases.
+std::string LaunchLines(const Plan& plan) {
+  constexpr int kShown = 8;
+  std::string lines;
+  int count = 0;
+  const absl::Status status =
+      internal::ForEachLaunch(plan, {}, [&](const internal::Launch& launch) {
+        if (++count > kShown) return absl::CancelledError();
+        absl::StrAppendFormat(&lines, "  launch     %s, grid %s\n",
+                              launch.kernel->name,
+                              absl::StrJoin(launch.grid, "x"));
+        return absl::OkStatus();
+      });
+  return status.ok() ? lines : lines + "  launch     and more\n";
+}
+
+}  // namespace
+
+std::string TargetName(const Target& target) {
+  return target.is_gpu()
+             ? absl::StrCat(target.architecture(), "@", target.compute_units())
+             : std::string(target.architecture());
+}
+
+std::string_view SourceName(const Plan& plan) {
+  return Name(Access::ChoiceOf(plan).source);
+}
+
+std::string Explain(const Problem& problem, const Settings& settings,
+                    const absl::StatusOr<Plan>& plan) {
+  std::string text = absl::StrCat(
+      Name(problem.direction()), " on ", TargetName(settings.target), "\n",
+      TensorLine("x", problem.x()), TensorLine("w", problem.w()),
+      TensorLine("y", problem.y()));
+  if (plan.ok()) {
+    absl::StrAppendFormat(&text,
+                          "  solver     %s\n  config     %s\n  source     %s\n"
+                          "  workspace  %d bytes\n",
+                          plan->solver(), plan->config(), SourceName(*plan),
+                          plan->workspace_size());
+    absl::StrAppendFormat(&text, "  round-up   %.1f%% of the multiplies\n",
+                          100 * internal::RoundUpShare(*plan));
+    if (settings.target.is_gpu()) text += LaunchLines(*plan);
+  } else {
+    absl::StrAppend(&text, "  no plan\n");
+  }
+  absl::StrAppend(&text, "  offers, with modelled times",
+                  settings.target.is_gpu() ? "" : " for one core", "\n");
+  for (const auto& [choice, refusal] :
+       internal::ListOffers(internal::BuiltinCatalog(), problem,
+                            settings.target, settings.policy)) {
+    absl::StrAppendFormat(
+        &text, "    %-21s %s\n", choice.solver->traits().name,
+        refusal.has_value()
+            ? absl::StrCat("refused: ", internal::Describe(*refusal))
+            : absl::StrFormat(
+                  "%.4g ms (%s) %s", Milliseconds(choice), Name(choice.source),
+                  internal::FormatConfig(*choice.solver, choice.config)));
+  }
+  return text;
+}
+
+std::string JsonString(std::string_view text) {
+  std::string json = "\"";
+  for (const char c : text) {
+    if (c == '"' || c == '\\') json += '\\';
+    if (absl::ascii_isprint(c)) {
+      json += c;
+    } else {
+      absl::StrAppendFormat(&json, "\\u%04x", static_cast<unsigned char>(c));
+    }
+  }
+  return json + '"';
+}
+
+std::string JsonMembers(const Plan& plan) {
+  const Choice& choice = Access::ChoiceOf(plan);
+  std::string config;
+  const auto fields = choice.solver->traits().fields;
+  for (size_t i = 0; i < fields.size(); ++i) {
+    absl::StrAppend(&config, i > 0 ? ", " : "", JsonString(fields[i]), ": ",
+                    choice.config[i]);
+  }
+  return absl::StrFormat(
+      R"("target": %s, "solver": %s, "config": {%s}, "source": %s, )"
+      R"("workspace": %d, "modelled_ms": %g)",
+      JsonString(TargetName(plan.target())), JsonString(plan.solver()), config,
+      JsonString(SourceName(plan)), plan.workspace_size(),
+      Milliseconds(choice));
+}
+
+}  // namespace kiln::bench

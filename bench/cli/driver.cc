@@ -1,0 +1,240 @@
+#include "bench/cli/driver.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <iostream>
+#include <map>
+#include <optional>
+#include <ostream>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "bench/cli/backend.h"
+#include "bench/cli/describe_plan.h"
+#include "bench/cli/file_job.h"
+#include "bench/cli/run_command.h"
+#include "bench/cli/tune_command.h"
+#include "bench/problems/command.h"
+#include "bench/problems/flags.h"
+#include "bench/problems/problem_file.h"
+#include "bench/reference/operands.h"
+#include "kiln/kiln.h"
+#include "lib/core/enums.h"
+
+namespace kiln::bench {
+namespace {
+
+using Arguments = std::span<const std::string>;
+
+constexpr std::string_view kUsage =
+    R"(Kiln's driver. It takes MIOpenDriver's flags, and prints its lines.
+
+  driver conv [FLAGS]          run, time and verify a convolution in fp32
+         convfp16, convbfp16, convint8   the same in another type
+  driver CBAInfer -F 4 [FLAGS] the same forward, fused with bias and activation
+  driver explain conv [FLAGS]  show the plan, and each solver's cost or refusal
+  driver plan FILE [FLAGS]     print each problem's plan as a line of JSON
+  driver replay FILE [FLAGS]   run and verify each problem once
+  driver tune FILE [FLAGS]     time each configuration; write a perf-db for tables/
+
+FILE holds driver commands, a MIOpen log, a perf-db or a find-db; - is standard
+input. FLAGS override each line's own. Write them as -n 4, --batchsize 4 or
+--batchsize=4. The exit status is 0 for success, 1 for a failed verification or
+line, and 2 for bad arguments.
+
+Example: driver conv -n 8 -c 64 -H 56 -W 56 -k 64 -y 3 -x 3 -p 1 -q 1 -F 1 -t 1
+)";
+
+// In each subcommand, false means that a check or a line failed, and an error
+// that the arguments were bad.
+
+absl::StatusOr<bool> Convolve(Backend& backend, Arguments arguments,
+                              std::ostream& out, std::ostream& log) {
+  const absl::StatusOr<Command> command = ParseCommand(arguments);
+  if (!command.ok()) return command.status();
+  return RunCommand(
+      backend, *command,
+      absl::StrCat("MIOpenDriver ", absl::StrJoin(arguments, " "),
+                   "\nPRNG seed: ", reference::kDefaultSeed, "\n"),
+      out, log);
+}
+
+absl::StatusOr<bool> ExplainCommand(Arguments arguments, std::ostream& out) {
+  // Flags may come before the base name too. A word after a flag is its value.
+  std::vector<std::string> ordered(arguments.begin(), arguments.end());
+  auto base = ordered.begin();
+  while (ordered.end() - base > 2 && base->starts_with('-')) {
+    base += base->find('=') == std::string::npos ? 2 : 1;
+  }
+  if (base != ordered.end()) std::rotate(ordered.begin(), base, base + 1);
+  const absl::StatusOr<Command> command = ParseCommand(ordered);
+  if (!command.ok()) return command.status();
+
+  const Settings& settings = command->settings;
+  absl::Status status;
+  for (const Convolution& convolution : command->convolutions) {
+    const absl::StatusOr<Problem> problem = Problem::Create(convolution);
+    if (!problem.ok()) return problem.status();
+    const absl::StatusOr<Plan> plan =
+        Plan::Create(*problem, settings.target, settings.policy);
+    out << Explain(*problem, settings, plan);
+    status.Update(plan.status());
+  }
+  if (!status.ok()) return status;
+  return true;
+}
+
+absl::StatusOr<bool> PlanFile(Arguments arguments, std::ostream& out,
+                              std::ostream& log) {
+  const absl::StatusOr<FileJob> job = ReadFileJob(arguments);
+  if (!job.ok()) return job.status();
+  std::map<std::string_view, int64_t> counts;
+  for (const FileProblem& problem : job->problems) {
+    std::string start = absl::StrCat(R"({"line": )", problem.line);
+    if (problem.text.ok()) {
+      absl::StrAppend(&start, R"(, "command": )", JsonString(*problem.text));
+    }
+    const auto print = [&](const absl::StatusOr<Plan>& plan,
+                           std::string_view more) {
+      ++counts[plan.ok() ? SourceName(*plan) : "failed"];
+      out << start << more << ", "
+          << (plan.ok() ? JsonMembers(*plan)
+                        : R"("error": )" + JsonString(plan.status().message()))
+          << "}\n";
+    };
+    const absl::StatusOr<Command> command = problem.Parse(job->overrides);
+    if (!command.ok()) {
+      print(command.status(), "");
+      continue;
+    }
+    for (const Convolution& convolution : command->convolutions) {
+      print(Plan::Create(convolution, command->settings.target,
+                         command->settings.policy),
+            R"(, "direction": )" +
+                JsonString(internal::Name(convolution.direction)));
+    }
+  }
+  out << std::flush;
+  log << absl::StrFormat(
+      "%d tuned, %d imported, %d model, %d forced, %d failed\n",
+      counts["tuned"], counts["imported"], counts["model"], counts["forced"],
+      counts["failed"]);
+  return counts["failed"] == 0;
+}
+
+absl::StatusOr<bool> ReplayFile(Backend& backend, Arguments arguments,
+                                std::ostream& out, std::ostream& log) {
+  const absl::StatusOr<FileJob> job = ReadFileJob(arguments);
+  if (!job.ok()) return job.status();
+  absl::Status runs = backend.CheckTarget(job->settings.target);
+  if (!runs.ok()) return runs;
+  std::vector<std::string> overrides = {"-i=1", "-t=0", "-o=0"};
+  overrides.insert(overrides.end(), job->overrides.begin(),
+                   job->overrides.end());
+  overrides.emplace_back("-V=1");
+
+  int64_t passed = 0;
+  int64_t failed = 0;
+  int64_t skipped = 0;
+  for (const FileProblem& problem : job->problems) {
+    // Printed first, so that a fault at a guard page shows whose it was.
+    out << absl::StrFormat("[%d/%d] %s\n", passed + failed + skipped + 1,
+                           job->problems.size(), problem.text.value_or(""))
+        << std::flush;
+    const absl::StatusOr<Command> command = problem.Parse(overrides);
+    const absl::StatusOr<bool> verified =
+        command.ok() ? RunCommand(backend, *command, "", out, log)
+                     : command.status();
+    const absl::Status& status = verified.status();
+    const bool skips =
+        absl::IsUnimplemented(status) || absl::IsResourceExhausted(status);
+    if (!status.ok()) {
+      out << absl::StrFormat("%s:%d: %s: %s\n", job->path, problem.line,
+                             skips ? "skipped" : "FAILED", status.message());
+    }
+    ++(skips ? skipped : verified.value_or(false) ? passed : failed);
+  }
+  out << absl::StrFormat("%d passed, %d failed, %d skipped\n", passed, failed,
+                         skipped);
+  return failed == 0;
+}
+
+// With a --target, the back end is not asked, so that planning needs no GPU.
+absl::StatusOr<std::vector<std::string>> WithTarget(Backend& backend,
+                                                    Arguments arguments) {
+  std::vector<std::string> targeted(arguments.begin(), arguments.end());
+  if (std::ranges::any_of(arguments, [](std::string_view argument) {
+        return argument.substr(0, argument.find('=')) == "--target";
+      })) {
+    return targeted;
+  }
+  const absl::StatusOr<std::optional<Target>> own = backend.OwnTarget();
+  if (!own.ok()) return own.status();
+  if (const std::optional<Target>& target = *own; target.has_value()) {
+    targeted.insert(targeted.begin() + 1, "--target=" + TargetName(*target));
+  }
+  return targeted;
+}
+
+absl::StatusOr<bool> RunSubcommand(Backend& backend, Arguments arguments,
+                                   std::ostream& out, std::ostream& log) {
+  const auto asks_for_help = [](std::string_view argument) {
+    return argument == "--help" || argument == "-h" || argument == "-?";
+  };
+  if (std::ranges::any_of(arguments, asks_for_help)) {
+    out << kUsage << FlagHelp();
+    return true;
+  }
+  if (arguments.empty()) {
+    log << kUsage;
+    return absl::InvalidArgumentError("expected a command; see --help");
+  }
+  if (arguments[0] == "--version") {
+    out << "Kiln (version: " << kVersion << ")\n";
+    return true;
+  }
+  const absl::StatusOr<std::vector<std::string>> targeted =
+      WithTarget(backend, arguments);
+  if (!targeted.ok()) return targeted.status();
+  const Arguments rest = Arguments(*targeted).subspan(1);
+  if (arguments[0] == "explain") return ExplainCommand(rest, out);
+  if (arguments[0] == "plan") return PlanFile(rest, out, log);
+  if (arguments[0] == "replay") return ReplayFile(backend, rest, out, log);
+  if (arguments[0] == "tune") {
+    const absl::StatusOr<FileJob> job = ReadFileJob(rest);
+    return job.ok() ? TuneFile(backend, *job, out, log) : job.status();
+  }
+  return Convolve(backend, *targeted, out, log);
+}
+
+}  // namespace
+
+int RunDriver(Backend& backend, Arguments arguments, std::ostream& out,
+              std::ostream& log) {
+  const absl::StatusOr<bool> passed =
+      RunSubcommand(backend, arguments, out, log);
+  if (!passed.ok()) {
+    log << "error: " << passed.status().message() << "\n";
+    return 2;
+  }
+  if (!out.flush()) {
+    log << "error: could not write the output\n";
+    return 1;
+  }
+  return *passed ? 0 : 1;
+}
+
+int DriverMain(Backend& backend, int argc, char** argv) {
+  ReturnToUsersDirectory();
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  return RunDriver(backend, arguments, std::cout, std::cerr);
+}
+
+}  // namespace kiln::bench

@@ -1,0 +1,20 @@
+#ifndef KILN_BENCH_CLI_TUNE_COMMAND_H_
+#define KILN_BENCH_CLI_TUNE_COMMAND_H_
+
+#include <ostream>
+
+#include "absl/status/statusor.h"
+#include "bench/cli/backend.h"
+#include "bench/cli/file_job.h"
+
+namespace kiln::bench {
+
+// Tunes each problem that the output lacks, and records it before the next.
+// False means that a line or a verification failed; an error, that nothing
+// could go on.
+absl::StatusOr<bool> TuneFile(Backend& backend, const FileJob& job,
+                              std::ostream& out, std::ostream& log);
+
+}  // namespace kiln::bench
+
+#endif  // KILN_BENCH_CLI_TUNE_COMMAND_H_

@@ -1,0 +1,196 @@
+#include "bench/inspect/kernel_figures.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "bench/inspect/code_object_reader.h"
+#include "bench/inspect/main_loop.h"
+#include "bench/reference/operands.h"
+#include "bench/simulator/simulate.h"
+#include "bench/simulator/simulator.h"
+#include "kernels/gpu/architecture.h"
+#include "kernels/gpu/direct/arguments.h"
+#include "kernels/gpu/family.h"
+#include "kernels/gpu/igemm/shape.h"
+#include "kernels/gpu/kernels.h"
+#include "kiln/kiln.h"
+#include "lib/core/access.h"
+#include "lib/gpu/cost_model.h"
+#include "lib/gpu/gpu_solver.h"
+
+namespace kiln::bench {
+namespace {
+
+using internal::Access;
+using Kind = gpu::Kernel::Kind;
+
+void Add(std::span<const Instruction> instructions, double weight,
+         KernelFigures& figures) {
+  for (const Instruction& instruction : instructions) {
+    if (instruction.is_paired) continue;
+    const std::string_view name = instruction.mnemonic;
+    (IsMultiply(instruction)       ? figures.multiplies
+     : name.starts_with("v_")      ? figures.vector
+     : name.starts_with("ds_")     ? figures.lds
+     : name.starts_with("buffer_") ? figures.memory
+                                   : figures.scalar) += weight;
+  }
+}
+
+void CountInstructions(gpu::Family family, const MainLoop& loop,
+                       const internal::GpuSolver::Loop& model,
+                       KernelFigures& figures) {
+  const auto stretch = static_cast<double>(model.stretch);
+  Add(loop.step, 1, figures);
+  Add(loop.stretch, 1 / stretch, figures);
+  if (figures.kernel->kind != Kind::kIgemm) return;
+  const gpu::IgemmShape& shape = figures.kernel->shape;
+  const auto wide_lines = [](const gpu::InputShape& input) {
+    return input.load == gpu::Load::kGather ? 0.0 : input.tile.lines;
+  };
+  const double a = wide_lines(shape.A(family));
+  const double b = wide_lines(shape.B(family));
+  Add(loop.shifts,
+      ((model.shifts_a ? a : 0) + (model.shifts_b ? b : 0)) /
+          std::max(a + b, 1.0),
+      figures);
+  const double steps = shape.TableSteps(family);
+  Add(loop.table, 1 / std::max(steps, stretch), figures);
+}
+
+absl::Status Simulate(const Plan& plan, KernelFigures& figures) {
+  const auto operands = reference::Operands::Create(plan, {.sparse = true});
+  if (!operands.ok()) return operands.status();
+  bool is_first = true;
+  simulator::Simulator machine({.choose =
+                                    [&](const simulator::PendingLaunch&) {
+                                      return std::vector<simulator::Grid>(
+                                          std::exchange(is_first, false) ? 1
+                                                                         : 0);
+                                    },
+                                .counts_conflicts = true});
+  simulator::MapOperands(machine, *operands);
+  absl::Status status = simulator::RunMapped(machine, plan, *operands);
+  figures.bytes = machine.counters().bytes();
+  figures.lds_conflicts = machine.counters().lds_conflict_clocks;
+  return status;
+}
+
+// The multiply-adds of a lane's step: those it makes, and the direct sum's.
+std::pair<double, double> LaneProducts(gpu::Family family,
+                                       const gpu::Kernel& kernel) {
+  const double threads = kernel.NeedsOn(family).threads;
+  if (kernel.kind == Kind::kWinograd) {
+    const gpu::WinogradShape& shape = kernel.winograd;
+    const double each = shape.Side(family) * shape.Side(family) *
+                        shape.StepChannels(family) / threads;
+    // A 3x3 filter is one piece of F(2,3), or four of F(3,2).
+    return {gpu::kPoints * each, shape.outputs * shape.outputs * 9 * each /
+                                     (shape.taps() == 3 ? 1 : 4)};
+  }
+  const double products =
+      kernel.kind == Kind::kDirect
+          ? gpu::kMaxThreadRows * gpu::ChunkElements(kernel.element())
+          : kernel.shape.rows * kernel.shape.columns *
+                gpu::StepElements(kernel.element()) / threads;
+  return {products, products};
+}
+
+}  // namespace
+
+absl::StatusOr<KernelFigures> FiguresOf(
+    const Plan& plan, const std::map<std::string, CompiledKernel>& compiled) {
+  KernelFigures figures;
+  internal::ForEachLaunch(plan, {}, [&](const internal::Launch& launch) {
+    figures.kernel = launch.kernel;
+    return absl::CancelledError();
+  }).IgnoreError();
+  const gpu::Kernel& kernel = *figures.kernel;
+  const auto found = compiled.find(kernel.name);
+  const MainLoop loop = found == compiled.end()
+                            ? MainLoop()
+                            : FindMainLoop(kernel, found->second);
+  if (loop.step.empty()) {
+    return absl::NotFoundError(
+        absl::StrCat("the code object has no main loop of ", kernel.name));
+  }
+  const gpu::Architecture& architecture = Access::GpuOf(plan.target());
+  const gpu::Family family = architecture.family;
+  figures.registers = found->second.metadata.at("vgpr_count");
+  figures.lds_bytes = found->second.metadata.at("group_segment_fixed_size");
+  figures.occupancy =
+      internal::Occupancy(architecture, kernel, figures.registers);
+
+  const internal::Choice& choice = Access::ChoiceOf(plan);
+  const internal::GpuSolver::Loop model =
+      static_cast<const internal::GpuSolver*>(choice.solver)
+          ->MainLoop({Access::ShapeOf(plan.problem()), plan.target()},
+                     choice.config);
+  CountInstructions(family, loop, model, figures);
+  if (absl::Status status = Simulate(plan, figures); !status.ok()) {
+    return status;
+  }
+
+  const bool is_direct = kernel.kind == Kind::kDirect;
+  const gpu::Element multiplied = kernel.kind == Kind::kWinograd
+                                      ? kernel.winograd.multiplied()
+                                      : kernel.element();
+  const auto [products, direct_products] = LaneProducts(family, kernel);
+  figures.direct_products = direct_products;
+  const bool has_matrix =
+      !is_direct && gpu::MatrixOperandBytes(family, multiplied) > 0;
+  figures.multiply_cycles =
+      has_matrix
+          ? products * gpu::WaveSize(family) *
+                static_cast<double>(internal::Simds(family)) /
+                static_cast<double>(internal::MultiplyAdds(family, multiplied))
+          : figures.multiplies;
+
+  // The direct kernel's modelled step is a whole round.
+  internal::StepWork work = model.step;
+  if (!is_direct) {
+    const double waves = static_cast<double>(kernel.NeedsOn(family).threads) /
+                         internal::kVectorLanes;
+    figures.modelled_others = static_cast<double>(work.vector) / waves;
+    work.vector = std::llround(figures.others() * waves);
+  }
+  figures.peak_share =
+      static_cast<double>(work.multiply) /
+      static_cast<double>(
+          work.Clocks(family, is_direct ? gpu::Element::kFp32 : multiplied));
+  return figures;
+}
+
+Convolution ReportedLayer(Kind kind) {
+  return {.in_channels = 256,
+          .out_channels = 256,
+          .groups = kind == Kind::kDirect ? 256 : 1,
+          .input = {32, 32},
+          .filter = {3, 3},
+          .pad = {1}};
+}
+
+absl::StatusOr<Plan> PlanLargestTile(const Target& target, Direction direction,
+                                     Packed layout) {
+  const gpu::IgemmShape& shape = gpu::KernelsOf(gpu::Element::kFp16)[0].shape;
+  Convolution layer = ReportedLayer(Kind::kIgemm);
+  layer.type = DataType::kFp16;
+  layer.direction = direction;
+  layer.x_layout = layer.w_layout = layer.y_layout = layout;
+  return Plan::Create(layer, target,
+                      {.config = absl::StrCat("tile_rows=", shape.rows,
+                                              ",tile_columns=", shape.columns,
+                                              ",split=1,wide_a=1,wide_b=1")});
+}
+
+}  // namespace kiln::bench

@@ -1,0 +1,34 @@
+// Finds the main loop of a compiled convolution kernel.
+
+#ifndef KILN_BENCH_INSPECT_MAIN_LOOP_H_
+#define KILN_BENCH_INSPECT_MAIN_LOOP_H_
+
+#include <vector>
+
+#include "bench/inspect/code_object_reader.h"
+#include "kernels/gpu/kernels.h"
+
+namespace kiln::bench {
+
+// The loop's instructions, by when a wave runs them. All are empty if there is
+// no such loop.
+struct MainLoop {
+  // In each step. A loop within the step is here as often as it turns.
+  std::vector<Instruction> step;
+  // In a step where some lane's chunk had to be moved, of A and of B together.
+  std::vector<Instruction> shifts;
+  // Once for each stretch of steps.
+  std::vector<Instruction> stretch;
+  // Once for each table of depths.
+  std::vector<Instruction> table;
+};
+
+// The direct kernel's step is one depth of a full set of rows.
+MainLoop FindMainLoop(const gpu::Kernel& kernel,
+                      const CompiledKernel& compiled);
+
+bool IsMultiply(const Instruction& instruction);
+
+}  // namespace kiln::bench
+
+#endif  // KILN_BENCH_INSPECT_MAIN_LOOP_H_

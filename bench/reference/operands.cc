@@ -1,0 +1,200 @@
+#include "bench/reference/operands.h"
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "bench/reference/elements.h"
+#include "bench/reference/guarded_buffer.h"
+#include "bench/reference/pattern.h"
+#include "kiln/buffers.h"
+#include "kiln/convolution.h"
+#include "kiln/plan.h"
+#include "kiln/problem.h"
+#include "lib/core/access.h"
+#include "lib/dispatch/solver.h"
+
+namespace kiln::reference {
+namespace {
+
+constexpr std::byte kNanByte{0xff};
+
+struct Dimension {
+  int64_t stride;
+  int64_t length;
+};
+
+// `dimensions` are in falling order of stride.
+void VisitRuns(std::span<const Dimension> dimensions, int64_t offset,
+               int64_t run, absl::FunctionRef<void(int64_t, int64_t)> visit) {
+  if (dimensions.empty()) return visit(offset, run);
+  for (int64_t i = 0; i < dimensions[0].length; ++i) {
+    VisitRuns(dimensions.subspan(1), offset + i * dimensions[0].stride, run,
+              visit);
+  }
+}
+
+}  // namespace
+
+void ForEachRun(const Tensor& tensor,
+                absl::FunctionRef<void(int64_t, int64_t)> visit) {
+  std::vector<Dimension> dimensions;
+  for (size_t i = 0; i < tensor.lengths().size(); ++i) {
+    if (tensor.lengths()[i] > 1) {
+      dimensions.push_back({tensor.strides()[i], tensor.lengths()[i]});
+    }
+  }
+  std::ranges::sort(dimensions, std::ranges::greater(), &Dimension::stride);
+  int64_t run = 1;
+  for (; !dimensions.empty() && dimensions.back().stride == run;
+       dimensions.pop_back()) {
+    run *= dimensions.back().length;
+  }
+  VisitRuns(dimensions, 0, run, visit);
+}
+
+std::optional<Index> IndexAt(const Tensor& tensor, int64_t offset) {
+  const auto strides = tensor.strides();
+  Index index = {};
+  // Each stride reaches past all the smaller ones, so the largest goes first.
+  for (int64_t above = std::numeric_limits<int64_t>::max(); offset > 0;) {
+    size_t next = strides.size();
+    for (size_t i = 0; i < strides.size(); ++i) {
+      if (tensor.lengths()[i] > 1 && strides[i] < above &&
+          (next == strides.size() || strides[i] > strides[next])) {
+        next = i;
+      }
+    }
+    if (next == strides.size()) break;
+    above = strides[next];
+    index[next] = std::min(offset / above, tensor.lengths()[next] - 1);
+    offset -= index[next] * above;
+  }
+  return offset == 0 ? std::optional(index) : std::nullopt;
+}
+
+absl::StatusOr<Operands> Operands::Create(const Plan& plan,
+                                          const OperandOptions& options) {
+  const Problem& problem = plan.problem();
+  const FusionOptions fusion = options.fusion.value_or(FusionOptions());
+  Operands operands(problem, options);
+  operands.ExpectAccuracyOf(plan);
+  const Tensor& output = operands.tensor(operands.output());
+  const int64_t channels = fusion.has_bias ? problem.y().lengths()[1] : 0;
+  for (const size_t bytes :
+       {problem.x().bytes(), problem.w().bytes(), problem.y().bytes(),
+        plan.workspace_size(),
+        fusion.residual == FusionOptions::Residual::kSeparate ? output.bytes()
+                                                              : 0,
+        channels * (output.bytes() / output.size())}) {
+    absl::StatusOr<GuardedBuffer> buffer =
+        GuardedBuffer::Create(bytes, options.guard, options.sparse);
+    if (!buffer.ok()) return buffer.status();
+    operands.memory_.push_back(*std::move(buffer));
+  }
+  for (const Role role : kRoles) {
+    operands.patterns_.emplace_back(
+        operands.tensor(role).type(),
+        Scramble(options.seed * kRoles.size() + role), options.significant_bits,
+        options.small_integers);
+  }
+  // Negative offsets are no part of y's pattern.
+  operands.pattern(kY).Copy(-channels, channels, operands.bytes(kBias).data());
+  if (options.sparse) return operands;
+
+  for (const Role role : kRoles) {
+    const std::span<std::byte> bytes =
+        operands.bytes(role == operands.output() ? size_t{kResidual} : role);
+    std::ranges::fill(bytes, kNanByte);
+    if (!bytes.empty()) operands.Fill(role, bytes);
+  }
+  for (size_t i = 0; options.bias_gradient && i < problem.x().size(); ++i) {
+    WriteElement(problem.x().type(), 1, operands.bytes(kX).data(),
+                 static_cast<int64_t>(i));
+  }
+  operands.PoisonOutputAndWorkspace();
+  return operands;
+}
+
+void Operands::Fill(Role role, std::span<std::byte> bytes) const {
+  const size_t size = tensor(role).bytes() / tensor(role).size();
+  ForEachRun(tensor(role), [&](int64_t offset, int64_t count) {
+    pattern(role).Copy(offset, count, &bytes[offset * size]);
+  });
+}
+
+void Operands::ExpectAccuracyOf(const Plan& plan) {
+  winograd_ = internal::Access::ChoiceOf(plan).solver->traits().winograd;
+  // The GPU's transforms only halve; the CPU's have irrational points.
+  keeps_integers_ = winograd_ == Winograd::kNone || plan.target().is_gpu();
+}
+
+Buffers Operands::BuffersWith(PreparedWeights w) const {
+  std::byte* const x = bytes(kX).data();
+  std::byte* const y = bytes(kY).data();
+  return output() == kY ? Buffers::Forward(x, w, y)
+                        : Buffers::BackwardData(y, w, x);
+}
+
+const Tensor& Operands::tensor(Role role) const {
+  if (role == kW) return problem_.w();
+  return role == kX ? problem_.x() : problem_.y();
+}
+
+Role Operands::output() const {
+  if (problem_.direction() == Direction::kForward) return kY;
+  return problem_.direction() == Direction::kBackwardData ? kX : kW;
+}
+
+Operands::Addresses Operands::addresses() const {
+  Addresses addresses;
+  std::ranges::transform(memory_, addresses.begin(), &GuardedBuffer::data);
+  return addresses;
+}
+
+Buffers Operands::BuffersAt(const Addresses& addresses) const {
+  const auto [x, w, y, workspace, residual, bias] = addresses;
+  Fusion fusion = options_.fusion.value_or(FusionOptions()).parameters;
+  if (!bytes(kResidual).empty()) fusion.residual = residual;
+  if (is_in_place()) fusion.residual = addresses[output()];
+  if (!bytes(kBias).empty()) fusion.bias = bias;
+  return (output() == kY   ? Buffers::Forward(x, w, y)
+          : output() == kX ? Buffers::BackwardData(y, w, x)
+                           : Buffers::BackwardWeights(x, y, w))
+      .With(fusion);
+}
+
+internal::ChannelSum Operands::ChannelSumAt(const Addresses& addresses) const {
+  const Tensor& dy = problem_.y();
+  internal::ChannelSum pass = {
+      dy.type(), {1, 1, 1, 1, 1}, addresses[kY], {}, addresses[kW]};
+  std::ranges::copy(dy.lengths(), pass.lengths.begin());
+  std::ranges::copy(dy.strides(), pass.strides.begin());
+  return pass;
+}
+
+bool Operands::is_in_place() const {
+  return options_.fusion.has_value() &&
+         options_.fusion->residual == FusionOptions::Residual::kInPlace;
+}
+
+std::byte Operands::poison() const {
+  return tensor(output()).type() == DataType::kInt32 ? std::byte{0x80}
+                                                     : kNanByte;
+}
+
+void Operands::PoisonOutputAndWorkspace() const {
+  std::ranges::fill(bytes(output()), poison());
+  std::ranges::fill(bytes(kWorkspace), kNanByte);
+  if (is_in_place()) Fill(output(), bytes(output()));
+}
+
+}  // namespace kiln::reference

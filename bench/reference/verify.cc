@@ -1,0 +1,323 @@
+#include "bench/reference/verify.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "absl/types/span.h"
+#include "bench/reference/elements.h"
+#include "bench/reference/fusion.h"
+#include "bench/reference/operands.h"
+#include "bench/reference/reference.h"
+#include "kiln/convolution.h"
+#include "kiln/problem.h"
+
+namespace kiln::reference {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+// Counts through a tensor with the first two dimensions fastest.
+Index NthIndex(absl::Span<const int64_t> lengths, int64_t number) {
+  Index index = {};
+  for (size_t i = 0; i < lengths.size(); ++i) {
+    const size_t dimension = i < 2 ? 1 - i : lengths.size() + 1 - i;
+    index[dimension] = number % lengths[dimension];
+    number /= lengths[dimension];
+  }
+  return index;
+}
+
+// First every corner. Then random places, with a third of their coordinates
+// within two of an edge.
+Index SampledIndex(absl::Span<const int64_t> lengths, int64_t number) {
+  Index index = {};
+  for (size_t i = 0; i < lengths.size(); ++i) {
+    const int64_t last = lengths[i] - 1;
+    const auto draw =
+        static_cast<int64_t>(Scramble(number * index.size() + i) >> 1);
+    if (number < int64_t{1} << lengths.size()) {
+      index[i] = (number >> i & 1) * last;
+    } else if (draw % 3 == 0) {
+      const int64_t inset = std::min(draw / 6 % 3, last);
+      index[i] = draw / 3 % 2 == 0 ? inset : last - inset;
+    } else {
+      index[i] = draw / 3 % lengths[i];
+    }
+  }
+  return index;
+}
+
+// The distance from `actual` to `exact`, where overflow is not an error.
+double Error(DataType type, double actual, const Sum& exact) {
+  if (type == DataType::kInt32) {
+    return std::abs(std::remainder(actual - exact.value, 0x1p32));
+  }
+  if (std::isnan(exact.value)) return std::isnan(actual) ? 0 : kInfinity;
+  if (std::isinf(actual) && actual * exact.value > 0) {
+    // Infinity stands for everything that rounds to it.
+    const FloatFormat format = FormatOf(type);
+    const double threshold = std::ldexp(2 - std::ldexp(1, -format.precision),
+                                        1 - format.min_exponent);
+    return std::max(threshold - std::abs(exact.value), 0.0);
+  }
+  const double error = std::abs(actual - exact.value);
+  return std::isnan(error) ? kInfinity : error;
+}
+
+struct Finding {
+  double share() const { return error / tolerance; }
+
+  Index index = {};
+  double actual = 0;
+  double exact = 0;
+  double error = -1;
+  double tolerance = 1;
+};
+
+// The largest finite magnitude in an input.
+double Peak(const Operands& operands, Role role) {
+  constexpr int64_t kPatternSample = 1 << 14;
+  const Tensor& tensor = operands.tensor(role);
+  double peak = 0;
+  const auto see = [&](double value) {
+    if (std::isfinite(value)) peak = std::max(peak, std::abs(value));
+  };
+  if (operands.options().sparse) {
+    for (int64_t i = 0; i < kPatternSample; ++i) {
+      see(operands.pattern(role).ValueAt(i));
+    }
+    return peak;
+  }
+  ForEachRun(tensor, [&](int64_t first, int64_t count) {
+    for (int64_t i = first; i < first + count; ++i) {
+      see(ReadElement(tensor.type(), operands.bytes(role).data(), i));
+    }
+  });
+  return peak;
+}
+
+// What the plan's algorithm adds to the tolerance of every sum.
+double TransformTolerance(const Convolution& convolution,
+                          const Operands& operands) {
+  if (operands.winograd() == Winograd::kNone) return 0;
+  double peaks = 1;
+  for (const Role role : kRoles) {
+    if (role != operands.output()) peaks *= Peak(operands, role);
+  }
+  // The longest that a sum can be, were nothing in the padding.
+  const auto count = [&](Role role, size_t first) {
+    double product = 1;
+    for (const int64_t length :
+         operands.tensor(role).lengths().subspan(first)) {
+      product *= static_cast<double>(length);
+    }
+    return product;
+  };
+  const int64_t channels = operands.output() == kY ? convolution.in_channels
+                                                   : convolution.out_channels;
+  const int64_t outer = operands.output() == kW ? convolution.batch
+                                                : channels / convolution.groups;
+  const Role summed = operands.output() != kW  ? kW
+                      : convolution.transposed ? kX
+                                               : kY;
+  return WinogradTolerance(convolution.type, operands.winograd(),
+                           static_cast<double>(outer) * count(summed, 2),
+                           peaks);
+}
+
+Finding Judge(const Operands& operands, Reference& reference, double slack,
+              const Index& index) {
+  const Tensor& tensor = operands.tensor(operands.output());
+  int64_t offset = 0;
+  for (size_t i = 0; i < tensor.strides().size(); ++i) {
+    offset += index[i] * tensor.strides()[i];
+  }
+  const double actual = ReadElement(
+      tensor.type(), operands.bytes(operands.output()).data(), offset);
+  Sum exact = reference.At(index);
+  if (const auto& fusion = operands.options().fusion; fusion.has_value()) {
+    const bool has_residual =
+        fusion->residual != FusionOptions::Residual::kNone;
+    const auto [value, error] = Fuse(
+        fusion->parameters,
+        {exact.value, Tolerance(DataType::kFp32, exact) + slack},
+        has_residual ? operands.pattern(operands.output()).ValueAt(offset) : 0,
+        fusion->has_bias
+            ? ReadElement(tensor.type(), operands.bytes(kBias).data(), index[1])
+            : 0);
+    const double tolerance =
+        error + Tolerance(tensor.type(), {std::abs(value) + error});
+    return {index, actual, value, Error(tensor.type(), actual, {value}),
+            std::isfinite(tolerance) ? tolerance : 1};
+  }
+  if (operands.options().small_integers && operands.keeps_integers() &&
+      tensor.type() != DataType::kInt32) {
+    uint32_t rounded = 0;
+    WriteElement(tensor.type(), exact.value, &rounded, 0);
+    exact.value = ReadElement(tensor.type(), &rounded, 0);
+    return {index, actual, exact.value, Error(tensor.type(), actual, exact),
+            std::numeric_limits<float>::denorm_min()};
+  }
+  return {
+      index, actual, exact.value, Error(tensor.type(), actual, exact),
+      std::isfinite(exact.value) ? Tolerance(tensor.type(), exact) + slack : 1};
+}
+
+struct Summary {
+  void Add(const Summary& other) {
+    if (other.worst.share() > worst.share()) worst = other.worst;
+    largest_error = std::max(largest_error, other.largest_error);
+    largest_value = std::max(largest_value, other.largest_value);
+  }
+
+  Finding worst;
+  double largest_error = 0;
+  double largest_value = 0;
+};
+
+// Gaps must still hold poison. If `check_elements`, elements must not.
+std::string CheckPoison(const Operands& operands, bool check_elements) {
+  const Tensor& tensor = operands.tensor(operands.output());
+  const auto size = static_cast<int64_t>(tensor.bytes() / tensor.size());
+  const std::span<const std::byte> bytes = operands.bytes(operands.output());
+  const std::byte poison = operands.poison();
+  std::string failure;
+  const auto expect = [&](bool poisoned, int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end && failure.empty(); ++i) {
+      const bool is_poison =
+          std::ranges::all_of(bytes.subspan(i * size, size),
+                              [&](std::byte b) { return b == poison; });
+      if (is_poison == poisoned) continue;
+      failure = poisoned ? absl::StrCat("the gap at offset ", i, " was written")
+                         : absl::StrCat("offset ", i, " was never written");
+    }
+  };
+  int64_t next = 0;
+  ForEachRun(tensor, [&](int64_t offset, int64_t count) {
+    expect(true, next, offset);
+    next = offset + count;
+    if (check_elements) expect(false, offset, next);
+  });
+  return failure;
+}
+
+}  // namespace
+
+double Tolerance(DataType output, const Sum& sum) {
+  if (output == DataType::kInt32) return 0.5;
+  const auto terms = static_cast<double>(sum.terms);
+  const double summing =
+      0x1p-24 *
+          (8 * sum.magnitude + 4 * std::sqrt(terms) * std::abs(sum.value)) +
+      0x1p-149 * terms;
+  const FloatFormat format = FormatOf(output);
+  const double rounding = std::ldexp(
+      std::abs(sum.value) + summing + std::ldexp(1, format.min_exponent),
+      -format.precision);
+  return summing + rounding;
+}
+
+double WinogradTolerance(DataType type, Winograd winograd, double terms,
+                         double peaks) {
+  const double rounded = winograd == Winograd::kRoundedTransforms
+                             ? std::ldexp(4, -FormatOf(type).precision)
+                             : 0;
+  return peaks * (0x1p-24 * (2 * terms + 128 * std::sqrt(terms)) +
+                  rounded * std::sqrt(terms));
+}
+
+double FlopCount(const Convolution& convolution, const Problem& problem) {
+  double flops = 2 * static_cast<double>(convolution.batch);
+  for (const int64_t length : problem.w().lengths()) {
+    flops *= static_cast<double>(length);
+  }
+  for (const int64_t length : problem.y().lengths().subspan(2)) {
+    flops *= static_cast<double>(length);
+  }
+  return flops;
+}
+
+Verdict Verify(const Convolution& convolution, const Operands& operands,
+               const VerifyOptions& options) {
+  const absl::Span<const int64_t> lengths =
+      operands.tensor(operands.output()).lengths();
+  Verdict verdict;
+  verdict.elements = 1;
+  for (const int64_t length : lengths) verdict.elements *= length;
+  verdict.compared = verdict.elements;
+  const double flops = FlopCount(convolution, operands.problem());
+  if (!options.only.empty()) {
+    verdict.compared = std::ssize(options.only);
+  } else if (flops > options.max_flops) {
+    // Scattered elements miss the cache, so they get a fifth of the budget.
+    const double affordable =
+        static_cast<double>(verdict.elements) * options.max_flops / flops / 5;
+    verdict.compared =
+        std::min(verdict.elements,
+                 static_cast<int64_t>(std::clamp(affordable, 256.0, 2e5)));
+  }
+  const bool sampled = verdict.compared < verdict.elements;
+
+  const auto nth = [&](int64_t i) {
+    if (!options.only.empty()) return options.only[i];
+    return sampled ? SampledIndex(lengths, i) : NthIndex(lengths, i);
+  };
+
+  const double slack = TransformTolerance(convolution, operands);
+  const int64_t chunk = verdict.compared / 256 + 1;
+  std::atomic<int64_t> next = 0;
+  std::vector<Summary> summaries(options.threads);
+  const auto work = [&](int thread) {
+    Reference reference(convolution, operands);
+    for (int64_t begin = next.fetch_add(chunk); begin < verdict.compared;
+         begin = next.fetch_add(chunk)) {
+      for (int64_t i = begin; i < std::min(begin + chunk, verdict.compared);
+           ++i) {
+        const Finding finding = Judge(operands, reference, slack, nth(i));
+        summaries[thread].Add(
+            {finding, finding.error, std::abs(finding.exact)});
+      }
+      if (thread == 0 && options.progress) {
+        options.progress(static_cast<double>(begin) /
+                         static_cast<double>(verdict.compared));
+      }
+    }
+  };
+  {
+    std::vector<std::jthread> helpers;
+    for (int i = 1; i < options.threads; ++i) helpers.emplace_back(work, i);
+    work(0);
+  }
+
+  Summary all;
+  for (const Summary& summary : summaries) all.Add(summary);
+  const Finding& found = all.worst;
+  if (all.largest_value > 0) {
+    verdict.relative_error = all.largest_error / all.largest_value;
+  }
+  verdict.error = found.error;
+  verdict.tolerance = found.tolerance;
+  if (found.error < found.tolerance) {
+    if (options.only.empty()) verdict.failure = CheckPoison(operands, sampled);
+    if (!verdict.ok()) verdict.error = kInfinity;
+  } else {
+    verdict.failure = absl::StrFormat(
+        "element (%s) is %.9g, but the reference gives %.9g",
+        absl::StrJoin(std::span(found.index).first(lengths.size()), ", "),
+        found.actual, found.exact);
+  }
+  return verdict;
+}
+
+}  // namespace kiln::reference

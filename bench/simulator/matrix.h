@@ -1,0 +1,51 @@
+// The 16x16 WMMA and MFMA instructions.
+//
+// The layouts here follow AMD's matrix instruction calculator, and share no
+// code with the kernels' own idea of them.
+
+#ifndef KILN_BENCH_SIMULATOR_MATRIX_H_
+#define KILN_BENCH_SIMULATOR_MATRIX_H_
+
+#include <optional>
+#include <span>
+
+#include "bench/simulator/findings.h"
+#include "kernels/gpu/family.h"
+
+namespace kiln::simulator {
+
+// One lane's registers.
+struct MatrixRegisters {
+  const void* a = nullptr;
+  const void* b = nullptr;
+  void* sums = nullptr;
+};
+
+// A lane holds row `lane % 16` of A, and column `lane % 16` of B and the sums.
+class MatrixInstruction {
+ public:
+  MatrixInstruction(gpu::Family family, gpu::Element element)
+      : family_(family), element_(element) {}
+
+  // Elements of A or B, and sums, in each lane. Both fill registers from the
+  // low bits of the first.
+  int lane_inputs() const;
+  int lane_sums() const;
+
+  int DepthOf(int lane, int input) const;
+  int SumRowOf(int lane, int sum) const;
+
+  // Adds each product in turn. The hardware's order is not documented.
+  std::optional<Fault> Execute(std::span<const MatrixRegisters> wave) const;
+
+ private:
+  template <typename Sum, typename Reader>
+  void Multiply(std::span<const MatrixRegisters> wave, Reader read) const;
+
+  gpu::Family family_;
+  gpu::Element element_;
+};
+
+}  // namespace kiln::simulator
+
+#endif  // KILN_BENCH_SIMULATOR_MATRIX_H_

@@ -1,0 +1,271 @@
+#include "bench/simulator/runtime.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <deque>
+#include <iterator>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "bench/simulator/lane.h"
+#include "bench/simulator/programs.h"
+#include "bench/simulator/simulator.h"
+#include "kernels/gpu/architecture.h"
+#include "kernels/gpu/family.h"
+#include "kernels/gpu/kernels.h"
+#include "kiln/target.h"
+#include "lib/core/access.h"
+#include "lib/hip/api.h"
+#include "lib/hip/code_objects.h"
+
+// NOLINTBEGIN(readability-identifier-naming, misc-use-internal-linkage): HIP's.
+struct ihipModuleSymbol_t {
+  const ihipModule_t* module;
+  const kiln::simulator::Program* program;
+};
+
+struct ihipEvent_t {
+  int64_t workgroups;  // That had run when it was recorded.
+};
+
+struct ihipModule_t {
+  const char* image;
+  int device;
+  std::deque<ihipModuleSymbol_t> symbols;
+};
+// NOLINTEND(readability-identifier-naming, misc-use-internal-linkage)
+
+namespace kiln::simulator {
+namespace {
+
+using gpu::Family;
+
+Runtime* installed = nullptr;
+thread_local int current_device = 0;
+
+// A simulated code object only says which it is.
+struct Image {
+  const gpu::Architecture* architecture;
+  gpu::Element element;
+};
+
+Image ReadImage(const void* bytes) {
+  Image image;
+  std::memcpy(&image, bytes, sizeof(image));
+  return image;
+}
+
+const std::vector<internal::CodeObject>& AllCodeObjects() {
+  static std::deque<Image> images;
+  static const auto kAll = [] {
+    std::vector<internal::CodeObject> all;
+    for (const gpu::Architecture& architecture : gpu::kArchitectures) {
+      using enum gpu::Element;
+      for (const gpu::Element element : {kFp32, kFp16, kBf16, kInt8}) {
+        images.push_back({&architecture, element});
+        const auto* begin = reinterpret_cast<const char*>(&images.back());
+        all.push_back(
+            {architecture.name, element, begin, begin + sizeof(Image)});
+      }
+    }
+    return all;
+  }();
+  return kAll;
+}
+
+std::span<const Program> Programs(Family family) {
+  constexpr std::span<const Program> (*kByFamily[])() = {
+      ProgramsOf<Family::kCdna2>, ProgramsOf<Family::kCdna3>,
+      ProgramsOf<Family::kCdna4>, ProgramsOf<Family::kRdna2>,
+      ProgramsOf<Family::kRdna3>, ProgramsOf<Family::kRdna4>};
+  return kByFamily[static_cast<int>(family)]();
+}
+
+// Does `work` if the call is not to fail. It needs `device` to exist.
+template <typename Work>
+hip::Error Call(int device, Work work) {
+  if (installed == nullptr || installed->devices.empty()) {
+    return hip::Error::kNoDevice;
+  }
+  if (++installed->calls == installed->failing_call) {
+    return hip::Error::kOutOfMemory;
+  }
+  if (device < 0 || device >= std::ssize(installed->devices)) {
+    return hip::Error::kInvalidDevice;
+  }
+  hip::Error error = hip::Error::kSuccess;
+  work(installed->devices[device], error);
+  return error;
+}
+
+}  // namespace
+
+Device Device::Like(const Target& target) {
+  const std::string name(target.architecture());
+  if (gpu::IsCdna(internal::Access::GpuOf(target).family)) {
+    return {name + ":sramecc+:xnack-", target.compute_units()};
+  }
+  return {name, (target.compute_units() + 1) / 2};
+}
+
+Runtime::Runtime(Simulator& shared_simulator, std::vector<Device> all_devices)
+    : simulator(shared_simulator),
+      devices(std::move(all_devices)),
+      code_objects(AllCodeObjects()) {
+  installed = this;
+  current_device = 0;
+}
+
+Runtime::~Runtime() { installed = nullptr; }
+
+}  // namespace kiln::simulator
+
+namespace kiln::internal {
+
+std::span<const CodeObject> BuiltCodeObjects() {
+  return simulator::installed != nullptr ? simulator::installed->code_objects
+                                         : simulator::AllCodeObjects();
+}
+
+}  // namespace kiln::internal
+
+namespace kiln::hip {
+
+using simulator::Call;
+using simulator::current_device;
+using simulator::Device;
+using simulator::installed;
+
+const char* GetErrorName(Error error) {
+  if (error == Error::kOutOfMemory) return "hipErrorOutOfMemory";
+  return error == Error::kLaunchFailure ? "hipErrorLaunchFailure" : "an error";
+}
+
+Error GetDeviceCount(int* count) {
+  return Call(0, [&](const Device&, Error&) {
+    *count = static_cast<int>(installed->devices.size());
+  });
+}
+
+Error GetDevice(int* device) {
+  return Call(0, [&](const Device&, Error&) { *device = current_device; });
+}
+
+Error SetDevice(int device) {
+  return Call(device, [&](const Device&, Error&) { current_device = device; });
+}
+
+Error GetDeviceProperties(DeviceProperties* properties, int device) {
+  return Call(device, [&](const Device& found, Error&) {
+    *properties = {};
+    found.architecture.copy(properties->architecture,
+                            sizeof(properties->architecture) - 1);
+  });
+}
+
+Error DeviceGetAttribute(int* value, Attribute /*attribute*/, int device) {
+  return Call(device, [&](const Device& found, Error&) {
+    *value = found.multiprocessors;
+  });
+}
+
+Error ModuleLoadData(Module* module, const void* image) {
+  return Call(current_device, [&](const Device& device, Error& error) {
+    const std::string_view name = device.architecture;
+    if (std::ranges::count(simulator::AllCodeObjects(), image,
+                           &internal::CodeObject::begin) > 0) {
+      // HIP 6 would open the program's file.
+      error = Error::kInvalidValue;
+    } else if (name.substr(0, name.find(':')) !=
+               simulator::ReadImage(image).architecture->name) {
+      error = Error::kNoBinaryForGpu;
+    } else {
+      *module =
+          new ihipModule_t{static_cast<const char*>(image), current_device, {}};
+      ++installed->loaded_modules;
+    }
+  });
+}
+
+Error ModuleUnload(Module module) {
+  return Call(module->device, [&](const Device&, Error&) {
+    delete module;
+    --installed->loaded_modules;
+  });
+}
+
+Error ModuleGetFunction(Function* function, Module module, const char* name) {
+  return Call(module->device, [&](const Device&, Error& error) {
+    const auto [architecture, element] = simulator::ReadImage(module->image);
+    const auto programs = simulator::Programs(architecture->family);
+    for (const gpu::Kernel& kernel : gpu::KernelsOf(element)) {
+      const simulator::Program& program = programs[&kernel - gpu::kKernels];
+      if (std::strcmp(program.name, name) != 0) continue;
+      module->symbols.push_back({module, &program});
+      *function = &module->symbols.back();
+      return;
+    }
+    error = Error::kNotFound;
+  });
+}
+
+Error ModuleLaunchKernel(Function function, unsigned grid_x, unsigned grid_y,
+                         unsigned grid_z, unsigned threads_x,
+                         unsigned threads_y, unsigned threads_z,
+                         unsigned dynamic_lds_bytes, Stream stream,
+                         void** parameters, void** extra) {
+  return Call(current_device, [&](const Device&, Error& error) {
+    const auto marker = [&](int i) {
+      return reinterpret_cast<uintptr_t>(extra[i]);
+    };
+    if (function->module->device != current_device) {
+      error = Error::kInvalidDevice;
+    } else if (threads_y * threads_z != 1 || dynamic_lds_bytes != 0 ||
+               parameters != nullptr || marker(0) != kLaunchBuffer ||
+               marker(2) != kLaunchBufferSize || marker(4) != kLaunchEnd) {
+      error = Error::kInvalidValue;
+    } else {
+      installed->last_stream = stream;
+      // As HIP may, this reads the image again.
+      const bool ran = installed->simulator.Launch(
+          simulator::ReadImage(function->module->image).architecture->family,
+          *function->program, {grid_x, grid_y, grid_z}, threads_x,
+          {static_cast<const std::byte*>(extra[1]),
+           *static_cast<size_t*>(extra[3])});
+      if (!ran) error = Error::kLaunchFailure;
+    }
+  });
+}
+
+Error EventCreate(Event* event) {
+  return Call(current_device,
+              [&](const Device&, Error&) { *event = new ihipEvent_t(); });
+}
+
+Error EventDestroy(Event event) {
+  return Call(current_device, [&](const Device&, Error&) { delete event; });
+}
+
+Error EventRecord(Event event, Stream /*stream*/) {
+  return Call(current_device, [&](const Device&, Error&) {
+    event->workgroups = installed->simulator.counters().workgroups;
+  });
+}
+
+Error EventSynchronize(Event /*event*/) {
+  return Call(current_device, [](const Device&, Error&) {});
+}
+
+// The simulator has no clock, so each workgroup counts as a millisecond.
+Error EventElapsedTime(float* milliseconds, Event start, Event stop) {
+  return Call(current_device, [&](const Device&, Error&) {
+    *milliseconds = static_cast<float>(stop->workgroups - start->workgroups);
+  });
+}
+
+}  // namespace kiln::hip

@@ -1,0 +1,134 @@
+// Applies an Epilogue to sums in panels. See KernelSet::finish.
+//
+// These are plain loops, which the compiler vectorises. They use neither fused
+// nor approximate instructions, nor the C library, so every instruction set
+// gives the same bits.
+
+#ifndef KILN_KERNELS_CPU_VECTOR_FINISH_H_
+#define KILN_KERNELS_CPU_VECTOR_FINISH_H_
+
+#include <bit>
+#include <cstdint>
+#include <limits>
+#include <utility>
+
+#include "hwy/highway.h"
+#include "kernels/activation.h"
+#include "kernels/cpu/kernel_set.h"
+#include "kernels/epilogue.h"
+
+namespace kiln::cpu {
+
+struct ExactMath {
+  using Series = kernels::Activator<ExactMath>;
+
+  [[gnu::always_inline]] static float MultiplyAdd(float a, float b, float c) {
+    return a * b + c;
+  }
+  [[gnu::always_inline]] static float Reciprocal(float x) { return 1 / x; }
+
+  [[gnu::always_inline]] static float Exp2(float x) {
+    x = x < -160 ? -160 : x > 160 ? 160 : x;
+    // Adding this rounds to a whole number, which is then in the low bits.
+    constexpr float kRounder = 0x1.8p23F;
+    const float whole = x + kRounder;
+    const float y = (x - (whole - kRounder)) * 0.693147181F;
+    const float power =
+        Series::Polynomial(y, 1.0F / 5040, 1.0F / 720, 1.0F / 120, 1.0F / 24,
+                           1.0F / 6, 0.5F, 1.0F, 1.0F);
+    // In two factors, so that it overflows and underflows as it should.
+    const uint32_t exponents = std::bit_cast<uint32_t>(whole) -
+                               std::bit_cast<uint32_t>(kRounder) + 2 * 127;
+    return power * std::bit_cast<float>(exponents / 2 << 23) *
+           std::bit_cast<float>((exponents - exponents / 2) << 23);
+  }
+
+  // For x > 0. Subnormals count as the least normal number.
+  [[gnu::always_inline]] static float Log2(float x) {
+    constexpr uint32_t kRootOfHalf = 0x3f3504f3;
+    const auto bits = std::bit_cast<uint32_t>(x < 0x1p-126F ? 0x1p-126F : x);
+    const int32_t exponent = static_cast<int32_t>(bits - kRootOfHalf) >> 23;
+    const auto fraction =
+        std::bit_cast<float>(bits - (static_cast<uint32_t>(exponent) << 23));
+    const float log = static_cast<float>(exponent) +
+                      Series::LogOfOnePlus(fraction - 1) * 1.44269504F;
+    return x <= std::numeric_limits<float>::max() ? log : x;
+  }
+};
+
+}  // namespace kiln::cpu
+
+HWY_BEFORE_NAMESPACE();
+namespace kiln::cpu::HWY_NAMESPACE {
+
+template <int kLanes>
+class Finisher {
+ public:
+  static void Finish(const kernels::Epilogue& epilogue,
+                     const Finishing& finishing) {
+    constexpr int kActivations =
+        static_cast<int>(kernels::Activation::kClamp) + 1;
+    FinishOneOf(epilogue, finishing,
+                std::make_integer_sequence<int, kActivations>());
+  }
+
+ private:
+  template <int... kNumbers>
+  static void FinishOneOf(const kernels::Epilogue& epilogue,
+                          const Finishing& finishing,
+                          std::integer_sequence<int, kNumbers...> /*numbers*/) {
+    constexpr void (*kByActivation[])(const kernels::Epilogue&,
+                                      const Finishing&) = {
+        FinishWith<static_cast<kernels::Activation>(kNumbers)>...};
+    kByActivation[static_cast<int>(epilogue.activation)](epilogue, finishing);
+  }
+
+  template <kernels::Activation kActivation>
+  static void FinishWith(const kernels::Epilogue& epilogue,
+                         const Finishing& finishing) {
+    static constexpr Word kZeros[kLanes] = {};
+    const Panels& sums = finishing.sums;
+    const bool has_residual = finishing.residual.words != nullptr;
+    const int64_t residual_pitch = finishing.residual.width;
+    const int64_t bias_pitch = finishing.bias_is_by_line ? kLanes : 0;
+    for (int64_t column = 0; column < finishing.columns; column += kLanes) {
+      Word* const first =
+          sums.words + column / sums.width * sums.stride + column % sums.width;
+      const Word* const residual =
+          has_residual
+              ? finishing.residual.words +
+                    column / residual_pitch * finishing.residual.stride +
+                    column % residual_pitch
+              : kZeros;
+      const Word* const bias =
+          finishing.bias == nullptr
+              ? kZeros
+              : finishing.bias + (bias_pitch == 0 ? column : 0);
+      for (int64_t line = 0; line < finishing.lines; ++line) {
+        FinishVector<kActivation>(
+            epilogue, has_residual ? epilogue.residual_scale : 0,
+            reinterpret_cast<const float*>(residual + line * residual_pitch),
+            reinterpret_cast<const float*>(bias + line * bias_pitch),
+            reinterpret_cast<float*>(first + line * sums.width));
+      }
+    }
+  }
+
+  template <kernels::Activation kActivation>
+  static HWY_INLINE void FinishVector(const kernels::Epilogue& epilogue,
+                                      float residual_scale,
+                                      const float* HWY_RESTRICT residual,
+                                      const float* HWY_RESTRICT bias,
+                                      float* HWY_RESTRICT sums) {
+    for (int i = 0; i < kLanes; ++i) {
+      sums[i] = kernels::Activator<ExactMath>::Apply(
+          kActivation, epilogue.a, epilogue.b, epilogue.g,
+          epilogue.scale * sums[i] + (residual_scale * residual[i] + bias[i]));
+    }
+  }
+};
+
+}  // namespace kiln::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif  // KILN_KERNELS_CPU_VECTOR_FINISH_H_

@@ -1,0 +1,165 @@
+// Winograd's transforms along one axis. See Transforms for their contract.
+//
+// Four points are 0, 1, -1 and infinity. Six are 0, a, -a, b, -b and infinity,
+// with a = 1 / sqrt(2) and b = sqrt(2), which err less than half as much as the
+// usual 1 and 2. The input's transform depends only on the points. Each point's
+// divisor is in the output's transform, which runs least often.
+
+#ifndef KILN_KERNELS_CPU_VECTOR_TRANSFORM_H_
+#define KILN_KERNELS_CPU_VECTOR_TRANSFORM_H_
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <numbers>
+
+#include "hwy/highway.h"
+#include "kernels/cpu/kernel_set.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace kiln::cpu::HWY_NAMESPACE {
+
+template <typename Simd>
+class Transformer {
+ public:
+  template <size_t kPoints>
+  static void Inputs(const Lines& lines) {
+    Apply<kPoints, kPoints, OfInputs<kPoints>>(lines);
+  }
+
+  template <size_t kPoints, size_t kTaps>
+  static void Taps(const Lines& lines) {
+    Apply<kTaps, kPoints, OfTaps<kPoints, kTaps>>(lines);
+  }
+
+  template <size_t kPoints, size_t kOutputs>
+  static void Outputs(const Lines& lines) {
+    Apply<kPoints, kOutputs, ToOutputs<kPoints, kOutputs>>(lines);
+  }
+
+ private:
+  using Vector = Simd::template Vector<float>;
+  template <size_t kCount>
+  using Values = std::array<Vector, kCount>;
+
+  // The positive point of the nth pair, to a power.
+  static constexpr double Power(size_t points, size_t pair, size_t exponent) {
+    const double point =
+        points == 4 ? 1 : std::numbers::sqrt2 / (pair == 0 ? 2 : 1);
+    double power = 1;
+    for (size_t i = 0; i < exponent; ++i) power *= point;
+    return power;
+  }
+
+  // The product of its distances to the other finite points.
+  static constexpr double Divisor(size_t points, size_t pair) {
+    return points == 4 ? 2 : pair == 0 ? -1.5 : 6;
+  }
+
+  static HWY_INLINE Vector AddTimes(double factor, Vector v, Vector sum) {
+    return Simd::MulAdd(Simd::Broadcast(static_cast<float>(factor)), v, sum);
+  }
+
+  template <size_t kPoints>
+  static HWY_INLINE Values<kPoints> OfInputs(const Values<kPoints>& d) {
+    if constexpr (kPoints == 1) {
+      return d;
+    } else if constexpr (kPoints == 4) {
+      return {Simd::Sub(d[0], d[2]), Simd::Add(d[2], d[1]),
+              Simd::Sub(d[2], d[1]), Simd::Sub(d[3], d[1])};
+    } else {
+      Values<kPoints> v;
+      v[0] = AddTimes(-2.5, d[2], Simd::Add(d[0], d[4]));
+      v[5] = AddTimes(-2.5, d[3], Simd::Add(d[1], d[5]));
+      HWY_UNROLL(2)
+      for (size_t pair = 0; pair < 2; ++pair) {
+        const double other = -Power(6, 1 - pair, 2);
+        const Vector even = AddTimes(other, d[2], d[4]);
+        const Vector odd = AddTimes(other, d[1], d[3]);
+        v[1 + 2 * pair] = AddTimes(Power(6, pair, 1), odd, even);
+        v[2 + 2 * pair] = AddTimes(-Power(6, pair, 1), odd, even);
+      }
+      return v;
+    }
+  }
+
+  // The piece's polynomial, at each point.
+  template <size_t kPoints, size_t kTaps>
+  static HWY_INLINE Values<kPoints> OfTaps(const Values<kTaps>& g) {
+    Values<kPoints> u;
+    u.front() = g.front();
+    u.back() = g.back();
+    if constexpr (kPoints > 1) {
+      HWY_UNROLL(2)
+      for (size_t pair = 0; pair < kPoints / 2 - 1; ++pair) {
+        Values<2> parts = {g[0], g[1]};  // Even and odd.
+        HWY_UNROLL(3)
+        for (size_t i = 2; i < kTaps; ++i) {
+          parts[i % 2] =
+              AddTimes(Power(kPoints, pair, i / 2 * 2), g[i], parts[i % 2]);
+        }
+        u[1 + 2 * pair] = AddTimes(Power(kPoints, pair, 1), parts[1], parts[0]);
+        u[2 + 2 * pair] =
+            AddTimes(-Power(kPoints, pair, 1), parts[1], parts[0]);
+      }
+    }
+    return u;
+  }
+
+  template <size_t kPoints, size_t kOutputs>
+  static HWY_INLINE Values<kOutputs> ToOutputs(const Values<kPoints>& m) {
+    Values<kOutputs> y;
+    HWY_UNROLL(5)
+    for (size_t i = 0; i < kOutputs; ++i) {
+      y[i] = i == 0              ? m.front()
+             : i + 1 == kOutputs ? m.back()
+                                 : Simd::Broadcast(0.0F);
+      HWY_UNROLL(2)
+      for (size_t pair = 0; 2 * pair + 2 < kPoints; ++pair) {
+        const Vector& plus = m[1 + 2 * pair];
+        const Vector& minus = m[2 + 2 * pair];
+        y[i] = AddTimes(
+            Power(kPoints, pair, i) / Divisor(kPoints, pair),
+            i % 2 == 0 ? Simd::Add(plus, minus) : Simd::Sub(plus, minus), y[i]);
+      }
+    }
+    return y;
+  }
+
+  template <size_t kFrom, size_t kTo, auto kTransform>
+  static HWY_INLINE void Apply(const Lines& given) {
+    const Lines lines = given;
+    for (int64_t line = 0; line < lines.count; ++line) {
+      std::array<const float*, kFrom> from;
+      HWY_UNROLL(6)
+      for (size_t i = 0; i < kFrom; ++i) {
+        from[i] = reinterpret_cast<const float*>(
+            lines.from[line * lines.from_line + i * lines.from_step] +
+            lines.from_shift);
+      }
+      std::array<float*, kTo> to;
+      HWY_UNROLL(6)
+      for (size_t i = 0; i < kTo; ++i) {
+        to[i] = reinterpret_cast<float*>(
+            lines.to[line * lines.to_line + i * lines.to_step] +
+            lines.to_shift);
+      }
+      HWY_UNROLL(1)
+      for (int64_t word = 0; word < lines.words; word += Simd::kLanes) {
+        Values<kFrom> values;
+        HWY_UNROLL(6)
+        for (size_t i = 0; i < kFrom; ++i) {
+          values[i] = Simd::Load(from[i] + word);
+        }
+        const Values<kTo> results = kTransform(values);
+        HWY_UNROLL(6)
+        for (size_t i = 0; i < kTo; ++i) Simd::Store(results[i], to[i] + word);
+      }
+    }
+  }
+};
+
+}  // namespace kiln::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif  // KILN_KERNELS_CPU_VECTOR_TRANSFORM_H_

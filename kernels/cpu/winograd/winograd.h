@@ -1,0 +1,68 @@
+// Winograd: one thread's share of a Correlation. No transform outlives a block,
+// so it needs no workspace.
+//
+//   for each block of tiles:
+//     for each block of depth:
+//       transform B, unless it is the same as before or was prepared
+//       transform A
+//       for each point: multiply, adding to the sums
+//     transform the sums, and store them
+//
+// The order of a point's sum: the blocks of depth in turn, each summed from
+// zero in the order of the axes and then added to the total.
+
+#ifndef KILN_KERNELS_CPU_WINOGRAD_WINOGRAD_H_
+#define KILN_KERNELS_CPU_WINOGRAD_WINOGRAD_H_
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/correlation.h"
+#include "kernels/cpu/box.h"
+#include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/lookahead.h"
+#include "kernels/cpu/task.h"
+#include "kernels/cpu/winograd/form.h"
+#include "kernels/cpu/winograd/run_reader.h"
+#include "kernels/cpu/winograd/transforms.h"
+
+namespace kiln::cpu {
+
+inline constexpr int64_t kMaxWinogradDepth = RunReader::kMaxColumns;
+
+struct WinogradScratch {
+  static constexpr int64_t kWords = int64_t{3} << 20;
+
+  // It starts at a huge page, for a caller that can get those.
+  static constexpr size_t kAlignment = size_t{2} << 20;
+  alignas(kAlignment) std::array<Word, kWords> words;
+  std::array<int64_t, kMaxBlockRows> row_offsets;
+  std::array<int64_t, kMaxBlockDepth> depth_offsets;
+  TransformScratch transforms;
+  Lookahead lookahead;
+};
+
+// How many of WinogradScratch::words a task may use.
+int64_t WinogradWords(int64_t points, const Blocking& blocking,
+                      int64_t columns);
+
+// The rows of `task` count tiles. It may have more of them than a block.
+void RunWinogradTask(const KernelSet& kernels, const Correlation& correlation,
+                     const WinogradForm& form, const Blocking& blocking,
+                     const Operands& operands, const Task& task,
+                     WinogradScratch& scratch);
+
+// Transforms one block of depth into `operands.prepared`.
+void PrepareWinogradBlock(const KernelSet& kernels,
+                          const Correlation& correlation,
+                          const WinogradForm& form, const Blocking& blocking,
+                          const Operands& operands, int64_t block,
+                          WinogradScratch& scratch);
+int64_t PreparedWinogradBlockWords(const Correlation& correlation,
+                                   const WinogradForm& form,
+                                   const Blocking& blocking);
+
+}  // namespace kiln::cpu
+
+#endif  // KILN_KERNELS_CPU_WINOGRAD_WINOGRAD_H_

@@ -1,0 +1,118 @@
+// A workgroup's tile of sums, in registers.
+
+#ifndef KILN_KERNELS_GPU_IGEMM_ACCUMULATORS_H_
+#define KILN_KERNELS_GPU_IGEMM_ACCUMULATORS_H_
+
+#include <array>
+
+#include "kernels/gpu/atom.h"
+#include "kernels/gpu/device.h"
+#include "kernels/gpu/family.h"
+#include "kernels/gpu/igemm/shape.h"
+#include "kernels/gpu/registers.h"
+
+namespace kiln::gpu {
+
+// The waves' atoms, side by side, make a patch, and patches cover the tile. So
+// every wave has a share in each block of the output stage.
+template <Family kFamily, IgemmShape kShape>
+class Accumulators {
+ public:
+  // Adds the product of one step.
+  KILN_DEVICE void Multiply(const Lds& lds) {
+    if constexpr (Atom::kUnrollsDepth) {
+      KILN_UNROLL for (int k = 0; k < kStepChunks; k += Atom::kChunks) {
+        // Reading the whole step first would cost a third of the occupancy.
+        if (k > 0) SchedulingFence();
+        MultiplyChunks(lds, k);
+      }
+    } else {
+      KILN_ROLLED for (int k = 0; k < kStepChunks; k += Atom::kChunks) {
+        MultiplyChunks(lds, k);
+      }
+    }
+  }
+
+  // Writes the block at (`row`, `column`) to the start of LDS. Registers cannot
+  // be indexed, so this is a wave-uniform branch to each block's own code.
+  KILN_DEVICE void WriteBlock(const Lds& lds, int row, int column, int row_step,
+                              int column_step) const {
+    constexpr int kRows = kShape.block_rows();
+    constexpr int kColumns = kShape.block_columns();
+    static_assert(kRows % kPatchRows == 0 && kColumns % kPatchColumns == 0);
+    KILN_UNROLL for (int top = 0; top < kShape.rows; top += kRows) {
+      KILN_UNROLL for (int left = 0; left < kShape.columns; left += kColumns) {
+        if (top != row || left != column) continue;
+        KILN_UNROLL for (int i = 0; i < kRows; i += kPatchRows) {
+          KILN_UNROLL for (int j = 0; j < kColumns; j += kPatchColumns) {
+            WriteAtom(
+                lds, i * row_step + j * column_step, row_step, column_step,
+                sums_[(top + i) / kPatchRows][(left + j) / kPatchColumns]);
+          }
+        }
+      }
+    }
+  }
+
+ private:
+  using Atom = gpu::Atom<kFamily, kShape.element>;
+
+  static constexpr int kWaveColumns = kShape.WaveColumns(kFamily);
+  static constexpr int kPatchRows = Atom::kRows * kShape.WaveRows(kFamily);
+  static constexpr int kPatchColumns = Atom::kColumns * kWaveColumns;
+  static constexpr int kDown = kShape.rows / kPatchRows;
+  static constexpr int kAcross = kShape.columns / kPatchColumns;
+
+  // `line` is the lane's in a patch, and `patch_line` the patch's in the tile.
+  // Keeping them apart leaves one address register for many reads.
+  static KILN_DEVICE Atom::Fragment ReadFragment(const Lds& lds, LdsTile tile,
+                                                 int line, int patch_line,
+                                                 int chunk) {
+    typename Atom::Fragment fragment;
+    KILN_UNROLL for (int i = 0; i < Atom::kLaneChunks; ++i) {
+      fragment[i] =
+          lds.Read<Chunk>(tile.Address(line + patch_line % 8, chunk + i) +
+                          LdsTile::Stride(patch_line));
+    }
+    return fragment;
+  }
+
+  KILN_DEVICE void MultiplyChunks(const Lds& lds, int first) {
+    constexpr LdsTile kA = kShape.A(kFamily).tile;
+    constexpr LdsTile kB = kShape.B(kFamily).tile;
+    const int chunk = first + Atom::FirstChunk(lane_);
+    std::array<typename Atom::Fragment, kAcross> b;
+    KILN_UNROLL for (int j = 0; j < kAcross; ++j) {
+      b[j] = ReadFragment(lds, kB, column_, j * kPatchColumns, chunk);
+    }
+    KILN_UNROLL for (int i = 0; i < kDown; ++i) {
+      const auto a = ReadFragment(lds, kA, wave_row_ + Atom::InputRow(lane_),
+                                  i * kPatchRows, chunk);
+      KILN_UNROLL for (int j = 0; j < kAcross; ++j) {
+        Atom::MultiplyAdd(a, b[j], sums_[i][j]);
+      }
+    }
+  }
+
+  KILN_DEVICE void WriteAtom(const Lds& lds, int patch, int row_step,
+                             int column_step, const Atom::Sums& sums) const {
+    const int first =
+        (wave_row_ + Atom::SumRow(lane_, 0)) * row_step + column_ * column_step;
+    KILN_UNROLL for (int i = 0; i < Atom::kLaneSums; ++i) {
+      lds.Write<Sum<kShape.element>>(
+          first + (patch + Atom::SumRow(0, i) * row_step), sums[i]);
+    }
+  }
+
+  const int lane_ = Thread() % WaveSize(kFamily);
+  const int wave_ = Thread() / WaveSize(kFamily);
+  // Within a patch.
+  const int wave_row_ = wave_ / kWaveColumns * Atom::kRows;
+  const int column_ =
+      wave_ % kWaveColumns * Atom::kColumns + Atom::Column(lane_);
+  std::array<std::array<typename Atom::Sums, kAcross>, kDown> sums_ = {};
+};
+
+}  // namespace kiln::gpu
+
+#endif  // KILN_KERNELS_GPU_IGEMM_ACCUMULATORS_H_

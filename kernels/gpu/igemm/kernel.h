@@ -1,0 +1,104 @@
+// The implicit GEMM: one main loop for every direction, layout and type.
+
+#ifndef KILN_KERNELS_GPU_IGEMM_KERNEL_H_
+#define KILN_KERNELS_GPU_IGEMM_KERNEL_H_
+
+#include <algorithm>
+#include <cstdint>
+
+#include "kernels/gpu/device.h"
+#include "kernels/gpu/family.h"
+#include "kernels/gpu/igemm/accumulators.h"
+#include "kernels/gpu/igemm/arguments.h"
+#include "kernels/gpu/igemm/loader.h"
+#include "kernels/gpu/igemm/output_stage.h"
+#include "kernels/gpu/igemm/shape.h"
+
+namespace kiln::gpu {
+
+template <Family kFamily, IgemmShape kShape>
+class Igemm {
+ public:
+  using Arguments = IgemmArguments;
+  static constexpr int kThreads = kShape.Threads(kFamily);
+  static constexpr int kLdsBytes = kShape.LdsBytes(kFamily);
+
+  static KILN_DEVICE void Run(const Arguments& arguments) {
+    const Job& job = arguments.jobs[WorkgroupZ()];
+    if (WorkgroupX() >= job.tiles) return;
+    const Lds lds = Lds::Declare<Igemm>();
+    const Corner corner =
+        job.CornerOf(kFamily, WorkgroupX(), kShape.rows, kShape.columns);
+    Accumulators<kFamily, kShape> sums;
+    KILN_ROLLED for (int32_t i = 0; i < job.segments.count; ++i) {
+      AddSegment(Reread(job), corner, i, lds, sums);
+    }
+    OutputStage<kFamily, kShape>(Reread(arguments), Reread(job), corner, lds)
+        .Write(sums);
+  }
+
+ private:
+  using ALoader = Loader<kFamily, kShape.element, kShape.A(kFamily), kThreads>;
+  using BLoader = Loader<kFamily, kShape.element, kShape.B(kFamily), kThreads>;
+
+  // One step's loads are in flight while the step before is multiplied. There
+  // is one LDS buffer, which leaves room for more workgroups on a CU.
+  static KILN_DEVICE void AddSegment(const Job& job, const Corner& corner,
+                                     int32_t number, const Lds& lds,
+                                     Accumulators<kFamily, kShape>& sums) {
+    const int32_t first = WorkgroupY() * job.slice_steps;
+    const int32_t steps = std::min(job.steps - first, int32_t{job.slice_steps});
+    if (steps <= 0) return;
+    const Segment segment(job.segments, job.depth, number);
+    const ALoader a(job, job.a, job.rows, corner.group, corner.row, segment);
+    const Job& again = Reread(job);
+    const BLoader b(again, again.b, again.columns, corner.group, corner.column,
+                    segment);
+
+    constexpr int kTableSteps = kShape.TableSteps(kFamily);
+    KILN_ROLLED for (int32_t step = 0, table = -kTableSteps; step < steps;) {
+      if (step - table >= kTableSteps) {
+        table = step;
+        a.Tabulate(lds, segment, first + step);
+        b.Tabulate(lds, segment, first + step);
+        Barrier();
+      }
+      const auto a_offsets = a.Locate(lds, step - table);
+      const auto b_offsets = b.Locate(lds, step - table);
+      const int32_t stretch =
+          std::min(Stretch(job, segment, first + step), steps - step);
+      int32_t done = 0;
+      KILN_ROLLED do {
+        typename ALoader::Staged next_a = a.Fetch(a_offsets, done);
+        typename BLoader::Staged next_b = b.Fetch(b_offsets, done);
+        if (step > 0) sums.Multiply(lds);
+        Barrier();
+        a.Stash(lds, a_offsets, next_a);
+        b.Stash(lds, b_offsets, next_b);
+        Barrier();
+        ++step;
+      }
+      while (++done < stretch && kShape.HasWideLoads());
+    }
+    sums.Multiply(lds);
+    Barrier();
+  }
+
+  // How many steps, from this one on, move only the channel. They share their
+  // offsets, and the descriptors advance instead. A gather has too many offsets
+  // to keep.
+  static KILN_DEVICE int32_t Stretch(const Job& job, const Segment& segment,
+                                     int32_t step) {
+    if (!kShape.HasWideLoads()) return 1;
+    constexpr uint32_t kStep = StepElements(kShape.element);
+    int32_t channel = step * kStep;
+    job.stretch_pitch.Divide(channel);
+    const int32_t end =
+        std::min(segment.sizes.back(), job.stretch_pitch.value());
+    return std::max<int32_t>(end - channel, kStep) / kStep;
+  }
+};
+
+}  // namespace kiln::gpu
+
+#endif  // KILN_KERNELS_GPU_IGEMM_KERNEL_H_

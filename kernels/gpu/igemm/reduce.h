@@ -1,0 +1,73 @@
+// Adds up the slices of a split sum, first to last, and writes the output.
+
+#ifndef KILN_KERNELS_GPU_IGEMM_REDUCE_H_
+#define KILN_KERNELS_GPU_IGEMM_REDUCE_H_
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <type_traits>
+
+#include "kernels/gpu/chunks.h"
+#include "kernels/gpu/device.h"
+#include "kernels/gpu/family.h"
+#include "kernels/gpu/finish.h"
+#include "kernels/gpu/igemm/arguments.h"
+#include "kernels/gpu/igemm/output_stage.h"
+#include "kernels/gpu/igemm/shape.h"
+#include "kernels/gpu/registers.h"
+#include "kernels/gpu/window.h"
+
+namespace kiln::gpu {
+
+// It has the arguments and the grid of the implicit GEMM before it, except that
+// y counts through the tile, kReduceWords at a time.
+template <Family kFamily, Element kElement>
+struct Reduce {
+  using Arguments = IgemmArguments;
+  static constexpr int kThreads = kReduceThreads;
+
+  static KILN_DEVICE void Run(const Arguments& arguments) {
+    const Job& job = arguments.jobs[WorkgroupZ()];
+    if (WorkgroupX() >= job.tiles) return;
+    const int rows = arguments.tile_rows;
+    const int columns = arguments.tile_columns;
+    const int word = WorkgroupY() * kReduceWords + 4 * Thread();
+
+    // Integer sums wrap.
+    using Sums =
+        std::conditional_t<kElement == Element::kInt8, Chunk, Vector<float, 4>>;
+    const Buffer<kFamily> slices = PartialSums<kFamily>(arguments, job);
+    Sums sums = {};
+#pragma unroll 8
+    for (int slice = 0; slice < arguments.slices; ++slice) {
+      sums += slices.template Load<Sums>(4 * (slice * rows * columns + word));
+    }
+
+    const Corner corner = job.CornerOf(kFamily, WorkgroupX(), rows, columns);
+    const Buffer<kFamily> output =
+        Window<kFamily>::Of(job.c.placement, corner.group).buffer();
+    const bool rows_fastest = job.c.rows_fastest != 0;
+    // A tile's sides are powers of two.
+    const unsigned length = rows_fastest ? rows : columns;
+    const int slow = word >> std::countr_zero(length);
+    KILN_ROLLED for (int i = 0; i < 4; ++i) {
+      const int fast = (word + i) & (length - 1);
+      const int32_t row = corner.row + (rows_fastest ? fast : slow);
+      const int32_t column = corner.column + (rows_fastest ? slow : fast);
+      const uint32_t offset =
+          Join(RowOffset(job, row), ColumnOffset(job, column));
+      std::array sum = {static_cast<Sum<kElement>>(sums[0])};
+      sums = sums.yzwx;
+      if constexpr (kElement != Element::kInt8) {
+        FinishColumn<kFamily, kElement>(arguments.epilogue, job, corner.group,
+                                        column, std::array{offset}, sum);
+      }
+      output.Store(offset, Round<kElement>(sum[0]));
+    }
+  }
+};
+
+}  // namespace kiln::gpu
+
+#endif  // KILN_KERNELS_GPU_IGEMM_REDUCE_H_

@@ -1,0 +1,93 @@
+// The passes that MIOpen's API has beside convolutions: a bias or an activation
+// on its own, and a bias's gradient.
+
+#ifndef KILN_KERNELS_GPU_OPS_POINTWISE_H_
+#define KILN_KERNELS_GPU_OPS_POINTWISE_H_
+
+#include <cstdint>
+
+#include "kernels/gpu/chunks.h"
+#include "kernels/gpu/device.h"
+#include "kernels/gpu/family.h"
+#include "kernels/gpu/finish.h"
+#include "kernels/gpu/indexing.h"
+#include "kernels/gpu/ops/arguments.h"
+#include "kernels/gpu/window.h"
+
+namespace kiln::gpu {
+
+template <Family kFamily, Element kElement>
+struct Pointwise {
+  using Arguments = PointwiseArguments;
+  static constexpr int kThreads = kPointwiseThreads;
+
+  static KILN_DEVICE void Run(const Arguments& arguments) {
+    using Spread = gpu::Spread<kFamily, kElement>;
+    using Values = Spread::Values;
+    const Place place =
+        arguments.index[(WorkgroupX() * kThreads + Thread()) * Spread::kCount];
+    const auto spread = [&](const StridedTensor& tensor) {
+      return Spread::Along(place, arguments.index.sizes.back(), tensor.steps);
+    };
+    const auto buffer = [](const StridedTensor& tensor) {
+      return Window<kFamily>::Of(tensor.placement, 0).buffer();
+    };
+    const auto load_if = [&](bool wanted, const StridedTensor& tensor) {
+      return wanted ? spread(tensor).Load(buffer(tensor)) : Values();
+    };
+    Values values = load_if(true, arguments.a);
+    const Values b =
+        load_if(arguments.epilogue.residual != nullptr, arguments.b);
+    const Values old = load_if(arguments.beta != 0, arguments.out);
+    Finish(arguments.epilogue, b, Values(), values);
+    Finish({.scale = arguments.alpha, .residual_scale = arguments.beta}, old,
+           Values(), values);
+    spread(arguments.out).Store(buffer(arguments.out), values);
+  }
+};
+
+template <Family kFamily, Element kElement>
+struct ChannelSum {
+  using Arguments = ChannelSumArguments;
+  static constexpr int kThreads = kPointwiseThreads;
+  static constexpr int kLdsBytes = 4 * kThreads;
+
+  static KILN_DEVICE void Run(const Arguments& arguments) {
+    using Spread = gpu::Spread<kFamily, kElement>;
+    float sum = 0;
+    KILN_ROLLED for (int32_t number = 0; number < arguments.segments.count;
+                     ++number) {
+      const Segment segment(arguments.segments, arguments.index, number);
+      const auto window =
+          Window<kFamily>::Of(arguments.in.placement, WorkgroupX(),
+                              segment.Offset(arguments.segment_steps));
+      Numbering index = arguments.index;
+      index.sizes = segment.sizes;
+      KILN_ROLLED for (int32_t i = Thread() * Spread::kCount;
+                       i < arguments.count; i += kThreads * Spread::kCount) {
+        const auto values =
+            Spread::Along(index[i], index.sizes.back(), arguments.in.steps)
+                .Load(window.buffer());
+        KILN_UNROLL for (const float value : values) sum += value;
+      }
+    }
+
+    const Lds lds = Lds::Declare<ChannelSum>();
+    KILN_ROLLED for (int half = kThreads / 2; half > 0; half /= 2) {
+      if (Thread() >= half && Thread() < 2 * half) lds.Write(4 * Thread(), sum);
+      Barrier();
+      if (Thread() < half) sum += lds.Read<float>(4 * (Thread() + half));
+    }
+    if (Thread() != 0) return;
+    const Buffer<kFamily> out =
+        Window<kFamily>::Of(arguments.out, WorkgroupX()).buffer();
+    const float old = Widen<kElement>(out.template Load<OutputBits<kElement>>(
+        arguments.beta != 0 ? 0 : kMasked));
+    out.Store(0, Round<kElement>(__builtin_fmaf(arguments.alpha, sum,
+                                                arguments.beta * old)));
+  }
+};
+
+}  // namespace kiln::gpu
+
+#endif  // KILN_KERNELS_GPU_OPS_POINTWISE_H_

@@ -1,0 +1,160 @@
+// Fused Winograd, from raw filters: no transform reaches memory.
+//
+// A filter is cut into pieces, each of which meets its own patch of the input
+// and adds to the same sums. So pieces are to the main loop what channels are,
+// and filter size, stride and direction only change addresses.
+
+#ifndef KILN_KERNELS_GPU_WINOGRAD_KERNEL_H_
+#define KILN_KERNELS_GPU_WINOGRAD_KERNEL_H_
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/epilogue.h"
+#include "kernels/gpu/chunks.h"
+#include "kernels/gpu/device.h"
+#include "kernels/gpu/family.h"
+#include "kernels/gpu/finish.h"
+#include "kernels/gpu/igemm/arguments.h"
+#include "kernels/gpu/indexing.h"
+#include "kernels/gpu/window.h"
+#include "kernels/gpu/winograd/arguments.h"
+#include "kernels/gpu/winograd/loader.h"
+#include "kernels/gpu/winograd/shape.h"
+#include "kernels/gpu/winograd/sums.h"
+#include "kernels/gpu/winograd/transforms.h"
+
+namespace kiln::gpu {
+
+template <Family kFamily, WinogradShape kShape>
+class Winograd {
+ public:
+  using Arguments = WinogradArguments;
+  static constexpr int kThreads = kShape.Threads(kFamily);
+  static constexpr int kLdsBytes = kShape.LdsBytes(kFamily);
+
+  // The workgroups take the items in turn, counting on from job to job.
+  static KILN_DEVICE void Run(const Arguments& arguments) {
+    const Lds lds = Lds::Declare<Winograd>();
+    int32_t item = WorkgroupX();
+    KILN_ROLLED for (int32_t i = 0; i < arguments.job_count; ++i) {
+      const Tiling& tiling = arguments.tilings[i];
+      if (WorkgroupY() >= tiling.groups) continue;
+      KILN_ROLLED for (; item < tiling.items; item += arguments.n_groups) {
+        RunItem(arguments.jobs[i], tiling, arguments.epilogue, item, lds);
+      }
+      item -= tiling.items;
+    }
+  }
+
+ private:
+  using ALoader = WinogradLoader<kFamily, kShape, true>;
+  using BLoader = WinogradLoader<kFamily, kShape, false>;
+  using Sums = WinogradSums<kFamily, kShape>;
+
+  static constexpr int kSide = kShape.Side(kFamily);
+  static constexpr Element kElement = kShape.element;
+
+  static KILN_DEVICE void RunItem(const Job& job, const Tiling& tiling,
+                                  const kernels::Epilogue& epilogue,
+                                  int32_t item, const Lds& lds) {
+    const int32_t row = Reread(tiling).column_items.Divide(item);
+    const Corner corner = {WorkgroupY(), row * kSide, item * kSide};
+    Sums sums;
+    KILN_ROLLED for (int32_t i = 0; i < job.segments.count; ++i) {
+      AddSegment(job, tiling, corner, i, lds, sums);
+    }
+    KILN_ROLLED for (int first = 0; first < kSide; first += Sums::kBlockTiles) {
+      sums.WriteBlock(lds, first);
+      Barrier();
+      KILN_ROLLED for (unsigned i = Afresh(Thread());
+                       i < Sums::kBlockTiles * kSide; i += kThreads) {
+        StoreTile(Reread(job), Reread(tiling), Reread(epilogue), corner, first,
+                  i, lds);
+      }
+      Barrier();
+    }
+  }
+
+  // One step's loads are in flight while the step before is multiplied.
+  static KILN_DEVICE void AddSegment(const Job& job, const Tiling& tiling,
+                                     const Corner& corner, int32_t number,
+                                     const Lds& lds, Sums& sums) {
+    constexpr int kStep = kShape.StepChannels(kFamily);
+    const int32_t count = tiling.piece_count;
+    KILN_ROLLED for (int32_t first = 0; first < count;) {
+      const Job& again = Reread(job);
+      const Tiling& tiles = Reread(tiling);
+      const Segment segment(again.segments, again.depth, number);
+      const ALoader a(again, tiles, corner, segment, first);
+      const BLoader b(again, tiles, corner, segment, first);
+      const int32_t channels =
+          segment.sizes.back() - tiles.pieces[first].digits.back();
+      const int32_t stretch = std::max(channels / kStep, 1);
+      KILN_ROLLED for (int32_t step = 0; step < stretch;
+                       ++step, first += kStep) {
+        typename ALoader::Staged next_a;
+        typename BLoader::Staged next_b;
+        a.Fetch(step, next_a);
+        b.Fetch(step, next_b);
+        if (first > 0) sums.Multiply(lds);
+        Barrier();
+        a.Stash(lds, next_a);
+        b.Stash(lds, next_b);
+        Barrier();
+      }
+    }
+    sums.Multiply(lds);
+    Barrier();
+  }
+
+  // Transforms and stores the nth tile and filter of the block in LDS.
+  static KILN_DEVICE void StoreTile(const Job& job, const Tiling& tiling,
+                                    const kernels::Epilogue& epilogue,
+                                    const Corner& corner, int first_tile,
+                                    unsigned n, const Lds& lds) {
+    constexpr size_t kOutputs = kShape.outputs;
+    constexpr size_t kCount = kOutputs * kOutputs;
+    const bool rows_fastest = job.c.rows_fastest != 0;
+    const int row = rows_fastest ? n % Sums::kBlockTiles : n / kSide;
+    const int filter = rows_fastest ? n / Sums::kBlockTiles : n % kSide;
+    Square<float, kPatchSide> points;
+    KILN_UNROLL for (int i = 0; i < kPoints; ++i) {
+      points[i / kPatchSide][i % kPatchSide] =
+          lds.Read<float>(Sums::BlockAddress(i, row, filter));
+    }
+    auto sums = std::bit_cast<std::array<float, kCount>>(OnBothAxes<kOutputs>(
+        points, [](const auto& line) { return FromPoints<kOutputs>(line); }));
+
+    const Bunch tile =
+        Bunch::Tile(job, tiling, kOutputs, corner.row + first_tile + row);
+    const int32_t column = corner.column + filter;
+    const auto step = [&](int axis) {
+      return static_cast<uint32_t>(tiling.axes[axis].row_spacing.value()) *
+             job.c.row_steps[kFirstTiledRowDigit + axis];
+    };
+    const auto offsets =
+        std::bit_cast<std::array<uint32_t, kCount>>(OffsetsOf<kOutputs>(
+            tile.first.exists && column < job.columns.size,
+            Dot(tile.first.digits, job.c.row_steps) +
+                static_cast<uint32_t>(column) * job.c.column_step,
+            {step(0), step(1)},
+            [&](int axis, int i) { return i < tile.counts[axis]; }));
+    if (!epilogue.IsIdentity()) {
+      FinishColumn<kFamily, kElement>(epilogue, job, corner.group, column,
+                                      offsets, sums);
+    }
+    const Buffer<kFamily> output =
+        Window<kFamily>::Of(job.c.placement, corner.group).buffer();
+    KILN_UNROLL for (size_t i = 0; i < kCount; ++i) {
+      output.Store(offsets[i], Round<kElement>(sums[i]));
+    }
+  }
+};
+
+}  // namespace kiln::gpu
+
+#endif  // KILN_KERNELS_GPU_WINOGRAD_KERNEL_H_

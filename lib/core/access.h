@@ -1,0 +1,65 @@
+#ifndef KILN_LIB_CORE_ACCESS_H_
+#define KILN_LIB_CORE_ACCESS_H_
+
+#include <cstddef>
+#include <optional>
+
+#include "kernels/gpu/architecture.h"
+#include "kiln/buffers.h"
+#include "kiln/convolution.h"
+#include "kiln/cpu_context.h"
+#include "kiln/fusion.h"
+#include "kiln/internal/choice.h"
+#include "kiln/internal/shape.h"
+#include "kiln/plan.h"
+#include "kiln/problem.h"
+#include "kiln/target.h"
+#include "tables/key.h"
+
+namespace kiln::internal {
+
+// The library's own view into the public value types.
+class Access {
+ public:
+  static const Shape& ShapeOf(const Problem& problem) { return problem.shape_; }
+  static const tables::Key& KeyOf(const Problem& problem) {
+    return problem.key_;
+  }
+  static bool IsTransposed(const Problem& problem) {
+    return problem.transposed_;
+  }
+  static const Choice& ChoiceOf(const Plan& plan) { return plan.choice_; }
+  static Plan MakePlan(const Problem& problem, const Target& target,
+                       const Choice& choice) {
+    return {problem, target, choice};
+  }
+
+  static Direction DirectionOf(const Buffers& buffers) {
+    return buffers.direction_;
+  }
+  static const void* FirstOf(const Buffers& buffers) { return buffers.first_; }
+  static const void* SecondOf(const Buffers& buffers) {
+    return buffers.second_;
+  }
+  static std::optional<size_t> PreparedSizeOf(const Buffers& buffers) {
+    return buffers.prepared_size_;
+  }
+  static void* OutputOf(const Buffers& buffers) { return buffers.output_; }
+  static const Fusion& FusionOf(const Buffers& buffers) {
+    return buffers.fusion_;
+  }
+
+  static Workers& WorkersOf(CpuContext& context) { return *context.workers_; }
+
+  // Requires a CPU target.
+  static InstructionSet InstructionSetOf(const Target& target) {
+    return InstructionSet{target.index_};
+  }
+
+  // Requires a GPU target.
+  static const gpu::Architecture& GpuOf(const Target& target);
+};
+
+}  // namespace kiln::internal
+
+#endif  // KILN_LIB_CORE_ACCESS_H_

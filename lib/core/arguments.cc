@@ -1,0 +1,167 @@
+#include "lib/core/arguments.h"
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "kiln/buffers.h"
+#include "kiln/convolution.h"
+#include "kiln/plan.h"
+#include "kiln/problem.h"
+#include "lib/core/access.h"
+#include "lib/core/enums.h"
+
+namespace kiln::internal {
+namespace {
+
+struct Region {
+  std::string_view name;
+  uintptr_t begin;
+  size_t bytes;
+  size_t alignment;
+  bool has_gaps;
+};
+
+Region RegionOf(std::string_view name, const Tensor& tensor, const void* data) {
+  size_t elements = 1;
+  for (const int64_t length : tensor.lengths()) elements *= length;
+  return {name, reinterpret_cast<uintptr_t>(data), tensor.bytes(),
+          static_cast<size_t>(SizeOf(tensor.type())), elements < tensor.size()};
+}
+
+// Views with gaps may interleave, as two channel slices of one buffer do.
+bool SurelyOverlap(const Region& a, const Region& b) {
+  return !a.has_gaps && !b.has_gaps && a.bytes > 0 && b.bytes > 0 &&
+         (a.begin - b.begin < b.bytes || b.begin - a.begin < a.bytes);
+}
+
+template <typename... Parts>
+absl::Status Invalid(const Parts&... parts) {
+  return absl::InvalidArgumentError(absl::StrCat(parts...));
+}
+
+absl::Status CheckFusion(const Fusion& fusion, const Problem& problem,
+                         const Region& output) {
+  if (fusion.activation > Activation::kClamp) {
+    return Invalid("activation is ", static_cast<int>(fusion.activation),
+                   ", which is not an Activation");
+  }
+  if (EpilogueOf(fusion).IsIdentity()) return absl::OkStatus();
+  if (problem.y().type() == DataType::kInt32) {
+    return absl::UnimplementedError(
+        "int8 takes no scale, residual, bias or activation");
+  }
+  if (fusion.bias != nullptr && problem.direction() != Direction::kForward) {
+    return Invalid("a bias is forward only, but the plan is for ",
+                   Name(problem.direction()));
+  }
+  const Region residual = {"the residual",
+                           reinterpret_cast<uintptr_t>(fusion.residual),
+                           output.bytes, output.alignment, output.has_gaps};
+  const Region bias = {"the bias", reinterpret_cast<uintptr_t>(fusion.bias),
+                       problem.y().lengths()[1] * output.alignment,
+                       output.alignment, false};
+  for (const Region* region : {&residual, &bias}) {
+    if (region->begin == 0 ||
+        (region == &residual && region->begin == output.begin)) {
+      continue;
+    }
+    if (region->begin % region->alignment != 0) {
+      return Invalid(region->name, " is not aligned to its ", region->alignment,
+                     "-byte elements");
+    }
+    if (SurelyOverlap(*region, output)) {
+      return Invalid(output.name, " overlaps ", region->name);
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+kernels::Epilogue EpilogueOf(const Fusion& fusion) {
+  static_assert(static_cast<int>(Activation::kClamp) ==
+                static_cast<int>(kernels::Activation::kClamp));
+  return {
+      .residual = fusion.residual,
+      .bias = fusion.bias,
+      .scale = fusion.scale,
+      .residual_scale = fusion.residual != nullptr ? fusion.residual_scale : 0,
+      .activation = static_cast<kernels::Activation>(fusion.activation),
+      .a = fusion.a,
+      .b = fusion.b,
+      .g = fusion.g};
+}
+
+absl::StatusOr<Arguments> CheckArguments(const Plan& plan,
+                                         const Buffers& buffers,
+                                         const Workspace& workspace) {
+  const Problem& problem = plan.problem();
+  const Direction direction = problem.direction();
+  if (Access::DirectionOf(buffers) != direction) {
+    return Invalid("the buffers are for ", Name(Access::DirectionOf(buffers)),
+                   ", but the plan is for ", Name(direction));
+  }
+  if (workspace.size < plan.workspace_size()) {
+    return Invalid("the workspace has ", workspace.size,
+                   " bytes, but the plan needs ", plan.workspace_size());
+  }
+
+  Arguments arguments = {Access::FirstOf(buffers), Access::SecondOf(buffers),
+                         Access::OutputOf(buffers),
+                         static_cast<std::byte*>(workspace.data)};
+  const bool for_data = direction == Direction::kBackwardData;
+  const bool for_weights = direction == Direction::kBackwardWeights;
+  constexpr size_t kFirstWritten = 2;
+  std::array<Region, 4> regions = {
+      for_data ? RegionOf("dy", problem.y(), arguments.a)
+               : RegionOf("x", problem.x(), arguments.a),
+      for_weights ? RegionOf("dy", problem.y(), arguments.b)
+                  : RegionOf("w", problem.w(), arguments.b),
+      for_data      ? RegionOf("dx", problem.x(), arguments.c)
+      : for_weights ? RegionOf("dw", problem.w(), arguments.c)
+                    : RegionOf("y", problem.y(), arguments.c),
+      Region{"the workspace", reinterpret_cast<uintptr_t>(workspace.data),
+             plan.workspace_size(), 1, false}};
+  if (const std::optional<size_t> size = Access::PreparedSizeOf(buffers)) {
+    if (plan.target().is_gpu()) {
+      return absl::UnimplementedError("a GPU takes only raw weights");
+    }
+    regions[1] = {"the prepared weights' buffer", regions[1].begin, *size, 4,
+                  false};
+    arguments.b_is_prepared = true;
+  }
+  for (size_t i = 0; i < regions.size(); ++i) {
+    const Region& region = regions[i];
+    if (region.bytes > 0 && region.begin == 0) {
+      return Invalid(region.name, " is null");
+    }
+    if ((region.begin & (region.alignment - 1)) != 0) {
+      return Invalid(region.name, " is not aligned to its ", region.alignment,
+                     "-byte elements");
+    }
+    for (size_t j = 0; i >= kFirstWritten && j < i; ++j) {
+      if (SurelyOverlap(region, regions[j])) {
+        return Invalid(region.name, " overlaps ", regions[j].name);
+      }
+    }
+  }
+
+  const Fusion& fusion = Access::FusionOf(buffers);
+  absl::Status fuses = CheckFusion(fusion, problem, regions[kFirstWritten]);
+  if (!fuses.ok()) return fuses;
+  arguments.epilogue = EpilogueOf(fusion);
+
+  if (for_weights && Access::IsTransposed(problem)) {
+    std::swap(arguments.a, arguments.b);
+  }
+  return arguments;
+}
+
+}  // namespace kiln::internal

@@ -1,0 +1,42 @@
+// The checks that every back end makes on a run's buffers.
+
+#ifndef KILN_LIB_CORE_ARGUMENTS_H_
+#define KILN_LIB_CORE_ARGUMENTS_H_
+
+#include <cstddef>
+#include <cstdint>
+
+#include "absl/status/statusor.h"
+#include "kernels/epilogue.h"
+#include "kiln/buffers.h"
+#include "kiln/fusion.h"
+#include "kiln/plan.h"
+
+namespace kiln::internal {
+
+// The pointers of a run, in the terms of its Shape:
+//
+//                      a    b    c
+//   forward            x    w    y
+//   backward data      dy   w    dx
+//   backward weights   x    dy   dw
+struct Arguments {
+  const void* a;
+  const void* b;
+  void* c;
+  std::byte* workspace;
+  kernels::Epilogue epilogue = {};
+  bool b_is_prepared = false;
+};
+
+// Requires a valid activation.
+kernels::Epilogue EpilogueOf(const Fusion& fusion);
+
+// Touches no buffer, so the pointers may be a device's.
+absl::StatusOr<Arguments> CheckArguments(const Plan& plan,
+                                         const Buffers& buffers,
+                                         const Workspace& workspace);
+
+}  // namespace kiln::internal
+
+#endif  // KILN_LIB_CORE_ARGUMENTS_H_

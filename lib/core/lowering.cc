@@ -1,0 +1,218 @@
+#include "lib/core/lowering.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <numeric>
+#include <utility>
+
+#include "absl/functional/function_ref.h"
+#include "kernels/correlation.h"
+#include "kiln/convolution.h"
+#include "kiln/internal/shape.h"
+
+namespace kiln::internal {
+namespace {
+
+using kernels::Correlation;
+using kernels::Digits;
+using kernels::DivideRoundingUp;
+
+// Axis 0 of a correlation has only rows, axis 1 only depth, and the spatial
+// axes follow.
+constexpr size_t kFirstSpatial = 2;
+
+Digits Join(int64_t first, int64_t second, const Spatial& spatial) {
+  return {first, second, spatial[0], spatial[1], spatial[2]};
+}
+
+Digits SwapFirstTwo(Digits digits) {
+  std::swap(digits[0], digits[1]);
+  return digits;
+}
+
+Digits Origin(const Shape& shape) {
+  return {0, 0, -shape.pad[0], -shape.pad[1], -shape.pad[2]};
+}
+
+// With one output, any stride gives the same result. This one leaves each input
+// a single tap, where a stride of 1 would try every tap on it.
+int64_t PhaseStride(const Shape& shape, size_t axis) {
+  return shape.output[axis] > 1
+             ? shape.stride[axis]
+             : shape.dilation[axis] * (shape.filter[axis] - 1) + 1;
+}
+
+// The least r with r * divisor = value (mod modulus), by Euclid's algorithm.
+// `divisor` and `modulus` must have no common factor.
+int64_t DivideModulo(int64_t value, int64_t divisor, int64_t modulus) {
+  if (divisor == 1) return value % modulus;
+  // Each remainder is its factor times `divisor`, modulo `modulus`.
+  int64_t factor = 0;
+  int64_t next_factor = 1;
+  for (int64_t rest = modulus, next = divisor % modulus; next != 0;) {
+    factor = std::exchange(next_factor, factor - rest / next * next_factor);
+    rest = std::exchange(next, rest % next);
+  }
+  return static_cast<int64_t>(__int128_t{value} *
+                              (factor + __int128_t{modulus}) % modulus);
+}
+
+// Input h = phase + stride * i meets tap r where h + pad - r * dilation is a
+// multiple of the stride. With g = gcd(stride, dilation), those taps are
+// stride / g apart, and each reads dilation / g outputs before the last.
+void SetPhase(const Shape& shape, size_t axis, int64_t phase, Piece& piece) {
+  const int64_t stride = PhaseStride(shape, axis);
+  const int64_t dilation = shape.dilation[axis];
+  const int64_t taps = shape.filter[axis];
+  const int64_t common = std::gcd(stride, dilation);
+  const int64_t tap_step = stride / common;
+  const int64_t position = phase + shape.pad[axis];
+  const int64_t first_tap =
+      position % common == 0
+          ? DivideModulo(position / common, dilation / common, tap_step)
+          : taps;
+
+  const size_t i = kFirstSpatial + axis;
+  Correlation& c = piece.correlation;
+  c.rows[i] = DivideRoundingUp(shape.input[axis] - phase, stride);
+  c.c_strides[i] = c.rows[i] > 1 ? stride * shape.x_strides[i] : 0;
+  piece.c_offset += phase * shape.x_strides[i];
+  c.depth[i] =
+      first_tap < taps ? DivideRoundingUp(taps - first_tap, tap_step) : 0;
+  if (c.depth[i] == 0) return;
+  c.origin[i] = (position - first_tap * dilation) / stride;
+  c.depth_step[i] = -dilation / common;
+  c.b_strides[i] = c.depth[i] > 1 ? tap_step * shape.w_strides[i] : 0;
+  piece.b_offset += first_tap * shape.w_strides[i];
+}
+
+// The offsets are those of a phase of group 0.
+Piece LowerPhase(const Shape& shape, int64_t phase) {
+  const Strides& x = shape.x_strides;
+  const Strides& w = shape.w_strides;
+  const Strides& y = shape.y_strides;
+
+  if (shape.direction == Direction::kForward) {
+    return {{.rows = Join(shape.batch, 1, shape.output),
+             .depth = Join(1, shape.in_channels, shape.filter),
+             .columns = shape.out_channels,
+             .origin = Origin(shape),
+             .row_step = Join(1, 0, shape.stride),
+             .depth_step = Join(0, 1, shape.dilation),
+             .extent = Join(shape.batch, shape.in_channels, shape.input),
+             .a_strides = x,
+             .b_strides = w,
+             .b_column_stride = w[0],
+             .c_strides = y,
+             .c_column_stride = y[1]}};
+  }
+  if (shape.direction == Direction::kBackwardWeights) {
+    return {{.rows = Join(shape.in_channels, 1, shape.filter),
+             .depth = Join(1, shape.batch, shape.output),
+             .columns = shape.out_channels,
+             .origin = Origin(shape),
+             .row_step = Join(1, 0, shape.dilation),
+             .depth_step = Join(0, 1, shape.stride),
+             .extent = Join(shape.in_channels, shape.batch, shape.input),
+             .a_strides = SwapFirstTwo(x),
+             .b_strides = SwapFirstTwo(y),
+             .b_column_stride = y[1],
+             .c_strides = SwapFirstTwo(w),
+             .c_column_stride = w[0]}};
+  }
+  Piece piece = {{.rows = {shape.batch, 1},
+                  .depth = {1, shape.out_channels},
+                  .columns = shape.in_channels,
+                  .row_step = {1, 0, 1, 1, 1},
+                  .depth_step = {0, 1},
+                  .extent = Join(shape.batch, shape.out_channels, shape.output),
+                  .a_strides = y,
+                  .b_strides = {0, w[0]},
+                  .b_column_stride = w[1],
+                  .c_strides = {x[0], 0},
+                  .c_column_stride = x[1]}};
+  for (size_t axis = kSpatialAxes; axis-- > 0;) {
+    const int64_t phases = AxisPhases(shape, axis);
+    SetPhase(shape, axis, phase % phases, piece);
+    phase /= phases;
+  }
+  return piece;
+}
+
+// How far A moves from one group to the next.
+int64_t AGroupStride(const Shape& shape) {
+  return shape.direction == Direction::kBackwardData
+             ? shape.out_channels * shape.y_strides[1]
+             : shape.in_channels * shape.x_strides[1];
+}
+
+}  // namespace
+
+int64_t AxisPhases(const Shape& shape, size_t axis) {
+  if (shape.direction != Direction::kBackwardData) return 1;
+  return std::min(PhaseStride(shape, axis), shape.input[axis]);
+}
+
+int64_t PhaseCount(const Shape& shape) {
+  return AxisPhases(shape, 0) * AxisPhases(shape, 1) * AxisPhases(shape, 2);
+}
+
+int64_t GroupColumns(const Shape& shape) {
+  return shape.direction == Direction::kBackwardData ? shape.in_channels
+                                                     : shape.out_channels;
+}
+
+Piece Lowering::Lower(int64_t part, int64_t phase) const {
+  Piece piece = LowerPhase(shape_, phase);
+  Correlation& c = piece.correlation;
+  // A group's columns follow those of the group before, except in the weights
+  // for backward data, where it is the depth that does.
+  const int64_t a_group = AGroupStride(shape_);
+  const int64_t b_group = shape_.direction == Direction::kBackwardData
+                              ? shape_.out_channels * shape_.w_strides[0]
+                              : c.columns * c.b_column_stride;
+  const int64_t c_group = c.columns * c.c_column_stride;
+  if (across_groups_) {
+    piece.b_offset += part * std::exchange(c.b_column_stride, b_group);
+    piece.c_offset += part * std::exchange(c.c_column_stride, c_group);
+    c.a_column_stride = a_group;
+    c.columns = shape_.groups;
+  } else {
+    piece.a_offset += part * a_group;
+    piece.b_offset += part * b_group;
+    piece.c_offset += part * c_group;
+  }
+  return piece;
+}
+
+Lowering::Steps Lowering::PartSteps() const {
+  if (parts() == 1) return {};
+  const Piece first = Lower(0, 0);
+  const Piece second = Lower(1, 0);
+  return {second.a_offset - first.a_offset, second.b_offset - first.b_offset,
+          second.c_offset - first.c_offset};
+}
+
+Correlation Lowering::LargestPiece() const {
+  // Phase 0 has the most inputs, and without padding it has tap 0 too.
+  Shape unpadded = shape_;
+  unpadded.pad = {};
+  return Lowering(unpadded, across_groups_).Lower(0, 0).correlation;
+}
+
+double Lowering::RoundUpShare(
+    absl::FunctionRef<double(const Correlation&)> multiplies) const {
+  double wanted = 0;
+  double made = 0;
+  for (int64_t i = 0; i < std::min<int64_t>(PhaseCount(shape_), 64); ++i) {
+    const Correlation c = Lower(0, i).correlation;
+    if (kernels::Volume(c.depth) == 0) continue;
+    wanted += static_cast<double>(kernels::Volume(c.rows) * c.columns) *
+              static_cast<double>(kernels::Volume(c.depth));
+    made += multiplies(c);
+  }
+  return made == 0 ? 0 : 1 - wanted / made;
+}
+
+}  // namespace kiln::internal

@@ -1,0 +1,75 @@
+// Turns each direction of a convolution into Correlations.
+//
+//                      rows               depth              columns
+//   forward            batch, outputs     channels, taps     filters
+//   backward data      batch, inputs      filters, taps      channels
+//   backward weights   channels, taps     batch, outputs     filters
+//
+// Strided backward data is cut into phases: the inputs that are a whole number
+// of strides apart. Each phase meets its own subset of the taps and is a dense
+// correlation, so no zeros are inserted and no output has two writers.
+
+#ifndef KILN_LIB_CORE_LOWERING_H_
+#define KILN_LIB_CORE_LOWERING_H_
+
+#include <cstddef>
+#include <cstdint>
+
+#include "absl/functional/function_ref.h"
+#include "kernels/correlation.h"
+#include "kiln/internal/shape.h"
+
+namespace kiln::internal {
+
+int64_t AxisPhases(const Shape& shape, size_t axis);
+int64_t PhaseCount(const Shape& shape);
+
+// The columns in the table above, for one group.
+int64_t GroupColumns(const Shape& shape);
+
+// One part's and one phase's share of a convolution.
+struct Piece {
+  kernels::Correlation correlation;
+  // In elements, from the pointers of Arguments.
+  int64_t a_offset = 0;
+  int64_t b_offset = 0;
+  int64_t c_offset = 0;
+};
+
+class Lowering {
+ public:
+  // Normally each part is a group. With `across_groups` the groups are the
+  // columns instead, and each part is one of a group's columns.
+  Lowering(const Shape& shape, bool across_groups)
+      : shape_(shape), across_groups_(across_groups) {}
+
+  int64_t parts() const {
+    return across_groups_ ? GroupColumns(shape_) : shape_.groups;
+  }
+
+  Piece Lower(int64_t part, int64_t phase) const;
+
+  // How far each offset moves from one part to the next.
+  struct Steps {
+    int64_t a;
+    int64_t b;
+    int64_t c;
+  };
+  Steps PartSteps() const;
+
+  // Has as many rows and as much depth, on each axis, as any piece.
+  kernels::Correlation LargestPiece() const;
+
+  // The share of a solver's multiplies that its tiles add to the pieces' own,
+  // given how many it makes for a piece. Past 64 phases, it goes by those.
+  double RoundUpShare(
+      absl::FunctionRef<double(const kernels::Correlation&)> multiplies) const;
+
+ private:
+  const Shape& shape_;
+  const bool across_groups_;
+};
+
+}  // namespace kiln::internal
+
+#endif  // KILN_LIB_CORE_LOWERING_H_

@@ -1,0 +1,83 @@
+// What a task costs, and so how to cut C into tasks.
+
+#ifndef KILN_LIB_CPU_MODEL_TASK_SHAPE_H_
+#define KILN_LIB_CPU_MODEL_TASK_SHAPE_H_
+
+#include <cstdint>
+
+#include "kernels/correlation.h"
+#include "kernels/cpu/box.h"
+#include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/task.h"
+
+namespace kiln::cpu {
+
+// A problem has fewer than 2^63 multiply-adds, so these cannot overflow.
+using Cycles = __int128_t;
+
+struct BlockSizes {
+  int32_t rows;
+  int32_t columns;
+  int32_t depth;
+};
+
+struct TaskShape {
+  Digits rows;
+  int64_t columns;
+};
+
+// The first tile whose last panel is whole, or failing that has more than one
+// vector.
+const Tile& FittingTile(const KernelSet& kernels, int64_t columns);
+
+// Each kernel says what a task costs, in terms of fitted_costs.h.
+class TaskModel {
+ public:
+  // For all of C on one thread.
+  Cycles SerialCycles() const;
+
+  // The shape that finishes soonest when `threads` share `copies` correlations
+  // like this one, each summing one of `slices` parts. It affects no bits.
+  TaskShape Choose(int64_t copies, int64_t slices, int threads) const;
+
+ protected:
+  // `max_columns` is at most kMaxTaskColumns, and at least the tile's.
+  TaskModel(const KernelSet& kernels, const Digits& rows, int64_t depth,
+            int64_t columns, const Blocking& blocking, int64_t max_columns)
+      : rows_(rows),
+        depth_(depth),
+        columns_(columns),
+        blocking_(blocking),
+        lanes_(kernels.lanes),
+        max_columns_(max_columns) {}
+  ~TaskModel() = default;
+
+  // In sixteenths of a cycle: moving a line between a tensor and panels, and
+  // all the blocks of one Product.
+  int64_t LineCost(int64_t columns, int64_t stride,
+                   const Digits& line_strides) const;
+  Cycles ProductCost(int64_t rows, int64_t columns, int64_t depth,
+                     int64_t depth_blocks) const;
+
+  const Blocking& blocking() const { return blocking_; }
+  int64_t lanes() const { return lanes_; }
+
+ private:
+  virtual Cycles TaskCycles(int64_t rows, int64_t columns,
+                            int64_t depth) const = 0;
+  virtual int64_t MaxRows(int64_t columns) const = 0;
+  virtual Digits FitRows(int64_t limit) const { return FitSizes(rows_, limit); }
+
+  int64_t FitColumns(int64_t limit) const;
+
+  const Digits& rows_;
+  const int64_t depth_;
+  const int64_t columns_;
+  const Blocking blocking_;
+  const int64_t lanes_;
+  const int64_t max_columns_;
+};
+
+}  // namespace kiln::cpu
+
+#endif  // KILN_LIB_CPU_MODEL_TASK_SHAPE_H_

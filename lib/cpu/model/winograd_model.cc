@@ -1,0 +1,119 @@
+#include "lib/cpu/model/winograd_model.h"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "kernels/correlation.h"
+#include "kernels/cpu/box.h"
+#include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/task.h"
+#include "kernels/cpu/winograd/form.h"
+#include "lib/cpu/model/fitted_costs.h"
+#include "lib/cpu/model/task_shape.h"
+
+namespace kiln::cpu {
+
+WinogradModel::WinogradModel(const KernelSet& kernels,
+                             const Correlation& correlation,
+                             const WinogradForm& form, Element element,
+                             const Blocking& blocking, int64_t max_columns)
+    : TaskModel(kernels, form.rows, Volume(form.depth), correlation.columns,
+                blocking, max_columns),
+      correlation_(correlation),
+      form_(form),
+      element_(element) {}
+
+Cycles WinogradModel::TaskCycles(int64_t rows, int64_t columns,
+                                 int64_t depth) const {
+  const auto& [high, wide] = form_.axes;
+  const int64_t points = form_.points();
+  const int64_t outputs = high.tiles.length * wide.tiles.length;
+  const int64_t taps = high.pieces.length * wide.pieces.length;
+  const int64_t all_channels = std::max<int64_t>(
+      (form_.sums_channels() ? form_.depth : form_.rows)[form_.channel_axis],
+      1);
+  // A block counts fewer channels than a granule as a whole one.
+  const int64_t thinning = DivideRoundingUp(kChannelGranule, all_channels);
+  const int64_t row_blocks = DivideRoundingUp(
+      rows * (form_.sums_channels() ? 1 : thinning), blocking().rows);
+  const int64_t depth_blocks = DivideRoundingUp(
+      depth * (form_.sums_channels() ? thinning : 1), blocking().depth);
+  const int64_t words = RoundUp(columns, lanes());
+  const int64_t panels = DivideRoundingUp(columns, blocking().tile->columns);
+  const Correlation& c = correlation_;
+  const auto copying = [&](int64_t count, int64_t stride,
+                           const Digits& strides) {
+    const bool in_place =
+        element_ == Element::kFp32 && stride == 1 && count % lanes() == 0;
+    return in_place ? count * costs::kWordInPlace
+                    : LineCost(count, stride, strides);
+  };
+
+  const int64_t channels = std::min(
+      all_channels, form_.sums_channels() ? blocking().depth
+                                          : std::min(rows, blocking().rows));
+  // Thin blocks hold only a few pieces, and each copies the whole of its
+  // strided window.
+  const int64_t own_inputs =
+      form_.sums_channels()
+          ? outputs *
+                (thinning > 1 ? std::min<int64_t>(c.row_step.back(), 8) : 1)
+          : taps;
+  // A transform follows a pointer for each point, and has some work besides.
+  const int64_t overhead = points + 8;
+  const int64_t patches = form_.sums_channels()
+                              ? rows * DivideRoundingUp(depth, channels)
+                              : DivideRoundingUp(rows, channels) * depth;
+  const int64_t patch =
+      overhead * costs::kPerPatch +
+      RoundUp(channels, lanes()) * points * costs::kInputPoint +
+      copying(channels, c.a_strides[form_.channel_axis], c.a_strides) *
+          own_inputs;
+  const int64_t piece = panels * overhead * costs::kPerPiece +
+                        words * points * costs::kTapPoint +
+                        copying(columns, c.b_column_stride, c.b_strides) * taps;
+  const int64_t tile =
+      panels * overhead * costs::kPerOutputTile +
+      words * points * costs::kOutputPoint +
+      LineCost(columns, c.c_column_stride, c.c_strides) * outputs;
+  return (Cycles{points} * row_blocks *
+              ProductCost(DivideRoundingUp(rows, row_blocks), columns, depth,
+                          depth_blocks) +
+          Cycles{patches} * patch +
+          Cycles{depth_blocks > 1 ? row_blocks : 1} * depth * piece +
+          Cycles{rows} * tile +
+          Cycles{row_blocks} * depth_blocks * costs::kPerWinogradBlock +
+          costs::kPerTask) >>
+         4;
+}
+
+// With one block of depth, a task transforms B once for all its rows.
+int64_t WinogradModel::MaxRows(int64_t /*columns*/) const {
+  return Volume(form_.depth) <= blocking().depth ? 64 * blocking().rows
+                                                 : blocking().rows;
+}
+
+Digits WinogradModel::FitRows(int64_t limit) const {
+  return form_.FitRows(form_.rows, form_.sums_channels()
+                                       ? limit
+                                       : std::max(limit, kChannelGranule));
+}
+
+// Each block of rows transforms B again, and each block of columns A, so blocks
+// are as large as stays in cache.
+BlockSizes ChooseWinogradBlocks(const WinogradForm& form, int64_t columns) {
+  // With few tiles, B's transform is most of the work, and is used while it is
+  // still in L2.
+  if (form.sums_channels() &&
+      Volume(form.rows) <=
+          200 / (form.axes[0].tiles.length * form.axes[1].tiles.length)) {
+    return {96, 384, 64};
+  }
+  if (form.points() <= kMaxAxisPoints) return {384, 384, 128};
+  if (!form.sums_channels()) return {192, 192, 64};
+  if (columns <= 64) return {192, 96, 64};
+  return Volume(form.rows) <= 56 ? BlockSizes{56, 192, 256}
+                                 : BlockSizes{96, 192, 128};
+}
+
+}  // namespace kiln::cpu

@@ -1,0 +1,263 @@
+#include "lib/cpu/solvers/blocked_solver.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+
+#include "absl/functional/function_ref.h"
+#include "kernels/correlation.h"
+#include "kernels/cpu/box.h"
+#include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/output.h"
+#include "kernels/cpu/scratch.h"
+#include "kernels/cpu/slices.h"
+#include "kernels/cpu/task.h"
+#include "kiln/internal/choice.h"
+#include "kiln/internal/shape.h"
+#include "lib/core/arguments.h"
+#include "lib/core/enums.h"
+#include "lib/core/lowering.h"
+#include "lib/cpu/cpu_solver.h"
+#include "lib/cpu/model/fitted_costs.h"
+#include "lib/cpu/model/task_shape.h"
+#include "lib/cpu/workers.h"
+#include "lib/dispatch/solver.h"
+
+namespace kiln::internal {
+namespace {
+
+using cpu::Cycles;
+using kernels::DivideRoundingUp;
+
+// The workspace may have any alignment; the slices start at a cache line.
+constexpr int64_t kWorkspaceAlignment = 64;
+
+int64_t Saturate(Cycles value) {
+  return static_cast<int64_t>(
+      std::min<Cycles>(value, std::numeric_limits<int64_t>::max() / 2));
+}
+
+int64_t TakeDigit(int64_t& number, int64_t count) {
+  const int64_t digit = number % count;
+  number /= count;
+  return digit;
+}
+
+const std::byte* Advanced(const void* data, cpu::Element element,
+                          int64_t count) {
+  return static_cast<const std::byte*>(data) + count * cpu::SizeOf(element);
+}
+
+}  // namespace
+
+const cpu::Tile* FindTile(const cpu::KernelSet& kernels, const Config& config) {
+  for (const cpu::Tile& tile : kernels.tiles) {
+    if (tile.rows == config[kTileRows] &&
+        tile.columns == config[kTileColumns]) {
+      return &tile;
+    }
+  }
+  return nullptr;
+}
+
+void ForEachSplit(Config config, int64_t depth, int64_t efficient_tasks,
+                  absl::FunctionRef<void(const Config&)> visit) {
+  const int64_t most = std::min(depth / (int64_t{2} * config[kBlockDepth]),
+                                kManyCores / efficient_tasks);
+  for (const int32_t split : {1, 2, 8, 32}) {
+    config[kSplit] = split;
+    if (split == 1 || split <= most) visit(config);
+  }
+}
+
+void ForEachBlocking(Config config, const Ladder& rows, const Ladder& columns,
+                     const Ladder& depth,
+                     absl::FunctionRef<void(const Config&)> visit) {
+  const auto climb = [&](BlockedField field, const Ladder& ladder, auto then) {
+    for (const int32_t size : ladder.sizes) {
+      config[field] = size;
+      then();
+      if (size >= ladder.whole) break;
+    }
+  };
+  climb(kBlockRows, rows, [&] {
+    climb(kBlockColumns, columns,
+          [&] { climb(kBlockDepth, depth, [&] { visit(config); }); });
+  });
+}
+
+// One run of a plan.
+class BlockedSolver::Execution {
+ public:
+  Execution(const BlockedSolver& solver, const Setting& setting,
+            const Arguments& arguments, int threads)
+      : solver_(solver),
+        setting_(setting),
+        lowering_(setting.shape, solver.IsAcrossGroups(setting.config)),
+        arguments_(arguments),
+        phases_(PhaseCount(setting.shape)),
+        split_(setting.config[kSplit]),
+        largest_(lowering_.LargestPiece()),
+        cut_(solver.CutIntoTasks(setting, largest_, lowering_.parts() * phases_,
+                                 threads)),
+        row_parts_({.size = cut_.rows}, cut_.task.rows),
+        column_parts_(DivideRoundingUp(largest_.columns, cut_.task.columns)),
+        piece_words_(
+            arguments.b_is_prepared
+                ? static_cast<int64_t>(solver.MostOfAPiece(setting).words)
+                : 0) {}
+
+  void Run(Workers& workers) const {
+    workers.ForEach(
+        lowering_.parts() * split_ * column_parts_ * row_parts_.count() *
+            phases_,
+        [this](int64_t number, auto& scratch) { Multiply(number, scratch); });
+    if (split_ == 1) return;
+    const int64_t chunks = SlicesOf(0).chunks();
+    workers.ForEach(
+        lowering_.parts() * chunks, [&](int64_t number, auto& scratch) {
+          const Piece piece = lowering_.Lower(number / chunks, 0);
+          SlicesOf(number / chunks)
+              .Reduce(setting_.kernels, number % chunks,
+                      OutputOf(number / chunks, piece), scratch.igemm);
+        });
+  }
+
+ private:
+  // Phases count fastest: they write the same cache lines, and differ in work.
+  // Then come the tasks that share a row of a channels-last tensor.
+  void Multiply(int64_t number, cpu::Scratch& scratch) const {
+    const int64_t phase = TakeDigit(number, phases_);
+    const int64_t column = TakeDigit(number, column_parts_) * cut_.task.columns;
+    const cpu::Box rows = row_parts_[TakeDigit(number, row_parts_.count())];
+    const int64_t slice = TakeDigit(number, split_);
+    const int64_t part = number;
+
+    Piece piece = lowering_.Lower(part, phase);
+    const cpu::Element input = CpuElementOf(setting_.shape.type);
+    cpu::Operands operands = {input,
+                              Advanced(arguments_.a, input, piece.a_offset),
+                              nullptr, OutputOf(part, piece)};
+    if (arguments_.b_is_prepared) {
+      operands.prepared =
+          static_cast<cpu::Word*>(const_cast<void*>(arguments_.b)) +
+          (part * phases_ + phase) * piece_words_;
+    } else {
+      operands.b = Advanced(arguments_.b, input, piece.b_offset);
+    }
+    if (split_ > 1) SlicesOf(part).Redirect(slice, piece.correlation, operands);
+    solver_.RunTask(
+        setting_, piece.correlation, operands, cut_.rows,
+        {rows, column, std::min(cut_.task.columns, largest_.columns - column),
+         slice, split_},
+        scratch);
+  }
+
+  cpu::Output OutputOf(int64_t part, const Piece& piece) const {
+    // Across groups, a part is one column of each group.
+    const bool across = largest_.a_column_stride != 0;
+    const cpu::Output whole = {CpuElementOf(OutputType(setting_.shape.type)),
+                               static_cast<std::byte*>(arguments_.c),
+                               arguments_.epilogue,
+                               across ? lowering_.parts() : 1};
+    return whole.Advanced(piece.c_offset,
+                          across ? part : part * largest_.columns);
+  }
+
+  cpu::Slices SlicesOf(int64_t part) const {
+    const uintptr_t to_boundary =
+        -reinterpret_cast<uintptr_t>(arguments_.workspace) %
+        kWorkspaceAlignment;
+    auto* words =
+        reinterpret_cast<cpu::Word*>(arguments_.workspace + to_boundary);
+    return {largest_, split_,
+            words + part * split_ * cpu::Slices::WordsOfOne(largest_)};
+  }
+
+  const BlockedSolver& solver_;
+  const Setting& setting_;
+  const Lowering lowering_;
+  const Arguments& arguments_;
+  const int64_t phases_;
+  const int64_t split_;
+  const kernels::Correlation largest_;
+  const Cut cut_;
+  const cpu::Tiling row_parts_;
+  const int64_t column_parts_;
+  const int64_t piece_words_;
+};
+
+Cycles BlockedSolver::SliceWords(const Shape& shape,
+                                 const Config& config) const {
+  if (config[kSplit] == 1) return 0;
+  const Lowering lowering(shape, IsAcrossGroups(config));
+  return Cycles{cpu::Slices::WordsOfOne(lowering.LargestPiece())} *
+         lowering.parts() * config[kSplit];
+}
+
+int64_t BlockedSolver::Workspace(const Request& request,
+                                 const Config& config) const {
+  if (config[kSplit] == 1) return 0;
+  return Saturate(SliceWords(request.shape, config) * sizeof(cpu::Word) +
+                  kWorkspaceAlignment - 1);
+}
+
+int64_t BlockedSolver::MixedCost(const Request& request, const Config& config,
+                                 Cycles serial, int64_t efficient_tasks) const {
+  constexpr int64_t kCyclesPerNanosecond = 3;
+  const int64_t cycles = Saturate(serial);
+  const int64_t busy_cores = std::min(
+      std::min(efficient_tasks, kManyCores) * config[kSplit], kManyCores);
+  return Saturate(Cycles{cycles} - cycles / kManyCores + cycles / busy_cores +
+                  (SliceWords(request.shape, config) * cpu::costs::kSliceWord >>
+                   4)) /
+         kCyclesPerNanosecond;
+}
+
+void BlockedSolver::Run(const Setting& setting, const Arguments& arguments,
+                        Workers& workers) const {
+  Execution(*this, setting, arguments, workers.count()).Run(workers);
+}
+
+BlockedSolver::DepthBlocks BlockedSolver::MostOfAPiece(
+    const Setting& setting) const {
+  const Lowering lowering(setting.shape, IsAcrossGroups(setting.config));
+  DepthBlocks most = {0, 0};
+  for (int64_t phase = 0; phase < PhaseCount(setting.shape); ++phase) {
+    const auto [count, words] =
+        DepthBlocksOf(setting, lowering.Lower(0, phase).correlation);
+    most = {std::max(most.count, count), std::max(most.words, count * words)};
+  }
+  return most;
+}
+
+Cycles BlockedSolver::PreparedWords(const Setting& setting) const {
+  return Cycles{Saturate(MostOfAPiece(setting).words)} *
+         Saturate(Cycles{Lowering(setting.shape, IsAcrossGroups(setting.config))
+                             .parts()} *
+                  PhaseCount(setting.shape));
+}
+
+void BlockedSolver::Prepare(const Setting& setting, const void* b,
+                            cpu::Word* prepared, Workers& workers) const {
+  const Lowering lowering(setting.shape, IsAcrossGroups(setting.config));
+  const int64_t phases = PhaseCount(setting.shape);
+  const DepthBlocks most = MostOfAPiece(setting);
+  const cpu::Element input = CpuElementOf(setting.shape.type);
+  workers.ForEach(lowering.parts() * phases * most.count, [&](int64_t number,
+                                                              auto& scratch) {
+    const int64_t block = TakeDigit(number, most.count);
+    const Piece piece = lowering.Lower(number / phases, number % phases);
+    if (block >= DepthBlocksOf(setting, piece.correlation).count) return;
+    PrepareBlock(setting, piece.correlation,
+                 {input,
+                  nullptr,
+                  Advanced(b, input, piece.b_offset),
+                  {},
+                  prepared + number * static_cast<int64_t>(most.words)},
+                 block, scratch);
+  });
+}
+
+}  // namespace kiln::internal

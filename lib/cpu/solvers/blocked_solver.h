@@ -1,0 +1,166 @@
+// What the CPU's solvers share: cutting a run into tasks, splitting its sums,
+// and preparing its weights.
+
+#ifndef KILN_LIB_CPU_SOLVERS_BLOCKED_SOLVER_H_
+#define KILN_LIB_CPU_SOLVERS_BLOCKED_SOLVER_H_
+
+#include <cstdint>
+#include <initializer_list>
+
+#include "absl/functional/function_ref.h"
+#include "kernels/correlation.h"
+#include "kernels/cpu/box.h"
+#include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/scratch.h"
+#include "kernels/cpu/task.h"
+#include "kiln/internal/choice.h"
+#include "kiln/internal/shape.h"
+#include "lib/core/arguments.h"
+#include "lib/core/lowering.h"
+#include "lib/cpu/cpu_solver.h"
+#include "lib/cpu/model/task_shape.h"
+#include "lib/cpu/workers.h"
+#include "lib/dispatch/solver.h"
+
+namespace kiln::internal {
+
+// The fields that each of their configurations starts with.
+enum BlockedField : uint8_t {
+  kTileRows,
+  kTileColumns,
+  kBlockRows,
+  kBlockColumns,
+  kBlockDepth,
+  kSplit,  // Parts of each sum, which go through the workspace if more than 1.
+  kFirstOwnField,
+};
+
+#define KILN_BLOCKED_FIELDS                                                  \
+  "tile_rows", "tile_columns", "block_rows", "block_columns", "block_depth", \
+      "split"
+
+// Null if the target has no such tile.
+const cpu::Tile* FindTile(const cpu::KernelSet& kernels, const Config& config);
+
+inline cpu::Blocking BlockingOf(const cpu::KernelSet& kernels,
+                                const Config& config) {
+  return {FindTile(kernels, config), config[kBlockRows], config[kBlockDepth]};
+}
+
+inline constexpr Limit kCompiledTiles = {
+    "compiled_tiles", "tile_rows x tile_columns must be a tile of the target",
+    [](const Request& request, const Config& config) {
+      const cpu::Tile* tile = FindTile(KernelsFor(request.target), config);
+      return Reading{tile == nullptr ? 0 : 1, 1, 1};
+    }};
+inline constexpr Limit kBlockColumnsLimit = {
+    "block_columns", "the panels must hold a tile and fit the scratch",
+    [](const Request&, const Config& config) {
+      return Reading{config[kBlockColumns], config[kTileColumns],
+                     cpu::kMaxTaskColumns};
+    }};
+inline constexpr Limit kSplitLimit = {
+    "split", "more parts than this only add to the final sum's work",
+    [](const Request&, const Config& config) {
+      return Reading{config[kSplit], 1, 64};
+    }};
+inline constexpr Limit kSplitPhases = {
+    "split_phases", "the workspace has room for the slices of one phase",
+    [](const Request& request, const Config& config) {
+      return Reading{config[kSplit] > 1 ? PhaseCount(request.shape) : 1, 1, 1};
+    }};
+inline constexpr Limit kBatchInvariantSplit = {
+    "batch_invariant_split", "a split's workspace would grow with the batch",
+    [](const Request& request, const Config& config) {
+      return Reading{request.batch_invariant ? config[kSplit] : 1, 1, 1};
+    }};
+
+inline void SetBlocks(const cpu::BlockSizes& sizes, Config& config) {
+  config[kBlockRows] = sizes.rows;
+  config[kBlockColumns] = sizes.columns;
+  config[kBlockDepth] = sizes.depth;
+}
+
+// Visits `config` with each split that leaves a slice two blocks of depth, and
+// no more tasks than many cores need.
+void ForEachSplit(Config config, int64_t depth, int64_t efficient_tasks,
+                  absl::FunctionRef<void(const Config&)> visit);
+
+// The sizes that the tuner tries for a field, in ascending order, and the whole
+// that they cut.
+struct Ladder {
+  std::initializer_list<int32_t> sizes;
+  int64_t whole;
+};
+
+// Varies the blocks of `config`. A ladder ends at the first size that holds its
+// whole.
+void ForEachBlocking(Config config, const Ladder& rows, const Ladder& columns,
+                     const Ladder& depth,
+                     absl::FunctionRef<void(const Config&)> visit);
+
+// A plan cannot know its thread count, so it is costed for a mix of machines:
+// one core, and for one part in kManyCores, that many.
+inline constexpr int64_t kManyCores = 64;
+
+class BlockedSolver : public CpuSolver {
+ public:
+  int64_t Workspace(const Request& request, const Config& config) const final;
+  void Run(const Setting& setting, const Arguments& arguments,
+           Workers& workers) const final;
+  cpu::Cycles PreparedWords(const Setting& setting) const final;
+  void Prepare(const Setting& setting, const void* b, cpu::Word* prepared,
+               Workers& workers) const final;
+
+ protected:
+  using CpuSolver::CpuSolver;
+  ~BlockedSolver() = default;
+
+  // Nanoseconds, given all that one core would take, and into how many tasks
+  // that can be cut before packing dominates them.
+  int64_t MixedCost(const Request& request, const Config& config,
+                    cpu::Cycles serial, int64_t efficient_tasks) const;
+
+  // The rows, as the kernel counts them, and the shape of a task.
+  struct Cut {
+    kernels::Digits rows;
+    cpu::TaskShape task;
+  };
+
+  struct DepthBlocks {
+    int64_t count;
+    cpu::Cycles words;  // Of each, prepared; but from MostOfAPiece, of all.
+  };
+
+ private:
+  class Execution;
+
+  virtual bool IsAcrossGroups(const Config& /*config*/) const { return false; }
+
+  virtual Cut CutIntoTasks(const Setting& setting,
+                           const kernels::Correlation& largest, int64_t copies,
+                           int threads) const = 0;
+
+  // The rows of `task` are among `cut_rows`, which are the largest piece's.
+  virtual void RunTask(const Setting& setting,
+                       const kernels::Correlation& correlation,
+                       const cpu::Operands& operands,
+                       const kernels::Digits& cut_rows, cpu::Task task,
+                       cpu::Scratch& scratch) const = 0;
+
+  virtual DepthBlocks DepthBlocksOf(
+      const Setting& setting,
+      const kernels::Correlation& correlation) const = 0;
+  virtual void PrepareBlock(const Setting& setting,
+                            const kernels::Correlation& correlation,
+                            const cpu::Operands& operands, int64_t block,
+                            cpu::Scratch& scratch) const = 0;
+
+  cpu::Cycles SliceWords(const Shape& shape, const Config& config) const;
+  // Every piece gets as much room as the one that needs the most.
+  DepthBlocks MostOfAPiece(const Setting& setting) const;
+};
+
+}  // namespace kiln::internal
+
+#endif  // KILN_LIB_CPU_SOLVERS_BLOCKED_SOLVER_H_

@@ -1,0 +1,274 @@
+// The implicit GEMM on the CPU, which serves every valid problem.
+//
+// All of its offsets are 64-bit, so its limits come from its scratch alone. Of
+// its fields, only block_depth, split and across_groups affect the order of a
+// sum.
+
+#include "kernels/cpu/igemm/igemm.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+#include "kernels/correlation.h"
+#include "kernels/cpu/box.h"
+#include "kernels/cpu/igemm/pack.h"
+#include "kernels/cpu/igemm/row_lanes.h"
+#include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/scratch.h"
+#include "kernels/cpu/task.h"
+#include "kiln/convolution.h"
+#include "kiln/internal/choice.h"
+#include "kiln/internal/shape.h"
+#include "kiln/plan.h"
+#include "lib/core/lowering.h"
+#include "lib/cpu/cpu_solver.h"
+#include "lib/cpu/model/fitted_costs.h"
+#include "lib/cpu/model/igemm_model.h"
+#include "lib/cpu/solvers/blocked_solver.h"
+#include "lib/dispatch/solver.h"
+
+namespace kiln::internal {
+namespace {
+
+using kernels::Correlation;
+using kernels::DivideRoundingUp;
+using kernels::Volume;
+
+// 1 puts a group in each lane, as depthwise layers need.
+constexpr size_t kAcrossGroups = kFirstOwnField;
+// 1 puts a row in each lane, as few columns need.
+constexpr size_t kAcrossRows = kFirstOwnField + 1;
+constexpr std::string_view kFields[] = {KILN_BLOCKED_FIELDS, "across_groups",
+                                        "across_rows"};
+
+Lowering LoweringOf(const Shape& shape, const Config& config) {
+  return {shape, config[kAcrossGroups] == 1};
+}
+
+cpu::Blocking IgemmBlockingOf(const cpu::KernelSet& kernels,
+                              const Config& config) {
+  cpu::Blocking blocking = BlockingOf(kernels, config);
+  blocking.across_rows = config[kAcrossRows] == 1;
+  return blocking;
+}
+
+// Phases would not all join the same axes.
+bool JoinsRuns(const Shape& shape, const Config& config) {
+  return config[kAcrossRows] == 1 && PhaseCount(shape) == 1;
+}
+
+// As the kernel takes it.
+Correlation LargestPiece(const Shape& shape, const Config& config) {
+  const Lowering lowering = LoweringOf(shape, config);
+  return JoinsRuns(shape, config)
+             ? cpu::JoinRuns(lowering.Lower(0, 0).correlation)
+             : lowering.LargestPiece();
+}
+
+cpu::IgemmModel ModelOf(const cpu::KernelSet& kernels, const Config& config,
+                        const Correlation& c) {
+  return {kernels, c, IgemmBlockingOf(kernels, config), config[kBlockColumns]};
+}
+
+constexpr Limit kLimits[] = {
+    kCompiledTiles,
+    {"block_rows", "a patch and its offsets must fit the scratch",
+     [](const Request&, const Config& config) {
+       return config[kAcrossRows] == 1
+                  ? Reading{config[kBlockRows], cpu::kLeastLaneRows,
+                            cpu::kMostLaneRows}
+                  : Reading{config[kBlockRows], 1, cpu::kMaxBlockRows};
+     }},
+    kBlockColumnsLimit,
+    {"block_depth", "a patch and the panels must fit the scratch",
+     [](const Request&, const Config& config) {
+       return Reading{config[kBlockDepth], 1, cpu::kMaxBlockDepth};
+     }},
+    kSplitLimit,
+    {"across_groups", "it is 0 or 1, and lanes across groups need two groups",
+     [](const Request& request, const Config& config) {
+       return Reading{config[kAcrossGroups], 0,
+                      request.shape.groups > 1 ? 1 : 0};
+     }},
+    {"across_rows",
+     "it is 0 or 1, and needs the lanes to itself and sums that are not split",
+     [](const Request&, const Config& config) {
+       return Reading{
+           config[kAcrossRows], 0,
+           config[kAcrossGroups] == 0 && config[kSplit] == 1 ? 1 : 0};
+     }},
+    kSplitPhases,
+    kBatchInvariantSplit,
+};
+
+// The tasks that C can be cut into before packing starts to dominate them.
+int64_t EfficientTasks(const kernels::Correlation& largest, int64_t copies) {
+  constexpr int64_t kRows = 96;
+  constexpr int64_t kColumns = 32;
+  return copies * DivideRoundingUp(Volume(largest.rows), kRows) *
+         DivideRoundingUp(largest.columns, kColumns);
+}
+
+class CpuIgemm final : public BlockedSolver {
+ public:
+  constexpr CpuIgemm()
+      : BlockedSolver({.name = "cpu_igemm",
+                       .id = 1001,
+                       .backend = Backend::kCpu,
+                       .algorithm = Algorithm::kImplicitGemm,
+                       .winograd = Winograd::kNone,
+                       .fields = kFields,
+                       .limits = kLimits}) {}
+
+  void ForEachConfig(
+      const Request& request,
+      absl::FunctionRef<void(const Config&)> visit) const override {
+    const cpu::KernelSet& kernels = KernelsFor(request.target);
+    const Shape& shape = request.shape;
+    const auto offer = [&](int32_t across_groups, int32_t across_rows) {
+      Config config = {0, 0, 0, 0, 0, 1, across_groups, across_rows};
+      const Correlation c = LargestPiece(shape, config);
+      // Runs this short would leave most lanes empty.
+      if (across_rows == 1 && c.rows.back() <= kernels.lanes / 2) return;
+      // The direct sum has the least overhead with the widest, unless a ragged
+      // panel is much of its work.
+      const cpu::Tile& widest =
+          *std::ranges::max_element(kernels.tiles, {}, &cpu::Tile::columns);
+      const cpu::Tile& tile =
+          across_groups == 1 && c.columns >= int64_t{4} * widest.columns
+              ? widest
+              : cpu::FittingTile(kernels, c.columns);
+      config[kTileRows] = tile.rows;
+      config[kTileColumns] = tile.columns;
+      SetBlocks(
+          cpu::ChooseIgemmBlocks(c, CpuElementOf(shape.type),
+                                 shape.direction == Direction::kBackwardWeights,
+                                 across_rows == 1),
+          config);
+      ForEachSplit(config, across_rows == 1 ? 0 : Volume(c.depth),
+                   EfficientTasks(c, LoweringOf(shape, config).parts()), visit);
+    };
+    offer(0, 0);
+    if (shape.groups > 1 && GroupColumns(shape) < kernels.lanes) offer(1, 0);
+    offer(0, 1);
+  }
+
+  void ForEachExtraConfig(
+      const Request& request,
+      absl::FunctionRef<void(const Config&)> visit) const override {
+    const cpu::KernelSet& kernels = KernelsFor(request.target);
+    const auto vary = [&](const Config& config,
+                          std::initializer_list<int32_t> rows,
+                          std::initializer_list<int32_t> columns) {
+      const Correlation c = LargestPiece(request.shape, config);
+      ForEachBlocking(config, {rows, Volume(c.rows)}, {columns, c.columns},
+                      {{64, 144, 384, 768}, Volume(c.depth)}, visit);
+    };
+    ForEachConfig(request, [&](Config config) {
+      if (config[kAcrossRows] == 1) {
+        return vary(config, {192, 768, 3072}, {128});
+      }
+      for (const cpu::Tile& tile : kernels.tiles) {
+        config[kTileRows] = tile.rows;
+        config[kTileColumns] = tile.columns;
+        if (config[kAcrossGroups] == 1) {
+          vary(config, {96, 384}, {64, 192, 384});
+        } else {
+          vary(config, {384}, {96, 192, 384});
+        }
+      }
+    });
+  }
+
+  int64_t Cost(const Request& request, const Config& config) const override {
+    const Lowering lowering = LoweringOf(request.shape, config);
+    const Correlation largest = LargestPiece(request.shape, config);
+    const int64_t copies = lowering.parts() * PhaseCount(request.shape);
+    cpu::Cycles cycles =
+        copies *
+        ModelOf(KernelsFor(request.target), config, largest).SerialCycles();
+    // The phases share the taps among them, and most have fewer than the
+    // largest.
+    const Spatial& filter = request.shape.filter;
+    const cpu::Cycles all_taps = cpu::Cycles{PhaseCount(request.shape)} *
+                                 largest.depth[2] * largest.depth[3] *
+                                 largest.depth[4];
+    if (PhaseCount(request.shape) > 1) {
+      const int64_t sixteenths = static_cast<int64_t>(std::min<cpu::Cycles>(
+          cpu::Cycles{16} * filter[0] * filter[1] * filter[2] / all_taps, 16));
+      cycles = cycles / (cpu::costs::kPerPhase + 16) *
+               (cpu::costs::kPerPhase + sixteenths);
+    }
+    return MixedCost(request, config, cycles, EfficientTasks(largest, copies));
+  }
+
+  double RoundUpShare(const Request& request,
+                      const Config& config) const override {
+    return LoweringOf(request.shape, config)
+        .RoundUpShare([&](const kernels::Correlation& c) {
+          return static_cast<double>(
+                     kernels::RoundUp(Volume(c.rows), config[kTileRows])) *
+                 static_cast<double>(
+                     kernels::RoundUp(c.columns, config[kTileColumns])) *
+                 static_cast<double>(Volume(c.depth));
+        });
+  }
+
+ private:
+  bool IsAcrossGroups(const Config& config) const override {
+    return config[kAcrossGroups] == 1;
+  }
+
+  Cut CutIntoTasks(const Setting& setting, const Correlation& /*largest*/,
+                   int64_t copies, int threads) const override {
+    const Correlation largest = LargestPiece(setting.shape, setting.config);
+    return {largest.rows, ModelOf(setting.kernels, setting.config, largest)
+                              .Choose(copies, setting.config[kSplit], threads)};
+  }
+
+  void RunTask(const Setting& setting, const Correlation& piece,
+               const cpu::Operands& operands,
+               const kernels::Digits& /*cut_rows*/, cpu::Task task,
+               cpu::Scratch& scratch) const override {
+    const Correlation correlation =
+        JoinsRuns(setting.shape, setting.config) ? cpu::JoinRuns(piece) : piece;
+    // A later phase may have a row less.
+    for (size_t i = 0; i < kernels::kAxes; ++i) {
+      int64_t& size = task.rows.size[i];
+      size = std::min(size, correlation.rows[i] - task.rows.begin[i]);
+      if (size <= 0) return;
+    }
+    cpu::RunTask(setting.kernels, correlation,
+                 IgemmBlockingOf(setting.kernels, setting.config), operands,
+                 task, scratch.igemm);
+  }
+
+  DepthBlocks DepthBlocksOf(const Setting& setting,
+                            const Correlation& correlation) const override {
+    const cpu::Blocking blocking = BlockingOf(setting.kernels, setting.config);
+    return {cpu::DepthBlocks(correlation, blocking.depth).count(),
+            cpu::PreparedBlockWords(correlation, blocking)};
+  }
+
+  void PrepareBlock(const Setting& setting, const Correlation& correlation,
+                    const cpu::Operands& operands, int64_t block,
+                    cpu::Scratch& scratch) const override {
+    cpu::PrepareBlock(setting.kernels, correlation,
+                      BlockingOf(setting.kernels, setting.config), operands,
+                      block, scratch.igemm);
+  }
+};
+
+}  // namespace
+
+// NOLINTNEXTLINE(misc-use-internal-linkage): solver_list.cc declares it.
+const Solver* CpuIgemmSolver() {
+  static constexpr CpuIgemm kSolver;
+  return &kSolver;
+}
+
+}  // namespace kiln::internal

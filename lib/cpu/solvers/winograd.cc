@@ -1,0 +1,255 @@
+// Winograd on the CPU, with fp32 transforms of four or six points on the height
+// and the width: F(4,3) and F(2,3), and their like for other filters and for
+// backward weights.
+//
+// Of its fields, the points, block_depth and split affect the bits.
+
+#include "kernels/cpu/winograd/winograd.h"
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+#include "kernels/correlation.h"
+#include "kernels/cpu/box.h"
+#include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/scratch.h"
+#include "kernels/cpu/task.h"
+#include "kernels/cpu/winograd/form.h"
+#include "kiln/convolution.h"
+#include "kiln/internal/choice.h"
+#include "kiln/internal/shape.h"
+#include "kiln/plan.h"
+#include "lib/core/lowering.h"
+#include "lib/cpu/cpu_solver.h"
+#include "lib/cpu/model/task_shape.h"
+#include "lib/cpu/model/winograd_model.h"
+#include "lib/cpu/solvers/blocked_solver.h"
+#include "lib/dispatch/solver.h"
+
+namespace kiln::internal {
+namespace {
+
+using cpu::WinogradForm;
+using kernels::Correlation;
+using kernels::DivideRoundingUp;
+using kernels::Volume;
+
+constexpr size_t kPointsHigh = kFirstOwnField;
+constexpr size_t kPointsWide = kFirstOwnField + 1;
+constexpr std::string_view kFields[] = {KILN_BLOCKED_FIELDS, "points_h",
+                                        "points_w"};
+
+WinogradForm FormOf(const Shape& shape, const Config& config,
+                    const Correlation& c) {
+  return {c,
+          {config[kPointsHigh], config[kPointsWide]},
+          shape.direction == Direction::kBackwardWeights ? 0U : 1U};
+}
+
+cpu::WinogradModel ModelOf(const cpu::KernelSet& kernels, const Shape& shape,
+                           const Config& config, const Correlation& c,
+                           const WinogradForm& form) {
+  return {kernels,
+          c,
+          form,
+          CpuElementOf(shape.type),
+          BlockingOf(kernels, config),
+          config[kBlockColumns]};
+}
+
+int64_t WordsOf(const cpu::KernelSet& kernels, const Config& config) {
+  return cpu::WinogradWords(int64_t{config[kPointsHigh]} * config[kPointsWide],
+                            BlockingOf(kernels, config), config[kBlockColumns]);
+}
+
+constexpr Limit kLimits[] = {
+    kFloatingPoint,
+    kCompiledTiles,
+    {"other_points", "an axis has 1, 4 or 6 points",
+     [](const Request&, const Config& config) {
+       const auto is_other = [](int32_t n) {
+         return n != 1 && n != 4 && n != 6;
+       };
+       return Reading{std::count_if(&config[kPointsHigh],
+                                    &config[kPointsWide] + 1, is_other),
+                      0, 0};
+     }},
+    {"block_rows", "a block has a granule of channels, and a table of offsets",
+     [](const Request&, const Config& config) {
+       return Reading{config[kBlockRows], cpu::kChannelGranule,
+                      cpu::kMaxBlockRows};
+     }},
+    kBlockColumnsLimit,
+    {"block_depth", "a block has a granule of channels, and a table of offsets",
+     [](const Request&, const Config& config) {
+       return Reading{config[kBlockDepth], cpu::kChannelGranule,
+                      cpu::kMaxWinogradDepth};
+     }},
+    {"scratch_words", "the three transforms of a block must fit the scratch",
+     [](const Request& request, const Config& config) {
+       return Reading{WordsOf(KernelsFor(request.target), config), 1,
+                      cpu::WinogradScratch::kWords};
+     }},
+    kSplitLimit,
+    kSplitPhases,
+    kBatchInvariantSplit,
+};
+
+// The tasks that C can be cut into before the transforms start to dominate
+// them.
+int64_t EfficientTasks(const WinogradForm& form, int64_t columns,
+                       int64_t copies) {
+  return copies * DivideRoundingUp(Volume(form.rows), 48) *
+         DivideRoundingUp(columns, 48);
+}
+
+class CpuWinograd final : public BlockedSolver {
+ public:
+  constexpr CpuWinograd()
+      : BlockedSolver({.name = "cpu_winograd",
+                       .id = 1002,
+                       .backend = Backend::kCpu,
+                       .algorithm = Algorithm::kWinograd,
+                       .winograd = Winograd::kFp32Transforms,
+                       .fields = kFields,
+                       .limits = kLimits}) {}
+
+  void ForEachConfig(
+      const Request& request,
+      absl::FunctionRef<void(const Config&)> visit) const override {
+    const cpu::KernelSet& kernels = KernelsFor(request.target);
+    const Correlation c = Lowering(request.shape, false).LargestPiece();
+    const auto points_on = [&](size_t axis, int32_t points) {
+      return c.rows[axis] > 1 && c.depth[axis] > 1 ? points : 1;
+    };
+    for (const int32_t points : {6, 4}) {
+      const cpu::Tile& tile = cpu::FittingTile(kernels, c.columns);
+      Config config = {tile.rows, tile.columns};
+      config[kPointsHigh] = points_on(cpu::kFirstTiledAxis, points);
+      config[kPointsWide] = points_on(cpu::kFirstTiledAxis + 1, points);
+      const WinogradForm form = FormOf(request.shape, config, c);
+      SetBlocks(cpu::ChooseWinogradBlocks(form, c.columns), config);
+      ForEachSplit(config, Volume(form.depth),
+                   EfficientTasks(form, c.columns, request.shape.groups),
+                   visit);
+      if (form.points() == 1) break;
+    }
+  }
+
+  void ForEachExtraConfig(
+      const Request& request,
+      absl::FunctionRef<void(const Config&)> visit) const override {
+    const Correlation c = Lowering(request.shape, false).LargestPiece();
+    ForEachConfig(request, [&](const Config& config) {
+      const WinogradForm form = FormOf(request.shape, config, c);
+      if (config[kSplit] > 2 || form.points() == 1) return;
+      ForEachBlocking(config, {{24, 48, 96, 192, 384}, Volume(form.rows)},
+                      {{96, 192, 384}, c.columns},
+                      {{32, 64, 128, 256}, Volume(form.depth)}, visit);
+    });
+  }
+
+  int64_t Cost(const Request& request, const Config& config) const override {
+    const Shape& shape = request.shape;
+    const Lowering lowering(shape, false);
+    // Each of a few phases has its own form. Of many, the first stands for all.
+    const int64_t phases = PhaseCount(shape);
+    const int64_t costed = phases <= 4 ? phases : 1;
+    cpu::Cycles cycles = 0;
+    int64_t tasks = 1;
+    for (int64_t phase = 0; phase < costed; ++phase) {
+      const Correlation c = costed > 1 ? lowering.Lower(0, phase).correlation
+                                       : lowering.LargestPiece();
+      const WinogradForm form = FormOf(shape, config, c);
+      cycles += ModelOf(KernelsFor(request.target), shape, config, c, form)
+                    .SerialCycles();
+      tasks = std::max(tasks,
+                       EfficientTasks(form, c.columns, shape.groups * phases));
+    }
+    return MixedCost(request, config, cycles * shape.groups * (phases / costed),
+                     tasks);
+  }
+
+  // In terms of the direct sum that whole tiles and pieces would equal.
+  double RoundUpShare(const Request& request,
+                      const Config& config) const override {
+    const int64_t lanes = KernelsFor(request.target).lanes;
+    return Lowering(request.shape, false)
+        .RoundUpShare([&](const Correlation& c) {
+          const WinogradForm form = FormOf(request.shape, config, c);
+          double products =
+              static_cast<double>(Volume(form.rows)) *
+              static_cast<double>(Volume(form.depth)) *
+              static_cast<double>(kernels::RoundUp(c.columns, lanes));
+          for (const cpu::TiledAxis& axis : form.axes) {
+            products *=
+                static_cast<double>(axis.tiles.length * axis.pieces.length);
+          }
+          return products;
+        });
+  }
+
+ private:
+  Cut CutIntoTasks(const Setting& setting, const Correlation& largest,
+                   int64_t copies, int threads) const override {
+    const WinogradForm form = FormOf(setting.shape, setting.config, largest);
+    return {form.rows, ModelOf(setting.kernels, setting.shape, setting.config,
+                               largest, form)
+                           .Choose(copies, setting.config[kSplit], threads)};
+  }
+
+  void RunTask(const Setting& setting, const Correlation& correlation,
+               const cpu::Operands& operands, const kernels::Digits& cut_rows,
+               cpu::Task task, cpu::Scratch& scratch) const override {
+    const WinogradForm form =
+        FormOf(setting.shape, setting.config, correlation);
+    // A phase with other taps has other tiles, and gets the same share of them.
+    for (size_t i = 0; i < kernels::kAxes; ++i) {
+      if (form.rows[i] == cut_rows[i]) continue;
+      const auto scaled = [&](int64_t row) {
+        return static_cast<int64_t>(__int128_t{row} * form.rows[i] /
+                                    cut_rows[i]);
+      };
+      const int64_t end = scaled(task.rows.begin[i] + task.rows.size[i]);
+      task.rows.begin[i] = scaled(task.rows.begin[i]);
+      task.rows.size[i] = end - task.rows.begin[i];
+      if (task.rows.size[i] == 0) return;
+    }
+    cpu::RunWinogradTask(setting.kernels, correlation, form,
+                         BlockingOf(setting.kernels, setting.config), operands,
+                         task, scratch.winograd);
+  }
+
+  DepthBlocks DepthBlocksOf(const Setting& setting,
+                            const Correlation& correlation) const override {
+    const WinogradForm form =
+        FormOf(setting.shape, setting.config, correlation);
+    const cpu::Blocking blocking = BlockingOf(setting.kernels, setting.config);
+    return {form.DepthBlocks(blocking.depth).count(),
+            cpu::PreparedWinogradBlockWords(correlation, form, blocking)};
+  }
+
+  void PrepareBlock(const Setting& setting, const Correlation& correlation,
+                    const cpu::Operands& operands, int64_t block,
+                    cpu::Scratch& scratch) const override {
+    cpu::PrepareWinogradBlock(
+        setting.kernels, correlation,
+        FormOf(setting.shape, setting.config, correlation),
+        BlockingOf(setting.kernels, setting.config), operands, block,
+        scratch.winograd);
+  }
+};
+
+}  // namespace
+
+// NOLINTNEXTLINE(misc-use-internal-linkage): solver_list.cc declares it.
+const Solver* CpuWinogradSolver() {
+  static constexpr CpuWinograd kSolver;
+  return &kSolver;
+}
+
+}  // namespace kiln::internal

@@ -1,0 +1,80 @@
+// The blocks in which the direct kernel works.
+
+#ifndef KILN_LIB_GPU_DIRECT_BLOCKS_H_
+#define KILN_LIB_GPU_DIRECT_BLOCKS_H_
+
+#include <array>
+#include <cstdint>
+
+#include "kernels/correlation.h"
+#include "kernels/gpu/direct/arguments.h"
+#include "kiln/internal/shape.h"
+#include "lib/gpu/index_layout.h"
+
+namespace kiln::internal {
+
+// A value for each of the kernel's coordinates.
+using PerCoordinate = std::array<int64_t, gpu::kCoordinates>;
+
+// A grid's threads must stay below 2^32.
+inline constexpr int64_t kMaxDirectTiles =
+    (int64_t{1} << 32) / gpu::kDirectThreads - 1;
+
+// The most that a block may have of each. Pixels are the outputs of y, or in
+// backward data those of one phase of x.
+struct BlockBudget {
+  int64_t packs;
+  int64_t samples;
+  int64_t channels;  // Of one group: of the input, and as many of the output.
+  int64_t pixels;
+  int64_t taps;
+};
+
+// Requires lengths and steps of at most 2^30, and budgets of at most 2^12.
+struct DirectBlocks {
+  // `piece` is the problem's largest, and must outlive this.
+  DirectBlocks(const Shape& problem, const kernels::Correlation& piece,
+               const BlockBudget& budget);
+
+  int64_t crew_size() const { return row_threads * c[gpu::kChannel] * packs; }
+  Wide LdsBytes() const;
+  // Between the ends of the block that reaches furthest.
+  Wide SpanBytes() const;
+
+  // How many blocks there are: of C for each block of its outer coordinate,
+  // along that coordinate, and of the depth.
+  Wide OuterTiles() const;
+  int64_t Outers() const;
+  Wide Rounds() const;
+
+  // How many of the outers one launch takes, and the words of a tile's slice.
+  int64_t LaunchOuters() const;
+  int64_t SliceWords() const;
+
+  const Shape& shape;
+  const kernels::Correlation& largest;
+  int64_t chunk;  // The groups in a pack.
+  int64_t packs;
+  // The blocks' sizes, whose last coordinate counts packs.
+  PerCoordinate a = {};
+  PerCoordinate b = {};
+  PerCoordinate c = {};
+  int64_t thread_rows = 1;
+  int64_t row_threads = 1;
+  int64_t crews = 1;
+};
+
+// Of the first four coordinates, and of all six.
+int64_t Places(const PerCoordinate& sizes);
+int64_t Chunks(const PerCoordinate& sizes);
+
+// Whether neighbouring channels are closer in memory than neighbouring places.
+bool HasChannelsFastest(const PerCoordinate& strides);
+
+// In elements, for A, B and C.
+std::array<PerCoordinate, 3> StridesOf(const Shape& shape,
+                                       const kernels::Correlation& c);
+
+}  // namespace kiln::internal
+
+#endif  // KILN_LIB_GPU_DIRECT_BLOCKS_H_

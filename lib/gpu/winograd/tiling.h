@@ -1,0 +1,18 @@
+// How a job's rows and taps are gathered into Winograd's tiles and pieces.
+
+#ifndef KILN_LIB_GPU_WINOGRAD_TILING_H_
+#define KILN_LIB_GPU_WINOGRAD_TILING_H_
+
+#include "kernels/gpu/igemm/arguments.h"
+#include "kernels/gpu/winograd/arguments.h"
+#include "kernels/gpu/winograd/shape.h"
+
+namespace kiln::internal {
+
+// Requires a job whose digits are in the kernel's order, and whose taps ascend.
+gpu::Tiling TileJob(const gpu::WinogradShape& kernel, int side,
+                    const gpu::Job& job);
+
+}  // namespace kiln::internal
+
+#endif  // KILN_LIB_GPU_WINOGRAD_TILING_H_

@@ -1,0 +1,88 @@
+// What MIOpen's descriptors hold. Those that a Layer copies are all 64-bit
+// integers, so that they can be hashed, compared and saved as words.
+
+#ifndef KILN_LIB_MIOPEN_DESCRIPTORS_DESCRIPTORS_H_
+#define KILN_LIB_MIOPEN_DESCRIPTORS_DESCRIPTORS_H_
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "kernels/correlation.h"
+#include "kiln/convolution.h"
+#include "kiln/fusion.h"
+#include "miopen/miopen.h"
+
+namespace kiln::c_api {
+
+// The part of a convolution descriptor that affects the result.
+struct Geometry {
+  int64_t transposed = 0;
+  int64_t groups = 1;
+  int64_t axes = 2;
+  std::array<int64_t, 3> pad = {};
+  std::array<int64_t, 3> stride = {1, 1, 1};
+  std::array<int64_t, 3> dilation = {1, 1, 1};
+  std::array<int64_t, 3> output_pad = {};
+};
+
+}  // namespace kiln::c_api
+
+// NOLINTBEGIN(readability-identifier-naming): the tags are MIOpen's.
+
+struct miopenTensorDescriptor {
+  // Whether the elements have the same type and places.
+  bool IsLike(const miopenTensorDescriptor& other) const;
+
+  // Such as "2x3x4".
+  std::string LengthsText() const;
+
+  // `name` is for the error.
+  absl::StatusOr<kiln::DataType> KilnType(std::string_view name) const;
+
+  int64_t type = miopenFloat;
+  int64_t rank = 0;  // Until it is set.
+  // Those past the rank are 1 and 0.
+  kiln::kernels::Digits lengths = {1, 1, 1, 1, 1};
+  kiln::kernels::Digits strides = {};
+};
+
+struct miopenConvolutionDescriptor {
+  kiln::c_api::Geometry geometry;
+  std::array<int, 4> attributes = {-1, 0, miopenF8RoundingModeStochastic,
+                                   miopenMathDefault};
+  miopenConvolutionFindMode_t find_mode = miopenConvolutionFindModeDefault;
+};
+
+struct miopenActivationDescriptor {
+  // A Fusion with only this activation.
+  kiln::Fusion ToFusion() const {
+    return {.activation = static_cast<kiln::Activation>(mode),
+            .a = static_cast<float>(a),
+            .b = static_cast<float>(b),
+            .g = static_cast<float>(g)};
+  }
+
+  miopenActivationMode_t mode = miopenActivationPASTHRU;
+  double a = 0;
+  double b = 0;
+  double g = 0;
+};
+
+// NOLINTEND(readability-identifier-naming)
+
+namespace kiln::c_api {
+
+// Checks that `bias` is an element of y's type for each channel of y.
+absl::Status CheckBias(const miopenTensorDescriptor& bias,
+                       const miopenTensorDescriptor& y);
+
+// Gives an error, and writes nothing, if a value does not fit.
+absl::Status CopyAsInts(const kernels::Digits& values, int64_t count, int* to);
+
+}  // namespace kiln::c_api
+
+#endif  // KILN_LIB_MIOPEN_DESCRIPTORS_DESCRIPTORS_H_

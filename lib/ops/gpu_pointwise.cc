@@ -1,0 +1,131 @@
+#include "lib/ops/gpu_pointwise.h"
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "kernels/correlation.h"
+#include "kernels/gpu/family.h"
+#include "kernels/gpu/indexing.h"
+#include "kernels/gpu/kernels.h"
+#include "kernels/gpu/ops/arguments.h"
+#include "lib/gpu/gpu_solver.h"
+#include "lib/gpu/index_layout.h"
+#include "lib/gpu/placement.h"
+#include "lib/ops/pointwise.h"
+
+namespace kiln::internal {
+namespace {
+
+using gpu::Kernel;
+using kernels::Digits;
+
+// With its holes, a box then stays below the Divisor's 2^31.
+constexpr int64_t kMaxVolume = int64_t{1} << 26;
+
+// The digits are the last four dimensions.
+PerDigit<int64_t> Inner(const Digits& values) {
+  return {values[1], values[2], values[3], values[4]};
+}
+
+Budget BytesOf(const Digits& strides, int size) {
+  return {InBytes(Widen(Inner(strides)), size), kMaxSpanBytes};
+}
+
+IndexLayout LayoutOf(gpu::Element element, const PerDigit<int64_t>& box) {
+  return {.order = {},
+          .box = box,
+          .first_run_digit = gpu::kDigits - 1,
+          .chunk = gpu::ChunkElements(element)};
+}
+
+// The first dimension is at `outer`, and is what the kernel's groups count.
+gpu::StridedTensor Describe(const void* data, const Digits& lengths,
+                            const Digits& strides, int size, int64_t outer,
+                            const Box& box) {
+  gpu::StridedTensor tensor = {
+      Place(data, Span(lengths, strides), size, outer * strides[0], strides[0]),
+      {}};
+  tensor.steps = AddIndex(box, Widen(Inner(strides)), size, tensor.placement);
+  return tensor;
+}
+
+}  // namespace
+
+absl::Status ForEachLaunch(const Pointwise& pass, LaunchVisitor visit) {
+  const Pointwise merged = Merged(pass);
+  const gpu::Element element = GpuElementOf(pass.type);
+  const int size = gpu::SizeOf(element);
+  const PerDigit<int64_t> whole = Inner(merged.lengths);
+  std::array budgets = {BytesOf(merged.a_strides, size),
+                        BytesOf(merged.b_strides, size),
+                        BytesOf(merged.out_strides, size)};
+  const IndexLayout layout =
+      LayoutOf(element, FitBox(whole, kMaxVolume, budgets));
+  const PerDigit<int64_t> counts = CountBoxes(whole, layout.box);
+  absl::Status status;
+  for (int64_t i = 0; i < merged.lengths[0] * Product(counts) && status.ok();
+       ++i) {
+    const Box box = NthBox(i % Product(counts), counts, layout.box, whole);
+    const auto describe = [&](const void* data, const Digits& strides) {
+      return Describe(data, merged.lengths, strides, size, i / Product(counts),
+                      box);
+    };
+    const gpu::PointwiseArguments arguments = {
+        layout.Number(box.size),
+        describe(pass.a, merged.a_strides),
+        describe(pass.epilogue.residual, merged.b_strides),
+        describe(pass.out, merged.out_strides),
+        pass.epilogue,
+        pass.alpha,
+        pass.beta};
+    const int64_t workgroups = kernels::DivideRoundingUp(
+        layout.Count(box.size), layout.chunk * gpu::kPointwiseThreads);
+    status = visit({&gpu::FindKernel(element, Kernel::Kind::kPointwise),
+                    {static_cast<uint32_t>(workgroups), 1, 1},
+                    &arguments});
+  }
+  return status;
+}
+
+absl::Status ForEachLaunch(const ChannelSum& pass, LaunchVisitor visit) {
+  constexpr int64_t kMaxChannels = int64_t{1} << 22;  // For one grid.
+  const gpu::Element element = GpuElementOf(pass.type);
+  const int size = gpu::SizeOf(element);
+  // The channels go first, where merging leaves a dimension of length 1.
+  Digits lengths = pass.lengths;
+  Digits strides = pass.strides;
+  const int64_t channels = std::exchange(lengths[1], 1);
+  MergeDimensions(lengths, std::array{&strides});
+  lengths[0] = channels;
+  strides[0] = pass.strides[1];
+
+  std::array budgets = {BytesOf(strides, size)};
+  const IndexLayout layout =
+      LayoutOf(element, FitBox(Inner(lengths), kMaxVolume, budgets));
+  const Box box = {.size = layout.box};
+  absl::Status status;
+  for (int64_t first = 0; first < channels && status.ok();
+       first += kMaxChannels) {
+    const gpu::ChannelSumArguments arguments = {
+        .segments = CutIntoSegments(Inner(lengths), box),
+        .index = layout.Number(box.size),
+        .count = static_cast<int32_t>(layout.Count(box.size)),
+        .in = Describe(pass.in, lengths, strides, size, first, box),
+        .segment_steps = SegmentStepsOf(box, Widen(Inner(strides)), size),
+        .out = Place(pass.out, channels, size, first, 1),
+        .alpha = pass.alpha,
+        .beta = pass.beta};
+    status =
+        visit({&gpu::FindKernel(element, Kernel::Kind::kChannelSum),
+               {static_cast<uint32_t>(std::min(channels - first, kMaxChannels)),
+                1, 1},
+               &arguments});
+  }
+  return status;
+}
+
+}  // namespace kiln::internal

@@ -1,0 +1,85 @@
+// Holds the simulator's lane layouts against tables made with AMD's matrix
+// instruction calculator. Those are not part of Kiln: they are looked for in
+// $KILN_MATRIX_LAYOUTS, and then in shared/data/matrix-layouts beside the
+// checkout. Each row is matrix,row,col,lane,register,bit_lo,bit_hi.
+
+#include "bench/simulator/matrix.h"
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_split.h"
+#include "gtest/gtest.h"
+#include "kernels/gpu/family.h"
+
+namespace kiln::simulator {
+namespace {
+
+using enum gpu::Element;
+using enum gpu::Family;
+
+struct Table {
+  gpu::Family family;
+  gpu::Element element;
+  const char* name;
+};
+
+// There are no tables of CDNA 4.
+constexpr Table kTables[] = {
+    {kCdna2, kFp32, "cdna2_wave64_v_mfma_f32_16x16x4f32"},
+    {kCdna2, kFp16, "cdna2_wave64_v_mfma_f32_16x16x16f16"},
+    {kCdna2, kBf16, "cdna2_wave64_v_mfma_f32_16x16x16bf16_1k"},
+    {kCdna2, kInt8, "cdna2_wave64_v_mfma_i32_16x16x16i8"},
+    {kCdna3, kFp32, "cdna3_wave64_v_mfma_f32_16x16x4_f32"},
+    {kCdna3, kFp16, "cdna3_wave64_v_mfma_f32_16x16x16_f16"},
+    {kCdna3, kBf16, "cdna3_wave64_v_mfma_f32_16x16x16_bf16"},
+    {kCdna3, kInt8, "cdna3_wave64_v_mfma_i32_16x16x32_i8"},
+    {kRdna3, kFp16, "rdna3_wave32_v_wmma_f32_16x16x16_f16"},
+    {kRdna3, kBf16, "rdna3_wave32_v_wmma_f32_16x16x16_bf16"},
+    {kRdna3, kInt8, "rdna3_wave32_v_wmma_i32_16x16x16_iu8"},
+    {kRdna4, kFp16, "rdna4_wave32_v_wmma_f32_16x16x16_f16"},
+    {kRdna4, kBf16, "rdna4_wave32_v_wmma_f32_16x16x16_bf16"},
+    {kRdna4, kInt8, "rdna4_wave32_v_wmma_i32_16x16x16_iu8"},
+};
+
+std::filesystem::path Folder() {
+  if (const char* given = std::getenv("KILN_MATRIX_LAYOUTS")) return given;
+  // Bazel links that file to the checkout's.
+  return std::filesystem::canonical("tests/bench/simulator/BUILD.bazel")
+             .parent_path() /
+         "../../../../shared/data/matrix-layouts";
+}
+
+TEST(MatrixTest, LayoutsAreTheCalculators) {
+  if (!std::filesystem::is_directory(Folder())) {
+    GTEST_SKIP() << "there are no tables in " << Folder();
+  }
+  for (const auto [family, element, name] : kTables) {
+    SCOPED_TRACE(name);
+    const MatrixInstruction instruction(family, element);
+    std::ifstream file(Folder() / (std::string(name) + ".csv"));
+    std::string line;
+    ASSERT_TRUE(std::getline(file, line));
+    int rows = 0;
+    for (; std::getline(file, line); ++rows) {
+      const std::vector<std::string> cells = absl::StrSplit(line, ',');
+      const auto cell = [&](int i) { return std::stoi(cells.at(i)); };
+      const int lane = cell(3);
+      const int input = (32 * cell(4) + cell(5)) / (8 * gpu::SizeOf(element));
+      const bool is_a = cells[0] == "A";
+      ASSERT_EQ(cell(is_a ? 1 : 2), lane % 16) << line;
+      ASSERT_EQ(cell(is_a ? 2 : 1), cells[0] == "D"
+                                        ? instruction.SumRowOf(lane, cell(4))
+                                        : instruction.DepthOf(lane, input))
+          << line;
+    }
+    EXPECT_EQ(rows, gpu::WaveSize(family) * (2 * instruction.lane_inputs() +
+                                             instruction.lane_sums()));
+  }
+}
+
+}  // namespace
+}  // namespace kiln::simulator

@@ -1,0 +1,156 @@
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <iterator>
+#include <string>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "bench/reference/operands.h"
+#include "bench/reference/verify.h"
+#include "gtest/gtest.h"
+#include "kiln/kiln.h"
+#include "tests/support/machines.h"
+#include "tests/support/status.h"
+
+namespace kiln::test {
+namespace {
+
+using reference::Operands;
+
+class CpuContextTest : public testing::Test {
+ protected:
+  static int64_t ThreadCount() {
+    return std::distance(std::filesystem::directory_iterator("/proc/self/task"),
+                         {});
+  }
+
+  void ExpectCorrectRun(CpuContext& context) const {
+    const Operands own = Operands::Create(plan_).value();
+    ASSERT_EQ(context.Run(plan_, own.buffers(), own.workspace()),
+              absl::OkStatus());
+    EXPECT_EQ(reference::Verify(convolution_, own, {.max_flops = 1e6}).failure,
+              "");
+  }
+
+  const Convolution convolution_ = {.batch = 4,
+                                    .in_channels = 32,
+                                    .out_channels = 48,
+                                    .input = {20, 20},
+                                    .filter = {3}};
+  const Plan plan_ =
+      Plan::Create(convolution_, Target::Cpu(), {.config = "split=2"}).value();
+};
+
+// Runs the calls backwards, one after another.
+class SerialPool : public ThreadPool {
+ public:
+  explicit SerialPool(int size) : size_(size) {}
+  int Size() const override { return size_; }
+  void Run(int count, absl::FunctionRef<void(int)> job) override {
+    EXPECT_LE(count, size_);
+    calls_ += count;
+    while (count-- > 0) job(count);
+  }
+  int calls() const { return calls_; }
+
+ private:
+  int size_;
+  int calls_ = 0;
+};
+
+TEST_F(CpuContextTest, StartsOneThreadFewerThanItsCount) {
+  // A sanitizer starts a thread of its own along with the first. And a joined
+  // thread may stay listed for a moment, so no context ends during the test.
+  std::vector<CpuContext> contexts;
+  contexts.push_back(CpuContext::Create(2).value());
+  for (const int threads : {1, 4}) {
+    const int64_t before = ThreadCount();
+    contexts.push_back(CpuContext::Create(threads).value());
+    ExpectCorrectRun(contexts.back());
+    EXPECT_EQ(contexts.back().threads(), threads);
+    EXPECT_EQ(ThreadCount(), before + threads - 1);
+  }
+
+  const int64_t before = ThreadCount();
+  SerialPool pool(5);
+  CpuContext borrower = CpuContext::Create(pool).value();
+  ExpectCorrectRun(borrower);
+  EXPECT_GT(pool.calls(), 1);
+  EXPECT_EQ(ThreadCount(), before);
+}
+
+TEST_F(CpuContextTest, RefusesABadThreadCount) {
+  EXPECT_GE(CpuContext::Create()->threads(), 1);
+  EXPECT_TRUE(Fails(CpuContext::Create(-1), "threads is -1"));
+  EXPECT_TRUE(Fails(CpuContext::Create(1025), "threads is 1025"));
+  SerialPool empty(0);
+  EXPECT_TRUE(Fails(CpuContext::Create(empty), "threads is 0"));
+}
+
+TEST_F(CpuContextTest, ServesSeveralCallersAndWakesAfterAPause) {
+  CpuContext context = CpuContext::Create(3).value();
+  std::vector<std::jthread> callers;
+  callers.reserve(4);
+  for (int i = 0; i < 4; ++i) {
+    callers.emplace_back([&] {
+      for (int run = 0; run < 10; ++run) {
+        ExpectCorrectRun(context);
+        std::this_thread::sleep_for(std::chrono::milliseconds(run));
+      }
+    });
+  }
+}
+
+TEST_F(CpuContextTest, BadArgumentsLeaveTheOutputUntouched) {
+  CpuContext context = CpuContext::Create(1).value();
+  const Operands operands = Operands::Create(plan_).value();
+  const std::string before = OutputBytes(operands);
+  std::byte* const x = operands.bytes(reference::kX).data();
+  std::byte* const w = operands.bytes(reference::kW).data();
+  std::byte* const y = operands.bytes(reference::kY).data();
+  const Workspace workspace = operands.workspace();
+  const auto run = [&](const Buffers& buffers) {
+    return context.Run(plan_, buffers, workspace);
+  };
+  EXPECT_TRUE(Fails(run(Buffers::BackwardData(y, w, x)),
+                    "buffers are for backward data"));
+  EXPECT_TRUE(Fails(run(Buffers::Forward(x, nullptr, y)), "w is null"));
+  EXPECT_TRUE(Fails(run(Buffers::Forward(x + 2, w, y)), "x is not aligned"));
+  EXPECT_TRUE(Fails(run(Buffers::Forward(y + 4, w, y)), "y overlaps x"));
+  const auto run_in = [&](void* data, size_t size) {
+    return context.Run(plan_, operands.buffers(), {data, size});
+  };
+  EXPECT_TRUE(
+      Fails(run_in(workspace.data, workspace.size - 1), "but the plan needs"));
+  EXPECT_TRUE(Fails(run_in(nullptr, workspace.size), "the workspace is null"));
+  EXPECT_TRUE(Fails(run_in(y, workspace.size), "the workspace overlaps"));
+  EXPECT_TRUE(OutputBytes(operands) == before);
+  ExpectCorrectRun(context);
+}
+
+TEST_F(CpuContextTest, RefusesAPlanForAWiderProcessor) {
+  if (Target::Cpu().architecture() == "avx512") GTEST_SKIP() << "none is wider";
+  const Plan plan =
+      Plan::Create(convolution_, Target::Parse("avx512").value()).value();
+  const Operands operands = Operands::Create(plan).value();
+  EXPECT_TRUE(Fails(CpuContext::Create(1)->Run(plan, operands.buffers(),
+                                               operands.workspace()),
+                    "the target is avx512",
+                    absl::StatusCode::kFailedPrecondition));
+}
+
+TEST_F(CpuContextTest, KeepsWorkingAfterAMove) {
+  CpuContext first = CpuContext::Create(2).value();
+  CpuContext second = CpuContext::Create(3).value();
+  second = std::move(first);
+  EXPECT_EQ(second.threads(), 2);
+  ExpectCorrectRun(second);
+}
+
+}  // namespace
+}  // namespace kiln::test

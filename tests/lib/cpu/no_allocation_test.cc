@@ -1,0 +1,45 @@
+#include <cstdint>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "bench/reference/operands.h"
+#include "bench/suites/allocation_count.h"
+#include "gtest/gtest.h"
+#include "kiln/kiln.h"
+#include "tests/support/random_problem.h"
+
+namespace kiln::test {
+namespace {
+
+using bench::AllocationCount;
+
+TEST(NoAllocationTest, InValidatingPlanningOrRunning) {
+  const int64_t at_start = AllocationCount();
+  CpuContext context = CpuContext::Create(2).value();
+  ASSERT_GT(AllocationCount(), at_start) << "the counter does not count";
+
+  for (uint64_t seed = 0; seed < 200; ++seed) {
+    Random random(seed);
+    const Convolution convolution = RandomConvolution(random);
+    Policy policy;
+    if (seed % 2 == 1) {
+      policy.config = RandomConfig(random, Problem::Create(convolution).value(),
+                                   Target::Cpu());
+    }
+    int64_t before = AllocationCount();
+    const absl::StatusOr<Plan> plan =
+        Plan::Create(convolution, Target::Cpu(), policy);
+    ASSERT_EQ(AllocationCount(), before);
+
+    const reference::Operands operands =
+        reference::Operands::Create(plan.value()).value();
+    before = AllocationCount();
+    const absl::Status status =
+        context.Run(*plan, operands.buffers(), operands.workspace());
+    ASSERT_EQ(AllocationCount(), before);
+    ASSERT_TRUE(status.ok());
+  }
+}
+
+}  // namespace
+}  // namespace kiln::test

@@ -1,0 +1,175 @@
+// The solver at its limits, its accuracy, and where dispatch takes it.
+
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <string>
+#include <tuple>
+
+#include "bench/reference/guarded_buffer.h"
+#include "bench/reference/operands.h"
+#include "bench/reference/verify.h"
+#include "gtest/gtest.h"
+#include "kiln/kiln.h"
+#include "tests/support/machines.h"
+#include "tests/support/random_problem.h"
+#include "tests/support/status.h"
+
+namespace kiln::test {
+namespace {
+
+using reference::Operands;
+
+Policy Forcing(const std::string& config) {
+  return {.solver = "cpu_winograd", .config = config};
+}
+
+Convolution Layer(int64_t channels, int64_t side) {
+  return {.in_channels = channels,
+          .out_channels = channels,
+          .input = {side, side},
+          .filter = {3},
+          .pad = {1}};
+}
+
+std::span<float> Floats(const Operands& operands, reference::Role role) {
+  return {reinterpret_cast<float*>(operands.bytes(role).data()),
+          operands.tensor(role).size()};
+}
+
+void ExpectCorrect(const Convolution& convolution, const std::string& config) {
+  SCOPED_TRACE(ToString(convolution) + " " + config);
+  const Machine& native = Machines()[Machines().size() - 2];
+  const auto plan = Plan::Create(convolution, native.target, Forcing(config));
+  ASSERT_TRUE(plan.ok()) << plan.status();
+  const Operands operands =
+      Operands::Create(*plan, {.guard = reference::Guard::kAfter}).value();
+  native.Run(*plan, operands, 1);
+  EXPECT_EQ(
+      reference::Verify(convolution, operands, {.max_flops = 1e8}).failure, "");
+}
+
+TEST(CpuWinogradTest, EachLimitRefusesTheFirstValuePastIt) {
+  Convolution c = Layer(8, 8);
+  const Target avx2 = Target::Parse("avx2").value();
+  const std::tuple<const char*, const char*, const char*> cases[] = {
+      {"points_h=4", "points_h=5", "other_points is 1"},
+      {"points_w=6", "points_w=8", "other_points is 1"},
+      {"block_rows=16", "block_rows=15", "block_rows is 15"},
+      {"block_rows=384,block_columns=96,block_depth=16", "block_rows=385",
+       "block_rows is 385"},
+      {"block_depth=16", "block_depth=15", "block_depth is 15"},
+      {"points_h=1,block_rows=384,block_columns=384,block_depth=256",
+       "points_h=6,points_w=6,block_rows=384,block_columns=384,block_depth=256",
+       "scratch_words is"},
+  };
+  for (const auto& [inside, outside, message] : cases) {
+    EXPECT_TRUE(Plan::Create(c, avx2, Forcing(inside)).ok()) << inside;
+    EXPECT_TRUE(Fails(Plan::Create(c, avx2, Forcing(outside)), message));
+  }
+  c.type = DataType::kInt8;
+  EXPECT_TRUE(Fails(Plan::Create(c, avx2, Forcing("")), "integer_type is 1"));
+}
+
+TEST(CpuWinogradTest, TheLargestBlocksFitTheScratch) {
+  for (const int direction : {0, 1, 2}) {
+    Convolution c = Layer(384, 48);
+    c.direction = static_cast<Direction>(direction);
+    c.batch = 2;
+    for (const std::string start : {"block_columns=384,block_depth=128",
+                                    "block_columns=96,block_depth=256"}) {
+      std::string config;
+      int rows = 384;
+      do {
+        config = start + ",points_h=6,points_w=6,split=1,block_rows=" +
+                 std::to_string(rows--);
+      } while (rows > 0 &&
+               !Plan::Create(c, Target::Cpu(), Forcing(config)).ok());
+      ExpectCorrect(c, config);
+    }
+  }
+}
+
+TEST(CpuWinogradTest, ServesHugeStridesDilationsAndPads) {
+  constexpr int64_t kHuge = int64_t{1} << 40;
+  for (const int direction : {0, 1, 2}) {
+    Convolution c = Layer(3, 9);
+    c.direction = static_cast<Direction>(direction);
+    c.stride = {kHuge, 1};
+    ExpectCorrect(c, "");
+    c.pad = {kHuge, 0};
+    ExpectCorrect(c, "");
+    c.dilation = {kHuge, kHuge};
+    ExpectCorrect(c, "");
+    c.stride = {1};
+    ExpectCorrect(c, "");
+  }
+}
+
+TEST(CpuWinogradTest, ErrorIsSmallBesideTheLargestOutput) {
+  for (const Direction direction :
+       {Direction::kForward, Direction::kBackwardData}) {
+    for (const auto& [channels, taps] :
+         {std::tuple(64, 3), {1024, 3}, {192, 5}, {128, 7}, {256, 2}}) {
+      Convolution c = Layer(channels, 12);
+      c.direction = direction;
+      c.filter = {taps};
+      c.pad = {taps / 2};
+      (direction == Direction::kForward ? c.out_channels : c.in_channels) = 24;
+      const Machine& machine = Machines()[Machines().size() - 2];
+      const Plan plan =
+          Plan::Create(c, machine.target, Forcing("points_h=6,points_w=6"))
+              .value();
+      const Operands operands = Operands::Create(plan).value();
+      machine.Run(plan, operands);
+      const double error = reference::Verify(c, operands).relative_error;
+      EXPECT_LT(error, 1e-5) << ToString(c);
+      EXPECT_GT(error, 1e-8) << ToString(c);
+    }
+  }
+}
+
+TEST(CpuWinogradTest, ANanStaysInTheTilesThatReadIt) {
+  constexpr int64_t kSide = 16;
+  const Convolution c = Layer(1, kSide);
+  for (const Machine& machine : Machines()) {
+    const Plan plan =
+        Plan::Create(c, machine.target, Forcing("points_h=6,points_w=6"))
+            .value();
+    const Operands operands = Operands::Create(plan).value();
+    // Only the tile of outputs 4 to 7 reads input 5.
+    Floats(operands, reference::kX)[5 * kSide + 5] =
+        std::numeric_limits<float>::quiet_NaN();
+    machine.Run(plan, operands);
+    const std::span<float> y = Floats(operands, reference::kY);
+    EXPECT_TRUE(std::isnan(y[5 * kSide + 5]));
+    for (int64_t i = 0; i < kSide * kSide; ++i) {
+      if (i / kSide / 4 == 1 && i % kSide / 4 == 1) continue;
+      EXPECT_FALSE(std::isnan(y[i])) << machine << " at " << i;
+    }
+  }
+}
+
+TEST(CpuWinogradTest, DispatchTakesItWhereItSavesWorkAndIsAllowed) {
+  for (const char* name : {"avx2", "avx512"}) {
+    const Target target = Target::Parse(name).value();
+    for (const int direction : {0, 1, 2}) {
+      Convolution c = Layer(160, 60);
+      c.direction = static_cast<Direction>(direction);
+      EXPECT_EQ(Plan::Create(c, target)->solver(), "cpu_winograd");
+      EXPECT_EQ(
+          Plan::Create(c, target, {.winograd = Winograd::kNone})->solver(),
+          "cpu_igemm");
+      c.groups = 160;
+      EXPECT_EQ(Plan::Create(c, target)->solver(), "cpu_igemm");
+      c.groups = 1;
+      c.filter = {1};
+      EXPECT_EQ(Plan::Create(c, target)->solver(), "cpu_igemm");
+    }
+  }
+}
+
+}  // namespace
+}  // namespace kiln::test
