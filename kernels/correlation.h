@@ -21,10 +21,15 @@
 
 namespace kiln::kernels {
 
+// The first axis has only rows, and the second only K. D, H and W follow, and
+// have both.
+inline constexpr size_t kRowAxis = 0;
+inline constexpr size_t kKAxis = 1;
+inline constexpr size_t kFirstSpatialAxis = 2;
 inline constexpr size_t kAxes = 5;
 
 // A value for each axis. Blocks are grown from the last axis to the first.
-using Digits = std::array<int64_t, kAxes>;
+using PerAxis = std::array<int64_t, kAxes>;
 
 // For a >= 0 and b > 0.
 constexpr int64_t DivideRoundingUp(int64_t a, int64_t b) {
@@ -35,30 +40,35 @@ constexpr int64_t RoundUp(int64_t a, int64_t b) {
   return DivideRoundingUp(a, b) * b;
 }
 
-constexpr int64_t Volume(const Digits& sizes) {
+constexpr int64_t Volume(const PerAxis& sizes) {
   int64_t volume = 1;
   for (const int64_t size : sizes) volume *= size;
   return volume;
 }
 
+constexpr int64_t SpatialVolume(const PerAxis& sizes) {
+  return sizes[kFirstSpatialAxis] * sizes[kFirstSpatialAxis + 1] *
+         sizes[kFirstSpatialAxis + 2];
+}
+
 // All strides are in elements.
 struct Correlation {
-  Digits rows = {1, 1, 1, 1, 1};
-  Digits depth = {1, 1, 1, 1, 1};  // A 0 makes the sum empty, and C zero.
+  PerAxis rows = {1, 1, 1, 1, 1};
+  PerAxis k = {1, 1, 1, 1, 1};  // A 0 makes the sum empty, and C zero.
   int64_t columns = 1;
 
-  // A's coordinate is origin + row * row_step + depth * depth_step, and is
-  // inside the tensor if it is in [0, extent). Only depth_step may be negative.
-  Digits origin = {};
-  Digits row_step = {};
-  Digits depth_step = {};
-  Digits extent = {};
-  Digits a_strides = {};
+  // A's coordinate is origin + row * row_step + depth * k_step, and is
+  // inside the tensor if it is in [0, extent). Only k_step may be negative.
+  PerAxis origin = {};
+  PerAxis row_step = {};
+  PerAxis k_step = {};
+  PerAxis extent = {};
+  PerAxis a_strides = {};
   int64_t a_column_stride = 0;  // 0 if all columns share one A.
 
-  Digits b_strides = {};  // Of the depth digits.
+  PerAxis b_strides = {};  // Of the depth digits.
   int64_t b_column_stride = 0;
-  Digits c_strides = {};  // Of the row digits.
+  PerAxis c_strides = {};  // Of the row digits.
   int64_t c_column_stride = 0;
 };
 

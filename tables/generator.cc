@@ -70,7 +70,7 @@ std::string KeyInitializer(const Key& key) {
   };
   return absl::StrFormat(
       "{%d,%d,{%s},{%s},%d,%d,{%s},{%s},{%s},%d,%d,"
-      "KeyLayout{%d},KeyType{%d},KeyDirection{%d}}",
+      "KeyLayout{%d},DataType{%d},KeyDirection{%d}}",
       key.spatial_rank, key.in_channels, triple(key.input), triple(key.filter),
       key.out_channels, key.batch, triple(key.pad), triple(key.stride),
       triple(key.dilation), key.bias, key.groups, static_cast<int>(key.layout),

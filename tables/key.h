@@ -7,6 +7,8 @@
 #include <compare>
 #include <cstdint>
 
+#include "kiln/data_type.h"
+
 namespace kiln::tables {
 
 enum class KeyLayout : uint8_t {
@@ -14,8 +16,6 @@ enum class KeyLayout : uint8_t {
   kChannelsLast,   // NHWC, NDHWC
   kBatchLast,      // CHWN
 };
-
-enum class KeyType : uint8_t { kFp32, kFp16, kBf16, kInt8 };
 
 enum class KeyDirection : uint8_t { kForward, kBackwardData, kBackwardWeights };
 
@@ -39,7 +39,7 @@ struct Key {
   int32_t bias = 0;
   int32_t groups = 0;
   KeyLayout layout = KeyLayout::kChannelsFirst;
-  KeyType type = KeyType::kFp32;
+  DataType type = DataType::kFp32;
   KeyDirection direction = KeyDirection::kForward;
   uint8_t unused =
       0;  // Leaves no padding, so that the hash can take whole words.

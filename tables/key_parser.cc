@@ -86,12 +86,12 @@ class FieldReader {
     return KeyLayout::kChannelsFirst;
   }
 
-  KeyType Type() {
+  DataType Type() {
     const std::string_view text = Next();
-    if (IsOneOf(text, {"FP32"})) return KeyType::kFp32;
-    if (IsOneOf(text, {"FP16"})) return KeyType::kFp16;
-    if (IsOneOf(text, {"BF16"})) return KeyType::kBf16;
-    if (IsOneOf(text, {"INT8", "INT8INT8INT32"})) return KeyType::kInt8;
+    if (IsOneOf(text, {"FP32"})) return DataType::kFp32;
+    if (IsOneOf(text, {"FP16"})) return DataType::kFp16;
+    if (IsOneOf(text, {"BF16"})) return DataType::kBf16;
+    if (IsOneOf(text, {"INT8", "INT8INT8INT32"})) return DataType::kInt8;
     // What is left is valid if it is a run of MIOpen's type names.
     std::string_view rest = text;
     const std::initializer_list<std::string_view> names = {
@@ -105,7 +105,7 @@ class FieldReader {
     } else {
       Fail(absl::StrCat(Quote(text), " is not a data type"));
     }
-    return KeyType::kFp32;
+    return DataType::kFp32;
   }
 
   KeyDirection Direction(std::string_view text) {

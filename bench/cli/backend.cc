@@ -15,6 +15,7 @@
 #include "bench/reference/guarded_buffer.h"
 #include "bench/reference/operands.h"
 #include "bench/reference/verify.h"
+#include "kiln/internal/type_table.h"
 #include "kiln/kiln.h"
 #include "lib/core/enums.h"
 #include "lib/cpu/own_pool.h"

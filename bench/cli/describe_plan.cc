@@ -11,6 +11,7 @@
 #include "absl/strings/str_join.h"
 #include "bench/problems/command.h"
 #include "kiln/internal/choice.h"
+#include "kiln/internal/type_table.h"
 #include "kiln/plan.h"
 #include "kiln/problem.h"
 #include "kiln/target.h"

@@ -25,6 +25,7 @@
 #include "bench/problems/flags.h"
 #include "bench/problems/problem_file.h"
 #include "bench/reference/operands.h"
+#include "kiln/internal/type_table.h"
 #include "kiln/kiln.h"
 #include "lib/core/enums.h"
 

@@ -18,6 +18,7 @@
 #include "bench/simulator/simulate.h"
 #include "bench/simulator/simulator.h"
 #include "bench/simulator/spot_check.h"
+#include "kiln/internal/type_table.h"
 #include "kiln/kiln.h"
 #include "lib/core/access.h"
 #include "lib/core/enums.h"

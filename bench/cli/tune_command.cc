@@ -19,6 +19,7 @@
 #include "bench/problems/problem_file.h"
 #include "bench/tuner/tuned_file.h"
 #include "bench/tuner/tuner.h"
+#include "kiln/internal/type_table.h"
 #include "kiln/kiln.h"
 #include "lib/core/access.h"
 #include "lib/core/enums.h"

@@ -42,7 +42,7 @@ std::vector<BuiltObject> BuiltObjects() {
         absl::StrSplit(std::filesystem::path(path).stem().string(), '_'));
     objects.push_back(
         {std::string(path), Target::Parse(target).value(),
-         static_cast<gpu::Element>(std::ranges::find(kTypes, type) - kTypes)});
+         static_cast<DataType>(std::ranges::find(kTypes, type) - kTypes)});
   }
   return objects;
 }

@@ -23,7 +23,7 @@ struct BuiltObject {
 
   std::string path;
   Target target;
-  gpu::Element element;
+  DataType type;
   mutable Kernels kernels = {};
 };
 

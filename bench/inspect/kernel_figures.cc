@@ -50,9 +50,9 @@ void Add(std::span<const Instruction> instructions, double weight,
 void CountInstructions(gpu::Family family, const MainLoop& loop,
                        const internal::GpuSolver::Loop& model,
                        KernelFigures& figures) {
-  const auto stretch = static_cast<double>(model.stretch);
+  const auto channel_loop = static_cast<double>(model.channel_loop);
   Add(loop.step, 1, figures);
-  Add(loop.stretch, 1 / stretch, figures);
+  Add(loop.channel_loop, 1 / channel_loop, figures);
   if (figures.kernel->kind != Kind::kIgemm) return;
   const gpu::IgemmShape& shape = figures.kernel->shape;
   const auto wide_lines = [](const gpu::InputShape& input) {
@@ -65,7 +65,7 @@ void CountInstructions(gpu::Family family, const MainLoop& loop,
           std::max(a + b, 1.0),
       figures);
   const double steps = shape.TableSteps(family);
-  Add(loop.table, 1 / std::max(steps, stretch), figures);
+  Add(loop.table, 1 / std::max(steps, channel_loop), figures);
 }
 
 absl::Status Simulate(const Plan& plan, KernelFigures& figures) {
@@ -100,9 +100,9 @@ std::pair<double, double> LaneProducts(gpu::Family family,
   }
   const double products =
       kernel.kind == Kind::kDirect
-          ? gpu::kMaxThreadRows * gpu::ChunkElements(kernel.element())
+          ? gpu::kMaxThreadRows * gpu::ChunkElements(kernel.type())
           : kernel.shape.rows * kernel.shape.columns *
-                gpu::StepElements(kernel.element()) / threads;
+                gpu::StepElements(kernel.type()) / threads;
   return {products, products};
 }
 
@@ -142,9 +142,9 @@ absl::StatusOr<KernelFigures> FiguresOf(
   }
 
   const bool is_direct = kernel.kind == Kind::kDirect;
-  const gpu::Element multiplied = kernel.kind == Kind::kWinograd
-                                      ? kernel.winograd.multiplied()
-                                      : kernel.element();
+  const DataType multiplied = kernel.kind == Kind::kWinograd
+                                  ? kernel.winograd.multiplied()
+                                  : kernel.type();
   const auto [products, direct_products] = LaneProducts(family, kernel);
   figures.direct_products = direct_products;
   const bool has_matrix =
@@ -164,10 +164,9 @@ absl::StatusOr<KernelFigures> FiguresOf(
     figures.modelled_others = static_cast<double>(work.vector) / waves;
     work.vector = std::llround(figures.others() * waves);
   }
-  figures.peak_share =
-      static_cast<double>(work.multiply) /
-      static_cast<double>(
-          work.Clocks(family, is_direct ? gpu::Element::kFp32 : multiplied));
+  figures.peak_share = static_cast<double>(work.multiply) /
+                       static_cast<double>(work.Clocks(
+                           family, is_direct ? DataType::kFp32 : multiplied));
   return figures;
 }
 
@@ -182,7 +181,7 @@ Convolution ReportedLayer(Kind kind) {
 
 absl::StatusOr<Plan> PlanLargestTile(const Target& target, Direction direction,
                                      Packed layout) {
-  const gpu::IgemmShape& shape = gpu::KernelsOf(gpu::Element::kFp16)[0].shape;
+  const gpu::IgemmShape& shape = gpu::KernelsOf(DataType::kFp16)[0].shape;
   Convolution layer = ReportedLayer(Kind::kIgemm);
   layer.type = DataType::kFp16;
   layer.direction = direction;

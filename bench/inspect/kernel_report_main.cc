@@ -18,6 +18,7 @@
 #include "bench/reference/kernel_problem.h"
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/kernels.h"
+#include "kiln/internal/type_table.h"
 #include "kiln/kiln.h"
 #include "lib/core/enums.h"
 
@@ -43,13 +44,13 @@ class Report {
   absl::Status Add(const BuiltObject& object) {
     object_ = &object;
     absl::Status status;
-    for (const gpu::Kernel& kernel : gpu::KernelsOf(object.element)) {
+    for (const gpu::Kernel& kernel : gpu::KernelsOf(object.type)) {
       if (kernel.kind >= gpu::Kernel::Kind::kReduce) continue;
       Convolution layer = ReportedLayer(kernel.kind);
       status.Update(AddRow(kernel.name, reference::PlanForKernel(
                                             kernel, object.target, 1, layer)));
     }
-    if (object.element != gpu::Element::kFp16) return status;
+    if (object.type != DataType::kFp16) return status;
     for (const Direction direction :
          {Direction::kForward, Direction::kBackwardData,
           Direction::kBackwardWeights}) {

@@ -142,11 +142,11 @@ MainLoop FindMainLoop(const gpu::Kernel& kernel,
     // Only a table's entries need the lanes to divide.
     const bool tabulates =
         kernel.kind == Kind::kIgemm && has({block}, "v_mul_hi");
-    std::vector<Instruction>& part = tabulates                ? found.table
-                                     : !step->contains(block) ? found.stretch
-                                     : has({block}, "v_alignbyte")
-                                         ? found.shifts
-                                         : found.step;
+    std::vector<Instruction>& part =
+        tabulates                     ? found.table
+        : !step->contains(block)      ? found.channel_loop
+        : has({block}, "v_alignbyte") ? found.shifts
+                                      : found.step;
     const bool turns = inner != step && inner->contains(block);
     for (int i = 0; i < (turns ? gpu::kStepChunks : 1); ++i) {
       part.insert(part.end(), blocks[block].instructions.begin(),

@@ -17,8 +17,8 @@ struct MainLoop {
   std::vector<Instruction> step;
   // In a step where some lane's chunk had to be moved, of A and of B together.
   std::vector<Instruction> shifts;
-  // Once for each stretch of steps.
-  std::vector<Instruction> stretch;
+  // Once for each channel loop of steps.
+  std::vector<Instruction> channel_loop;
   // Once for each table of depths.
   std::vector<Instruction> table;
 };

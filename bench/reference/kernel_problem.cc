@@ -28,7 +28,7 @@ void SetLayouts(bool channels_last, Convolution& convolution) {
 
 Policy ForIgemm(const gpu::IgemmShape& shape, int split,
                 Convolution& convolution) {
-  SetLayouts(shape.a_load == Load::kDepth, convolution);
+  SetLayouts(shape.a_load == Load::kAlongK, convolution);
   if (shape.b_load == Load::kOuter) {
     const int64_t filters = convolution.out_channels;
     const int64_t tap = filters * convolution.in_channels;
@@ -50,8 +50,7 @@ Policy ForKernel(const gpu::Kernel& kernel, int split,
     return ForIgemm(kernel.shape, split, convolution);
   }
   if (kernel.kind == Kind::kReduce) {
-    return ForIgemm(gpu::KernelsOf(kernel.element())[0].shape, split,
-                    convolution);
+    return ForIgemm(gpu::KernelsOf(kernel.type())[0].shape, split, convolution);
   }
   const gpu::WinogradShape& shape = kernel.winograd;
   SetLayouts(shape.transforms == gpu::Transforms::kRoundedPairs, convolution);
@@ -67,7 +66,7 @@ Policy ForKernel(const gpu::Kernel& kernel, int split,
 absl::StatusOr<Plan> PlanForKernel(const gpu::Kernel& kernel,
                                    const Target& target, int split,
                                    Convolution& convolution) {
-  convolution.type = static_cast<DataType>(kernel.element());
+  convolution.type = static_cast<DataType>(kernel.type());
   const Policy policy = ForKernel(kernel, split, convolution);
   absl::StatusOr<Plan> plan = Plan::Create(convolution, target, policy);
   if (!plan.ok()) return plan;

@@ -63,8 +63,8 @@ gpu::View OutputOf(const gpu::Job& job) {
 }
 
 int32_t NumberOf(const gpu::Numbering& numbering, const Coordinates& at) {
-  int32_t number = at[gpu::kDigits - 1];
-  for (int i = 0; i + 1 < gpu::kDigits; ++i) {
+  int32_t number = at[gpu::kDims - 1];
+  for (int i = 0; i + 1 < gpu::kDims; ++i) {
     number += at[i] * numbering.pitches[i].value();
   }
   return number;
@@ -153,8 +153,8 @@ void ChooseItems(const PendingLaunch& launch, const gpu::WinogradShape& shape,
     for (Coordinates at : Locate(OutputOf(arguments.jobs[i]), bytes)) {
       for (int axis = 0; axis < 2; ++axis) {
         const int32_t spacing = tiling.axes[axis].row_spacing.value();
-        int32_t& digit = at[gpu::kFirstTiledRowDigit + axis];
-        digit = digit / (spacing * shape.outputs) * spacing + digit % spacing;
+        int32_t& dim = at[gpu::kFirstTiledRowDim + axis];
+        dim = dim / (spacing * shape.outputs) * spacing + dim % spacing;
       }
       choose(NumberOf(tiling.tiles, at) / side * tiling.column_items.value() +
                  at[kChannel] / side,

@@ -118,11 +118,11 @@ inline int32_t DotInt8(uint32_t a, uint32_t b, int32_t sum) {
   return static_cast<int32_t>(wrapping);
 }
 
-template <Family kFamily, Element kElement>
-void MatrixMultiplyAdd(const MatrixOperand<kFamily, kElement>& a,
-                       const MatrixOperand<kFamily, kElement>& b,
-                       MatrixSums<kFamily, kElement>& sums) {
-  simulator::lane::MatrixMultiplyAdd(kElement, &a, &b, &sums);
+template <Family kFamily, DataType kType>
+void MatrixMultiplyAdd(const MatrixOperand<kFamily, kType>& a,
+                       const MatrixOperand<kFamily, kType>& b,
+                       MatrixSums<kFamily, kType>& sums) {
+  simulator::lane::MatrixMultiplyAdd(kType, &a, &b, &sums);
 }
 
 }  // namespace kiln::gpu

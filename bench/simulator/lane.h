@@ -47,8 +47,7 @@ void Load(const Descriptor& descriptor, uint32_t offset, int bytes, void* to);
 void Store(const Descriptor& descriptor, uint32_t offset, int bytes,
            const void* from);
 
-void MatrixMultiplyAdd(gpu::Element element, const void* a, const void* b,
-                       void* sums);
+void MatrixMultiplyAdd(DataType type, const void* a, const void* b, void* sums);
 
 float FromFp16(uint16_t bits);
 uint16_t ToFp16(float value);

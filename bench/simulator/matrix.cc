@@ -11,11 +11,11 @@
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/registers.h"
 #include "kiln/convolution.h"
+#include "kiln/internal/type_table.h"
 
 namespace kiln::simulator {
 namespace {
 
-using gpu::Element;
 using gpu::Family;
 
 template <typename T>
@@ -30,16 +30,16 @@ T ElementOf(const void* registers, int index) {
 }  // namespace
 
 int MatrixInstruction::lane_inputs() const {
-  return gpu::MatrixOperandBytes(family_, element_) / gpu::SizeOf(element_);
+  return gpu::MatrixOperandBytes(family_, type_) / internal::SizeOf(type_);
 }
 
 int MatrixInstruction::lane_sums() const {
   return 256 / gpu::WaveSize(family_);
 }
 
-int MatrixInstruction::DepthOf(int lane, int input) const {
+int MatrixInstruction::KOf(int lane, int input) const {
   if (family_ == Family::kRdna3) return input;
-  if (family_ == Family::kRdna4 && element_ != Element::kInt8) {
+  if (family_ == Family::kRdna4 && type_ != DataType::kInt8) {
     return input / 4 * 8 + lane / 16 * 4 + input % 4;
   }
   return lane / 16 * lane_inputs() + input;
@@ -53,10 +53,10 @@ int MatrixInstruction::SumRowOf(int lane, int sum) const {
 template <typename Sum, typename Reader>
 void MatrixInstruction::Multiply(std::span<const MatrixRegisters> wave,
                                  Reader read) const {
-  constexpr int kMaxDepth = 64;
+  constexpr int kMaxK = 64;
   using Row = gpu::Vector<Sum, 16>;
-  Sum a[kMaxDepth][16];
-  alignas(Row) Sum b[kMaxDepth][16];
+  Sum a[kMaxK][16];
+  alignas(Row) Sum b[kMaxK][16];
   alignas(Row) Sum sums[16][16];
   const auto lanes = static_cast<int>(wave.size());
   const int input_lanes = family_ == Family::kRdna3 ? 16 : lanes;
@@ -64,8 +64,8 @@ void MatrixInstruction::Multiply(std::span<const MatrixRegisters> wave,
   const int outputs = lane_sums();
   for (int lane = 0; lane < input_lanes; ++lane) {
     for (int i = 0; i < inputs; ++i) {
-      a[DepthOf(lane, i)][lane % 16] = read(wave[lane].a, i);
-      b[DepthOf(lane, i)][lane % 16] = read(wave[lane].b, i);
+      a[KOf(lane, i)][lane % 16] = read(wave[lane].a, i);
+      b[KOf(lane, i)][lane % 16] = read(wave[lane].b, i);
     }
   }
   for (int lane = 0; lane < lanes; ++lane) {
@@ -90,7 +90,7 @@ void MatrixInstruction::Multiply(std::span<const MatrixRegisters> wave,
 
 std::optional<Fault> MatrixInstruction::Execute(
     std::span<const MatrixRegisters> wave) const {
-  const size_t bytes = gpu::MatrixOperandBytes(family_, element_);
+  const size_t bytes = gpu::MatrixOperandBytes(family_, type_);
   for (int lane = 0; family_ == Family::kRdna3 && lane < 16; ++lane) {
     if (std::memcmp(wave[lane].a, wave[lane + 16].a, bytes) != 0 ||
         std::memcmp(wave[lane].b, wave[lane + 16].b, bytes) != 0) {
@@ -98,18 +98,18 @@ std::optional<Fault> MatrixInstruction::Execute(
                    "the halves of a wave give different inputs to WMMA"};
     }
   }
-  if (element_ == Element::kFp32) {
+  if (type_ == DataType::kFp32) {
     Multiply<float>(wave, [](const void* from, int i) {
       return ElementOf<float>(from, i);
     });
-  } else if (element_ == Element::kInt8) {
+  } else if (type_ == DataType::kInt8) {
     // Unsigned, so that it wraps.
     Multiply<uint32_t>(wave, [](const void* from, int i) {
       return static_cast<uint32_t>(int32_t{ElementOf<int8_t>(from, i)});
     });
   } else {
     const std::span<const float> values = reference::ValuesOf(
-        element_ == Element::kFp16 ? DataType::kFp16 : DataType::kBf16);
+        type_ == DataType::kFp16 ? DataType::kFp16 : DataType::kBf16);
     Multiply<float>(wave, [values](const void* from, int i) {
       return values[ElementOf<uint16_t>(from, i)];
     });

@@ -24,15 +24,15 @@ struct MatrixRegisters {
 // A lane holds row `lane % 16` of A, and column `lane % 16` of B and the sums.
 class MatrixInstruction {
  public:
-  MatrixInstruction(gpu::Family family, gpu::Element element)
-      : family_(family), element_(element) {}
+  MatrixInstruction(gpu::Family family, DataType type)
+      : family_(family), type_(type) {}
 
   // Elements of A or B, and sums, in each lane. Both fill registers from the
   // low bits of the first.
   int lane_inputs() const;
   int lane_sums() const;
 
-  int DepthOf(int lane, int input) const;
+  int KOf(int lane, int input) const;
   int SumRowOf(int lane, int sum) const;
 
   // Adds each product in turn. The hardware's order is not documented.
@@ -43,7 +43,7 @@ class MatrixInstruction {
   void Multiply(std::span<const MatrixRegisters> wave, Reader read) const;
 
   gpu::Family family_;
-  gpu::Element element_;
+  DataType type_;
 };
 
 }  // namespace kiln::simulator

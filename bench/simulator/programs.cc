@@ -34,8 +34,8 @@ std::span<const Program> ProgramsOf() {
 #define KILN_WINOGRAD(...)                                             \
   ProgramOf<gpu::Winograd<kFamily, KILN_WINOGRAD_SHAPE(__VA_ARGS__)>>( \
       KILN_QUOTE(KILN_WINOGRAD_NAME(__VA_ARGS__))),
-#define KILN_OTHER(type, name, Class)                  \
-  ProgramOf<gpu::Class<kFamily, KILN_ELEMENT_##type>>( \
+#define KILN_OTHER(type, name, Class)               \
+  ProgramOf<gpu::Class<kFamily, KILN_TYPE_##type>>( \
       KILN_QUOTE(KILN_OTHER_NAME(type, name))),
   static constexpr Program kPrograms[] = {
       KILN_KERNELS(KILN_IGEMM, KILN_WINOGRAD, KILN_OTHER)};

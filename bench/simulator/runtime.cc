@@ -51,7 +51,7 @@ thread_local int current_device = 0;
 // A simulated code object only says which it is.
 struct Image {
   const gpu::Architecture* architecture;
-  gpu::Element element;
+  DataType type;
 };
 
 Image ReadImage(const void* bytes) {
@@ -65,12 +65,11 @@ const std::vector<internal::CodeObject>& AllCodeObjects() {
   static const auto kAll = [] {
     std::vector<internal::CodeObject> all;
     for (const gpu::Architecture& architecture : gpu::kArchitectures) {
-      using enum gpu::Element;
-      for (const gpu::Element element : {kFp32, kFp16, kBf16, kInt8}) {
-        images.push_back({&architecture, element});
+      using enum DataType;
+      for (const DataType type : {kFp32, kFp16, kBf16, kInt8}) {
+        images.push_back({&architecture, type});
         const auto* begin = reinterpret_cast<const char*>(&images.back());
-        all.push_back(
-            {architecture.name, element, begin, begin + sizeof(Image)});
+        all.push_back({architecture.name, type, begin, begin + sizeof(Image)});
       }
     }
     return all;
@@ -201,9 +200,9 @@ Error ModuleUnload(Module module) {
 
 Error ModuleGetFunction(Function* function, Module module, const char* name) {
   return Call(module->device, [&](const Device&, Error& error) {
-    const auto [architecture, element] = simulator::ReadImage(module->image);
+    const auto [architecture, type] = simulator::ReadImage(module->image);
     const auto programs = simulator::Programs(architecture->family);
-    for (const gpu::Kernel& kernel : gpu::KernelsOf(element)) {
+    for (const gpu::Kernel& kernel : gpu::KernelsOf(type)) {
       const simulator::Program& program = programs[&kernel - gpu::kKernels];
       if (std::strcmp(program.name, name) != 0) continue;
       module->symbols.push_back({module, &program});

@@ -129,9 +129,9 @@ class Workgroup {
     return true;
   }
 
-  void Multiply(gpu::Element element, const MatrixRegisters& registers) {
+  void Multiply(DataType type, const MatrixRegisters& registers) {
     registers_[thread_ + wave_size_ - wave_end_] = registers;
-    WaitFor({Wait::Kind::kMatrix, static_cast<int>(element)});
+    WaitFor({Wait::Kind::kMatrix, static_cast<int>(type)});
   }
 
  private:
@@ -146,10 +146,9 @@ class Workgroup {
         return;
       }
       ++task_.counters.matrix_instructions;
-      fault_ =
-          MatrixInstruction(task_.family,
-                            static_cast<gpu::Element>(waits_[first].detail))
-              .Execute(std::span(registers_).first(wave_size_));
+      fault_ = MatrixInstruction(task_.family,
+                                 static_cast<DataType>(waits_[first].detail))
+                   .Execute(std::span(registers_).first(wave_size_));
     }
   }
 
@@ -255,9 +254,9 @@ void Store(const Descriptor& descriptor, uint32_t offset, int bytes,
   }
 }
 
-void MatrixMultiplyAdd(gpu::Element element, const void* a, const void* b,
+void MatrixMultiplyAdd(DataType type, const void* a, const void* b,
                        void* sums) {
-  running->Multiply(element, {a, b, sums});
+  running->Multiply(type, {a, b, sums});
 }
 
 float FromFp16(uint16_t bits) {

@@ -15,18 +15,17 @@
 #include "bench/suites/rates.h"
 #include "benchmark/benchmark.h"
 #include "kernels/cpu/kernel_set.h"
+#include "kiln/internal/type_table.h"
 #include "kiln/target.h"
 #include "lib/cpu/cpu_solver.h"
 
 namespace kiln::bench {
 namespace {
 
-using cpu::Element;
-
 // One strip of a default block.
 constexpr int64_t kRows = 48;
 constexpr int64_t kColumns = 192;
-constexpr int64_t kDepth = 288;
+constexpr int64_t kBlockK = 288;
 
 // Page-aligned memory, large enough for any operand here. Each element is a
 // normal number in every type.
@@ -59,26 +58,26 @@ void Multiply(benchmark::State& state, void (*multiply)(const cpu::Product&),
   const Memory sums;
   const bool across_rows = row_lanes > 1;
   const std::vector<int64_t> rows =
-      Multiples(kRows, across_rows ? row_lanes : kDepth + 16);
-  const std::vector<int64_t> depth = Multiples(kDepth, across_rows ? kRows : 1);
-  const std::vector<uintptr_t> lines(kDepth,
+      Multiples(kRows, across_rows ? row_lanes : kBlockK + 16);
+  const std::vector<int64_t> k = Multiples(kBlockK, across_rows ? kRows : 1);
+  const std::vector<uintptr_t> lines(kBlockK,
                                      reinterpret_cast<uintptr_t>(a.words()));
   cpu::LineQueue queue = {lines.data(), lines.data()};
   const cpu::Product product = {
       .a = a.words(),
       .row_offsets = rows.data(),
-      .depth_offsets = depth.data(),
-      .b = {b.words(), width, kDepth * width},
+      .k_offsets = k.data(),
+      .b = {b.words(), width, kBlockK * width},
       .sums = {sums.words(), across_rows ? kRows : width, kRows * width},
       .rows = kRows / row_lanes,
       .columns = kColumns,
-      .depth = kDepth,
+      .k = kBlockK,
       .accumulate = false,
 
       .lookahead = &queue};
   for ([[maybe_unused]] auto iteration : state) multiply(product);
-  SetRates(state, 2.0 * kRows * kColumns * kDepth,
-           4 * static_cast<double>(kRows * kDepth + kDepth * kColumns +
+  SetRates(state, 2.0 * kRows * kColumns * kBlockK,
+           4 * static_cast<double>(kRows * kBlockK + kBlockK * kColumns +
                                    kRows * kColumns));
 }
 
@@ -150,10 +149,10 @@ void Transform(benchmark::State& state, void (*transform)(const cpu::Lines&),
 enum class Move : uint8_t { kCopy, kPack, kStore };
 
 void MoveMatrix(benchmark::State& state, const cpu::KernelSet* kernels,
-                Element element, Move move, bool transposes) {
+                DataType type, Move move, bool transposes) {
   const Memory tensor;
   const Memory words;
-  const cpu::Movers& movers = kernels->movers_for(element);
+  const cpu::Movers& movers = kernels->movers_for(type);
   const std::vector<int64_t> lines =
       Multiples(kRows, transposes ? 1 : kColumns);
   const cpu::Scatter scatter = {lines.data(), kRows, kColumns,
@@ -171,8 +170,9 @@ void MoveMatrix(benchmark::State& state, const cpu::KernelSet* kernels,
       movers.store(panels, scatter, tensor.words());
     }
   }
-  SetRates(state, 0,
-           static_cast<double>(kRows * kColumns * (4 + cpu::SizeOf(element))));
+  SetRates(
+      state, 0,
+      static_cast<double>(kRows * kColumns * (4 + internal::SizeOf(type))));
 }
 
 void Register(std::string_view name) {
@@ -214,23 +214,23 @@ void Register(std::string_view name) {
     add("taps", t.taps, t.tap_count, t.point_count);
     add("outputs", t.outputs, t.point_count, outputs);
   }
-  for (const auto& [type, element] : {std::pair("fp32", Element::kFp32),
-                                      {"fp16", Element::kFp16},
-                                      {"bf16", Element::kBf16},
-                                      {"int8", Element::kInt8},
-                                      {"int32", Element::kInt32}}) {
+  for (const auto& [type, type] : {std::pair("fp32", DataType::kFp32),
+                                   {"fp16", DataType::kFp16},
+                                   {"bf16", DataType::kBf16},
+                                   {"int8", DataType::kInt8},
+                                   {"int32", DataType::kInt32}}) {
     const auto add = [&](std::string_view operation, Move move,
                          bool transposes) {
       benchmark::RegisterBenchmark(
           absl::StrFormat("%s_%s_%s", operation, type, name), MoveMatrix,
-          &kernels, element, move, transposes);
+          &kernels, type, move, transposes);
     };
-    if (element != Element::kInt32) {
+    if (type != DataType::kInt32) {
       add("copy", Move::kCopy, false);
       add("pack", Move::kPack, false);
       add("pack_transposed", Move::kPack, true);
     }
-    if (element != Element::kInt8) {
+    if (type != DataType::kInt8) {
       add("store", Move::kStore, false);
       add("store_transposed", Move::kStore, true);
     }

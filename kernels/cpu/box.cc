@@ -8,8 +8,8 @@
 
 namespace kiln::cpu {
 
-Digits FitSizes(const Digits& whole, int64_t limit) {
-  Digits sizes = {1, 1, 1, 1, 1};
+PerAxis FitSizes(const PerAxis& whole, int64_t limit) {
+  PerAxis sizes = {1, 1, 1, 1, 1};
   for (size_t axis = kAxes; axis-- > 0;) {
     if (whole[axis] <= 1) continue;
     if (whole[axis] <= limit) {
@@ -27,7 +27,7 @@ Digits FitSizes(const Digits& whole, int64_t limit) {
   return sizes;
 }
 
-Tiling::Tiling(const Box& whole, const Digits& part)
+Tiling::Tiling(const Box& whole, const PerAxis& part)
     : whole_(whole), part_(part) {
   for (size_t axis = 0; axis < kAxes; ++axis) {
     counts_[axis] = DivideRoundingUp(whole.size[axis], part[axis]);
@@ -46,7 +46,7 @@ Box Tiling::operator[](int64_t number) const {
   return box;
 }
 
-AxisOrder MemoryOrder(const Digits& strides) {
+AxisOrder MemoryOrder(const PerAxis& strides) {
   AxisOrder order = {};
   for (uint8_t axis = 0; axis < kAxes; ++axis) {
     size_t rank = 0;
@@ -60,8 +60,8 @@ AxisOrder MemoryOrder(const Digits& strides) {
   return order;
 }
 
-Digits Pitches(const Digits& sizes, const AxisOrder& order) {
-  Digits pitches;
+PerAxis Pitches(const PerAxis& sizes, const AxisOrder& order) {
+  PerAxis pitches;
   int64_t pitch = 1;
   for (size_t rank = kAxes; rank-- > 0; pitch *= sizes[order[rank]]) {
     pitches[order[rank]] = pitch;
@@ -69,7 +69,7 @@ Digits Pitches(const Digits& sizes, const AxisOrder& order) {
   return pitches;
 }
 
-void ListOffsets(const Box& box, const AxisOrder& order, const Digits& strides,
+void ListOffsets(const Box& box, const AxisOrder& order, const PerAxis& strides,
                  int64_t* offsets) {
   offsets[0] = 0;
   for (size_t axis = 0; axis < kAxes; ++axis) {

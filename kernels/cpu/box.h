@@ -11,35 +11,35 @@
 namespace kiln::cpu {
 
 using kernels::Correlation;
-using kernels::Digits;
 using kernels::DivideRoundingUp;
 using kernels::kAxes;
+using kernels::PerAxis;
 using kernels::RoundUp;
 using kernels::Volume;
 
 struct Box {
-  Digits begin = {};
-  Digits size = {};
+  PerAxis begin = {};
+  PerAxis size = {};
 };
 
 // Sizes of at most `limit` indexes in all that cut `whole` into nearly equal
 // parts: later axes whole, one axis cut, and the earlier ones of size 1.
-Digits FitSizes(const Digits& whole, int64_t limit);
+PerAxis FitSizes(const PerAxis& whole, int64_t limit);
 
 // A box, cut into parts that are numbered with the last axis fastest.
 class Tiling {
  public:
   // `part` is the size of all but the parts at the far edges.
-  Tiling(const Box& whole, const Digits& part);
+  Tiling(const Box& whole, const PerAxis& part);
 
   int64_t count() const { return Volume(counts_); }
-  const Digits& part() const { return part_; }
+  const PerAxis& part() const { return part_; }
   Box operator[](int64_t number) const;
 
  private:
   Box whole_;
-  Digits part_;
-  Digits counts_;
+  PerAxis part_;
+  PerAxis counts_;
 };
 
 // The axes from the slowest to the fastest.
@@ -47,14 +47,14 @@ using AxisOrder = std::array<uint8_t, kAxes>;
 inline constexpr AxisOrder kAxisOrder = {0, 1, 2, 3, 4};
 
 // The order in which a tensor with these strides lies in memory.
-AxisOrder MemoryOrder(const Digits& strides);
+AxisOrder MemoryOrder(const PerAxis& strides);
 
 // The strides of a dense box whose axes lie in `order`.
-Digits Pitches(const Digits& sizes, const AxisOrder& order);
+PerAxis Pitches(const PerAxis& sizes, const AxisOrder& order);
 
 // Writes the dot product of `strides` with each index of `box`, taking the
 // indexes in `order`.
-void ListOffsets(const Box& box, const AxisOrder& order, const Digits& strides,
+void ListOffsets(const Box& box, const AxisOrder& order, const PerAxis& strides,
                  int64_t* offsets);
 
 }  // namespace kiln::cpu

@@ -14,23 +14,14 @@
 #include <utility>
 
 #include "kernels/epilogue.h"
+#include "kiln/data_type.h"
+#include "kiln/internal/type_table.h"
 
 namespace kiln::cpu {
 
-enum class Element : uint8_t { kFp32, kFp16, kBf16, kInt8, kInt32 };
-inline constexpr size_t kElementCount = 5;
-
-constexpr int64_t SizeOf(Element element) {
-  if (element == Element::kInt8) return 1;
-  return element == Element::kFp16 || element == Element::kBf16 ? 2 : 4;
-}
-
-// The type in which products of `element` are summed. Packing widens to it.
-constexpr Element SumOf(Element element) {
-  return element == Element::kInt8 || element == Element::kInt32
-             ? Element::kInt32
-             : Element::kFp32;
-}
+using internal::IsFloat;
+using internal::SizeOf;
+using internal::SumType;
 
 // Storage for one value of a sum type. Only the kernels look inside.
 struct Word {
@@ -88,7 +79,7 @@ struct LineQueue {
 };
 
 // sums(i, j) = [sums(i, j) +] sum over k of a(i, k) * b(k, j), where a(i, k) is
-// a[row_offsets[i] + depth_offsets[k]].
+// a[row_offsets[i] + k_offsets[k]].
 //
 // The sum over k starts from zero and takes k in order, whatever the tile or
 // the vector width. Both panel widths are the tile's. Their columns are read
@@ -99,12 +90,12 @@ struct LineQueue {
 struct Product {
   const Word* a;
   const int64_t* row_offsets;
-  const int64_t* depth_offsets;
+  const int64_t* k_offsets;
   Panels b;
   Panels sums;
   int64_t rows;
   int64_t columns;
-  int64_t depth;
+  int64_t k;
   bool accumulate;
   LineQueue* lookahead;  // Each step of each tile fetches a line of it.
   // If not null, the results go to c[c_offsets[i] + j] instead, as `store`
@@ -208,8 +199,8 @@ struct Transforms {
 };
 
 struct KernelSet {
-  const Movers& movers_for(Element element) const {
-    return movers[static_cast<size_t>(element)];
+  const Movers& movers_for(DataType type) const {
+    return movers[internal::IndexOf(type)];
   }
 
   int32_t lanes;  // Words in a vector.
@@ -219,7 +210,7 @@ struct KernelSet {
   // column. It ignores `c`.
   void (*multiply_rows_fp32)(const Product&);
   void (*multiply_rows_int32)(const Product&);
-  std::array<Movers, kElementCount> movers;
+  std::array<Movers, internal::kTypeCount> movers;
   // Works in place, and ignores the epilogue's own pointers.
   void (*finish)(const kernels::Epilogue&, const Finishing&);
   // Puts the low half of each int32 of `high` in the high half of `low`'s. The

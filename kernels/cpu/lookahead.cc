@@ -11,8 +11,8 @@
 
 namespace kiln::cpu {
 
-void Lookahead::Add(Element element, const void* tensor, const Box& box,
-                    const Digits& strides, int64_t columns,
+void Lookahead::Add(DataType type, const void* tensor, const Box& box,
+                    const PerAxis& strides, int64_t columns,
                     int64_t column_stride) {
   constexpr int64_t kLine = 64;
   if (Volume(box.size) == 0) return;
@@ -20,7 +20,7 @@ void Lookahead::Add(Element element, const void* tensor, const Box& box,
     int64_t step;
     int64_t count;
   };
-  const int64_t size = SizeOf(element);
+  const int64_t size = SizeOf(type);
   auto first = reinterpret_cast<uintptr_t>(tensor);
   std::array<Loop, kAxes + 1> loops;
   size_t count = 0;
@@ -58,8 +58,8 @@ void Lookahead::Add(Element element, const void* tensor, const Box& box,
   listed_ += listed;
 }
 
-LineQueue* Lookahead::Queue(int64_t depth, int64_t products) {
-  std::fill_n(&lines_[listed_], depth, reinterpret_cast<uintptr_t>(this));
+LineQueue* Lookahead::Queue(int64_t k, int64_t products) {
+  std::fill_n(&lines_[listed_], k, reinterpret_cast<uintptr_t>(this));
   queue_ = {lines_.data(), &lines_[listed_],
             (listed_ * 5 / 4 << LineQueue::kPaceBits) /
                 std::max<int64_t>(products, 1)};

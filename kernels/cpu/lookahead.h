@@ -21,13 +21,13 @@ class Lookahead {
   void Clear() { listed_ = 0; }
 
   // Adds a box of a tensor, by `columns`, as far as there is room.
-  void Add(Element element, const void* tensor, const Box& box,
-           const Digits& strides, int64_t columns = 1,
+  void Add(DataType type, const void* tensor, const Box& box,
+           const PerAxis& strides, int64_t columns = 1,
            int64_t column_stride = 0);
 
   // For a block of this depth and this many multiply-adds, which they are
   // spread over. It lasts until the next call of any kind.
-  LineQueue* Queue(int64_t depth, int64_t products);
+  LineQueue* Queue(int64_t k, int64_t products);
 
  private:
   static constexpr int64_t kCapacity = int64_t{8} * 1024;

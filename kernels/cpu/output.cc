@@ -24,11 +24,11 @@ constexpr auto kCounting = [] {
 Output Output::Advanced(int64_t elements, int64_t biases) const {
   const auto advance = [this](const void*& data, int64_t count) {
     if (data != nullptr) {
-      data = static_cast<const std::byte*>(data) + count * SizeOf(element);
+      data = static_cast<const std::byte*>(data) + count * SizeOf(type);
     }
   };
   Output advanced = *this;
-  advanced.c += elements * SizeOf(element);
+  advanced.c += elements * SizeOf(type);
   advance(advanced.epilogue.residual, elements);
   advance(advanced.epilogue.bias, biases);
   return advanced;
@@ -37,7 +37,7 @@ Output Output::Advanced(int64_t elements, int64_t biases) const {
 void WriteOutput(const KernelSet& kernels, const Panels& sums,
                  const Scatter& scatter, const Output& output,
                  OutputScratch& scratch) {
-  const Movers& movers = kernels.movers_for(output.element);
+  const Movers& movers = kernels.movers_for(output.type);
   // A panel at a time, which stays in L1 from its residual to its activation.
   for (int64_t first = 0;
        !output.epilogue.IsIdentity() && first < scatter.columns;

@@ -32,11 +32,11 @@ struct Output {
 
   // Whether complete sums of this type are already C's elements, and columns of
   // them lie as vectors do.
-  bool TakesVectors(Element sum, int64_t column_stride) const {
-    return element == sum && column_stride == 1 && epilogue.IsIdentity();
+  bool TakesVectors(DataType sum, int64_t column_stride) const {
+    return type == sum && column_stride == 1 && epilogue.IsIdentity();
   }
 
-  Element element;
+  DataType type;
   std::byte* c;
   kernels::Epilogue epilogue = {};
   int64_t bias_column_stride = 0;

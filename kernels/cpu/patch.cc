@@ -28,49 +28,48 @@ struct PatchAxis {
   // The position of the boxes' first digits, and how far a digit moves it.
   int64_t first_position = 0;
   int64_t row_move = 0;
-  int64_t depth_move = 0;
+  int64_t k_move = 0;
   bool reaches_padding = false;
 };
 
 using PatchAxes = std::array<PatchAxis, kAxes>;
 
 PatchAxis LayOutAxis(const Correlation& correlation, const Box& row_box,
-                     const Box& depth_box, size_t axis, bool joins_rows) {
+                     const Box& k_box, size_t axis, bool joins_rows) {
   const int64_t rows = row_box.size[axis];
-  const int64_t depth = depth_box.size[axis];
-  const bool backwards = correlation.depth_step[axis] < 0;
+  const int64_t k = k_box.size[axis];
+  const bool backwards = correlation.k_step[axis] < 0;
   const int64_t row_step = rows > 1 ? correlation.row_step[axis] : 0;
-  const int64_t depth_step =
-      depth > 1 ? std::abs(correlation.depth_step[axis]) : 0;
-  const int64_t reach = (rows - 1) * row_step + (depth - 1) * depth_step;
+  const int64_t k_step = k > 1 ? std::abs(correlation.k_step[axis]) : 0;
+  const int64_t reach = (rows - 1) * row_step + (k - 1) * k_step;
 
   PatchAxis result;
-  result.lowest = correlation.origin[axis] +
-                  row_box.begin[axis] * correlation.row_step[axis] +
-                  (depth_box.begin[axis] + (backwards ? depth - 1 : 0)) *
-                      correlation.depth_step[axis];
+  result.lowest =
+      correlation.origin[axis] +
+      row_box.begin[axis] * correlation.row_step[axis] +
+      (k_box.begin[axis] + (backwards ? k - 1 : 0)) * correlation.k_step[axis];
   result.reaches_padding =
       result.lowest < 0 || result.lowest + reach >= correlation.extent[axis];
   if (reach == 0) return result;
 
-  const int64_t common = std::gcd(row_step, depth_step);
-  if (reach / common < rows * depth && (!joins_rows || row_step <= common)) {
+  const int64_t common = std::gcd(row_step, k_step);
+  if (reach / common < rows * k && (!joins_rows || row_step <= common)) {
     result.length = reach / common + 1;
     result.step = common;
     result.row_move = row_step / common;
-    result.depth_move = depth_step / common;
+    result.k_move = k_step / common;
   } else {
-    const bool along_rows = joins_rows || rows >= depth;
-    result.length = along_rows ? rows : depth;
-    result.step = along_rows ? row_step : depth_step;
-    result.segments = along_rows ? depth : rows;
-    result.segment_step = along_rows ? depth_step : row_step;
-    result.row_move = along_rows ? 1 : depth;
-    result.depth_move = along_rows ? rows : 1;
+    const bool along_rows = joins_rows || rows >= k;
+    result.length = along_rows ? rows : k;
+    result.step = along_rows ? row_step : k_step;
+    result.segments = along_rows ? k : rows;
+    result.segment_step = along_rows ? k_step : row_step;
+    result.row_move = along_rows ? 1 : k;
+    result.k_move = along_rows ? rows : 1;
   }
   if (backwards) {
-    result.first_position = (depth - 1) * result.depth_move;
-    result.depth_move = -result.depth_move;
+    result.first_position = (k - 1) * result.k_move;
+    result.k_move = -result.k_move;
   }
   return result;
 }
@@ -80,22 +79,22 @@ PatchAxis LayOutAxis(const Correlation& correlation, const Box& row_box,
 // be neither smaller nor better ordered.
 std::optional<Patch> PointIntoTensor(const Correlation& correlation,
                                      const PatchAxes& axes, const Word* a,
-                                     const Box& rows, const Box& depth) {
+                                     const Box& rows, const Box& k) {
   Patch patch = {a, {}, {}};
   int64_t run = 1;
   for (size_t i = 0; i < kAxes; ++i) {
-    if (rows.size[i] > 1 && depth.size[i] > 1) {
+    if (rows.size[i] > 1 && k.size[i] > 1) {
       return std::nullopt;
     }
     const int64_t stride = correlation.a_strides[i];
     const int64_t step = axes[i].step * stride;
     patch.first += axes[i].lowest * stride + axes[i].first_position * step;
     patch.row_strides[i] = axes[i].row_move * step;
-    patch.depth_strides[i] = axes[i].depth_move * step;
+    patch.k_strides[i] = axes[i].k_move * step;
   }
-  const AxisOrder order = MemoryOrder(patch.depth_strides);
+  const AxisOrder order = MemoryOrder(patch.k_strides);
   for (size_t rank = kAxes; rank-- > 0;) {
-    if (patch.depth_strides[order[rank]] == run) run *= depth.size[order[rank]];
+    if (patch.k_strides[order[rank]] == run) run *= k.size[order[rank]];
   }
   if (run < 16) return std::nullopt;
   return patch;
@@ -117,21 +116,21 @@ bool HasWholeRuns(const Correlation& c, const Box& rows, int64_t lanes) {
 
 // Fails if an offset in the padding might overflow.
 std::optional<Patch> PointAtWindow(const Correlation& c, const Word* a,
-                                   const Box& rows, const Box& depth) {
+                                   const Box& rows, const Box& k) {
   Patch patch = {a, {}, {}};
   for (size_t i = 0; i < kAxes; ++i) {
-    const int64_t first = c.origin[i] + rows.begin[i] * c.row_step[i] +
-                          depth.begin[i] * c.depth_step[i];
-    const __int128_t reach =
-        std::abs(first) + __int128_t{rows.size[i]} * c.row_step[i] +
-        __int128_t{depth.size[i]} * std::abs(c.depth_step[i]);
+    const int64_t first =
+        c.origin[i] + rows.begin[i] * c.row_step[i] + k.begin[i] * c.k_step[i];
+    const __int128_t reach = std::abs(first) +
+                             __int128_t{rows.size[i]} * c.row_step[i] +
+                             __int128_t{k.size[i]} * std::abs(c.k_step[i]);
     if (reach >= int64_t{1} << 58 || reach * c.a_strides[i] >= int64_t{1}
                                                                    << 58) {
       return std::nullopt;
     }
     patch.origin += first * c.a_strides[i];
     patch.row_strides[i] = c.row_step[i] * c.a_strides[i];
-    patch.depth_strides[i] = c.depth_step[i] * c.a_strides[i];
+    patch.k_strides[i] = c.k_step[i] * c.a_strides[i];
   }
   return patch;
 }
@@ -139,13 +138,13 @@ std::optional<Patch> PointAtWindow(const Correlation& c, const Word* a,
 // Copies what lies inside the tensor of each combination of segments.
 void CopySegments(const Movers& movers, const Correlation& correlation,
                   const PatchAxes& axes, const AxisOrder& order,
-                  const Digits& pitches, int64_t columns, int64_t element_size,
+                  const PerAxis& pitches, int64_t columns, int64_t element_size,
                   const void* a, Word* buffer) {
-  Digits counts;
+  PerAxis counts;
   for (size_t i = 0; i < kAxes; ++i) counts[i] = axes[i].segments;
   const Tiling combinations({.size = counts}, {1, 1, 1, 1, 1});
   for (int64_t number = 0; number < combinations.count(); ++number) {
-    const Digits segments = combinations[number].begin;
+    const PerAxis segments = combinations[number].begin;
     CopyLoops loops;
     loops.back() = {columns, correlation.a_column_stride, 1};
     int64_t from = 0;
@@ -217,14 +216,13 @@ void CopyBox(const Movers& movers, int64_t element_size, const std::byte* from,
   }
 }
 
-Box PatchBounds(const Correlation& correlation, const Box& rows,
-                const Box& depth) {
+Box PatchBounds(const Correlation& correlation, const Box& rows, const Box& k) {
   Box bounds;
   for (size_t i = 0; i < kAxes; ++i) {
     const int64_t first = correlation.origin[i] +
                           rows.begin[i] * correlation.row_step[i] +
-                          depth.begin[i] * correlation.depth_step[i];
-    const int64_t taps = (depth.size[i] - 1) * correlation.depth_step[i];
+                          k.begin[i] * correlation.k_step[i];
+    const int64_t taps = (k.size[i] - 1) * correlation.k_step[i];
     const auto inside = [&](int64_t at) {
       return std::clamp<int64_t>(at, 0, correlation.extent[i]);
     };
@@ -237,28 +235,27 @@ Box PatchBounds(const Correlation& correlation, const Box& rows,
 }
 
 Patch LoadPatch(const KernelSet& kernels, const Correlation& correlation,
-                Element element, const void* a, const Box& rows,
-                const Box& depth, int64_t columns, bool across_rows,
-                Word* buffer) {
+                DataType type, const void* a, const Box& rows, const Box& k,
+                int64_t columns, bool across_rows, Word* buffer) {
   const bool has_columns = correlation.a_column_stride != 0;
   if (!has_columns) columns = 1;
   PatchAxes axes;
   for (size_t i = 0; i < kAxes; ++i) {
     axes[i] =
-        LayOutAxis(correlation, rows, depth, i, across_rows && i + 1 == kAxes);
+        LayOutAxis(correlation, rows, k, i, across_rows && i + 1 == kAxes);
   }
   const bool needs_padding =
       has_columns ? PadsWidth(correlation) && axes.back().reaches_padding
                   : std::ranges::any_of(axes, &PatchAxis::reaches_padding);
-  if (element == Element::kFp32 && !needs_padding) {
+  if (type == DataType::kFp32 && !needs_padding) {
     const auto* const tensor = static_cast<const Word*>(a);
     std::optional<Patch> in_place;
     if (has_columns
             ? HasWholeColumns(correlation, columns, kernels.lanes)
             : across_rows && HasWholeRuns(correlation, rows, kernels.lanes)) {
-      in_place = PointAtWindow(correlation, tensor, rows, depth);
+      in_place = PointAtWindow(correlation, tensor, rows, k);
     } else if (!has_columns && !across_rows) {
-      in_place = PointIntoTensor(correlation, axes, tensor, rows, depth);
+      in_place = PointIntoTensor(correlation, axes, tensor, rows, k);
     }
     if (in_place.has_value()) return *in_place;
   }
@@ -266,7 +263,7 @@ Patch LoadPatch(const KernelSet& kernels, const Correlation& correlation,
   const AxisOrder order =
       across_rows ? kAxisOrder : MemoryOrder(correlation.a_strides);
   Patch patch = {buffer, {}, {}};
-  Digits pitches = {};
+  PerAxis pitches = {};
   int64_t words = has_columns ? RoundUp(columns, kernels.lanes) : 1;
   const bool has_zeros = needs_padding || words > columns;
   for (size_t rank = kAxes; rank-- > 0;) {
@@ -279,13 +276,13 @@ Patch LoadPatch(const KernelSet& kernels, const Correlation& correlation,
     pitches[i] = words;
     patch.first += axes[i].first_position * words;
     patch.row_strides[i] = axes[i].row_move * words;
-    patch.depth_strides[i] = axes[i].depth_move * words;
+    patch.k_strides[i] = axes[i].k_move * words;
     words *= positions;
   }
   patch.words = words;
   if (has_zeros) std::memset(buffer, 0, words * sizeof(Word));
-  CopySegments(kernels.movers_for(element), correlation, axes, order, pitches,
-               columns, SizeOf(element), a, buffer);
+  CopySegments(kernels.movers_for(type), correlation, axes, order, pitches,
+               columns, SizeOf(type), a, buffer);
   return patch;
 }
 

@@ -22,16 +22,16 @@ namespace kiln::cpu {
 
 // Pitches are padded by 16 words at most, from 64 words up. Each is at least
 // twice the one before, so they add less than (1 + 1/4)(1 + 1/8)... < 2.
-constexpr int64_t MaxPatchWords(int64_t rows, int64_t depth, int64_t columns) {
-  return 2 * rows * depth * columns;
+constexpr int64_t MaxPatchWords(int64_t rows, int64_t k, int64_t columns) {
+  return 2 * rows * k * columns;
 }
 
-// A[row, depth] is first[origin + row . row_strides + depth . depth_strides],
+// A[row, depth] is first[origin + row . row_strides + depth . k_strides],
 // with the digits counted from the beginning of their boxes.
 struct Patch {
   const Word* first;
-  Digits row_strides;
-  Digits depth_strides;
+  PerAxis row_strides;
+  PerAxis k_strides;
   int64_t origin = 0;  // It may be in the padding.
   int64_t words = 0;   // Of the copy, if there is one.
 };
@@ -39,8 +39,7 @@ struct Patch {
 // Where a line has fewer rows than taps, as in backward weights, each of them
 // would leave out different taps, and so share no loads.
 inline bool PadsWidth(const Correlation& c) {
-  return c.rows.back() < c.depth.back() &&
-         c.row_step.back() == c.depth_step.back();
+  return c.rows.back() < c.k.back() && c.row_step.back() == c.k_step.back();
 }
 
 // Copies the patch to `buffer`, or points into `a` where a copy gains nothing.
@@ -49,13 +48,11 @@ inline bool PadsWidth(const Correlation& c) {
 // unless PadsWidth. With `across_rows`, the rows of the last axis are
 // neighbours, and may be read up to a whole vector.
 Patch LoadPatch(const KernelSet& kernels, const Correlation& correlation,
-                Element element, const void* a, const Box& rows,
-                const Box& depth, int64_t columns, bool across_rows,
-                Word* buffer);
+                DataType type, const void* a, const Box& rows, const Box& k,
+                int64_t columns, bool across_rows, Word* buffer);
 
 // The box of A's own coordinates that holds what the patch takes from it.
-Box PatchBounds(const Correlation& correlation, const Box& rows,
-                const Box& depth);
+Box PatchBounds(const Correlation& correlation, const Box& rows, const Box& k);
 
 // A loop for each axis, from the slowest to the fastest, and then the columns.
 using CopyLoops = std::array<CopyLoop, kAxes + 1>;

@@ -21,7 +21,7 @@ void Slices::Redirect(int64_t slice, Correlation& correlation,
   }
   correlation.c_column_stride = 1;
   operands.output = {
-      SumOf(operands.input),
+      SumType(operands.input),
       reinterpret_cast<std::byte*>(words_ + slice * WordsOfOne(correlation_))};
 }
 
@@ -30,7 +30,7 @@ void Slices::Reduce(const KernelSet& kernels, int64_t chunk,
   const int64_t columns = correlation_.columns;
   const int64_t first = chunk * kChunkRows;
   const int64_t rows = std::min(kChunkRows, Volume(correlation_.rows) - first);
-  const Movers& movers = kernels.movers_for(output.element);
+  const Movers& movers = kernels.movers_for(output.type);
 
   Word* const total = words_ + first * columns;
   for (int64_t slice = 1; slice < count_; ++slice) {
@@ -54,7 +54,7 @@ void Slices::Reduce(const KernelSet& kernels, int64_t chunk,
   for (int64_t column = 0; column < columns; column += kMaxOutputColumns) {
     const int64_t count = std::min(kMaxOutputColumns, columns - column);
     const Panels sums = {scratch.sums.data(), RoundUp(count, kernels.lanes), 0};
-    kernels.movers_for(SumOf(output.element))
+    kernels.movers_for(SumType(output.type))
         .pack(total + column, {scratch.a_row_offsets.data(), rows, count, 1},
               sums);
     WriteOutput(kernels, sums,

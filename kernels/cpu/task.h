@@ -15,7 +15,7 @@
 namespace kiln::cpu {
 
 inline constexpr int64_t kMaxBlockRows = 384;
-inline constexpr int64_t kMaxBlockDepth = kMaxScatterLines;
+inline constexpr int64_t kMaxBlockK = kMaxScatterLines;
 // A multiple of every tile's columns.
 inline constexpr int64_t kMaxTaskColumns = kMaxOutputColumns;
 
@@ -23,12 +23,12 @@ inline constexpr int64_t kMaxTaskColumns = kMaxOutputColumns;
 struct Blocking {
   const Tile* tile;
   int64_t rows;
-  int64_t depth;
+  int64_t k;
   bool across_rows = false;  // The implicit GEMM has rows in its lanes.
 };
 
 struct Operands {
-  Element input;  // Of A and B.
+  DataType input;  // Of A and B.
   const std::byte* a;
   const std::byte* b;
   Output output;

@@ -20,10 +20,10 @@
 namespace kiln::gpu {
 
 // WMMA or MFMA.
-template <Family kFamily, Element kElement>
+template <Family kFamily, DataType kType>
 struct MatrixAtom {
-  using Operand = MatrixOperand<kFamily, kElement>;
-  using Sums = MatrixSums<kFamily, kElement>;
+  using Operand = MatrixOperand<kFamily, kType>;
+  using Sums = MatrixSums<kFamily, kType>;
 
   static constexpr int kRows = 16;
   static constexpr int kColumns = 16;
@@ -35,7 +35,7 @@ struct MatrixAtom {
   static constexpr int kParts =
       kFamily == Family::kRdna3 ? 1 : WaveSize(kFamily) / 16;
   static constexpr int kChunks = kParts * kLaneChunks;
-  static constexpr bool kUnrollsDepth = true;
+  static constexpr bool kUnrollsK = true;
 
   using Fragment = std::array<Chunk, kLaneChunks>;
 
@@ -53,15 +53,15 @@ struct MatrixAtom {
     const auto as = std::bit_cast<std::array<Operand, kInstructions>>(a);
     const auto bs = std::bit_cast<std::array<Operand, kInstructions>>(b);
     KILN_UNROLL for (int i = 0; i < kInstructions; ++i) {
-      MatrixMultiplyAdd<kFamily, kElement>(as[i], bs[i], sums);
+      MatrixMultiplyAdd<kFamily, kType>(as[i], bs[i], sums);
     }
   }
 };
 
 // The vector unit of a 32-lane wave, with one sum in each lane.
-template <Element kElement>
+template <DataType kType>
 struct VectorAtom {
-  using Sums = Vector<Sum<kElement>, 1>;
+  using Sums = Vector<Sum<kType>, 1>;
 
   static constexpr int kRows = 4;
   static constexpr int kColumns = 8;
@@ -69,7 +69,7 @@ struct VectorAtom {
   static constexpr int kLaneChunks = 1;
   static constexpr int kChunks = 1;
   // One chunk is already hundreds of instructions.
-  static constexpr bool kUnrollsDepth = false;
+  static constexpr bool kUnrollsK = false;
 
   using Fragment = std::array<Chunk, kLaneChunks>;
 
@@ -93,13 +93,13 @@ struct VectorAtom {
                           sum);
   }
 
-  static KILN_DEVICE Sum<kElement> AddWord(uint32_t a, uint32_t b,
-                                           Sum<kElement> sum) {
-    if constexpr (kElement == Element::kFp32) {
+  static KILN_DEVICE Sum<kType> AddWord(uint32_t a, uint32_t b,
+                                        Sum<kType> sum) {
+    if constexpr (kType == DataType::kFp32) {
       return Fma(a, b, sum);
-    } else if constexpr (kElement == Element::kFp16) {
+    } else if constexpr (kType == DataType::kFp16) {
       return DotFp16(a, b, sum);
-    } else if constexpr (kElement == Element::kBf16) {
+    } else if constexpr (kType == DataType::kBf16) {
       return Fma(a & 0xffff0000, b & 0xffff0000, Fma(a << 16, b << 16, sum));
     } else {
       return DotInt8(a, b, sum);
@@ -107,10 +107,9 @@ struct VectorAtom {
   }
 };
 
-template <Family kFamily, Element kElement>
-using Atom =
-    std::conditional_t<(MatrixOperandBytes(kFamily, kElement) > 0),
-                       MatrixAtom<kFamily, kElement>, VectorAtom<kElement>>;
+template <Family kFamily, DataType kType>
+using Atom = std::conditional_t<(MatrixOperandBytes(kFamily, kType) > 0),
+                                MatrixAtom<kFamily, kType>, VectorAtom<kType>>;
 
 }  // namespace kiln::gpu
 

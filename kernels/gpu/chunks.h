@@ -14,16 +14,16 @@
 
 namespace kiln::gpu {
 
-template <Element kElement>
-using OutputBits = Bits<OutputSizeOf(kElement)>;
+template <DataType kType>
+using OutputBits = Bits<OutputSizeOf(kType)>;
 
 // To nearest, ties to even.
-template <Element kElement>
-KILN_DEVICE OutputBits<kElement> Round(Sum<kElement> sum) {
+template <DataType kType>
+KILN_DEVICE OutputBits<kType> Round(Sum<kType> sum) {
   const auto bits = std::bit_cast<uint32_t>(sum);
-  if constexpr (kElement == Element::kFp16) {
+  if constexpr (kType == DataType::kFp16) {
     return ToFp16(sum);
-  } else if constexpr (kElement == Element::kBf16) {
+  } else if constexpr (kType == DataType::kBf16) {
     // The carry could turn a NaN into an infinity or a zero.
     const uint32_t rounded = bits + 0x7fff + (bits >> 16 & 1);
     return static_cast<uint16_t>(
@@ -33,9 +33,9 @@ KILN_DEVICE OutputBits<kElement> Round(Sum<kElement> sum) {
   }
 }
 
-template <Element kElement>
-KILN_DEVICE float Widen(OutputBits<kElement> bits) {
-  if constexpr (kElement == Element::kFp16) return FromFp16(bits);
+template <DataType kType>
+KILN_DEVICE float Widen(OutputBits<kType> bits) {
+  if constexpr (kType == DataType::kFp16) return FromFp16(bits);
   return std::bit_cast<float>(uint32_t{bits} << (32 - 8 * sizeof(bits)));
 }
 
@@ -46,12 +46,12 @@ KILN_DEVICE uint32_t Join(uint32_t first, uint32_t second) {
 
 // The places of a chunk's worth of elements. They take one access if they are
 // neighbours, and otherwise one each.
-template <Family kFamily, Element kElement>
+template <Family kFamily, DataType kType>
 class Spread {
  public:
-  static constexpr int kSize = OutputSizeOf(kElement);
+  static constexpr int kSize = OutputSizeOf(kType);
   static constexpr int kCount = kChunkBytes / kSize;
-  using Values = std::array<Sum<kElement>, kCount>;
+  using Values = std::array<Sum<kType>, kCount>;
 
   KILN_DEVICE Spread(uint32_t base, const std::array<uint32_t, kCount>& offsets)
       : base_(base), offsets_(offsets) {
@@ -70,18 +70,18 @@ class Spread {
     return {base, offsets};
   }
 
-  // From `place` on, along the last digit of a box with `length` of those.
+  // From `place` on, along the last dim of a box with `length` of those.
   static KILN_DEVICE Spread Along(const Place& place, int32_t length,
-                                  const Digits& steps) {
-    return Strided(place.exists ? Dot(place.digits, steps) : kMasked,
-                   steps.back(), length - place.digits.back());
+                                  const DimValues& steps) {
+    return Strided(place.exists ? Dot(place.dims, steps) : kMasked,
+                   steps.back(), length - place.dims.back());
   }
 
   static KILN_DEVICE Values Unpack(Chunk chunk) {
     const auto bits = std::bit_cast<Packed>(chunk);
     Values values;
     KILN_UNROLL for (int i = 0; i < kCount; ++i) {
-      values[i] = Widen<kElement>(bits[i]);
+      values[i] = Widen<kType>(bits[i]);
     }
     return values;
   }
@@ -90,7 +90,7 @@ class Spread {
     if (is_chunk_) return buffer.template Load<Chunk>(Offset(0));
     Packed bits;
     KILN_UNROLL for (int i = 0; i < kCount; ++i) {
-      bits[i] = buffer.template Load<OutputBits<kElement>>(Offset(i));
+      bits[i] = buffer.template Load<OutputBits<kType>>(Offset(i));
     }
     return std::bit_cast<Chunk>(bits);
   }
@@ -103,7 +103,7 @@ class Spread {
                          const Values& values) const {
     Packed bits;
     KILN_UNROLL for (int i = 0; i < kCount; ++i) {
-      bits[i] = Round<kElement>(values[i]);
+      bits[i] = Round<kType>(values[i]);
     }
     if (is_chunk_) return buffer.Store(Offset(0), std::bit_cast<Chunk>(bits));
     KILN_UNROLL for (int i = 0; i < kCount; ++i) {
@@ -112,7 +112,7 @@ class Spread {
   }
 
  private:
-  using Packed = std::array<OutputBits<kElement>, kCount>;
+  using Packed = std::array<OutputBits<kType>, kCount>;
 
   KILN_DEVICE uint32_t Offset(int i) const { return Join(base_, offsets_[i]); }
 

@@ -189,11 +189,11 @@ KILN_DEVICE int32_t DotInt8(uint32_t a, uint32_t b, int32_t sum) {
 
 // One WMMA or MFMA instruction, which the whole wave must reach. atom.h has the
 // lane layouts.
-template <Family kFamily, Element kElement>
-KILN_DEVICE void MatrixMultiplyAdd(const MatrixOperand<kFamily, kElement>& a,
-                                   const MatrixOperand<kFamily, kElement>& b,
-                                   MatrixSums<kFamily, kElement>& sums) {
-  using enum Element;
+template <Family kFamily, DataType kType>
+KILN_DEVICE void MatrixMultiplyAdd(const MatrixOperand<kFamily, kType>& a,
+                                   const MatrixOperand<kFamily, kType>& b,
+                                   MatrixSums<kFamily, kType>& sums) {
+  using enum DataType;
   using enum Family;
   constexpr int kWords = sizeof(a) / 4;
 #define KILN_WMMA(suffix, ...)               \
@@ -207,9 +207,9 @@ KILN_DEVICE void MatrixMultiplyAdd(const MatrixOperand<kFamily, kElement>& a,
   sums = __builtin_amdgcn_mfma_##suffix(std::bit_cast<__VA_ARGS__>(a),       \
                                         std::bit_cast<__VA_ARGS__>(b), sums, \
                                         0, 0, 0)
-  if constexpr (kElement == kFp32) {
+  if constexpr (kType == kFp32) {
     KILN_MFMA(f32_16x16x4f32, float);
-  } else if constexpr (kElement == kFp16) {
+  } else if constexpr (kType == kFp16) {
     using Halves = Vector<_Float16, 2 * kWords>;
     if constexpr (kFamily == kRdna3) {
       KILN_WMMA(16x16x16_f16_w32, Halves);
@@ -220,7 +220,7 @@ KILN_DEVICE void MatrixMultiplyAdd(const MatrixOperand<kFamily, kElement>& a,
     } else {
       KILN_MFMA(f32_16x16x16f16, Halves);
     }
-  } else if constexpr (kElement == kBf16) {
+  } else if constexpr (kType == kBf16) {
     using Shorts = Vector<int16_t, 2 * kWords>;
     if constexpr (kFamily == kRdna3) {
       KILN_WMMA(16x16x16_bf16_w32, Shorts);

@@ -5,6 +5,9 @@
 
 #include <cstdint>
 
+#include "kiln/data_type.h"
+#include "kiln/internal/type_table.h"
+
 namespace kiln::gpu {
 
 // Architectures with one wave size and one set of multiply instructions.
@@ -17,24 +20,17 @@ enum class Family : uint8_t {
   kRdna4,  // gfx120x
 };
 
-// The type of both inputs. Sums are fp32, or int32 for kInt8. The output is the
-// input's type, or int32 for kInt8.
-enum class Element : uint8_t { kFp32, kFp16, kBf16, kInt8 };
+using internal::IsFloat;
+using internal::OutputType;
+using internal::SizeOf;
 
 // The widest access of one lane, to memory or to LDS.
 inline constexpr int kChunkBytes = 16;
 
-constexpr int SizeOf(Element element) {
-  if (element == Element::kFp32) return 4;
-  return element == Element::kInt8 ? 1 : 2;
-}
+constexpr int OutputSizeOf(DataType type) { return SizeOf(OutputType(type)); }
 
-constexpr int OutputSizeOf(Element element) {
-  return SizeOf(element) == 2 ? 2 : 4;
-}
-
-constexpr int ChunkElements(Element element) {
-  return kChunkBytes / SizeOf(element);
+constexpr int ChunkElements(DataType type) {
+  return kChunkBytes / SizeOf(type);
 }
 
 constexpr bool IsCdna(Family family) { return family <= Family::kCdna4; }
@@ -55,7 +51,7 @@ constexpr int32_t InDieOrder(Family family, int32_t workgroup, int32_t count) {
 
 // The bytes of A, and of B, that each lane gives to one 16x16 WMMA or MFMA
 // instruction. 0 if the family has none for the type.
-constexpr int MatrixOperandBytes(Family family, Element element) {
+constexpr int MatrixOperandBytes(Family family, DataType type) {
   constexpr int kBytes[][4] = {
       // fp32, fp16, bf16, int8
       {4, 8, 8, 4},     // CDNA 2
@@ -65,7 +61,7 @@ constexpr int MatrixOperandBytes(Family family, Element element) {
       {0, 32, 32, 16},  // RDNA 3
       {0, 16, 16, 8},   // RDNA 4
   };
-  return kBytes[static_cast<int>(family)][static_cast<int>(element)];
+  return kBytes[static_cast<int>(family)][static_cast<int>(type)];
 }
 
 }  // namespace kiln::gpu

@@ -49,16 +49,16 @@ KILN_DEVICE void Finish(const kernels::Epilogue& epilogue,
 }
 
 // 0 if there is no bias, or no such column.
-template <Family kFamily, Element kElement>
+template <Family kFamily, DataType kType>
 KILN_DEVICE float LoadBias(const kernels::Epilogue& epilogue, const Job& job,
                            int32_t group, int32_t column) {
   if (epilogue.bias == nullptr) return 0;
-  constexpr int kSize = OutputSizeOf(kElement);
+  constexpr int kSize = OutputSizeOf(kType);
   const Buffer<kFamily> bias(
       std::bit_cast<uint64_t>(epilogue.bias) +
           (job.c.first_column + group * job.c.group_columns) * kSize,
       job.columns.size * kSize);
-  return Widen<kElement>(bias.template Load<OutputBits<kElement>>(
+  return Widen<kType>(bias.template Load<OutputBits<kType>>(
       column < job.columns.size ? column * kSize : kMasked));
 }
 
@@ -72,7 +72,7 @@ KILN_DEVICE Buffer<kFamily> Residual(const kernels::Epilogue& epilogue,
 }
 
 // Finishes the sums for some `offsets` in the output, all in one column.
-template <Family kFamily, Element kElement, size_t kCount>
+template <Family kFamily, DataType kType, size_t kCount>
 KILN_DEVICE void FinishColumn(const kernels::Epilogue& epilogue, const Job& job,
                               int32_t group, int32_t column,
                               const std::array<uint32_t, kCount>& offsets,
@@ -81,12 +81,12 @@ KILN_DEVICE void FinishColumn(const kernels::Epilogue& epilogue, const Job& job,
   if (epilogue.residual != nullptr) {
     const Buffer<kFamily> buffer = Residual<kFamily>(epilogue, job, group);
     KILN_UNROLL for (size_t i = 0; i < kCount; ++i) {
-      residual[i] = Widen<kElement>(
-          buffer.template Load<OutputBits<kElement>>(offsets[i]));
+      residual[i] =
+          Widen<kType>(buffer.template Load<OutputBits<kType>>(offsets[i]));
     }
   }
   std::array<float, kCount> bias;
-  bias.fill(LoadBias<kFamily, kElement>(epilogue, job, group, column));
+  bias.fill(LoadBias<kFamily, kType>(epilogue, job, group, column));
   Finish(epilogue, residual, bias, sums);
 }
 

@@ -41,48 +41,48 @@ class Divisor {
   uint32_t multiplier_ = 1;
 };
 
-// A row or a depth index has four digits, the slowest first: three spatial
+// A row or a depth index has four dims, the slowest first: three spatial
 // ones, with a channel or a sample either before or after them.
-inline constexpr int kDigits = 4;
-using Digits = std::array<int32_t, kDigits>;
+inline constexpr int kDims = 4;
+using DimValues = std::array<int32_t, kDims>;
 
-// Wraps, since the digits of a hole may be anything.
-constexpr uint32_t Dot(const Digits& digits, const Digits& steps) {
+// Wraps, since the dims of a hole may be anything.
+constexpr uint32_t Dot(const DimValues& dims, const DimValues& steps) {
   uint32_t sum = 0;
-  for (int i = 0; i < kDigits; ++i) {
-    sum += static_cast<uint32_t>(digits[i]) * static_cast<uint32_t>(steps[i]);
+  for (int i = 0; i < kDims; ++i) {
+    sum += static_cast<uint32_t>(dims[i]) * static_cast<uint32_t>(steps[i]);
   }
   return sum;
 }
 
 struct Place {
-  Digits digits;
+  DimValues dims;
   bool exists;
 };
 
-// Numbers a box of digits. A pitch may exceed what the faster digits fill,
+// Numbers a box of dims. A pitch may exceed what the faster dims fill,
 // which leaves holes: numbers that are no place in the box.
 struct Numbering {
   constexpr Place operator[](int32_t number) const {
-    Place place = {.digits = {}, .exists = true};
-    for (int i = 0; i < kDigits; ++i) {
-      place.digits[i] = i + 1 < kDigits ? pitches[i].Divide(number) : number;
-      place.exists &= place.digits[i] < sizes[i];
+    Place place = {.dims = {}, .exists = true};
+    for (int i = 0; i < kDims; ++i) {
+      place.dims[i] = i + 1 < kDims ? pitches[i].Divide(number) : number;
+      place.exists &= place.dims[i] < sizes[i];
     }
     return place;
   }
 
   // Of the depth, height or width axis.
-  constexpr int32_t SpatialDigit(const Digits& digits, int axis) const {
-    return spatial_first != 0 ? digits[axis] : digits[axis + 1];
+  constexpr int32_t SpatialDim(const DimValues& dims, int axis) const {
+    return spatial_first != 0 ? dims[axis] : dims[axis + 1];
   }
 
-  std::array<Divisor, kDigits - 1> pitches;
-  Digits sizes;
+  std::array<Divisor, kDims - 1> pitches;
+  DimValues sizes;
   int32_t spatial_first;
 };
 
-// A numbering with only its last digit.
+// A numbering with only its last dim.
 struct Line {
   constexpr Place operator[](int32_t number) const {
     return {{0, 0, 0, number}, number < size};
@@ -125,7 +125,7 @@ inline constexpr uint32_t kMasked = uint32_t{1} << 31;
 struct Placement {
   uint64_t address;  // Of the whole tensor.
   int64_t bytes;
-  // Of the first group's place with all digits 0. In the padding, this is
+  // Of the first group's place with all dims 0. In the padding, this is
   // outside the tensor; far enough into it, it may have wrapped.
   uint64_t origin;
   uint64_t group_step;
@@ -138,32 +138,32 @@ struct Placement {
 struct Segments {
   int32_t count;
   Numbering numbering;
-  Digits last_sizes;
+  DimValues last_sizes;
 };
 
-// How far a tensor moves with each digit of a segment's number, in bytes.
-using SegmentSteps = std::array<uint64_t, kDigits>;
+// How far a tensor moves with each dim of a segment's number, in bytes.
+using SegmentSteps = std::array<uint64_t, kDims>;
 
 struct Segment {
   // `index` numbers the places in a whole box.
   constexpr Segment(const Segments& all, const Numbering& index, int32_t number)
-      : digits(all.numbering[number].digits), sizes(index.sizes) {
-    for (int i = 0; i < kDigits; ++i) {
+      : dims(all.numbering[number].dims), sizes(index.sizes) {
+    for (int i = 0; i < kDims; ++i) {
       const int32_t last = all.last_sizes[i];
-      sizes[i] = digits[i] + 1 == all.numbering.sizes[i] ? last : sizes[i];
+      sizes[i] = dims[i] + 1 == all.numbering.sizes[i] ? last : sizes[i];
     }
   }
 
   constexpr uint64_t Offset(const SegmentSteps& steps) const {
     uint64_t offset = 0;
-    for (int i = 0; i < kDigits; ++i) {
-      offset += static_cast<uint32_t>(digits[i]) * steps[i];
+    for (int i = 0; i < kDims; ++i) {
+      offset += static_cast<uint32_t>(dims[i]) * steps[i];
     }
     return offset;
   }
 
-  Digits digits;
-  Digits sizes;
+  DimValues dims;
+  DimValues sizes;
 };
 
 }  // namespace kiln::gpu

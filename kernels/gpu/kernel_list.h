@@ -106,23 +106,23 @@
 #define KILN_KERNELS_OF_EXPANDED(type, ...) KILN_KERNELS_##type(__VA_ARGS__)
 
 // From the list's words to C++.
-#define KILN_ELEMENT_fp32 ::kiln::gpu::Element::kFp32
-#define KILN_ELEMENT_fp16 ::kiln::gpu::Element::kFp16
-#define KILN_ELEMENT_bf16 ::kiln::gpu::Element::kBf16
-#define KILN_ELEMENT_int8 ::kiln::gpu::Element::kInt8
+#define KILN_TYPE_fp32 ::kiln::DataType::kFp32
+#define KILN_TYPE_fp16 ::kiln::DataType::kFp16
+#define KILN_TYPE_bf16 ::kiln::DataType::kBf16
+#define KILN_TYPE_int8 ::kiln::DataType::kInt8
 #define KILN_LOAD_gather ::kiln::gpu::Load::kGather
-#define KILN_LOAD_depth ::kiln::gpu::Load::kDepth
+#define KILN_LOAD_depth ::kiln::gpu::Load::kAlongK
 #define KILN_LOAD_outer ::kiln::gpu::Load::kOuter
 #define KILN_TRANSFORMS_plain ::kiln::gpu::Transforms::kFp32
 #define KILN_TRANSFORMS_rounded ::kiln::gpu::Transforms::kRounded
 #define KILN_TRANSFORMS_rounded_pairs ::kiln::gpu::Transforms::kRoundedPairs
 
 #define KILN_IGEMM_SHAPE(type, rows, columns, a, b) \
-  ::kiln::gpu::IgemmShape{KILN_ELEMENT_##type, rows, columns, KILN_LOAD_##a, KILN_LOAD_##b}
+  ::kiln::gpu::IgemmShape{KILN_TYPE_##type, rows, columns, KILN_LOAD_##a, KILN_LOAD_##b}
 #define KILN_IGEMM_NAME(type, rows, columns, a, b) \
   igemm_##type##_##rows##x##columns##_##a##_##b
 #define KILN_WINOGRAD_SHAPE(type, outputs, taps, transforms) \
-  ::kiln::gpu::WinogradShape{KILN_ELEMENT_##type, outputs, KILN_TRANSFORMS_##transforms}
+  ::kiln::gpu::WinogradShape{KILN_TYPE_##type, outputs, KILN_TRANSFORMS_##transforms}
 #define KILN_WINOGRAD_NAME(type, outputs, taps, transforms) \
   winograd_##type##_f##outputs##x##taps##_##transforms
 #define KILN_OTHER_NAME(type, name) name##_##type

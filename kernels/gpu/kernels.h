@@ -30,7 +30,7 @@ struct Kernel {
     kChannelSum,
   };
 
-  constexpr Element element() const { return shape.element; }
+  constexpr DataType type() const { return shape.type; }
   constexpr bool IsConvolution() const { return kind <= Kind::kReduce; }
 
   struct Needs {
@@ -83,15 +83,15 @@ inline constexpr Kernel kKernels[] = {
 
 inline constexpr size_t kKernelCount = std::size(kKernels);
 
-// The list is in the order of Element.
-inline std::span<const Kernel> KernelsOf(Element element) {
-  return std::ranges::equal_range(kKernels, element, {}, &Kernel::element);
+// The list is in the order of DataType.
+inline std::span<const Kernel> KernelsOf(DataType type) {
+  return std::ranges::equal_range(kKernels, type, {}, &Kernel::type);
 }
-static_assert(std::ranges::is_sorted(kKernels, {}, &Kernel::element));
+static_assert(std::ranges::is_sorted(kKernels, {}, &Kernel::type));
 
 // The first of its kind, which the type must have.
-inline const Kernel& FindKernel(Element element, Kernel::Kind kind) {
-  return *std::ranges::find(KernelsOf(element), kind, &Kernel::kind);
+inline const Kernel& FindKernel(DataType type, Kernel::Kind kind) {
+  return *std::ranges::find(KernelsOf(type), kind, &Kernel::kind);
 }
 
 }  // namespace kiln::gpu

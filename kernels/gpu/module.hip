@@ -23,7 +23,7 @@ constexpr Family kThisFamily = FindArchitecture(__amdgcn_processor__)->family;
                      Winograd<kThisFamily, KILN_WINOGRAD_SHAPE(__VA_ARGS__)>)
 #define KILN_OTHER(type, name, Class)             \
   KILN_DEFINE_KERNEL(KILN_OTHER_NAME(type, name), \
-                     Class<kThisFamily, KILN_ELEMENT_##type>)
+                     Class<kThisFamily, KILN_TYPE_##type>)
 // NOLINTEND(bugprone-macro-parentheses)
 
 KILN_KERNELS_OF(KILN_TYPE, KILN_IGEMM, KILN_WINOGRAD, KILN_OTHER)

@@ -23,15 +23,15 @@ using Bits =
     std::conditional_t<kBytes == 1, uint8_t,
                        std::conditional_t<kBytes == 2, uint16_t, uint32_t>>;
 
-template <Element kElement>
-using Sum = std::conditional_t<kElement == Element::kInt8, int32_t, float>;
+template <DataType kType>
+using Sum = std::conditional_t<kType == DataType::kInt8, int32_t, float>;
 
 // One lane's share of the inputs and of the result of a matrix instruction.
-template <Family kFamily, Element kElement>
-using MatrixOperand = Words<MatrixOperandBytes(kFamily, kElement) / 4>;
+template <Family kFamily, DataType kType>
+using MatrixOperand = Words<MatrixOperandBytes(kFamily, kType) / 4>;
 
-template <Family kFamily, Element kElement>
-using MatrixSums = Vector<Sum<kElement>, 16 * 16 / WaveSize(kFamily)>;
+template <Family kFamily, DataType kType>
+using MatrixSums = Vector<Sum<kType>, 16 * 16 / WaveSize(kFamily)>;
 
 }  // namespace kiln::gpu
 

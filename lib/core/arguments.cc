@@ -12,6 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "kiln/buffers.h"
 #include "kiln/convolution.h"
+#include "kiln/internal/type_table.h"
 #include "kiln/plan.h"
 #include "kiln/problem.h"
 #include "lib/core/access.h"

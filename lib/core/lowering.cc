@@ -15,23 +15,20 @@ namespace kiln::internal {
 namespace {
 
 using kernels::Correlation;
-using kernels::Digits;
 using kernels::DivideRoundingUp;
+using kernels::kFirstSpatialAxis;
+using kernels::PerAxis;
 
-// Axis 0 of a correlation has only rows, axis 1 only depth, and the spatial
-// axes follow.
-constexpr size_t kFirstSpatial = 2;
-
-Digits Join(int64_t first, int64_t second, const Spatial& spatial) {
+PerAxis Join(int64_t first, int64_t second, const Spatial& spatial) {
   return {first, second, spatial[0], spatial[1], spatial[2]};
 }
 
-Digits SwapFirstTwo(Digits digits) {
-  std::swap(digits[0], digits[1]);
-  return digits;
+PerAxis SwapFirstTwo(PerAxis values) {
+  std::swap(values[0], values[1]);
+  return values;
 }
 
-Digits Origin(const Shape& shape) {
+PerAxis Origin(const Shape& shape) {
   return {0, 0, -shape.pad[0], -shape.pad[1], -shape.pad[2]};
 }
 
@@ -61,7 +58,7 @@ int64_t DivideModulo(int64_t value, int64_t divisor, int64_t modulus) {
 // Input h = phase + stride * i meets tap r where h + pad - r * dilation is a
 // multiple of the stride. With g = gcd(stride, dilation), those taps are
 // stride / g apart, and each reads dilation / g outputs before the last.
-void SetPhase(const Shape& shape, size_t axis, int64_t phase, Piece& piece) {
+void SetPhase(const Shape& shape, size_t axis, int64_t phase, SubProblem& sub) {
   const int64_t stride = PhaseStride(shape, axis);
   const int64_t dilation = shape.dilation[axis];
   const int64_t taps = shape.filter[axis];
@@ -73,33 +70,32 @@ void SetPhase(const Shape& shape, size_t axis, int64_t phase, Piece& piece) {
           ? DivideModulo(position / common, dilation / common, tap_step)
           : taps;
 
-  const size_t i = kFirstSpatial + axis;
-  Correlation& c = piece.correlation;
+  const size_t i = kFirstSpatialAxis + axis;
+  Correlation& c = sub.correlation;
   c.rows[i] = DivideRoundingUp(shape.input[axis] - phase, stride);
   c.c_strides[i] = c.rows[i] > 1 ? stride * shape.x_strides[i] : 0;
-  piece.c_offset += phase * shape.x_strides[i];
-  c.depth[i] =
-      first_tap < taps ? DivideRoundingUp(taps - first_tap, tap_step) : 0;
-  if (c.depth[i] == 0) return;
+  sub.c_offset += phase * shape.x_strides[i];
+  c.k[i] = first_tap < taps ? DivideRoundingUp(taps - first_tap, tap_step) : 0;
+  if (c.k[i] == 0) return;
   c.origin[i] = (position - first_tap * dilation) / stride;
-  c.depth_step[i] = -dilation / common;
-  c.b_strides[i] = c.depth[i] > 1 ? tap_step * shape.w_strides[i] : 0;
-  piece.b_offset += first_tap * shape.w_strides[i];
+  c.k_step[i] = -dilation / common;
+  c.b_strides[i] = c.k[i] > 1 ? tap_step * shape.w_strides[i] : 0;
+  sub.b_offset += first_tap * shape.w_strides[i];
 }
 
 // The offsets are those of a phase of group 0.
-Piece LowerPhase(const Shape& shape, int64_t phase) {
+SubProblem LowerPhase(const Shape& shape, int64_t phase) {
   const Strides& x = shape.x_strides;
   const Strides& w = shape.w_strides;
   const Strides& y = shape.y_strides;
 
   if (shape.direction == Direction::kForward) {
     return {{.rows = Join(shape.batch, 1, shape.output),
-             .depth = Join(1, shape.in_channels, shape.filter),
+             .k = Join(1, shape.in_channels, shape.filter),
              .columns = shape.out_channels,
              .origin = Origin(shape),
              .row_step = Join(1, 0, shape.stride),
-             .depth_step = Join(0, 1, shape.dilation),
+             .k_step = Join(0, 1, shape.dilation),
              .extent = Join(shape.batch, shape.in_channels, shape.input),
              .a_strides = x,
              .b_strides = w,
@@ -109,11 +105,11 @@ Piece LowerPhase(const Shape& shape, int64_t phase) {
   }
   if (shape.direction == Direction::kBackwardWeights) {
     return {{.rows = Join(shape.in_channels, 1, shape.filter),
-             .depth = Join(1, shape.batch, shape.output),
+             .k = Join(1, shape.batch, shape.output),
              .columns = shape.out_channels,
              .origin = Origin(shape),
              .row_step = Join(1, 0, shape.dilation),
-             .depth_step = Join(0, 1, shape.stride),
+             .k_step = Join(0, 1, shape.stride),
              .extent = Join(shape.in_channels, shape.batch, shape.input),
              .a_strides = SwapFirstTwo(x),
              .b_strides = SwapFirstTwo(y),
@@ -121,23 +117,24 @@ Piece LowerPhase(const Shape& shape, int64_t phase) {
              .c_strides = SwapFirstTwo(w),
              .c_column_stride = w[0]}};
   }
-  Piece piece = {{.rows = {shape.batch, 1},
-                  .depth = {1, shape.out_channels},
-                  .columns = shape.in_channels,
-                  .row_step = {1, 0, 1, 1, 1},
-                  .depth_step = {0, 1},
-                  .extent = Join(shape.batch, shape.out_channels, shape.output),
-                  .a_strides = y,
-                  .b_strides = {0, w[0]},
-                  .b_column_stride = w[1],
-                  .c_strides = {x[0], 0},
-                  .c_column_stride = x[1]}};
+  SubProblem sub = {
+      {.rows = {shape.batch, 1},
+       .k = {1, shape.out_channels},
+       .columns = shape.in_channels,
+       .row_step = {1, 0, 1, 1, 1},
+       .k_step = {0, 1},
+       .extent = Join(shape.batch, shape.out_channels, shape.output),
+       .a_strides = y,
+       .b_strides = {0, w[0]},
+       .b_column_stride = w[1],
+       .c_strides = {x[0], 0},
+       .c_column_stride = x[1]}};
   for (size_t axis = kSpatialAxes; axis-- > 0;) {
     const int64_t phases = AxisPhases(shape, axis);
-    SetPhase(shape, axis, phase % phases, piece);
+    SetPhase(shape, axis, phase % phases, sub);
     phase /= phases;
   }
-  return piece;
+  return sub;
 }
 
 // How far A moves from one group to the next.
@@ -163,9 +160,9 @@ int64_t GroupColumns(const Shape& shape) {
                                                      : shape.out_channels;
 }
 
-Piece Lowering::Lower(int64_t part, int64_t phase) const {
-  Piece piece = LowerPhase(shape_, phase);
-  Correlation& c = piece.correlation;
+SubProblem Lowering::Lower(int64_t part, int64_t phase) const {
+  SubProblem sub = LowerPhase(shape_, phase);
+  Correlation& c = sub.correlation;
   // A group's columns follow those of the group before, except in the weights
   // for backward data, where it is the depth that does.
   const int64_t a_group = AGroupStride(shape_);
@@ -174,27 +171,27 @@ Piece Lowering::Lower(int64_t part, int64_t phase) const {
                               : c.columns * c.b_column_stride;
   const int64_t c_group = c.columns * c.c_column_stride;
   if (across_groups_) {
-    piece.b_offset += part * std::exchange(c.b_column_stride, b_group);
-    piece.c_offset += part * std::exchange(c.c_column_stride, c_group);
+    sub.b_offset += part * std::exchange(c.b_column_stride, b_group);
+    sub.c_offset += part * std::exchange(c.c_column_stride, c_group);
     c.a_column_stride = a_group;
     c.columns = shape_.groups;
   } else {
-    piece.a_offset += part * a_group;
-    piece.b_offset += part * b_group;
-    piece.c_offset += part * c_group;
+    sub.a_offset += part * a_group;
+    sub.b_offset += part * b_group;
+    sub.c_offset += part * c_group;
   }
-  return piece;
+  return sub;
 }
 
 Lowering::Steps Lowering::PartSteps() const {
   if (parts() == 1) return {};
-  const Piece first = Lower(0, 0);
-  const Piece second = Lower(1, 0);
+  const SubProblem first = Lower(0, 0);
+  const SubProblem second = Lower(1, 0);
   return {second.a_offset - first.a_offset, second.b_offset - first.b_offset,
           second.c_offset - first.c_offset};
 }
 
-Correlation Lowering::LargestPiece() const {
+Correlation Lowering::LargestSubProblem() const {
   // Phase 0 has the most inputs, and without padding it has tap 0 too.
   Shape unpadded = shape_;
   unpadded.pad = {};
@@ -207,9 +204,9 @@ double Lowering::RoundUpShare(
   double made = 0;
   for (int64_t i = 0; i < std::min<int64_t>(PhaseCount(shape_), 64); ++i) {
     const Correlation c = Lower(0, i).correlation;
-    if (kernels::Volume(c.depth) == 0) continue;
+    if (kernels::Volume(c.k) == 0) continue;
     wanted += static_cast<double>(kernels::Volume(c.rows) * c.columns) *
-              static_cast<double>(kernels::Volume(c.depth));
+              static_cast<double>(kernels::Volume(c.k));
     made += multiplies(c);
   }
   return made == 0 ? 0 : 1 - wanted / made;

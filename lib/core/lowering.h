@@ -28,7 +28,7 @@ int64_t PhaseCount(const Shape& shape);
 int64_t GroupColumns(const Shape& shape);
 
 // One part's and one phase's share of a convolution.
-struct Piece {
+struct SubProblem {
   kernels::Correlation correlation;
   // In elements, from the pointers of Arguments.
   int64_t a_offset = 0;
@@ -47,7 +47,7 @@ class Lowering {
     return across_groups_ ? GroupColumns(shape_) : shape_.groups;
   }
 
-  Piece Lower(int64_t part, int64_t phase) const;
+  SubProblem Lower(int64_t part, int64_t phase) const;
 
   // How far each offset moves from one part to the next.
   struct Steps {
@@ -57,11 +57,12 @@ class Lowering {
   };
   Steps PartSteps() const;
 
-  // Has as many rows and as much depth, on each axis, as any piece.
-  kernels::Correlation LargestPiece() const;
+  // Has as many rows and as much depth, on each axis, as any sub-problem.
+  kernels::Correlation LargestSubProblem() const;
 
-  // The share of a solver's multiplies that its tiles add to the pieces' own,
-  // given how many it makes for a piece. Past 64 phases, it goes by those.
+  // The share of a solver's multiplies that its tiles add to the sub-problems'
+  // own, given how many it makes for a sub-problem. Past 64 phases, it goes by
+  // those.
   double RoundUpShare(
       absl::FunctionRef<double(const kernels::Correlation&)> multiplies) const;
 

@@ -15,6 +15,7 @@
 #include "absl/strings/str_join.h"
 #include "kiln/convolution.h"
 #include "kiln/internal/shape.h"
+#include "kiln/internal/type_table.h"
 #include "lib/core/enums.h"
 #include "lib/dispatch/table_key.h"
 
@@ -29,6 +30,16 @@ constexpr int64_t kTooLarge = int64_t{1} << 62;
 int64_t MultiplyAdd(int64_t a, int64_t b, int64_t c = 0) {
   return static_cast<int64_t>(
       std::min<__int128_t>(__int128_t{a} * b + c, kTooLarge));
+}
+
+// "fp32, fp16, bf16 or int8".
+std::string ListOperandTypes() {
+  std::string list;
+  for (const TypeInfo& info : kTypes) {
+    if (!info.is_operand) continue;
+    absl::StrAppend(&list, list.empty() ? "" : ", ", info.name);
+  }
+  return list.replace(list.rfind(','), 1, " or");
 }
 
 }  // namespace
@@ -84,14 +95,16 @@ class ProblemBuilder {
       return Fail("direction is ", static_cast<int>(given_.direction),
                   ", which is not a Direction");
     }
-    if (given_.type > DataType::kInt8) {
-      return Fail("type is ", Name(given_.type),
-                  "; it must be fp32, fp16, bf16 or int8");
+    if (!IsKnown(given_.type) || !InfoOf(given_.type).is_operand) {
+      return Fail("type is ", Name(given_.type), "; it must be ",
+                  ListOperandTypes());
     }
-    return given_.type != DataType::kInt8 ||
+    shape_.output_type = OutputType(given_.type);
+    // A backward pass reads y, so it must have the operands' type.
+    return shape_.output_type == given_.type ||
            given_.direction == Direction::kForward ||
-           Fail("direction is ", Name(given_.direction),
-                ", but int8 is forward only");
+           Fail("direction is ", Name(given_.direction), ", but ",
+                Name(given_.type), " is forward only");
   }
 
   bool ReadGroupChannels(std::string_view field, int64_t all, int64_t& each) {
@@ -259,8 +272,9 @@ class ProblemBuilder {
                       given_.x_layout, x_, shape_.x_strides) &&
            ReadTensor("w", type, w_first, w_second, shape_.filter,
                       given_.w_layout, w_, shape_.w_strides) &&
-           ReadTensor("y", OutputType(type), given_.batch, given_.out_channels,
-                      shape_.output, given_.y_layout, y_, shape_.y_strides);
+           ReadTensor("y", shape_.output_type, given_.batch,
+                      given_.out_channels, shape_.output, given_.y_layout, y_,
+                      shape_.y_strides);
   }
 
   bool CheckWork() {

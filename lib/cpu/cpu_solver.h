@@ -51,14 +51,6 @@ inline CpuSolver::Setting SettingOf(const cpu::KernelSet& kernels,
           Access::ChoiceOf(plan).config};
 }
 
-constexpr cpu::Element CpuElementOf(DataType type) {
-  using cpu::Element;
-  constexpr Element kElements[] = {Element::kFp32, Element::kFp16,
-                                   Element::kBf16, Element::kInt8,
-                                   Element::kInt32};
-  return kElements[static_cast<size_t>(type)];
-}
-
 // Gives kFailedPrecondition for a target that this machine can only plan for.
 absl::Status CheckCpuRuns(const Target& target);
 

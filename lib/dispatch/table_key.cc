@@ -15,13 +15,6 @@ namespace {
 
 using tables::KeyDirection;
 using tables::KeyLayout;
-using tables::KeyType;
-
-static_assert(
-    KeyType{static_cast<uint8_t>(DataType::kFp32)} == KeyType::kFp32 &&
-    KeyType{static_cast<uint8_t>(DataType::kFp16)} == KeyType::kFp16 &&
-    KeyType{static_cast<uint8_t>(DataType::kBf16)} == KeyType::kBf16 &&
-    KeyType{static_cast<uint8_t>(DataType::kInt8)} == KeyType::kInt8);
 
 int32_t Narrow(int64_t value) {
   return static_cast<int32_t>(
@@ -44,9 +37,9 @@ KeyLayout Classify(const Layout& layout, const Strides& strides) {
 tables::Key TableKey(const Shape& shape, size_t spatial_rank,
                      const Layout& x_layout, const Layout& y_layout) {
   const bool is_3d = spatial_rank == 3;
-  const auto triple = [&](const Spatial& values, int32_t unused_depth) {
+  const auto triple = [&](const Spatial& values, int32_t unused_k) {
     return tables::KeyTriple{Narrow(values[1]), Narrow(values[2]),
-                             is_3d ? Narrow(values[0]) : unused_depth};
+                             is_3d ? Narrow(values[0]) : unused_k};
   };
   const bool forward = shape.direction == Direction::kForward;
   const int32_t x_channels = Narrow(shape.in_channels * shape.groups);
@@ -64,7 +57,7 @@ tables::Key TableKey(const Shape& shape, size_t spatial_rank,
       .groups = Narrow(shape.groups),
       .layout = forward ? Classify(x_layout, shape.x_strides)
                         : Classify(y_layout, shape.y_strides),
-      .type = KeyType{static_cast<uint8_t>(shape.type)},
+      .type = shape.type,
       .direction = forward ? KeyDirection::kForward
                    : shape.direction == Direction::kBackwardData
                        ? KeyDirection::kBackwardData

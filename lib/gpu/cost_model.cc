@@ -8,6 +8,7 @@
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/kernels.h"
 #include "kiln/internal/shape.h"
+#include "kiln/internal/type_table.h"
 #include "kiln/target.h"
 #include "lib/core/access.h"
 #include "lib/gpu/gpu_solver.h"
@@ -31,11 +32,10 @@ int64_t Clamp(Wide value) {
 
 }  // namespace
 
-int64_t StepWork::Clocks(Family family, gpu::Element multiplied) const {
+int64_t StepWork::Clocks(Family family, DataType multiplied) const {
   if (is_alone) return multiply + vector + lds + cache;
   // Only CDNA's narrow multiplies leave the vector unit free.
-  const bool overlaps =
-      gpu::IsCdna(family) && multiplied != gpu::Element::kFp32;
+  const bool overlaps = gpu::IsCdna(family) && multiplied != DataType::kFp32;
   const int64_t busiest = std::max(
       {overlaps ? std::max(multiply, vector) : multiply + vector, lds, cache});
   // Units never overlap perfectly.
@@ -95,7 +95,7 @@ Wide ReductionNanoseconds(const Target& target, Wide words, int64_t slices) {
 int64_t WithMemory(const Shape& shape, const Target& target, Wide nanoseconds) {
   const auto volume = [](const Spatial& s) { return Wide{s[0]} * s[1] * s[2]; };
   const Wide bytes =
-      Wide{shape.groups} * gpu::SizeOf(GpuElementOf(shape.type)) *
+      Wide{shape.groups} * SizeOf(shape.type) *
       (shape.batch * (shape.in_channels * volume(shape.input) +
                       shape.out_channels * volume(shape.output)) +
        shape.in_channels * (shape.out_channels * volume(shape.filter)));

@@ -23,7 +23,7 @@ inline constexpr int64_t kLdsBytesPerClock = 128;
 inline constexpr int64_t kCacheBytesPerClock = 32;
 inline constexpr int64_t kGatheredElements = 8;
 
-constexpr int64_t MultiplyAdds(gpu::Family family, gpu::Element element) {
+constexpr int64_t MultiplyAdds(gpu::Family family, DataType type) {
   constexpr int64_t kRates[][4] = {
       // fp32, fp16, bf16, int8
       {128, 512, 512, 512},     // CDNA 2
@@ -33,7 +33,7 @@ constexpr int64_t MultiplyAdds(gpu::Family family, gpu::Element element) {
       {64, 256, 256, 256},      // RDNA 3
       {64, 512, 512, 1024},     // RDNA 4
   };
-  return kRates[static_cast<int>(family)][static_cast<int>(element)];
+  return kRates[static_cast<int>(family)][static_cast<int>(type)];
 }
 
 constexpr int64_t Simds(gpu::Family family) {
@@ -41,15 +41,15 @@ constexpr int64_t Simds(gpu::Family family) {
 }
 
 // How many lanes read each chunk of a fragment, on average.
-constexpr int64_t FragmentCopies(gpu::Family family, gpu::Element element) {
-  if (gpu::MatrixOperandBytes(family, element) == 0) return 6;
+constexpr int64_t FragmentCopies(gpu::Family family, DataType type) {
+  if (gpu::MatrixOperandBytes(family, type) == 0) return 6;
   return family == gpu::Family::kRdna3 ? 2 : 1;
 }
 
 // The clocks for which one step of one workgroup keeps each of a CU's units
 // busy.
 struct StepWork {
-  int64_t Clocks(gpu::Family family, gpu::Element multiplied) const;
+  int64_t Clocks(gpu::Family family, DataType multiplied) const;
 
   int64_t multiply = 0;
   int64_t vector = 0;  // Every other instruction.

@@ -42,7 +42,7 @@ class GpuSolver : public Solver {
   // that holds it against the code objects.
   struct Loop {
     StepWork step;
-    int64_t stretch = 1;  // The steps that share their offsets.
+    int64_t channel_loop = 1;  // The steps that share their offsets.
     bool shifts_a = false;
     bool shifts_b = false;
   };
@@ -68,13 +68,6 @@ inline uint64_t AlignedWorkspace(const Arguments& arguments) {
   const auto address = reinterpret_cast<uintptr_t>(arguments.workspace);
   return (address + kWorkspaceAlignment - 1) / kWorkspaceAlignment *
          kWorkspaceAlignment;
-}
-
-// Requires the type of a convolution's inputs.
-constexpr gpu::Element GpuElementOf(DataType type) {
-  using enum gpu::Element;
-  constexpr gpu::Element kElements[] = {kFp32, kFp16, kBf16, kInt8};
-  return kElements[static_cast<int>(type)];
 }
 
 }  // namespace kiln::internal

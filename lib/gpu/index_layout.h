@@ -17,78 +17,76 @@ namespace kiln::internal {
 // Holds any product of a step, a stride and an element's size.
 using Wide = __int128_t;
 
-// A value for each digit of an index, the slowest first.
+// A value for each dim of an index, the slowest first.
 template <typename T>
-using PerDigit = std::array<T, gpu::kDigits>;
+using PerDim = std::array<T, gpu::kDims>;
 
-// A Correlation's axes: one with only rows, one with only depth, and then the
-// spatial ones.
-inline constexpr size_t kRowAxis = 0;
-inline constexpr size_t kDepthAxis = 1;
-inline constexpr size_t kFirstSpatialAxis = 2;
+using kernels::kFirstSpatialAxis;
+using kernels::kKAxis;
+using kernels::kRowAxis;
 
-// Which axis each digit counts along.
-struct DigitOrder {
-  constexpr size_t Axis(size_t digit) const {
-    const size_t spatial = digit - (spatial_first ? 0 : 1);
+// Which axis each dim counts along.
+struct DimOrder {
+  constexpr size_t Axis(size_t dim) const {
+    const size_t spatial = dim - (spatial_first ? 0 : 1);
     return spatial < 3 ? kFirstSpatialAxis + spatial : own_axis;
   }
 
   // Requires a spatial axis.
-  constexpr size_t Digit(size_t axis) const {
+  constexpr size_t Dim(size_t axis) const {
     return axis - kFirstSpatialAxis + (spatial_first ? 0 : 1);
   }
 
   template <typename T>
-  constexpr PerDigit<T> Pick(const std::array<T, kernels::kAxes>& axes) const {
+  constexpr PerDim<T> Pick(const std::array<T, kernels::kAxes>& axes) const {
     return {axes[Axis(0)], axes[Axis(1)], axes[Axis(2)], axes[Axis(3)]};
   }
 
-  size_t own_axis = kRowAxis;  // Or kDepthAxis.
+  size_t own_axis = kRowAxis;  // Or kKAxis.
   bool spatial_first = false;
 };
 
-// The fastest digits of an index, when they count through neighbouring elements
+// The fastest dims of an index, when they count through neighbouring elements
 // of a tensor.
-struct Run {
-  size_t first_digit = gpu::kDigits - 1;
+struct Contiguous {
+  size_t first_dim = gpu::kDims - 1;
   int64_t length = 0;  // Of the index.
-  // If so, it is one digit, along an axis of A that may lead into the padding.
+  // If so, it is one dim, along an axis of A that may lead into the padding.
   bool has_border = false;
 };
 
 // `strides` are in elements.
-std::optional<Run> FindRun(const PerDigit<int64_t>& sizes,
-                           const PerDigit<Wide>& strides,
-                           const PerDigit<bool>& has_border);
+std::optional<Contiguous> FindContiguous(const PerDim<int64_t>& sizes,
+                                         const PerDim<Wide>& strides,
+                                         const PerDim<bool>& has_border);
 
 // Something that must stay small over a box: an offset or a coordinate.
 struct Budget {
-  PerDigit<Wide> steps;  // Their signs do not matter.
+  PerDim<Wide> steps;  // Their signs do not matter.
   Wide left;
 };
 
 // The sizes of a box that cuts `whole` into nearly equal ranges of its
 // numbering, within `max_volume` and the budgets. Takes what it uses from
 // those.
-PerDigit<int64_t> FitBox(const PerDigit<int64_t>& whole, int64_t max_volume,
-                         std::span<Budget> budgets);
+PerDim<int64_t> FitBox(const PerDim<int64_t>& whole, int64_t max_volume,
+                       std::span<Budget> budgets);
 
-// How many boxes cover `whole`, along each digit and in all.
-PerDigit<int64_t> CountBoxes(const PerDigit<int64_t>& whole,
-                             const PerDigit<int64_t>& box);
-int64_t Product(const PerDigit<int64_t>& values);
+// How many boxes cover `whole`, along each dim and in all.
+PerDim<int64_t> CountBoxes(const PerDim<int64_t>& whole,
+                           const PerDim<int64_t>& box);
+int64_t Product(const PerDim<int64_t>& values);
 
 struct IndexLayout {
   // Both take the sizes of `box` or of a smaller one, which must not be 0.
-  int64_t Count(const PerDigit<int64_t>& sizes) const;  // With the holes.
-  gpu::Numbering Number(const PerDigit<int64_t>& sizes) const;
+  int64_t Count(const PerDim<int64_t>& sizes) const;  // With the holes.
+  gpu::Numbering Number(const PerDim<int64_t>& sizes) const;
 
-  DigitOrder order;
-  PerDigit<int64_t> box = {1, 1, 1, 1};  // Of one job or one segment.
-  // Holes follow the digits from this one on, up to a multiple of `chunk`, so
+  DimOrder order;
+  PerDim<int64_t> box = {1, 1, 1, 1};  // Of one job or one segment.
+  // Holes follow the dims from this one on, up to a multiple of `chunk`, so
   // that no wide load spans two runs.
-  size_t first_run_digit = 0;
+  size_t first_contiguous_dim = 0;
   int64_t chunk = 1;
 };
 

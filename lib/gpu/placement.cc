@@ -12,19 +12,19 @@
 
 namespace kiln::internal {
 
-using gpu::kDigits;
+using gpu::kDims;
 
-Box NthBox(int64_t number, const PerDigit<int64_t>& counts,
-           const PerDigit<int64_t>& box, const PerDigit<int64_t>& whole) {
+Box NthBox(int64_t number, const PerDim<int64_t>& counts,
+           const PerDim<int64_t>& box, const PerDim<int64_t>& whole) {
   Box nth;
-  for (size_t digit = kDigits; digit-- > 0; number /= counts[digit]) {
-    nth.begin[digit] = number % counts[digit] * box[digit];
-    nth.size[digit] = std::min(box[digit], whole[digit] - nth.begin[digit]);
+  for (size_t dim = kDims; dim-- > 0; number /= counts[dim]) {
+    nth.begin[dim] = number % counts[dim] * box[dim];
+    nth.size[dim] = std::min(box[dim], whole[dim] - nth.begin[dim]);
   }
   return nth;
 }
 
-int64_t Span(const kernels::Digits& lengths, const kernels::Digits& strides) {
+int64_t Span(const kernels::PerAxis& lengths, const kernels::PerAxis& strides) {
   int64_t span = 1;
   for (size_t i = 0; i < kernels::kAxes; ++i) {
     span += (lengths[i] - 1) * strides[i];
@@ -48,19 +48,19 @@ TensorSpans SpansOf(const Shape& shape) {
                                                      : TensorSpans{x, y, w};
 }
 
-PerDigit<Wide> Widen(const PerDigit<int64_t>& values) {
+PerDim<Wide> Widen(const PerDim<int64_t>& values) {
   return {values[0], values[1], values[2], values[3]};
 }
 
-PerDigit<Wide> InBytes(PerDigit<Wide> strides, int size) {
+PerDim<Wide> InBytes(PerDim<Wide> strides, int size) {
   for (Wide& stride : strides) stride *= size;
   return strides;
 }
 
-gpu::Digits StepsWithin(const Box& box, const PerDigit<Wide>& steps) {
-  gpu::Digits narrow = {};
-  for (size_t digit = 0; digit < kDigits; ++digit) {
-    if (box.size[digit] > 1) narrow[digit] = static_cast<int32_t>(steps[digit]);
+gpu::DimValues StepsWithin(const Box& box, const PerDim<Wide>& steps) {
+  gpu::DimValues narrow = {};
+  for (size_t dim = 0; dim < kDims; ++dim) {
+    if (box.size[dim] > 1) narrow[dim] = static_cast<int32_t>(steps[dim]);
   }
   return narrow;
 }
@@ -75,38 +75,36 @@ gpu::Placement Place(const void* data, int64_t elements, int size,
           .reach_end = size};
 }
 
-gpu::Digits AddIndex(const Box& box, const PerDigit<Wide>& strides, int size,
-                     gpu::Placement& placement) {
-  const gpu::Digits steps = StepsWithin(box, InBytes(strides, size));
-  for (size_t digit = 0; digit < kDigits; ++digit) {
+gpu::DimValues AddIndex(const Box& box, const PerDim<Wide>& strides, int size,
+                        gpu::Placement& placement) {
+  const gpu::DimValues steps = StepsWithin(box, InBytes(strides, size));
+  for (size_t dim = 0; dim < kDims; ++dim) {
     placement.origin +=
-        static_cast<uint64_t>(strides[digit]) * size * box.begin[digit];
-    (steps[digit] < 0 ? placement.reach_begin : placement.reach_end) +=
-        steps[digit] * static_cast<int32_t>(box.size[digit] - 1);
+        static_cast<uint64_t>(strides[dim]) * size * box.begin[dim];
+    (steps[dim] < 0 ? placement.reach_begin : placement.reach_end) +=
+        steps[dim] * static_cast<int32_t>(box.size[dim] - 1);
   }
   return steps;
 }
 
-gpu::Segments CutIntoSegments(const PerDigit<int64_t>& whole,
-                              const Box& first) {
-  const PerDigit<int64_t> counts = CountBoxes(whole, first.size);
+gpu::Segments CutIntoSegments(const PerDim<int64_t>& whole, const Box& first) {
+  const PerDim<int64_t> counts = CountBoxes(whole, first.size);
   gpu::Segments segments = {};
   segments.count = static_cast<int32_t>(Product(counts));
   if (segments.count == 0) return segments;
   segments.numbering = IndexLayout().Number(counts);
-  for (size_t digit = 0; digit < kDigits; ++digit) {
-    segments.last_sizes[digit] = static_cast<int32_t>(
-        whole[digit] - (counts[digit] - 1) * first.size[digit]);
+  for (size_t dim = 0; dim < kDims; ++dim) {
+    segments.last_sizes[dim] =
+        static_cast<int32_t>(whole[dim] - (counts[dim] - 1) * first.size[dim]);
   }
   return segments;
 }
 
-gpu::SegmentSteps SegmentStepsOf(const Box& first,
-                                 const PerDigit<Wide>& strides, int size) {
+gpu::SegmentSteps SegmentStepsOf(const Box& first, const PerDim<Wide>& strides,
+                                 int size) {
   gpu::SegmentSteps steps;
-  for (size_t digit = 0; digit < kDigits; ++digit) {
-    steps[digit] =
-        static_cast<uint64_t>(strides[digit]) * size * first.size[digit];
+  for (size_t dim = 0; dim < kDims; ++dim) {
+    steps[dim] = static_cast<uint64_t>(strides[dim]) * size * first.size[dim];
   }
   return steps;
 }

@@ -21,17 +21,17 @@ inline constexpr int64_t kMaxSpanBytes =
 
 // The part of an index that one job, or its first segment, covers.
 struct Box {
-  PerDigit<int64_t> begin = {};
-  PerDigit<int64_t> size = {1, 1, 1, 1};
+  PerDim<int64_t> begin = {};
+  PerDim<int64_t> size = {1, 1, 1, 1};
 };
 
 // Boxes of `box` are numbered through `counts`. One may lie outside `whole`,
 // and then has a size below 1.
-Box NthBox(int64_t number, const PerDigit<int64_t>& counts,
-           const PerDigit<int64_t>& box, const PerDigit<int64_t>& whole);
+Box NthBox(int64_t number, const PerDim<int64_t>& counts,
+           const PerDim<int64_t>& box, const PerDim<int64_t>& whole);
 
 // A tensor's elements from the first to the last, gaps included.
-int64_t Span(const kernels::Digits& lengths, const kernels::Digits& strides);
+int64_t Span(const kernels::PerAxis& lengths, const kernels::PerAxis& strides);
 
 // The same for the tensors of Arguments.
 struct TensorSpans {
@@ -41,24 +41,24 @@ struct TensorSpans {
 };
 TensorSpans SpansOf(const Shape& shape);
 
-PerDigit<Wide> Widen(const PerDigit<int64_t>& values);
-PerDigit<Wide> InBytes(PerDigit<Wide> strides, int size);
+PerDim<Wide> Widen(const PerDim<int64_t>& values);
+PerDim<Wide> InBytes(PerDim<Wide> strides, int size);
 
-// The step of a digit that does not move may be anything, and is left out.
-gpu::Digits StepsWithin(const Box& box, const PerDigit<Wide>& steps);
+// The step of a dim that does not move may be anything, and is left out.
+gpu::DimValues StepsWithin(const Box& box, const PerDim<Wide>& steps);
 
 // The one element at `offset`, in a tensor that spans `elements`.
 gpu::Placement Place(const void* data, int64_t elements, int size,
                      int64_t offset, int64_t group_stride);
 
 // Extends a placement by one index, and returns that index's steps.
-gpu::Digits AddIndex(const Box& box, const PerDigit<Wide>& strides, int size,
-                     gpu::Placement& placement);
+gpu::DimValues AddIndex(const Box& box, const PerDim<Wide>& strides, int size,
+                        gpu::Placement& placement);
 
 // There are none if `whole` is empty.
-gpu::Segments CutIntoSegments(const PerDigit<int64_t>& whole, const Box& first);
-gpu::SegmentSteps SegmentStepsOf(const Box& first,
-                                 const PerDigit<Wide>& strides, int size);
+gpu::Segments CutIntoSegments(const PerDim<int64_t>& whole, const Box& first);
+gpu::SegmentSteps SegmentStepsOf(const Box& first, const PerDim<Wide>& strides,
+                                 int size);
 
 }  // namespace kiln::internal
 

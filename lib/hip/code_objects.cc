@@ -23,8 +23,8 @@ namespace kiln::internal {
 
 std::span<const CodeObject> BuiltCodeObjects() {
   static constexpr CodeObject kCodeObjects[] = {
-#define KILN_CODE_OBJECT(target, type, path)                     \
-  {#target, KILN_ELEMENT_##type, kiln_##target##_##type##_begin, \
+#define KILN_CODE_OBJECT(target, type, path)                  \
+  {#target, KILN_TYPE_##type, kiln_##target##_##type##_begin, \
    kiln_##target##_##type##_end},
 #include "kernels/gpu/code_objects.inc"
 #undef KILN_CODE_OBJECT

@@ -11,7 +11,7 @@ namespace kiln::internal {
 // The kernels of one type for one architecture, as an ELF file.
 struct CodeObject {
   std::string_view architecture;
-  gpu::Element element;
+  DataType type;
   const char* begin;
   const char* end;
 };

@@ -23,11 +23,11 @@
 #include "kernels/gpu/kernels.h"
 #include "kiln/buffers.h"
 #include "kiln/convolution.h"
+#include "kiln/internal/type_table.h"
 #include "kiln/plan.h"
 #include "kiln/target.h"
 #include "lib/core/access.h"
 #include "lib/core/arguments.h"
-#include "lib/core/enums.h"
 #include "lib/gpu/gpu_solver.h"
 #include "lib/hip/api.h"
 #include "lib/hip/code_objects.h"
@@ -42,15 +42,13 @@ absl::Status Lacking(std::string_view problem) {
   std::string text = absl::StrCat(problem, "; this build has kernels");
   std::string_view separator = " for ";
   for (const CodeObject& code : code_objects) {
-    if (code.element != code_objects[0].element) continue;
+    if (code.type != code_objects[0].type) continue;
     absl::StrAppend(&text, std::exchange(separator, ", "), code.architecture);
   }
   separator = " (--//:gpu_targets) in ";
-  for (const DataType type :
-       {DataType::kFp32, DataType::kFp16, DataType::kBf16, DataType::kInt8}) {
-    if (std::ranges::count(code_objects, GpuElementOf(type),
-                           &CodeObject::element) > 0) {
-      absl::StrAppend(&text, std::exchange(separator, ", "), Name(type));
+  for (const TypeInfo& info : kTypes) {
+    if (std::ranges::count(code_objects, info.type, &CodeObject::type) > 0) {
+      absl::StrAppend(&text, std::exchange(separator, ", "), info.name);
     }
   }
   return absl::FailedPreconditionError(text + " (--//:gpu_types)");
@@ -164,7 +162,7 @@ HipDevice::~HipDevice() {
 }
 
 absl::Status HipDevice::Load(const CodeObject& code_object) {
-  Module& module = modules_[static_cast<size_t>(code_object.element)];
+  Module& module = modules_[static_cast<size_t>(code_object.type)];
   module.image.reset(
       new (std::nothrow) char[code_object.end - code_object.begin]);
   if (module.image == nullptr) {
@@ -176,7 +174,7 @@ absl::Status HipDevice::Load(const CodeObject& code_object) {
       hip::ModuleLoadData(&handle, module.image.get()), "hipModuleLoadData");
   if (!status.ok()) return status;
   module.handle = handle;
-  for (const gpu::Kernel& kernel : gpu::KernelsOf(code_object.element)) {
+  for (const gpu::Kernel& kernel : gpu::KernelsOf(code_object.type)) {
     status =
         CheckHip(hip::ModuleGetFunction(&functions_[&kernel - gpu::kKernels],
                                         handle, kernel.name),
@@ -199,7 +197,7 @@ absl::Status HipDevice::CheckRuns(const Plan& plan) const {
 }
 
 absl::Status HipDevice::CheckType(DataType type) const {
-  if (modules_[static_cast<size_t>(GpuElementOf(type))].handle == nullptr) {
+  if (modules_[static_cast<size_t>(type)].handle == nullptr) {
     return Lacking(absl::StrCat("the tensors are in ", Name(type)));
   }
   return absl::OkStatus();

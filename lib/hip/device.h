@@ -11,6 +11,7 @@
 #include "absl/status/statusor.h"
 #include "kernels/gpu/kernels.h"
 #include "kiln/buffers.h"
+#include "kiln/internal/type_table.h"
 #include "kiln/plan.h"
 #include "kiln/target.h"
 #include "lib/gpu/gpu_solver.h"
@@ -73,7 +74,7 @@ class HipDevice {
 
   const int number_;
   const Target target_;
-  std::array<Module, 4> modules_;  // By gpu::Element.
+  std::array<Module, kTypeCount> modules_;
   std::array<hip::Function, gpu::kKernelCount> functions_ = {};
 };
 

@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "absl/container/inlined_vector.h"
+#include "kiln/data_type.h"
 
 namespace kiln {
 
@@ -17,8 +18,6 @@ enum class Direction : uint8_t {
   kBackwardData,     // dx from dy and w
   kBackwardWeights,  // dw from x and dy
 };
-
-enum class DataType : uint8_t { kFp32, kFp16, kBf16, kInt8, kInt32 };
 
 using Dims = absl::InlinedVector<int64_t, 5>;
 

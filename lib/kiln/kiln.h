@@ -15,6 +15,7 @@
 #include "kiln/buffers.h"
 #include "kiln/convolution.h"
 #include "kiln/cpu_context.h"
+#include "kiln/data_type.h"
 #include "kiln/fusion.h"
 #include "kiln/plan.h"
 #include "kiln/problem.h"

@@ -17,33 +17,33 @@
 namespace kiln::internal {
 namespace {
 
-using kernels::Digits;
+using kernels::PerAxis;
 
 constexpr cpu::AxisOrder kInOrder = {0, 1, 2, 3, 4};
 
 // A block of a tensor as a matrix, whose columns are the dimension `across`.
 class Block {
  public:
-  Block(const cpu::KernelSet& kernels, cpu::Element element,
-        const cpu::Box& box, size_t across, cpu::IgemmScratch& scratch)
-      : movers_(kernels.movers_for(element)),
+  Block(const cpu::KernelSet& kernels, DataType type, const cpu::Box& box,
+        size_t across, cpu::IgemmScratch& scratch)
+      : movers_(kernels.movers_for(type)),
         lines_(box),
         across_(across),
         columns_(std::exchange(lines_.size[across], 1)),
         width_(kernels::RoundUp(columns_, kernels.lanes)),
-        offsets_(scratch.depth_offsets.data()) {}
+        offsets_(scratch.k_offsets.data()) {}
 
   int64_t lines() const { return kernels::Volume(lines_.size); }
   int64_t columns() const { return columns_; }
   cpu::Panels PanelsAt(cpu::Word* words) const { return {words, width_, 0}; }
 
   // Valid until the next call.
-  cpu::Scatter In(const Digits& strides) const {
+  cpu::Scatter In(const PerAxis& strides) const {
     cpu::ListOffsets(lines_, kInOrder, strides, offsets_);
     return {offsets_, lines(), columns_, strides[across_]};
   }
 
-  cpu::Panels Pack(const void* tensor, const Digits& strides,
+  cpu::Panels Pack(const void* tensor, const PerAxis& strides,
                    cpu::Word* words) const {
     movers_.pack(tensor, In(strides), PanelsAt(words));
     return PanelsAt(words);
@@ -59,10 +59,10 @@ class Block {
 };
 
 // Up to `lines` places of the other dimensions, by `columns` of `across`.
-Digits BlockSizes(Digits lengths, size_t across, int64_t lines,
-                  int64_t columns) {
+PerAxis BlockSizes(PerAxis lengths, size_t across, int64_t lines,
+                   int64_t columns) {
   const int64_t length = std::exchange(lengths[across], 1);
-  Digits sizes = cpu::FitSizes(lengths, lines);
+  PerAxis sizes = cpu::FitSizes(lengths, lines);
   sizes[across] = std::min(length, columns);
   return sizes;
 }
@@ -78,7 +78,7 @@ kernels::Epilogue Blend(float alpha, float beta, const void* out) {
 void RunOnCpu(const cpu::KernelSet& kernels, const Pointwise& pass,
               Workers& workers) {
   const Pointwise merged = Merged(pass);
-  const cpu::Element element = CpuElementOf(pass.type);
+  const DataType type = pass.type;
   constexpr size_t kLast = kernels::kAxes - 1;
   const cpu::Tiling blocks(
       {.size = merged.lengths},
@@ -93,7 +93,7 @@ void RunOnCpu(const cpu::KernelSet& kernels, const Pointwise& pass,
         cpu::IgemmScratch& scratch = all.igemm;
         for (int64_t i = task * each;
              i < std::min((task + 1) * each, blocks.count()); ++i) {
-          const Block block(kernels, element, blocks[i], kLast, scratch);
+          const Block block(kernels, type, blocks[i], kLast, scratch);
           cpu::Finishing values = {
               block.Pack(pass.a, merged.a_strides, scratch.sums.data()),
               block.lines(), block.columns()};
@@ -103,7 +103,7 @@ void RunOnCpu(const cpu::KernelSet& kernels, const Pointwise& pass,
           }
           kernels.finish(pass.epilogue, values);
           cpu::WriteOutput(kernels, values.sums, block.In(merged.out_strides),
-                           {element, static_cast<std::byte*>(pass.out),
+                           {type, static_cast<std::byte*>(pass.out),
                             Blend(pass.alpha, pass.beta, pass.out)},
                            scratch.output);
         }
@@ -114,11 +114,11 @@ void RunOnCpu(const cpu::KernelSet& kernels, const ChannelSum& pass,
               Workers& workers) {
   constexpr size_t kChannels = 1;
   constexpr int64_t kTaskChannels = 32;
-  const cpu::Element element = CpuElementOf(pass.type);
-  const cpu::Movers& movers = kernels.movers_for(element);
-  const Digits sizes =
-      BlockSizes(pass.lengths, kChannels, cpu::kMaxBlockDepth, kTaskChannels);
-  const cpu::Output output = {element, static_cast<std::byte*>(pass.out),
+  const DataType type = pass.type;
+  const cpu::Movers& movers = kernels.movers_for(type);
+  const PerAxis sizes =
+      BlockSizes(pass.lengths, kChannels, cpu::kMaxBlockK, kTaskChannels);
+  const cpu::Output output = {type, static_cast<std::byte*>(pass.out),
                               Blend(pass.alpha, pass.beta, pass.out)};
   const int64_t channels = pass.lengths[kChannels];
   workers.ForEach(
@@ -133,7 +133,7 @@ void RunOnCpu(const cpu::KernelSet& kernels, const ChannelSum& pass,
         std::fill_n(totals.words, kTaskChannels, cpu::Word());
         const cpu::Tiling blocks(share, sizes);
         for (int64_t i = 0; i < blocks.count(); ++i) {
-          const Block block(kernels, element, blocks[i], kChannels, scratch);
+          const Block block(kernels, type, blocks[i], kChannels, scratch);
           const cpu::Panels values =
               block.Pack(pass.in, pass.strides, scratch.b.data());
           // Folds the second half of the lines onto the first, until one is

@@ -12,6 +12,7 @@
 #include "kernels/gpu/indexing.h"
 #include "kernels/gpu/kernels.h"
 #include "kernels/gpu/ops/arguments.h"
+#include "kiln/internal/type_table.h"
 #include "lib/gpu/gpu_solver.h"
 #include "lib/gpu/index_layout.h"
 #include "lib/gpu/placement.h"
@@ -21,30 +22,30 @@ namespace kiln::internal {
 namespace {
 
 using gpu::Kernel;
-using kernels::Digits;
+using kernels::PerAxis;
 
 // With its holes, a box then stays below the Divisor's 2^31.
 constexpr int64_t kMaxVolume = int64_t{1} << 26;
 
-// The digits are the last four dimensions.
-PerDigit<int64_t> Inner(const Digits& values) {
+// The dims are the last four dimensions.
+PerDim<int64_t> Inner(const PerAxis& values) {
   return {values[1], values[2], values[3], values[4]};
 }
 
-Budget BytesOf(const Digits& strides, int size) {
+Budget BytesOf(const PerAxis& strides, int size) {
   return {InBytes(Widen(Inner(strides)), size), kMaxSpanBytes};
 }
 
-IndexLayout LayoutOf(gpu::Element element, const PerDigit<int64_t>& box) {
+IndexLayout LayoutOf(DataType type, const PerDim<int64_t>& box) {
   return {.order = {},
           .box = box,
-          .first_run_digit = gpu::kDigits - 1,
-          .chunk = gpu::ChunkElements(element)};
+          .first_contiguous_dim = gpu::kDims - 1,
+          .chunk = gpu::ChunkElements(type)};
 }
 
 // The first dimension is at `outer`, and is what the kernel's groups count.
-gpu::StridedTensor Describe(const void* data, const Digits& lengths,
-                            const Digits& strides, int size, int64_t outer,
+gpu::StridedTensor Describe(const void* data, const PerAxis& lengths,
+                            const PerAxis& strides, int size, int64_t outer,
                             const Box& box) {
   gpu::StridedTensor tensor = {
       Place(data, Span(lengths, strides), size, outer * strides[0], strides[0]),
@@ -57,20 +58,19 @@ gpu::StridedTensor Describe(const void* data, const Digits& lengths,
 
 absl::Status ForEachLaunch(const Pointwise& pass, LaunchVisitor visit) {
   const Pointwise merged = Merged(pass);
-  const gpu::Element element = GpuElementOf(pass.type);
-  const int size = gpu::SizeOf(element);
-  const PerDigit<int64_t> whole = Inner(merged.lengths);
+  const DataType type = pass.type;
+  const int size = SizeOf(type);
+  const PerDim<int64_t> whole = Inner(merged.lengths);
   std::array budgets = {BytesOf(merged.a_strides, size),
                         BytesOf(merged.b_strides, size),
                         BytesOf(merged.out_strides, size)};
-  const IndexLayout layout =
-      LayoutOf(element, FitBox(whole, kMaxVolume, budgets));
-  const PerDigit<int64_t> counts = CountBoxes(whole, layout.box);
+  const IndexLayout layout = LayoutOf(type, FitBox(whole, kMaxVolume, budgets));
+  const PerDim<int64_t> counts = CountBoxes(whole, layout.box);
   absl::Status status;
   for (int64_t i = 0; i < merged.lengths[0] * Product(counts) && status.ok();
        ++i) {
     const Box box = NthBox(i % Product(counts), counts, layout.box, whole);
-    const auto describe = [&](const void* data, const Digits& strides) {
+    const auto describe = [&](const void* data, const PerAxis& strides) {
       return Describe(data, merged.lengths, strides, size, i / Product(counts),
                       box);
     };
@@ -84,7 +84,7 @@ absl::Status ForEachLaunch(const Pointwise& pass, LaunchVisitor visit) {
         pass.beta};
     const int64_t workgroups = kernels::DivideRoundingUp(
         layout.Count(box.size), layout.chunk * gpu::kPointwiseThreads);
-    status = visit({&gpu::FindKernel(element, Kernel::Kind::kPointwise),
+    status = visit({&gpu::FindKernel(type, Kernel::Kind::kPointwise),
                     {static_cast<uint32_t>(workgroups), 1, 1},
                     &arguments});
   }
@@ -93,11 +93,11 @@ absl::Status ForEachLaunch(const Pointwise& pass, LaunchVisitor visit) {
 
 absl::Status ForEachLaunch(const ChannelSum& pass, LaunchVisitor visit) {
   constexpr int64_t kMaxChannels = int64_t{1} << 22;  // For one grid.
-  const gpu::Element element = GpuElementOf(pass.type);
-  const int size = gpu::SizeOf(element);
+  const DataType type = pass.type;
+  const int size = SizeOf(type);
   // The channels go first, where merging leaves a dimension of length 1.
-  Digits lengths = pass.lengths;
-  Digits strides = pass.strides;
+  PerAxis lengths = pass.lengths;
+  PerAxis strides = pass.strides;
   const int64_t channels = std::exchange(lengths[1], 1);
   MergeDimensions(lengths, std::array{&strides});
   lengths[0] = channels;
@@ -105,7 +105,7 @@ absl::Status ForEachLaunch(const ChannelSum& pass, LaunchVisitor visit) {
 
   std::array budgets = {BytesOf(strides, size)};
   const IndexLayout layout =
-      LayoutOf(element, FitBox(Inner(lengths), kMaxVolume, budgets));
+      LayoutOf(type, FitBox(Inner(lengths), kMaxVolume, budgets));
   const Box box = {.size = layout.box};
   absl::Status status;
   for (int64_t first = 0; first < channels && status.ok();
@@ -120,7 +120,7 @@ absl::Status ForEachLaunch(const ChannelSum& pass, LaunchVisitor visit) {
         .alpha = pass.alpha,
         .beta = pass.beta};
     status =
-        visit({&gpu::FindKernel(element, Kernel::Kind::kChannelSum),
+        visit({&gpu::FindKernel(type, Kernel::Kind::kChannelSum),
                {static_cast<uint32_t>(std::min(channels - first, kMaxChannels)),
                 1, 1},
                &arguments});

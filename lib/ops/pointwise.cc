@@ -10,13 +10,13 @@
 
 namespace kiln::internal {
 
-using kernels::Digits;
 using kernels::kAxes;
+using kernels::PerAxis;
 
-void MergeDimensions(Digits& lengths, std::span<Digits* const> strides) {
+void MergeDimensions(PerAxis& lengths, std::span<PerAxis* const> strides) {
   const auto swap = [&](size_t i, size_t j) {
     std::swap(lengths[i], lengths[j]);
-    for (Digits* tensor : strides) std::swap((*tensor)[i], (*tensor)[j]);
+    for (PerAxis* tensor : strides) std::swap((*tensor)[i], (*tensor)[j]);
   };
   // From the back, each place takes the fastest dimension that is left, and
   // then all that continue it.
@@ -29,7 +29,7 @@ void MergeDimensions(Digits& lengths, std::span<Digits* const> strides) {
     }
     for (size_t i = 0; i < last;) {
       const bool continues =
-          lengths[i] > 1 && std::ranges::all_of(strides, [&](Digits* tensor) {
+          lengths[i] > 1 && std::ranges::all_of(strides, [&](PerAxis* tensor) {
             return (*tensor)[i] == (*tensor)[last] * lengths[last];
           });
       if (continues) lengths[last] *= std::exchange(lengths[i], 1);

@@ -17,13 +17,13 @@ namespace kiln::internal {
 // repeat along a stride of 0.
 struct Pointwise {
   DataType type;
-  kernels::Digits lengths;
+  kernels::PerAxis lengths;
   const void* a;
-  kernels::Digits a_strides;
+  kernels::PerAxis a_strides;
   kernels::Epilogue epilogue;
-  kernels::Digits b_strides;
+  kernels::PerAxis b_strides;
   void* out;
-  kernels::Digits out_strides;
+  kernels::PerAxis out_strides;
   float alpha = 1;
   float beta = 0;  // 0 leaves `out` unread.
 };
@@ -32,9 +32,9 @@ struct Pointwise {
 // second dimension.
 struct ChannelSum {
   DataType type;
-  kernels::Digits lengths;
+  kernels::PerAxis lengths;
   const void* in;
-  kernels::Digits strides;
+  kernels::PerAxis strides;
   void* out;
   float alpha = 1;
   float beta = 0;
@@ -42,8 +42,8 @@ struct ChannelSum {
 
 // Orders the dimensions as the first tensor's memory does, and merges those
 // that are one run in every tensor. Those left over come first, with length 1.
-void MergeDimensions(kernels::Digits& lengths,
-                     std::span<kernels::Digits* const> strides);
+void MergeDimensions(kernels::PerAxis& lengths,
+                     std::span<kernels::PerAxis* const> strides);
 
 Pointwise Merged(Pointwise pass);
 

@@ -17,7 +17,6 @@
 namespace kiln::bench {
 namespace {
 
-using gpu::Element;
 using gpu::Kernel;
 
 KernelFigures Figures(const BuiltObject& object, const Kernel& kernel) {
@@ -36,7 +35,7 @@ TEST(KernelFiguresTest, TheLargestTileKeepsTheMatrixUnitBusy) {
   ASSERT_FALSE(BuiltObjects().empty());
   for (const BuiltObject& object : BuiltObjects()) {
     const std::string_view name = object.target.architecture();
-    if (object.element != Element::kFp16 ||
+    if (object.type != DataType::kFp16 ||
         (name != "gfx1100" && name != "gfx1201" && name != "gfx942")) {
       continue;
     }
@@ -59,12 +58,12 @@ TEST(KernelFiguresTest, TheLargestTileKeepsTheMatrixUnitBusy) {
 
 TEST(KernelFiguresTest, WinogradSavesInstructionsOnRdna) {
   for (const BuiltObject& object : BuiltObjects()) {
-    if (object.element != Element::kFp32 || gpu::IsCdna(FamilyOf(object))) {
+    if (object.type != DataType::kFp32 || gpu::IsCdna(FamilyOf(object))) {
       continue;
     }
     SCOPED_TRACE(object.path);
     const KernelFigures figures = Figures(
-        object, gpu::FindKernel(Element::kFp32, Kernel::Kind::kWinograd));
+        object, gpu::FindKernel(DataType::kFp32, Kernel::Kind::kWinograd));
     EXPECT_LE(figures.cycles() / figures.direct_products, 0.7);
     EXPECT_EQ(figures.lds_conflicts, 0);
   }
@@ -73,7 +72,7 @@ TEST(KernelFiguresTest, WinogradSavesInstructionsOnRdna) {
 TEST(KernelFiguresTest, TheModelCountsRoundedWinogradsInstructions) {
   for (const BuiltObject& object : BuiltObjects()) {
     if (object.target.architecture() != "gfx1201") continue;
-    for (const Kernel& kernel : gpu::KernelsOf(object.element)) {
+    for (const Kernel& kernel : gpu::KernelsOf(object.type)) {
       if (!kernel.winograd.is_rounded()) continue;
       const KernelFigures figures = Figures(object, kernel);
       EXPECT_NEAR(figures.modelled_others / figures.others(), 1, 0.3)

@@ -110,7 +110,7 @@ TEST_F(DeviceTest, EveryConvolutionKernelIsExact) {
   for (const gpu::Kernel& kernel : gpu::kKernels) {
     if (!kernel.IsConvolution()) continue;
     SCOPED_TRACE(kernel.name);
-    const int chunk = gpu::ChunkElements(kernel.element());
+    const int chunk = gpu::ChunkElements(kernel.type());
     Convolution convolution = {
         .in_channels = chunk + 3,
         .out_channels = std::max(kernel.shape.columns - 1, 17),

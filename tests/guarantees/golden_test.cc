@@ -20,6 +20,7 @@
 #include "absl/strings/str_join.h"
 #include "bench/reference/operands.h"
 #include "gtest/gtest.h"
+#include "kiln/internal/type_table.h"
 #include "kiln/kiln.h"
 #include "lib/core/enums.h"
 #include "lib/cpu/cpu_solver.h"

@@ -272,8 +272,8 @@ TEST(PassesTest, BothCrossDescriptorsOnTheSimulator) {
                simulator::Region::Use::kUpdated});
   const simulator::Runtime runtime(machine, {{"gfx1100", 48}});
   const auto device = internal::HipDevice::Open(std::nullopt).value();
-  const kernels::Digits lengths = {3, 2, 5, 1, 1};
-  const kernels::Digits strides = {kStride, 5, 1};
+  const kernels::PerAxis lengths = {3, 2, 5, 1, 1};
+  const kernels::PerAxis strides = {kStride, 5, 1};
   ASSERT_EQ(device->Run(internal::Pointwise{DataType::kFp32,
                                             lengths,
                                             data,

@@ -17,15 +17,15 @@
 #include "kernels/correlation.h"
 #include "kiln/convolution.h"
 #include "kiln/fusion.h"
+#include "kiln/internal/type_table.h"
 #include "lib/core/arguments.h"
-#include "lib/core/enums.h"
 #include "lib/ops/pointwise.h"
 #include "tests/support/random_problem.h"
 
 namespace kiln::test {
 
-using kernels::Digits;
 using kernels::kAxes;
+using kernels::PerAxis;
 
 PointwiseCase::PointwiseCase(Random& random, DataType type)
     : fusion_(RandomFusion(random, {},
@@ -79,17 +79,17 @@ testing::AssertionResult PointwiseCase::IsRight() const {
   std::vector<std::byte> gaps = buffers[2];
   const int64_t size = internal::SizeOf(pass_.type);
   for (int64_t i = 0; i < kernels::Volume(pass_.lengths); ++i) {
-    Digits index;
+    PerAxis index;
     for (int64_t axis = 0, rest = i; axis < std::ssize(index);
          rest /= pass_.lengths[axis++]) {
       index[axis] = rest % pass_.lengths[axis];
     }
-    const auto offset = [&](const Digits& strides) {
+    const auto offset = [&](const PerAxis& strides) {
       return std::inner_product(index.begin(), index.end(), strides.begin(),
                                 int64_t{0});
     };
     const auto read = [&](const std::vector<std::byte>& bytes,
-                          const Digits& strides) {
+                          const PerAxis& strides) {
       return reference::ReadElement(pass_.type, bytes.data(), offset(strides));
     };
     const auto [exact, error] = reference::Fuse(

@@ -17,6 +17,7 @@
 #include "kernels/cpu/kernel_set.h"
 #include "kernels/gpu/kernels.h"
 #include "kiln/convolution.h"
+#include "kiln/internal/type_table.h"
 #include "kiln/problem.h"
 #include "kiln/target.h"
 #include "lib/core/access.h"
@@ -89,7 +90,7 @@ std::string ToString(const Layout& layout) {
 struct Blocks {
   int64_t rows;
   int64_t columns;
-  int64_t depth;
+  int64_t k;
 };
 
 // The fields that the CPU's solvers share.
@@ -103,13 +104,13 @@ std::string RandomBlocks(Random& random, const Problem& problem,
   const int64_t columns =
       random.Between(std::max<int64_t>(least.columns, tile.columns),
                      random.OneOf({70, most.columns}));
-  const int64_t depth = random.Between(
-      least.depth, random.OneOf({least.depth + 7, 60, most.depth}));
+  const int64_t k =
+      random.Between(least.k, random.OneOf({least.k + 7, 60, most.k}));
   const int64_t split = random.OneOf({1, 1, 2, 3, 7});
   return absl::StrFormat(
       "tile_rows=%d,tile_columns=%d,block_rows=%d,block_columns=%d,block_depth="
       "%d,split=%d",
-      tile.rows, tile.columns, rows, columns, depth,
+      tile.rows, tile.columns, rows, columns, k,
       internal::PhaseCount(internal::Access::ShapeOf(problem)) > 1 ? 1 : split);
 }
 
@@ -165,8 +166,7 @@ std::string RandomWinogradConfig(Random& random, const Problem& problem,
 
 std::string RandomGpuConfig(Random& random, const Convolution& convolution) {
   std::vector<gpu::IgemmShape> shapes;
-  for (const gpu::Kernel& kernel :
-       gpu::KernelsOf(internal::GpuElementOf(convolution.type))) {
+  for (const gpu::Kernel& kernel : gpu::KernelsOf(convolution.type)) {
     if (kernel.kind == gpu::Kernel::Kind::kIgemm) {
       shapes.push_back(kernel.shape);
     }

@@ -15,7 +15,7 @@
 namespace kiln::cpu {
 namespace {
 
-// Digits of a block's depth, from `begin` to `end`.
+// PerAxis of a block's depth, from `begin` to `end`.
 struct Range {
   friend bool operator==(const Range&, const Range&) = default;
 
@@ -26,13 +26,13 @@ struct Range {
 // Those that fall inside A on one axis, for one of the block's rows.
 Range Inside(const Correlation& c, const DirectBlock& block, size_t axis,
              int64_t row) {
-  const int64_t size = block.depth.size[axis];
-  const int64_t step = std::abs(c.depth_step[axis]);
+  const int64_t size = block.k.size[axis];
+  const int64_t step = std::abs(c.k_step[axis]);
   int64_t first = c.origin[axis] +
                   (block.rows.begin[axis] + row) * c.row_step[axis] +
-                  block.depth.begin[axis] * c.depth_step[axis];
+                  block.k.begin[axis] * c.k_step[axis];
   // Seen from the far end, the taps ascend.
-  if (c.depth_step[axis] < 0) first = c.extent[axis] - 1 - first;
+  if (c.k_step[axis] < 0) first = c.extent[axis] - 1 - first;
   const auto below = [&](int64_t coordinate) -> int64_t {
     const int64_t distance = coordinate - first;
     if (distance <= 0) return 0;
@@ -47,15 +47,15 @@ Range Inside(const Correlation& c, const DirectBlock& block, size_t axis,
 void SumDirectly(void (*kernel)(const Slide&), const Correlation& correlation,
                  const DirectBlock& block, Slide slide,
                  std::span<Slide::Run> runs) {
-  const Digits& rows = block.rows.size;
-  const Digits& row_strides = block.a.row_strides;
-  const Digits& depth_strides = block.a.depth_strides;
+  const PerAxis& rows = block.rows.size;
+  const PerAxis& row_strides = block.a.row_strides;
+  const PerAxis& k_strides = block.a.k_strides;
   Word* const sums = slide.sums.words;
   slide.a = block.a.first;
   // The kernel shares loads between rows if they go the way that the taps do.
-  const int64_t way = depth_strides[4] < 0 ? -1 : 1;
+  const int64_t way = k_strides[4] < 0 ? -1 : 1;
   slide.a_row_step = way * row_strides[4];
-  slide.a_step = depth_strides[4];
+  slide.a_step = k_strides[4];
   slide.b_step = block.b_strides[4];
   slide.sum_step = way * block.sum_strides[4];
 
@@ -68,7 +68,7 @@ void SumDirectly(void (*kernel)(const Slide&), const Correlation& correlation,
   std::array<Stretch, kMaxBlockRows> stretches;
   size_t stretch_count = 0;
   for (int64_t row = 0; row < rows[4]; ++row) {
-    Range taps = PadsWidth(correlation) ? Range{0, block.depth.size[4]}
+    Range taps = PadsWidth(correlation) ? Range{0, block.k.size[4]}
                                         : Inside(correlation, block, 4, row);
     if (taps.begin == taps.end) taps = {};
     if (row == 0 || taps != stretches[stretch_count - 1].taps) {
@@ -83,7 +83,7 @@ void SumDirectly(void (*kernel)(const Slide&), const Correlation& correlation,
       slide.rows = count;
       slide.steps = taps.end - taps.begin;
       slide.a_first =
-          a_offset + row * row_strides[4] + taps.begin * depth_strides[4];
+          a_offset + row * row_strides[4] + taps.begin * k_strides[4];
       slide.b_first = taps.begin * slide.b_step;
       slide.sums.words = sums + sum_offset + row * block.sum_strides[4];
       kernel(slide);
@@ -95,13 +95,13 @@ void SumDirectly(void (*kernel)(const Slide&), const Correlation& correlation,
     for (int64_t y = 0; y < rows[3]; ++y) {
       const Range high = Inside(correlation, block, 3, y);
       size_t count = 0;
-      for (int64_t i = 0; i < block.depth.size[1]; ++i) {
+      for (int64_t i = 0; i < block.k.size[1]; ++i) {
         for (int64_t j = deep.begin; j < deep.end; ++j) {
-          for (int64_t k = high.begin; k < high.end; ++k) {
-            runs[count++] = {i * depth_strides[1] + j * depth_strides[2] +
-                                 k * depth_strides[3],
-                             i * block.b_strides[1] + j * block.b_strides[2] +
-                                 k * block.b_strides[3]};
+          for (int64_t kk = high.begin; kk < high.end; ++kk) {
+            runs[count++] = {
+                i * k_strides[1] + j * k_strides[2] + kk * k_strides[3],
+                i * block.b_strides[1] + j * block.b_strides[2] +
+                    kk * block.b_strides[3]};
           }
         }
       }

@@ -19,11 +19,11 @@ namespace kiln::cpu {
 
 struct DirectBlock {
   Box rows;
-  Box depth;
+  Box k;
   Patch a;
   // How far each digit moves through the words of B's and the sums' panels.
-  Digits b_strides;
-  Digits sum_strides;
+  PerAxis b_strides;
+  PerAxis sum_strides;
 };
 
 // Sums one block, in the order of the axes. `slide` has the panels, the

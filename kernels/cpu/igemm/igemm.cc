@@ -39,10 +39,10 @@ class TaskRunner {
         output_(operands.output.AtColumn(task.first_column,
                                          correlation.c_column_stride)),
         row_order_(MemoryOrder(correlation.c_strides)),
-        depth_order_(MemoryOrder(correlation.b_strides)),
-        depth_blocks_(DepthBlocks(correlation, blocking.depth)),
+        k_order_(MemoryOrder(correlation.b_strides)),
+        k_blocks_(KBlocks(correlation, blocking.k)),
         row_blocks_(task.rows, FitSizes(task.rows.size, BlockRows())),
-        slice_(task.SliceOf(depth_blocks_.count())) {}
+        slice_(task.SliceOf(k_blocks_.count())) {}
 
   void Run() {
     const auto [first, end] = slice_;
@@ -53,10 +53,10 @@ class TaskRunner {
 
     // An empty sum takes one pass too, which stores the zeros.
     for (int64_t block = first; block < std::max(end, first + 1); ++block) {
-      const Words depth(operands_.input,
-                        block < end ? depth_blocks_[block] : Box{}, is_direct);
-      Pass pass = {depth,      PanelsOfB(block, depth), sums,
-                   keeps_sums, block > first,           block + 1 >= end};
+      const Words k(operands_.input, block < end ? k_blocks_[block] : Box{},
+                    is_direct);
+      Pass pass = {k,          PanelsOfB(block, k), sums,
+                   keeps_sums, block > first,       block + 1 >= end};
       for (int64_t number = 0; number < row_blocks_.count(); ++number) {
         const Box rows = row_blocks_[number];
         LookAhead(number, block);
@@ -75,7 +75,7 @@ class TaskRunner {
  private:
   // One block of depth, on its way through the task's rows.
   struct Pass {
-    const Words& depth;
+    const Words& k;
     Panels b;
     Panels sums;  // Of the block of rows that is next.
     bool keeps_sums;
@@ -83,7 +83,7 @@ class TaskRunner {
     bool stores;
   };
 
-  bool IsFp32() const { return SumOf(operands_.input) == Element::kFp32; }
+  bool IsFp32() const { return SumType(operands_.input) == DataType::kFp32; }
 
   int64_t BlockRows() const {
     const int64_t columns = correlation_.a_column_stride == 0
@@ -91,13 +91,12 @@ class TaskRunner {
                                 : RoundUp(task_.columns, kernels_.lanes);
     return std::min(
         blocking_.rows,
-        kMaxPatchWords /
-            MaxPatchWords(1, Volume(depth_blocks_.part()), columns));
+        kMaxPatchWords / MaxPatchWords(1, Volume(k_blocks_.part()), columns));
   }
 
   // How far a block of rows reaches into the first panel of sums, or with rows
   // in the lanes, the first line.
-  int64_t SumWords(const Digits& rows) const {
+  int64_t SumWords(const PerAxis& rows) const {
     return blocking_.across_rows
                ? SlotCount(rows, kernels_.lanes) * kernels_.lanes
                : Volume(rows) * blocking_.tile->columns;
@@ -105,7 +104,7 @@ class TaskRunner {
 
   Panels PanelsOfSums(bool keeps_sums) const {
     Word* const words = scratch_.sums.data();
-    const Digits& rows = keeps_sums ? task_.rows.size : row_blocks_.part();
+    const PerAxis& rows = keeps_sums ? task_.rows.size : row_blocks_.part();
     if (blocking_.across_rows) return {words, OddLines(SumWords(rows)), 0};
     const bool by_strips = !keeps_sums && correlation_.a_column_stride == 0;
     return MakePanels(words, by_strips ? kStripRows : Volume(rows),
@@ -113,7 +112,7 @@ class TaskRunner {
   }
 
   bool StoresVectors() const {
-    return output_.TakesVectors(SumOf(operands_.input),
+    return output_.TakesVectors(SumType(operands_.input),
                                 correlation_.c_column_stride) &&
            task_.columns % kernels_.lanes == 0;
   }
@@ -126,15 +125,15 @@ class TaskRunner {
   // The direct sum uses each word of B too seldom for a copy to pay.
   bool ReadsBInPlace() const {
     return correlation_.a_column_stride != 0 && operands_.prepared == nullptr &&
-           operands_.input == Element::kFp32 &&
+           operands_.input == DataType::kFp32 &&
            correlation_.b_column_stride == 1 &&
            task_.columns % kernels_.lanes == 0;
   }
 
-  Panels PanelsOfB(int64_t block, const Words& depth) {
+  Panels PanelsOfB(int64_t block, const Words& k) {
     if (ReadsBInPlace()) {
       int64_t first = 0;
-      ListOffsets({depth.low.begin, {1, 1, 1, 1, 1}}, kAxisOrder,
+      ListOffsets({k.low.begin, {1, 1, 1, 1, 1}}, kAxisOrder,
                   correlation_.b_strides, &first);
       const int64_t width = blocking_.tile->columns;
       return {
@@ -147,10 +146,10 @@ class TaskRunner {
       all.words += task_.first_column / all.width * all.stride;
       return all;
     }
-    const Panels panels = MakePanels(scratch_.b.data(), Volume(depth.low.size),
+    const Panels panels = MakePanels(scratch_.b.data(), Volume(k.low.size),
                                      blocking_.tile->columns);
     if (block < slice_.second) {
-      PackB(kernels_, correlation_, operands_.input, FirstOfB(), depth,
+      PackB(kernels_, correlation_, operands_.input, FirstOfB(), k,
             task_.columns, panels, scratch_);
     }
     return panels;
@@ -161,33 +160,33 @@ class TaskRunner {
     Lookahead& lookahead = scratch_.lookahead;
     lookahead.Clear();
     if (block + 1 >= slice_.second) {
-      lookahead.Add(output_.element, output_.c, row_blocks_[number],
+      lookahead.Add(output_.type, output_.c, row_blocks_[number],
                     correlation_.c_strides, task_.columns,
                     correlation_.c_column_stride);
     }
     const bool is_last = number + 1 == row_blocks_.count();
     if (is_last) ++block;
     if (block >= slice_.second) return;
-    const Box depth = depth_blocks_[block];
+    const Box k = k_blocks_[block];
     if (is_last && operands_.prepared == nullptr) {
-      lookahead.Add(operands_.input, FirstOfB(), depth, correlation_.b_strides,
+      lookahead.Add(operands_.input, FirstOfB(), k, correlation_.b_strides,
                     task_.columns, correlation_.b_column_stride);
     }
     lookahead.Add(
         operands_.input, a_,
-        PatchBounds(correlation_, row_blocks_[is_last ? 0 : number + 1], depth),
+        PatchBounds(correlation_, row_blocks_[is_last ? 0 : number + 1], k),
         correlation_.a_strides, task_.columns, correlation_.a_column_stride);
   }
 
-  Patch LoadA(const Box& rows, const Words& depth) const {
-    if (Volume(depth.low.size) == 0) return {scratch_.patch.data(), {}, {}};
+  Patch LoadA(const Box& rows, const Words& k) const {
+    if (Volume(k.low.size) == 0) return {scratch_.patch.data(), {}, {}};
     const auto load = [&](const Box& box, Word* buffer) {
       return LoadPatch(kernels_, correlation_, operands_.input, a_, rows, box,
                        task_.columns, blocking_.across_rows, buffer);
     };
-    const Patch patch = load(depth.low, scratch_.patch.data());
-    if (depth.shift > 0) {
-      load(depth.High(), &scratch_.patch[kMaxPatchWords]);
+    const Patch patch = load(k.low, scratch_.patch.data());
+    if (k.shift > 0) {
+      load(k.High(), &scratch_.patch[kMaxPatchWords]);
       kernels_.pair(&scratch_.patch[kMaxPatchWords], patch.words,
                     scratch_.patch.data());
     }
@@ -207,33 +206,32 @@ class TaskRunner {
   }
 
   LineQueue* LinesFor(const Box& rows, const Pass& pass) const {
-    const int64_t depth = Volume(pass.depth.low.size);
-    return scratch_.lookahead.Queue(depth,
-                                    Volume(rows.size) * depth * task_.columns);
+    const int64_t k = Volume(pass.k.low.size);
+    return scratch_.lookahead.Queue(k, Volume(rows.size) * k * task_.columns);
   }
 
   // All but its rows.
   Product ProductOf(const Box& rows, const Patch& patch,
                     const Pass& pass) const {
-    const Digits& depth = pass.depth.low.size;
-    if (Volume(depth) > 0) {
-      ListOffsets({.size = depth}, depth_order_, patch.depth_strides,
-                  scratch_.depth_offsets.data());
+    const PerAxis& k = pass.k.low.size;
+    if (Volume(k) > 0) {
+      ListOffsets({.size = k}, k_order_, patch.k_strides,
+                  scratch_.k_offsets.data());
     }
     return {.a = patch.first + patch.origin,
             .row_offsets = scratch_.a_row_offsets.data(),
-            .depth_offsets = scratch_.depth_offsets.data(),
+            .k_offsets = scratch_.k_offsets.data(),
             .b = pass.b,
             .sums = pass.sums,
             .rows = 0,
             .columns = task_.columns,
-            .depth = Volume(depth),
+            .k = Volume(k),
             .accumulate = pass.accumulates,
             .lookahead = LinesFor(rows, pass)};
   }
 
   void MultiplyBlock(const Box& rows, const Pass& pass) const {
-    const Patch patch = LoadA(rows, pass.depth);
+    const Patch patch = LoadA(rows, pass.k);
     ListOffsets({.size = rows.size}, row_order_, patch.row_strides,
                 scratch_.a_row_offsets.data());
     Product product = ProductOf(rows, patch, pass);
@@ -258,7 +256,7 @@ class TaskRunner {
   }
 
   void MultiplyAcrossRows(const Box& rows, const Pass& pass) const {
-    const Patch patch = LoadA(rows, pass.depth);
+    const Patch patch = LoadA(rows, pass.k);
     ListSlots(rows.size, patch.row_strides, kernels_.lanes,
               scratch_.a_row_offsets.data());
     Product product = ProductOf(rows, patch, pass);
@@ -271,9 +269,9 @@ class TaskRunner {
   }
 
   void SumBlock(const Box& rows, const Pass& pass) const {
-    const Box& depth = pass.depth.low;
-    DirectBlock block = {rows, depth, LoadA(rows, pass.depth),
-                         Pitches(depth.size, depth_order_),
+    const Box& k = pass.k.low;
+    DirectBlock block = {rows, k, LoadA(rows, pass.k),
+                         Pitches(k.size, k_order_),
                          Pitches(rows.size, row_order_)};
     Panels sums = pass.sums;
     for (int64_t& stride : block.sum_strides) stride *= sums.width;
@@ -309,8 +307,8 @@ class TaskRunner {
   const std::byte* const a_;
   const Output output_;
   const AxisOrder row_order_;
-  const AxisOrder depth_order_;
-  const Tiling depth_blocks_;
+  const AxisOrder k_order_;
+  const Tiling k_blocks_;
   const Tiling row_blocks_;
   const std::pair<int64_t, int64_t> slice_;
 };

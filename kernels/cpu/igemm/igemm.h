@@ -39,9 +39,8 @@ inline constexpr int64_t kMaxTaskSums = int64_t{256} * 1024;
 
 // Where A has columns, a block has fewer rows to stay within this.
 inline constexpr int64_t kMaxPatchWords =
-    MaxPatchWords(kMaxBlockRows, kMaxBlockDepth, 1);
-static_assert(MaxPatchWords(1, kMaxBlockDepth, kMaxTaskColumns) <=
-              kMaxPatchWords);
+    MaxPatchWords(kMaxBlockRows, kMaxBlockK, 1);
+static_assert(MaxPatchWords(1, kMaxBlockK, kMaxTaskColumns) <= kMaxPatchWords);
 
 struct IgemmScratch {
   // Each panel may be followed by one cache line of padding.
@@ -50,23 +49,22 @@ struct IgemmScratch {
   // int8 makes its pairs from two halves of a block, each of which may be all
   // of it.
   static constexpr int64_t kBWords =
-      kMaxBlockDepth * kMaxTaskColumns + kPanelPadding;
+      kMaxBlockK * kMaxTaskColumns + kPanelPadding;
 
   alignas(64) std::array<Word, 2 * kBWords> b;
   alignas(64) std::array<Word, kMaxTaskSums + kPanelPadding> sums;
   alignas(64) std::array<Word, 2 * kMaxPatchWords> patch;
-  std::array<int64_t, kMaxBlockDepth> depth_offsets;
-  std::array<int64_t, kMaxBlockDepth> digits;
+  std::array<int64_t, kMaxBlockK> k_offsets;
+  std::array<int64_t, kMaxBlockK> digits;
   std::array<int64_t, kMostLaneRows> a_row_offsets;
   std::array<int64_t, kMostLaneRows> c_row_offsets;
-  std::array<Slide::Run, kMaxBlockDepth> runs;
+  std::array<Slide::Run, kMaxBlockK> runs;
   OutputScratch output;
   Lookahead lookahead;
 };
 
-inline Tiling DepthBlocks(const Correlation& correlation, int64_t limit) {
-  return Tiling({.size = correlation.depth},
-                FitSizes(correlation.depth, limit));
+inline Tiling KBlocks(const Correlation& correlation, int64_t limit) {
+  return Tiling({.size = correlation.k}, FitSizes(correlation.k, limit));
 }
 
 void RunTask(const KernelSet& kernels, const Correlation& correlation,

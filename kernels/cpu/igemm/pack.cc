@@ -14,33 +14,33 @@
 namespace kiln::cpu {
 
 void PackB(const KernelSet& kernels, const Correlation& correlation,
-           Element element, const std::byte* b, const Words& depth,
-           int64_t columns, const Panels& to, IgemmScratch& scratch) {
-  const int64_t lines = Volume(depth.low.size);
+           DataType type, const std::byte* b, const Words& k, int64_t columns,
+           const Panels& to, IgemmScratch& scratch) {
+  const int64_t lines = Volume(k.low.size);
   if (lines == 0) return;
   const AxisOrder order = MemoryOrder(correlation.b_strides);
-  int64_t* const offsets = scratch.depth_offsets.data();
+  int64_t* const offsets = scratch.k_offsets.data();
   const int64_t stride = correlation.b_column_stride;
-  const Movers& movers = kernels.movers_for(element);
-  ListOffsets(depth.low, order, correlation.b_strides, offsets);
+  const Movers& movers = kernels.movers_for(type);
+  ListOffsets(k.low, order, correlation.b_strides, offsets);
   movers.pack(b, {offsets, lines, columns, stride}, to);
-  if (!depth.is_paired) return;
+  if (!k.is_paired) return;
 
   int64_t* const digits = scratch.digits.data();
-  Digits along = {};
-  along[depth.axis] = 1;
-  ListOffsets({.size = depth.low.size}, order, along, digits);
+  PerAxis along = {};
+  along[k.axis] = 1;
+  ListOffsets({.size = k.low.size}, order, along, digits);
   const Panels high = {&scratch.b[IgemmScratch::kBWords], to.width, 0};
   for (int64_t first = 0; first < columns; first += to.width) {
     // Prepared weights must not keep what the scratch held.
     if (columns - first < to.width) {
       std::memset(high.words, 0, lines * to.width * sizeof(Word));
     }
-    movers.pack(
-        b + depth.shift * correlation.b_strides[depth.axis] + first * stride,
-        {offsets, lines, std::min(to.width, columns - first), stride}, high);
+    movers.pack(b + k.shift * correlation.b_strides[k.axis] + first * stride,
+                {offsets, lines, std::min(to.width, columns - first), stride},
+                high);
     for (int64_t line = 0; line < lines; ++line) {
-      if (digits[line] + depth.shift >= depth.low.size[depth.axis]) continue;
+      if (digits[line] + k.shift >= k.low.size[k.axis]) continue;
       std::memset(high.words + line * to.width, 0, to.width * sizeof(Word));
     }
     kernels.pair(high.words, lines * to.width,
@@ -50,9 +50,9 @@ void PackB(const KernelSet& kernels, const Correlation& correlation,
 
 Panels PreparedBlock(const Correlation& correlation, const Blocking& blocking,
                      Word* prepared, int64_t block) {
-  Panels panels = MakePanels(
-      prepared, Volume(DepthBlocks(correlation, blocking.depth).part()),
-      blocking.tile->columns);
+  Panels panels =
+      MakePanels(prepared, Volume(KBlocks(correlation, blocking.k).part()),
+                 blocking.tile->columns);
   if (block > 0) {
     panels.words += block * PreparedBlockWords(correlation, blocking);
   }
@@ -63,7 +63,7 @@ void PrepareBlock(const KernelSet& kernels, const Correlation& correlation,
                   const Blocking& blocking, const Operands& operands,
                   int64_t block, IgemmScratch& scratch) {
   PackB(kernels, correlation, operands.input, operands.b,
-        Words(operands.input, DepthBlocks(correlation, blocking.depth)[block],
+        Words(operands.input, KBlocks(correlation, blocking.k)[block],
               correlation.a_column_stride != 0),
         correlation.columns,
         PreparedBlock(correlation, blocking, operands.prepared, block),

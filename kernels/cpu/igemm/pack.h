@@ -21,8 +21,8 @@ namespace kiln::cpu {
 // then 0.
 struct Words {
   // The direct sum leaves taps out, and so pairs each with a 0.
-  Words(Element element, const Box& block, bool is_direct)
-      : low(block), is_paired(element == Element::kInt8) {
+  Words(DataType type, const Box& block, bool is_direct)
+      : low(block), is_paired(type == DataType::kInt8) {
     if (!is_paired || is_direct) return;
     // The longest axis wastes least. A patch's layout depends on its sizes
     // alone.
@@ -45,8 +45,8 @@ struct Words {
 
 // `b` is at the first of the `columns`.
 void PackB(const KernelSet& kernels, const Correlation& correlation,
-           Element element, const std::byte* b, const Words& depth,
-           int64_t columns, const Panels& to, IgemmScratch& scratch);
+           DataType type, const std::byte* b, const Words& k, int64_t columns,
+           const Panels& to, IgemmScratch& scratch);
 
 // Packs one block of depth into `operands.prepared`.
 void PrepareBlock(const KernelSet& kernels, const Correlation& correlation,

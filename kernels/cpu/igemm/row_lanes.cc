@@ -15,7 +15,7 @@ namespace kiln::cpu {
 Correlation JoinRuns(Correlation c) {
   constexpr size_t kLast = kAxes - 1;
   const auto is_plain = [&](size_t axis) {
-    return c.depth[axis] == 1 && c.origin[axis] == 0 && c.row_step[axis] == 1 &&
+    return c.k[axis] == 1 && c.origin[axis] == 0 && c.row_step[axis] == 1 &&
            c.rows[axis] == c.extent[axis];
   };
   if (!is_plain(kLast)) return c;
@@ -31,11 +31,11 @@ Correlation JoinRuns(Correlation c) {
   return c;
 }
 
-void ListSlots(const Digits& rows, const Digits& strides, int64_t lanes,
+void ListSlots(const PerAxis& rows, const PerAxis& strides, int64_t lanes,
                int64_t* offsets) {
   Box slots = {.size = rows};
   slots.size.back() = DivideRoundingUp(rows.back(), lanes);
-  Digits slot_strides = strides;
+  PerAxis slot_strides = strides;
   slot_strides.back() = lanes;
   ListOffsets(slots, kAxisOrder, slot_strides, offsets);
 }

@@ -24,12 +24,12 @@ inline constexpr int64_t kMostLaneRows = 3072;
 // axis takes in those that continue it in both A and C.
 Correlation JoinRuns(Correlation c);
 
-inline int64_t SlotCount(const Digits& rows, int64_t lanes) {
+inline int64_t SlotCount(const PerAxis& rows, int64_t lanes) {
   return Volume(rows) / rows.back() * DivideRoundingUp(rows.back(), lanes);
 }
 
 // Writes the offset of each slot's first row.
-void ListSlots(const Digits& rows, const Digits& strides, int64_t lanes,
+void ListSlots(const PerAxis& rows, const PerAxis& strides, int64_t lanes,
                int64_t* offsets);
 
 // Stores a block's complete sums. `offsets` has room for a value for each run.

@@ -76,15 +76,14 @@ class Multiplier {
       for (Vector& sum : sums[i]) sum = Simd::Broadcast(T{0});
     }
 
-    const int64_t* const offsets = product.depth_offsets;
-    const int64_t depth = product.depth;
+    const int64_t* const offsets = product.k_offsets;
+    const int64_t k = product.k;
     const uintptr_t* const lines =
-        product.lookahead->Take(kLanes * kRows * kVectors * depth, depth)
-            .data();
+        product.lookahead->Take(kLanes * kRows * kVectors * k, k).data();
     HWY_UNROLL(2)
-    for (int64_t k = 0; k < depth; ++k, b += kWidth) {
-      const int64_t offset = offsets[k];
-      LineQueue::Fetch(lines[k]);
+    for (int64_t kk = 0; kk < k; ++kk, b += kWidth) {
+      const int64_t offset = offsets[kk];
+      LineQueue::Fetch(lines[kk]);
       std::array<Vector, kVectors> line;
       HWY_UNROLL(4)
       for (int j = 0; j < kVectors; ++j) line[j] = Simd::Load(b + j * kLanes);

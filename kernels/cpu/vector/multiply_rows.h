@@ -78,16 +78,15 @@ class RowMultiplier {
       for (Vector& sum : sums[i]) sum = Simd::Broadcast(T{0});
     }
 
-    const int64_t* const offsets = product.depth_offsets;
-    const int64_t depth = product.depth;
+    const int64_t* const offsets = product.k_offsets;
+    const int64_t k = product.k;
     const int64_t width = product.b.width;
     const uintptr_t* const lines =
-        product.lookahead->Take(kLanes * kColumns * kVectors * depth, depth)
-            .data();
+        product.lookahead->Take(kLanes * kColumns * kVectors * k, k).data();
     HWY_UNROLL(1)
-    for (int64_t k = 0; k < depth; ++k, b += width) {
-      const int64_t offset = offsets[k];
-      LineQueue::Fetch(lines[k]);
+    for (int64_t kk = 0; kk < k; ++kk, b += width) {
+      const int64_t offset = offsets[kk];
+      LineQueue::Fetch(lines[kk]);
       // The shorter side stays in registers while the longer goes past it.
       HWY_UNROLL(8)
       for (int outer = 0; outer < std::max(kColumns, kVectors); ++outer) {

@@ -6,22 +6,22 @@
 #include <cstdint>
 #include <utility>
 
-#include "kernels/combs.h"
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
+#include "kernels/strided_ranges.h"
 
 namespace kiln::cpu {
 namespace {
 
-using kernels::Combs;
+using kernels::StridedRanges;
 
 TiledAxis TileAxis(const Correlation& c, size_t i, int64_t points) {
-  if (points == 1 || c.rows[i] <= 1 || c.depth[i] <= 1) {
-    return {{c.rows[i], 1, 1}, {c.depth[i], 1, 1}};
+  if (points == 1 || c.rows[i] <= 1 || c.k[i] <= 1) {
+    return {{c.rows[i], 1, 1}, {c.k[i], 1, 1}};
   }
   TiledAxis axis = {
-      Combs::Of(c.rows[i], c.row_step[i], c.depth[i], c.depth_step[i], 0),
-      Combs::Of(c.depth[i], c.depth_step[i], c.rows[i], c.row_step[i], 0)};
+      StridedRanges::Of(c.rows[i], c.row_step[i], c.k[i], c.k_step[i], 0),
+      StridedRanges::Of(c.k[i], c.k_step[i], c.rows[i], c.row_step[i], 0)};
   TiledAxis best = axis;
   std::pair<int64_t, int64_t> least;
   for (int64_t taps = 2; taps < points; ++taps) {
@@ -39,9 +39,9 @@ TiledAxis TileAxis(const Correlation& c, size_t i, int64_t points) {
 }
 
 // The channels are cut last, but keep at least a granule.
-Digits FitWithChannels(Digits whole, size_t axis, int64_t limit) {
+PerAxis FitWithChannels(PerAxis whole, size_t axis, int64_t limit) {
   const int64_t channels = std::exchange(whole[axis], 1);
-  Digits sizes = FitSizes(whole, limit / kChannelGranule);
+  PerAxis sizes = FitSizes(whole, limit / kChannelGranule);
   const int64_t most =
       limit / Volume(sizes) / kChannelGranule * kChannelGranule;
   sizes[axis] = std::min(
@@ -51,9 +51,9 @@ Digits FitWithChannels(Digits whole, size_t axis, int64_t limit) {
   return sizes;
 }
 
-void Cover(const Combs& combs, size_t axis, Box& box) {
-  const int64_t end = combs.End(box.begin[axis] + box.size[axis] - 1);
-  box.begin[axis] = combs.First(box.begin[axis]);
+void Cover(const StridedRanges& ranges, size_t axis, Box& box) {
+  const int64_t end = ranges.End(box.begin[axis] + box.size[axis] - 1);
+  box.begin[axis] = ranges.First(box.begin[axis]);
   box.size[axis] = end - box.begin[axis];
 }
 
@@ -65,14 +65,14 @@ WinogradForm::WinogradForm(const Correlation& correlation,
       axes{TileAxis(correlation, kFirstTiledAxis, points[0]),
            TileAxis(correlation, kFirstTiledAxis + 1, points[1])},
       rows(correlation.rows),
-      depth(correlation.depth) {
+      k(correlation.k) {
   for (size_t i = 0; i < axes.size(); ++i) {
     rows[kFirstTiledAxis + i] = axes[i].tiles.count();
-    depth[kFirstTiledAxis + i] = axes[i].pieces.count();
+    k[kFirstTiledAxis + i] = axes[i].pieces.count();
   }
 }
 
-Digits WinogradForm::FitRows(const Digits& whole, int64_t limit) const {
+PerAxis WinogradForm::FitRows(const PerAxis& whole, int64_t limit) const {
   return sums_channels() ? FitSizes(whole, limit)
                          : FitWithChannels(whole, channel_axis, limit);
 }
@@ -95,10 +95,10 @@ Box WinogradForm::TapsOf(const Correlation& correlation, Box pieces) const {
   return pieces;
 }
 
-Tiling WinogradForm::DepthBlocks(int64_t limit) const {
-  return {{.size = depth},
-          sums_channels() ? FitWithChannels(depth, channel_axis, limit)
-                          : FitSizes(depth, limit)};
+Tiling WinogradForm::KBlocks(int64_t limit) const {
+  return {{.size = k},
+          sums_channels() ? FitWithChannels(k, channel_axis, limit)
+                          : FitSizes(k, limit)};
 }
 
 }  // namespace kiln::cpu

@@ -7,9 +7,9 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "kernels/combs.h"
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
+#include "kernels/strided_ranges.h"
 
 namespace kiln::cpu {
 
@@ -24,14 +24,14 @@ inline constexpr int64_t kChannelGranule = 16;
 struct TiledAxis {
   int64_t points() const { return tiles.length + pieces.length - 1; }
 
-  kernels::Combs tiles;
-  kernels::Combs pieces;
+  kernels::StridedRanges tiles;
+  kernels::StridedRanges pieces;
 };
 
 // The taps of a tiled axis count in the order in which they ascend in A. This
 // goes from that order to the Correlation's, and back.
 inline int64_t AscendingTap(const Correlation& c, size_t axis, int64_t tap) {
-  return c.depth_step[axis] < 0 ? c.depth[axis] - 1 - tap : tap;
+  return c.k_step[axis] < 0 ? c.k[axis] - 1 - tap : tap;
 }
 
 struct WinogradForm {
@@ -46,8 +46,8 @@ struct WinogradForm {
 
   // The sizes of blocks of at most `limit`, which is at least kChannelGranule
   // if they have the channels. Their channels count as whole granules.
-  Digits FitRows(const Digits& whole, int64_t limit) const;
-  Tiling DepthBlocks(int64_t limit) const;
+  PerAxis FitRows(const PerAxis& whole, int64_t limit) const;
+  Tiling KBlocks(int64_t limit) const;
 
   // The boxes of the Correlation's own rows and depth that hold some tiles or
   // pieces.
@@ -56,8 +56,8 @@ struct WinogradForm {
 
   size_t channel_axis;  // Of A. Its transform's vectors run along it.
   std::array<TiledAxis, 2> axes;
-  Digits rows;
-  Digits depth;
+  PerAxis rows;
+  PerAxis k;
 };
 
 }  // namespace kiln::cpu

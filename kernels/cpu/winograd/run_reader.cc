@@ -26,7 +26,7 @@ void RunReader::Open(const std::byte* tensor, const Box& box, int64_t columns,
   words_ = buffer_.data();
   if (Volume(box.size) == 0) return;
   for (size_t i = 0; i < kAxes; ++i) {
-    first_ += box.begin[i] * strides_[i] * SizeOf(element_);
+    first_ += box.begin[i] * strides_[i] * SizeOf(type_);
   }
   if (ReadsInPlace(columns)) {
     words_ = reinterpret_cast<const Word*>(first_);
@@ -49,7 +49,7 @@ void RunReader::Open(const std::byte* tensor, const Box& box, int64_t columns,
     words *= box.size[i];
   }
   if (is_ragged) std::memset(buffer_.data(), 0, words * sizeof(Word));
-  CopyBox(kernels_.movers_for(element_), SizeOf(element_), first_, loops,
+  CopyBox(kernels_.movers_for(type_), SizeOf(type_), first_, loops,
           buffer_.data());
 }
 
@@ -70,7 +70,7 @@ void RunReader::Point(std::span<const int64_t> slow,
       *runs++ = (line | offset) < 0 ? kZeros : next;
       if ((line | offset) < 0) continue;
       const int64_t sum = line + offset;
-      kernels_.movers_for(element_).pack(
+      kernels_.movers_for(type_).pack(
           first_, {&sum, 1, columns_, column_stride_}, {next, width, 0});
       next += width;
     }

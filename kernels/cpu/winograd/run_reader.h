@@ -21,16 +21,16 @@ class RunReader {
   static constexpr int64_t kOutside = int64_t{-1} << 62;
   static constexpr int64_t kMaxColumns = 512;
 
-  RunReader(const KernelSet& kernels, Element element, const Digits& strides,
+  RunReader(const KernelSet& kernels, DataType type, const PerAxis& strides,
             int64_t column_stride, std::span<Word> buffer)
       : kernels_(kernels),
-        element_(element),
+        type_(type),
         strides_(strides),
         column_stride_(column_stride),
         buffer_(buffer) {}
 
   bool ReadsInPlace(int64_t columns) const {
-    return element_ == Element::kFp32 && column_stride_ == 1 &&
+    return type_ == DataType::kFp32 && column_stride_ == 1 &&
            columns % kernels_.lanes == 0;
   }
 
@@ -51,16 +51,16 @@ class RunReader {
 
  private:
   const KernelSet& kernels_;
-  const Element element_;
-  const Digits& strides_;
+  const DataType type_;
+  const PerAxis& strides_;
   const int64_t column_stride_;
   const std::span<Word> buffer_;
 
   const std::byte* first_ = nullptr;  // In the tensor.
   const Word* words_ = nullptr;       // Null if each Point copies.
   int64_t columns_ = 0;
-  Digits begin_ = {};
-  Digits pitches_ = {};
+  PerAxis begin_ = {};
+  PerAxis pitches_ = {};
 };
 
 }  // namespace kiln::cpu

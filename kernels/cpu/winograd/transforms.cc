@@ -7,7 +7,6 @@
 #include <cstdlib>
 #include <span>
 
-#include "kernels/combs.h"
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
 #include "kernels/cpu/kernel_set.h"
@@ -16,11 +15,12 @@
 #include "kernels/cpu/task.h"
 #include "kernels/cpu/winograd/form.h"
 #include "kernels/cpu/winograd/run_reader.h"
+#include "kernels/strided_ranges.h"
 
 namespace kiln::cpu {
 namespace {
 
-using kernels::Combs;
+using kernels::StridedRanges;
 
 constexpr size_t kHeight = kFirstTiledAxis;
 constexpr size_t kWidth = kFirstTiledAxis + 1;
@@ -42,7 +42,7 @@ int64_t EndOf(const Box& box, size_t axis) {
 
 int64_t Coordinate(const Correlation& c, size_t axis, int64_t row,
                    int64_t tap) {
-  return c.origin[axis] + row * c.row_step[axis] + tap * c.depth_step[axis];
+  return c.origin[axis] + row * c.row_step[axis] + tap * c.k_step[axis];
 }
 
 }  // namespace
@@ -50,22 +50,22 @@ int64_t Coordinate(const Correlation& c, size_t axis, int64_t row,
 // The patches of one block, in one plane and for some channels.
 class WinogradTransforms::AWalk {
  public:
-  AWalk(const WinogradTransforms& owner, Element element, const Box& rows,
-        const Box& depth, const PointMatrices& to)
+  AWalk(const WinogradTransforms& owner, DataType type, const Box& rows,
+        const Box& k, const PointMatrices& to)
       : owner_(owner),
         c_(owner.correlation_),
         rows_(rows),
-        depth_(depth),
+        k_(k),
         to_(to),
         table_(TableOf(to.first, to.point_stride)),
-        reader_(owner.kernels_, element, c_.a_strides,
+        reader_(owner.kernels_, type, c_.a_strides,
                 c_.a_strides[owner.form_.channel_axis], owner.scratch_.staged) {
-    const Box bounds = PatchBounds(c_, owner.form_.RowsOf(rows),
-                                   owner.form_.TapsOf(c_, depth));
+    const Box bounds =
+        PatchBounds(c_, owner.form_.RowsOf(rows), owner.form_.TapsOf(c_, k));
     for (const size_t axis : {kHeight, kWidth}) {
       box_.begin[axis] = bounds.begin[axis];
       box_.size[axis] = bounds.size[axis];
-      patches_ *= rows.size[axis] * depth.size[axis];
+      patches_ *= rows.size[axis] * k.size[axis];
     }
   }
 
@@ -105,27 +105,27 @@ class WinogradTransforms::AWalk {
     const TiledAxis& tiled = owner_.form_.axes[axis - kHeight];
     for (int64_t i = 0; i < rows_.size[axis]; ++i) {
       const int64_t row = tiled.tiles.First(rows_.begin[axis] + i);
-      const int64_t row_count = tiled.tiles.Teeth(row);
-      for (int64_t j = 0; j < depth_.size[axis]; ++j) {
-        const int64_t tap = tiled.pieces.First(depth_.begin[axis] + j);
-        const int64_t read = row_count + tiled.pieces.Teeth(tap) - 1;
+      const int64_t row_count = tiled.tiles.ValidCount(row);
+      for (int64_t j = 0; j < k_.size[axis]; ++j) {
+        const int64_t tap = tiled.pieces.First(k_.begin[axis] + j);
+        const int64_t read = row_count + tiled.pieces.ValidCount(tap) - 1;
         int64_t step = 0;
         if (read > 1) {
           step = row_count > 1
                      ? tiled.tiles.spacing * c_.row_step[axis]
-                     : tiled.pieces.spacing * std::abs(c_.depth_step[axis]);
+                     : tiled.pieces.spacing * std::abs(c_.k_step[axis]);
         }
         const int64_t first =
             Coordinate(c_, axis, row, AscendingTap(c_, axis, tap));
         Side side = {{}, tiled.points()};
-        for (int64_t k = 0; k < side.count; ++k) {
-          const int64_t at = k < read ? first + k * step : -1;
-          side.offsets[k] = at >= 0 && at < c_.extent[axis]
-                                ? reader_.Offset(axis, at)
-                                : RunReader::kOutside;
+        for (int64_t kk = 0; kk < side.count; ++kk) {
+          const int64_t at = kk < read ? first + kk * step : -1;
+          side.offsets[kk] = at >= 0 && at < c_.extent[axis]
+                                 ? reader_.Offset(axis, at)
+                                 : RunReader::kOutside;
         }
         visit(side,
-              shift + i * to_.row_strides[axis] + j * to_.depth_strides[axis]);
+              shift + i * to_.row_strides[axis] + j * to_.k_strides[axis]);
       }
     }
   }
@@ -133,7 +133,7 @@ class WinogradTransforms::AWalk {
   const WinogradTransforms& owner_;
   const Correlation& c_;
   const Box& rows_;
-  const Box& depth_;
+  const Box& k_;
   const PointMatrices& to_;
   const Table table_;
   RunReader reader_;
@@ -156,8 +156,8 @@ class WinogradTransforms::OutputGroup {
   // The next `count` tiles, from tile `first` of a row of them. That row has
   // `height` rows, the first at `offset` in C.
   void Add(int64_t offset, int64_t height, int64_t first, int64_t count) {
-    const Digits& strides = owner_.correlation_.c_strides;
-    const Combs& tiles = owner_.form_.axes[1].tiles;
+    const PerAxis& strides = owner_.correlation_.c_strides;
+    const StridedRanges& tiles = owner_.form_.axes[1].tiles;
     if (lines_ + height * count * tiles.length >
         TransformScratch::kOutputLines) {
       Flush();
@@ -165,9 +165,9 @@ class WinogradTransforms::OutputGroup {
     int64_t width = 0;
     for (int64_t i = 0; i < count; ++i) {
       const int64_t row = tiles.First(first + i);
-      const int64_t teeth = tiles.Teeth(row);
-      tiles_[tile_count_++] = {lines_ + width, 0, height, teeth};
-      for (int64_t j = 0; j < teeth; ++j) {
+      const int64_t valid_count = tiles.ValidCount(row);
+      tiles_[tile_count_++] = {lines_ + width, 0, height, valid_count};
+      for (int64_t j = 0; j < valid_count; ++j) {
         offsets_[lines_ + width++] =
             offset + (row + j * tiles.spacing) * strides[kWidth];
       }
@@ -292,45 +292,44 @@ void WinogradTransforms::Apply(const Kind& kind, const Word* const* from,
   }
 }
 
-PointMatrices WinogradTransforms::TransformA(Element element,
-                                             const std::byte* a,
-                                             const Box& rows, const Box& depth,
+PointMatrices WinogradTransforms::TransformA(DataType type, const std::byte* a,
+                                             const Box& rows, const Box& k,
                                              Word* to) {
   const Correlation& c = correlation_;
   const size_t channel_axis = form_.channel_axis;
   const size_t sample_axis = 1 - channel_axis;
-  const Box& channels = form_.sums_channels() ? depth : rows;
-  const Box& samples = form_.sums_channels() ? rows : depth;
+  const Box& channels = form_.sums_channels() ? k : rows;
+  const Box& samples = form_.sums_channels() ? rows : k;
   const int64_t count = channels.size[channel_axis];
 
   // The channels are fastest, and then the rest of the index that has them.
   PointMatrices matrices = {to, 0, {}, {}};
-  Digits& inner =
-      form_.sums_channels() ? matrices.depth_strides : matrices.row_strides;
-  Digits& outer =
-      form_.sums_channels() ? matrices.row_strides : matrices.depth_strides;
+  PerAxis& inner =
+      form_.sums_channels() ? matrices.k_strides : matrices.row_strides;
+  PerAxis& outer =
+      form_.sums_channels() ? matrices.row_strides : matrices.k_strides;
   inner[channel_axis] = 1;
   int64_t words = OddLines(RoundUp(count, kernels_.lanes));
   for (size_t i = kAxes; i-- > 2; words *= channels.size[i]) inner[i] = words;
   for (size_t i = kAxes; i-- > 0; words *= samples.size[i]) outer[i] = words;
   matrices.point_stride = OddLines(RoundUp(words, 16));
 
-  AWalk walk(*this, element, rows, depth, matrices);
+  AWalk walk(*this, type, rows, k, matrices);
   const int64_t chunk = walk.Chunk(count);
   for (int64_t n = 0; n < samples.size[sample_axis]; ++n) {
     for (int64_t first = 0; first < count; first += chunk) {
       const std::byte* const start =
-          a + SizeOf(element) *
+          a + SizeOf(type) *
                   ((samples.begin[sample_axis] + n) * c.a_strides[sample_axis] +
                    (channels.begin[channel_axis] + first) *
                        c.a_strides[channel_axis]);
       for (int64_t i = 0; i < rows.size[2]; ++i) {
-        for (int64_t j = 0; j < depth.size[2]; ++j) {
-          walk.Plane(
-              start, Coordinate(c, 2, rows.begin[2] + i, depth.begin[2] + j),
-              std::min(chunk, count - first),
-              first + n * outer[sample_axis] + i * matrices.row_strides[2] +
-                  j * matrices.depth_strides[2]);
+        for (int64_t j = 0; j < k.size[2]; ++j) {
+          walk.Plane(start, Coordinate(c, 2, rows.begin[2] + i, k.begin[2] + j),
+                     std::min(chunk, count - first),
+                     first + n * outer[sample_axis] +
+                         i * matrices.row_strides[2] +
+                         j * matrices.k_strides[2]);
         }
       }
     }
@@ -338,26 +337,26 @@ PointMatrices WinogradTransforms::TransformA(Element element,
   return matrices;
 }
 
-void WinogradTransforms::TransformB(Element element, const std::byte* b,
-                                    const Box& depth, int64_t columns,
+void WinogradTransforms::TransformB(DataType type, const std::byte* b,
+                                    const Box& k, int64_t columns,
                                     const PointPanels& to) {
   const Correlation& c = correlation_;
   const int64_t width = to.first.width;
   const Table table = TableOf(to.first.words, to.point_stride);
-  RunReader reader(kernels_, element, c.b_strides, c.b_column_stride,
+  RunReader reader(kernels_, type, c.b_strides, c.b_column_stride,
                    scratch_.staged);
-  Box box = form_.TapsOf(c, depth);
+  Box box = form_.TapsOf(c, k);
   const auto side_of = [&](size_t axis, int64_t piece, int64_t offset) {
-    const Combs& pieces = form_.axes[axis - kHeight].pieces;
-    const int64_t first = pieces.First(depth.begin[axis] + piece);
-    const int64_t teeth = pieces.Teeth(first);
+    const StridedRanges& pieces = form_.axes[axis - kHeight].pieces;
+    const int64_t first = pieces.First(k.begin[axis] + piece);
+    const int64_t valid_count = pieces.ValidCount(first);
     Side side = {{}, pieces.length};
-    for (int64_t k = 0; k < side.count; ++k) {
-      side.offsets[k] =
-          k < teeth
-              ? offset +
-                    reader.Offset(
-                        axis, AscendingTap(c, axis, first + k * pieces.spacing))
+    for (int64_t kk = 0; kk < side.count; ++kk) {
+      side.offsets[kk] =
+          kk < valid_count
+              ? offset + reader.Offset(
+                             axis,
+                             AscendingTap(c, axis, first + kk * pieces.spacing))
               : RunReader::kOutside;
     }
     return side;
@@ -365,7 +364,7 @@ void WinogradTransforms::TransformB(Element element, const std::byte* b,
 
   // What is copied at once stays in L1.
   constexpr int64_t kStagedWords = int64_t{5} * 1024;
-  const int64_t pieces = depth.size[kHeight] * depth.size[kWidth];
+  const int64_t pieces = k.size[kHeight] * k.size[kWidth];
   const int64_t places = box.size[2] * box.size[kHeight] * box.size[kWidth];
   const int64_t least = c.b_strides[1] == 1 ? kChannelGranule : 1;
   const int64_t chunk =
@@ -374,18 +373,18 @@ void WinogradTransforms::TransformB(Element element, const std::byte* b,
   for (int64_t column = 0; column < columns; column += width) {
     const int64_t count = std::min(width, columns - column);
     int64_t shift = column / width * to.first.stride;
-    for (int64_t first = 0; first < depth.size[1]; first += chunk) {
-      box.begin[1] = depth.begin[1] + first;
-      box.size[1] = std::min(chunk, depth.size[1] - first);
+    for (int64_t first = 0; first < k.size[1]; first += chunk) {
+      box.begin[1] = k.begin[1] + first;
+      box.size[1] = std::min(chunk, k.size[1] - first);
       reader.Open(
-          b + column * c.b_column_stride * SizeOf(element), box, count,
+          b + column * c.b_column_stride * SizeOf(type), box, count,
           box.size[1] * box.size[2] * pieces * taps_.from[0] * taps_.from[1]);
       for (int64_t n = box.begin[1]; n < EndOf(box, 1); ++n) {
         for (int64_t z = box.begin[2]; z < EndOf(box, 2); ++z) {
-          for (int64_t i = 0; i < depth.size[kHeight]; ++i) {
+          for (int64_t i = 0; i < k.size[kHeight]; ++i) {
             const Side slow =
                 side_of(kHeight, i, reader.Offset(1, n) + reader.Offset(2, z));
-            for (int64_t j = 0; j < depth.size[kWidth]; ++j, shift += width) {
+            for (int64_t j = 0; j < k.size[kWidth]; ++j, shift += width) {
               reader.Point(slow.all(), side_of(kWidth, j, 0).all(),
                            runs.data());
               Apply(taps_, runs.data(), 0, table.data(), shift, count);
@@ -399,8 +398,8 @@ void WinogradTransforms::TransformB(Element element, const std::byte* b,
 
 void WinogradTransforms::TransformC(const PointPanels& from, const Box& rows,
                                     int64_t columns, const Output& output) {
-  const Digits& strides = correlation_.c_strides;
-  const Combs& tiles = form_.axes[0].tiles;
+  const PerAxis& strides = correlation_.c_strides;
+  const StridedRanges& tiles = form_.axes[0].tiles;
   const int64_t most =
       TransformScratch::kOutputLines / (outputs_.to[0] * outputs_.to[1]);
   OutputGroup group(*this, from, columns, output);
@@ -411,7 +410,7 @@ void WinogradTransforms::TransformC(const PointPanels& from, const Box& rows,
         for (int64_t j = rows.begin[kWidth]; j < EndOf(rows, kWidth);
              j += most) {
           group.Add(n * strides[0] + z * strides[2] + row * strides[kHeight],
-                    tiles.Teeth(row), j,
+                    tiles.ValidCount(row), j,
                     std::min(most, EndOf(rows, kWidth) - j));
         }
       }

@@ -34,13 +34,13 @@ struct PointPanels {
   int64_t point_stride;
 };
 
-// A[row, depth] of a point is first[row . row_strides + depth . depth_strides],
+// A[row, depth] of a point is first[row . row_strides + depth . k_strides],
 // with the digits counted from the beginning of their boxes.
 struct PointMatrices {
   Word* first;
   int64_t point_stride;
-  Digits row_strides;
-  Digits depth_strides;
+  PerAxis row_strides;
+  PerAxis k_strides;
 };
 
 // Boxes count tiles and pieces. Panels are at most kRunWords wide, and their
@@ -51,15 +51,15 @@ class WinogradTransforms {
                      const WinogradForm& form, TransformScratch& scratch);
 
   // Bounds the words that TransformA writes for each point.
-  static int64_t WordsOfA(int64_t block_rows, int64_t block_depth) {
-    return block_rows * block_depth * 3 / 2 + 32;
+  static int64_t WordsOfA(int64_t block_rows, int64_t block_k) {
+    return block_rows * block_k * 3 / 2 + 32;
   }
 
-  PointMatrices TransformA(Element element, const std::byte* a, const Box& rows,
-                           const Box& depth, Word* to);
+  PointMatrices TransformA(DataType type, const std::byte* a, const Box& rows,
+                           const Box& k, Word* to);
 
   // In these two, the pointers are to the first of the `columns`.
-  void TransformB(Element element, const std::byte* b, const Box& depth,
+  void TransformB(DataType type, const std::byte* b, const Box& k,
                   int64_t columns, const PointPanels& to);
   void TransformC(const PointPanels& from, const Box& rows, int64_t columns,
                   const Output& output);

@@ -28,7 +28,7 @@ PointPanels PreparedBlock(const Correlation& correlation,
                           const WinogradForm& form, const Blocking& blocking,
                           Word* prepared, int64_t block) {
   PointPanels panels =
-      MakePointPanels(prepared, Volume(form.DepthBlocks(blocking.depth).part()),
+      MakePointPanels(prepared, Volume(form.KBlocks(blocking.k).part()),
                       correlation.columns, blocking.tile->columns);
   if (block > 0) {
     panels.first.words += block * form.points() * panels.point_stride;
@@ -51,13 +51,13 @@ class TaskRunner {
         output_(operands.output.AtColumn(task.first_column,
                                          correlation.c_column_stride)),
         transforms_(kernels, correlation, form, scratch.transforms),
-        depth_blocks_(form.DepthBlocks(blocking.depth)),
+        k_blocks_(form.KBlocks(blocking.k)),
         row_blocks_(task.rows, form.FitRows(task.rows.size, blocking.rows)),
-        b_(PanelsAt(scratch.words.data(), Volume(depth_blocks_.part()))),
+        b_(PanelsAt(scratch.words.data(), Volume(k_blocks_.part()))),
         sums_(PanelsAt(After(b_), Volume(row_blocks_.part()))) {}
 
   void Run() {
-    const auto [first, end] = task_.SliceOf(depth_blocks_.count());
+    const auto [first, end] = task_.SliceOf(k_blocks_.count());
     for (int64_t number = 0; number < row_blocks_.count(); ++number) {
       const Box rows = row_blocks_[number];
       if (first == end) {
@@ -66,7 +66,7 @@ class TaskRunner {
       }
       for (int64_t block = first; block < end; ++block) {
         LookAhead(number, block, first, end);
-        Multiply(rows, depth_blocks_[block],
+        Multiply(rows, k_blocks_[block],
                  PanelsOfB(block, number > 0 && end - first == 1),
                  block > first);
       }
@@ -94,13 +94,13 @@ class TaskRunner {
     Lookahead& lookahead = scratch_.lookahead;
     lookahead.Clear();
     if (++block == end) {
-      lookahead.Add(output_.element, output_.c,
-                    form_.RowsOf(row_blocks_[number]), correlation_.c_strides,
-                    task_.columns, correlation_.c_column_stride);
+      lookahead.Add(output_.type, output_.c, form_.RowsOf(row_blocks_[number]),
+                    correlation_.c_strides, task_.columns,
+                    correlation_.c_column_stride);
       block = first;
       if (++number == row_blocks_.count()) return;
     }
-    const Box taps = form_.TapsOf(correlation_, depth_blocks_[block]);
+    const Box taps = form_.TapsOf(correlation_, k_blocks_[block]);
     lookahead.Add(
         operands_.input, operands_.a,
         PatchBounds(correlation_, form_.RowsOf(row_blocks_[number]), taps),
@@ -120,34 +120,33 @@ class TaskRunner {
       return all;
     }
     if (!is_still_there) {
-      transforms_.TransformB(operands_.input, FirstOfB(), depth_blocks_[block],
+      transforms_.TransformB(operands_.input, FirstOfB(), k_blocks_[block],
                              task_.columns, b_);
     }
     return b_;
   }
 
-  void Multiply(const Box& rows, const Box& depth, const PointPanels& b,
+  void Multiply(const Box& rows, const Box& k, const PointPanels& b,
                 bool accumulate) {
     const PointMatrices a = transforms_.TransformA(operands_.input, operands_.a,
-                                                   rows, depth, After(sums_));
+                                                   rows, k, After(sums_));
     ListOffsets({.size = rows.size}, kAxisOrder, a.row_strides,
                 scratch_.row_offsets.data());
-    ListOffsets({.size = depth.size}, kAxisOrder, a.depth_strides,
-                scratch_.depth_offsets.data());
-    Product product = {
-        .a = a.first,
-        .row_offsets = scratch_.row_offsets.data(),
-        .depth_offsets = scratch_.depth_offsets.data(),
-        .b = b.first,
-        .sums = sums_.first,
-        .rows = Volume(rows.size),
-        .columns = task_.columns,
-        .depth = Volume(depth.size),
-        .accumulate = accumulate,
+    ListOffsets({.size = k.size}, kAxisOrder, a.k_strides,
+                scratch_.k_offsets.data());
+    Product product = {.a = a.first,
+                       .row_offsets = scratch_.row_offsets.data(),
+                       .k_offsets = scratch_.k_offsets.data(),
+                       .b = b.first,
+                       .sums = sums_.first,
+                       .rows = Volume(rows.size),
+                       .columns = task_.columns,
+                       .k = Volume(k.size),
+                       .accumulate = accumulate,
 
-        .lookahead = scratch_.lookahead.Queue(
-            Volume(depth.size), form_.points() * Volume(rows.size) *
-                                    Volume(depth.size) * task_.columns)};
+                       .lookahead = scratch_.lookahead.Queue(
+                           Volume(k.size), form_.points() * Volume(rows.size) *
+                                               Volume(k.size) * task_.columns)};
     for (int64_t point = 0; point < form_.points(); ++point) {
       blocking_.tile->multiply_fp32(product);
       product.a += a.point_stride;
@@ -164,7 +163,7 @@ class TaskRunner {
   WinogradScratch& scratch_;
   const Output output_;  // From the task's first column.
   WinogradTransforms transforms_;
-  const Tiling depth_blocks_;
+  const Tiling k_blocks_;
   const Tiling row_blocks_;
   const PointPanels b_;
   const PointPanels sums_;
@@ -178,8 +177,8 @@ int64_t WinogradWords(int64_t points, const Blocking& blocking,
   // Each panel and each point may be padded.
   return points *
          (DivideRoundingUp(columns, width) *
-              ((blocking.rows + blocking.depth) * width + 32) +
-          64 + WinogradTransforms::WordsOfA(blocking.rows, blocking.depth));
+              ((blocking.rows + blocking.k) * width + 32) +
+          64 + WinogradTransforms::WordsOfA(blocking.rows, blocking.k));
 }
 
 void RunWinogradTask(const KernelSet& kernels, const Correlation& correlation,
@@ -197,7 +196,7 @@ void PrepareWinogradBlock(const KernelSet& kernels,
                           WinogradScratch& scratch) {
   WinogradTransforms(kernels, correlation, form, scratch.transforms)
       .TransformB(
-          operands.input, operands.b, form.DepthBlocks(blocking.depth)[block],
+          operands.input, operands.b, form.KBlocks(blocking.k)[block],
           correlation.columns,
           PreparedBlock(correlation, form, blocking, operands.prepared, block));
 }

@@ -29,7 +29,7 @@
 
 namespace kiln::cpu {
 
-inline constexpr int64_t kMaxWinogradDepth = RunReader::kMaxColumns;
+inline constexpr int64_t kMaxWinogradK = RunReader::kMaxColumns;
 
 struct WinogradScratch {
   static constexpr int64_t kWords = int64_t{3} << 20;
@@ -38,7 +38,7 @@ struct WinogradScratch {
   static constexpr size_t kAlignment = size_t{2} << 20;
   alignas(kAlignment) std::array<Word, kWords> words;
   std::array<int64_t, kMaxBlockRows> row_offsets;
-  std::array<int64_t, kMaxBlockDepth> depth_offsets;
+  std::array<int64_t, kMaxBlockK> k_offsets;
   TransformScratch transforms;
   Lookahead lookahead;
 };

@@ -28,9 +28,9 @@ inline constexpr int kMaxThreadRows = 4;
 // Enough for a 3-D stride of 2.
 inline constexpr int kMaxPhases = 8;
 
-inline constexpr int kChannel = kDigits;
-inline constexpr int kGroup = kDigits + 1;
-inline constexpr int kCoordinates = kDigits + 2;
+inline constexpr int kChannel = kDims;
+inline constexpr int kGroup = kDims + 1;
+inline constexpr int kCoordinates = kDims + 2;
 using Coordinates = std::array<int32_t, kCoordinates>;
 
 // Numbers a block in the order of its tensor's memory. The last coordinate
@@ -41,8 +41,8 @@ struct BlockOrder {
     const int32_t slow = fast.Divide(number);
     int32_t channel = channels_fastest != 0 ? number : slow;
     const int32_t pack = pack_channels.Divide(channel);
-    const Digits at =
-        places[(channels_fastest != 0 ? slow : number) + later].digits;
+    const DimValues at =
+        places[(channels_fastest != 0 ? slow : number) + later].dims;
     return {at[0], at[1], at[2], at[3], channel, pack};
   }
 
@@ -71,7 +71,7 @@ struct DirectArguments {
   BlockOrder tiles;
   Coordinates tile_sizes;
   Numbering rounds;
-  Digits round_sizes;
+  DimValues round_sizes;
   int32_t round_count;
   int32_t slice_rounds;
 
@@ -79,23 +79,23 @@ struct DirectArguments {
   View a;
   std::array<int32_t, 3> a_origin;
   std::array<int32_t, 3> row_steps;
-  std::array<int32_t, 3> depth_steps;
+  std::array<int32_t, 3> k_steps;
   int32_t sums_samples;  // If so, A's outer is B's, and its channel C's outer.
 
   // LDS has the blocks of A and of B, then each depth's offset in A's.
   BlockOrder a_block;
   BlockOrder b_block;
-  int32_t depth_count;
+  int32_t k_count;
   Coordinates a_pitches;  // Of C's coordinates.
-  Digits a_depth_pitches;
+  DimValues a_k_pitches;
   Coordinates b_pitches;
-  int32_t b_depth_pitch;
+  int32_t b_k_pitch;
 
-  // A *crew* of threads covers C's block, each with `thread_rows` rows that are
-  // `row_threads` apart. Several crews take the depths in turn.
-  BlockOrder crew;
-  Divisor crew_size;
-  int32_t crews;
+  // A *K-group* of threads covers C's block, each with `thread_rows` rows that
+  // are `row_threads` apart. Several K-groups take the depths in turn.
+  BlockOrder k_group;
+  Divisor k_group_size;
+  int32_t k_groups;
   int32_t thread_rows;
   int32_t row_threads;
 

@@ -26,10 +26,10 @@
 namespace kiln::gpu {
 
 // One block of a View.
-template <Family kFamily, Element kElement>
+template <Family kFamily, DataType kType>
 class Block {
  public:
-  using Spread = gpu::Spread<kFamily, kElement>;
+  using Spread = gpu::Spread<kFamily, kType>;
 
   KILN_DEVICE Block(const View& view, const Coordinates& corner)
       : view_(view), corner_(corner) {}
@@ -83,7 +83,7 @@ class Block {
   const Coordinates corner_;
 };
 
-template <Family kFamily, Element kElement>
+template <Family kFamily, DataType kType>
 class Direct {
  public:
   using Arguments = DirectArguments;
@@ -98,7 +98,7 @@ class Direct {
   }
 
  private:
-  using Block = gpu::Block<kFamily, kElement>;
+  using Block = gpu::Block<kFamily, kType>;
   using Spread = Block::Spread;
   using Values = Spread::Values;
   using Sums = std::array<Values, kMaxThreadRows>;
@@ -112,7 +112,7 @@ class Direct {
     KILN_UNROLL for (int i = 0; i < kCoordinates; ++i) {
       corner_[i] *= arguments.tile_sizes[i];
     }
-    crew_ = arguments.crew_size.Divide(member_);
+    k_group_ = arguments.k_group_size.Divide(member_);
   }
 
   KILN_DEVICE void RunPhase(int32_t phase) const {
@@ -140,10 +140,10 @@ class Direct {
   KILN_DEVICE void Load(const Arguments& arguments, int32_t number,
                         int32_t round) const {
     const DirectPhase& phase = arguments.phases[number];
-    const Digits digits = arguments.rounds[round].digits;
+    const DimValues dims = arguments.rounds[round].dims;
     Coordinates b = corner_;
-    KILN_UNROLL for (int i = 0; i < kDigits; ++i) {
-      b[i] = digits[i] * arguments.round_sizes[i];
+    KILN_UNROLL for (int i = 0; i < kDims; ++i) {
+      b[i] = dims[i] * arguments.round_sizes[i];
     }
     Coordinates a = corner_;
     a[0] = arguments.sums_samples != 0 ? b[0] : corner_[0];
@@ -151,7 +151,7 @@ class Direct {
     KILN_UNROLL for (int i = 0; i < 3; ++i) {
       a[1 + i] = arguments.a_origin[i] +
                  corner_[1 + i] * arguments.row_steps[i] +
-                 b[1 + i] * arguments.depth_steps[i];
+                 b[1 + i] * arguments.k_steps[i];
     }
     if (number == 0 || arguments.round_count > 1) {
       Block(arguments.a, a).CopyTo(lds_, 0, arguments.a_block);
@@ -159,21 +159,21 @@ class Direct {
     Block(phase.b, b).CopyTo(lds_, BAddress(arguments), arguments.b_block);
 
     // A depth past the end is skipped, since 0 times a NaN would count.
-    KILN_ROLLED for (int32_t i = Thread(); i < arguments.depth_count;
+    KILN_ROLLED for (int32_t i = Thread(); i < arguments.k_count;
                      i += kThreads) {
       Place place = arguments.b_block.places[i];
-      KILN_UNROLL for (int j = 0; j < kDigits; ++j) {
-        place.exists &= b[j] + place.digits[j] < phase.b.extents[j];
+      KILN_UNROLL for (int j = 0; j < kDims; ++j) {
+        place.exists &= b[j] + place.dims[j] < phase.b.extents[j];
       }
       lds_.Write(TableAddress(arguments) + 4 * i,
-                 place.exists ? phase.a_shift +
-                                    Dot(place.digits, arguments.a_depth_pitches)
-                              : kMasked);
+                 place.exists
+                     ? phase.a_shift + Dot(place.dims, arguments.a_k_pitches)
+                     : kMasked);
     }
   }
 
   KILN_DEVICE void Multiply(const Arguments& arguments, Sums& sums) const {
-    if (crew_ >= arguments.crews) return;
+    if (k_group_ >= arguments.k_groups) return;
     const int32_t rows = arguments.thread_rows;
     const auto address = [](const Coordinates& at, const Coordinates& pitches) {
       int32_t sum = 0;
@@ -193,12 +193,12 @@ class Direct {
     const int32_t b_column =
         BAddress(arguments) + address(RowAt(arguments, 0), arguments.b_pitches);
 
-    KILN_ROLLED for (int32_t i = crew_; i < arguments.depth_count;
-                     i += arguments.crews) {
+    KILN_ROLLED for (int32_t i = k_group_; i < arguments.k_count;
+                     i += arguments.k_groups) {
       const auto offset = lds_.Read<uint32_t>(TableAddress(arguments) + 4 * i);
       if (offset == kMasked) continue;
-      const Values b = Spread::Unpack(
-          lds_.Read<Chunk>(b_column + i * arguments.b_depth_pitch));
+      const Values b =
+          Spread::Unpack(lds_.Read<Chunk>(b_column + i * arguments.b_k_pitch));
       KILN_UNROLL for (int row = 0; row < kMaxThreadRows; ++row) {
         if (row >= rows) break;
         const Values a = Spread::Unpack(lds_.Read<Chunk>(a_rows[row] + offset));
@@ -209,14 +209,14 @@ class Direct {
     }
   }
 
-  // Takes one row's sums through the crews and the slices to the output.
+  // Takes one row's sums through the K-groups and the slices to the output.
   KILN_DEVICE void Complete(const Arguments& arguments, int32_t phase, int row,
                             const Values& sums) const {
     auto parts = std::bit_cast<Parts>(sums);
-    if (arguments.crews > 1 && arguments.adds_slices == 0) {
-      AddCrews(arguments, parts);
+    if (arguments.k_groups > 1 && arguments.adds_slices == 0) {
+      AddKGroups(arguments, parts);
     }
-    if (crew_ > 0) return;
+    if (k_group_ > 0) return;
     if (arguments.slices > 1) {
       PassSlices(arguments, row, parts);
       if (arguments.adds_slices == 0) return;
@@ -225,8 +225,8 @@ class Direct {
           std::bit_cast<Values>(parts));
   }
 
-  // Leaves the total with the first crew.
-  KILN_DEVICE void AddCrews(const Arguments& arguments, Parts& parts) const {
+  // Leaves the total with the first K-group.
+  KILN_DEVICE void AddKGroups(const Arguments& arguments, Parts& parts) const {
     const auto address = [](int part, int thread) {
       return (part * kThreads + thread) * kChunkBytes;
     };
@@ -234,11 +234,11 @@ class Direct {
       lds_.Write(address(i, Thread()), parts[i]);
     }
     Barrier();
-    KILN_ROLLED for (int32_t crew = 1; crew_ == 0 && crew < arguments.crews;
-                     ++crew) {
+    KILN_ROLLED for (int32_t k_group = 1;
+                     k_group_ == 0 && k_group < arguments.k_groups; ++k_group) {
       KILN_UNROLL for (int i = 0; i < std::ssize(parts); ++i) {
         parts[i] += lds_.Read<Vector<float, 4>>(
-            address(i, member_ + crew * arguments.crew_size.value()));
+            address(i, member_ + k_group * arguments.k_group_size.value()));
       }
     }
     Barrier();
@@ -247,7 +247,7 @@ class Direct {
   // Stores this slice, or adds up all of them, first to last.
   KILN_DEVICE void PassSlices(const Arguments& arguments, int row,
                               Parts& parts) const {
-    const uint32_t row_bytes = arguments.crew_size.value() * sizeof(Parts);
+    const uint32_t row_bytes = arguments.k_group_size.value() * sizeof(Parts);
     const uint32_t slice_bytes = arguments.thread_rows * row_bytes;
     const uint32_t bytes = arguments.slices * slice_bytes;
     const Buffer<kFamily> buffer(
@@ -301,7 +301,7 @@ class Direct {
   }
 
   KILN_DEVICE Coordinates RowAt(const Arguments& arguments, int row) const {
-    return arguments.crew.At(member_, row * arguments.row_threads);
+    return arguments.k_group.At(member_, row * arguments.row_threads);
   }
   static KILN_DEVICE bool IsInBlock(const Arguments& arguments,
                                     const Coordinates& at) {
@@ -318,7 +318,7 @@ class Direct {
   const Lds lds_ = Lds::Declare<Direct>();
   Coordinates corner_;  // Of C's block.
   int32_t member_ = Thread();
-  int32_t crew_ = 0;
+  int32_t k_group_ = 0;
 };
 
 }  // namespace kiln::gpu

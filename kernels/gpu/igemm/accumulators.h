@@ -20,7 +20,7 @@ class Accumulators {
  public:
   // Adds the product of one step.
   KILN_DEVICE void Multiply(const Lds& lds) {
-    if constexpr (Atom::kUnrollsDepth) {
+    if constexpr (Atom::kUnrollsK) {
       KILN_UNROLL for (int k = 0; k < kStepChunks; k += Atom::kChunks) {
         // Reading the whole step first would cost a third of the occupancy.
         if (k > 0) SchedulingFence();
@@ -55,7 +55,7 @@ class Accumulators {
   }
 
  private:
-  using Atom = gpu::Atom<kFamily, kShape.element>;
+  using Atom = gpu::Atom<kFamily, kShape.type>;
 
   static constexpr int kWaveColumns = kShape.WaveColumns(kFamily);
   static constexpr int kPatchRows = Atom::kRows * kShape.WaveRows(kFamily);
@@ -99,7 +99,7 @@ class Accumulators {
     const int first =
         (wave_row_ + Atom::SumRow(lane_, 0)) * row_step + column_ * column_step;
     KILN_UNROLL for (int i = 0; i < Atom::kLaneSums; ++i) {
-      lds.Write<Sum<kShape.element>>(
+      lds.Write<Sum<kShape.type>>(
           first + (patch + Atom::SumRow(0, i) * row_step), sums[i]);
     }
   }

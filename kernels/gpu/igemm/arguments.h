@@ -21,11 +21,11 @@
 
 namespace kiln::gpu {
 
-// How the digits of an index move through an input.
+// How the dims of an index move through an input.
 struct Steps {
-  Digits offset;
-  Digits run;
-  std::array<int32_t, 3> border;  // For A's depth, height and width digits.
+  DimValues offset;
+  DimValues contiguous;
+  std::array<int32_t, 3> border;  // For A's depth, height and width dims.
 };
 
 // A or B. Its outer index is the row for A, and the column for B.
@@ -37,11 +37,11 @@ struct Input {
   Placement placement;
   SegmentSteps segment_steps;
   Steps outer;
-  Steps depth;
-  Range run;
+  Steps k;
+  Range contiguous;
   // A run along the depth also ends this far from where the outer index puts
   // its start, since the holes that follow must be zeros.
-  int32_t run_length;
+  int32_t contiguous_length;
   // Whether neighbouring lanes of a gather differ in the outer index, rather
   // than in the depth.
   int32_t gathers_across;
@@ -49,7 +49,7 @@ struct Input {
 
 // A spatial axis of A, beyond whose ends lie zeros.
 struct Border {
-  // For the segments that have this digit on the axis.
+  // For the segments that have this dim on the axis.
   constexpr Range In(int32_t segment) const {
     return Range::Narrow(origin + segment_step * segment, extent);
   }
@@ -61,7 +61,7 @@ struct Border {
 
 struct Output {
   Placement placement;
-  Digits row_steps;
+  DimValues row_steps;
   int32_t column_step;
   int32_t rows_fastest;  // Whether stores run along the rows.
   // In the bias, in elements.
@@ -104,10 +104,10 @@ struct Job {
 
   Numbering rows;
   Line columns;
-  Numbering depth;  // Of one segment.
-  // What the depth's last digit counts up to, holes included, if it is the
+  Numbering k;  // Of one segment.
+  // What the depth's last dim counts up to, holes included, if it is the
   // channel and starts again at each multiple of that. Otherwise 1.
-  Divisor stretch_pitch;
+  Divisor channel_pitch;
   Segments segments;
 
   Input a;

@@ -38,8 +38,8 @@ class Igemm {
   }
 
  private:
-  using ALoader = Loader<kFamily, kShape.element, kShape.A(kFamily), kThreads>;
-  using BLoader = Loader<kFamily, kShape.element, kShape.B(kFamily), kThreads>;
+  using ALoader = Loader<kFamily, kShape.type, kShape.A(kFamily), kThreads>;
+  using BLoader = Loader<kFamily, kShape.type, kShape.B(kFamily), kThreads>;
 
   // One step's loads are in flight while the step before is multiplied. There
   // is one LDS buffer, which leaves room for more workgroups on a CU.
@@ -49,7 +49,7 @@ class Igemm {
     const int32_t first = WorkgroupY() * job.slice_steps;
     const int32_t steps = std::min(job.steps - first, int32_t{job.slice_steps});
     if (steps <= 0) return;
-    const Segment segment(job.segments, job.depth, number);
+    const Segment segment(job.segments, job.k, number);
     const ALoader a(job, job.a, job.rows, corner.group, corner.row, segment);
     const Job& again = Reread(job);
     const BLoader b(again, again.b, again.columns, corner.group, corner.column,
@@ -65,8 +65,8 @@ class Igemm {
       }
       const auto a_offsets = a.Locate(lds, step - table);
       const auto b_offsets = b.Locate(lds, step - table);
-      const int32_t stretch =
-          std::min(Stretch(job, segment, first + step), steps - step);
+      const int32_t channel_loop =
+          std::min(ChannelLoopSteps(job, segment, first + step), steps - step);
       int32_t done = 0;
       KILN_ROLLED do {
         typename ALoader::Staged next_a = a.Fetch(a_offsets, done);
@@ -78,7 +78,7 @@ class Igemm {
         Barrier();
         ++step;
       }
-      while (++done < stretch && kShape.HasWideLoads());
+      while (++done < channel_loop && kShape.HasWideLoads());
     }
     sums.Multiply(lds);
     Barrier();
@@ -87,14 +87,15 @@ class Igemm {
   // How many steps, from this one on, move only the channel. They share their
   // offsets, and the descriptors advance instead. A gather has too many offsets
   // to keep.
-  static KILN_DEVICE int32_t Stretch(const Job& job, const Segment& segment,
-                                     int32_t step) {
+  static KILN_DEVICE int32_t ChannelLoopSteps(const Job& job,
+                                              const Segment& segment,
+                                              int32_t step) {
     if (!kShape.HasWideLoads()) return 1;
-    constexpr uint32_t kStep = StepElements(kShape.element);
+    constexpr uint32_t kStep = StepElements(kShape.type);
     int32_t channel = step * kStep;
-    job.stretch_pitch.Divide(channel);
+    job.channel_pitch.Divide(channel);
     const int32_t end =
-        std::min(segment.sizes.back(), job.stretch_pitch.value());
+        std::min(segment.sizes.back(), job.channel_pitch.value());
     return std::max<int32_t>(end - channel, kStep) / kStep;
   }
 };

@@ -45,12 +45,12 @@ KILN_DEVICE Chunk ShiftBytes(Chunk chunk, int32_t bytes) {
   return chunk;
 }
 
-template <Family kFamily, Element kElement, InputShape kShape, int kThreads>
+template <Family kFamily, DataType kType, InputShape kShape, int kThreads>
 class Loader {
   static constexpr Load kLoad = kShape.load;
   static constexpr int kWords = kShape.table.words;
-  static constexpr int kSize = SizeOf(kElement);
-  static constexpr int kLength = ChunkElements(kElement);
+  static constexpr int kSize = SizeOf(kType);
+  static constexpr int kLength = ChunkElements(kType);
 
   // A thread moves some units in each step, all at the same depth. A unit is a
   // chunk of depth of one line, or for kOuter a word of depth of a chunk of
@@ -85,24 +85,24 @@ class Loader {
   KILN_DEVICE Loader(const Job& job, const Input& input, const Outer& outer,
                      int32_t group, int32_t first, const Segment& segment)
       : input_(input),
-        depth_(job.depth),
+        k_(job.k),
         window_(Window<kFamily>::Of(input.placement, group,
                                     segment.Offset(input.segment_steps))) {
     Part origin = {window_.origin};
     KILN_UNROLL for (int axis = 0; axis < kShape.borders; ++axis) {
       const Range range =
-          job.borders[axis].In(job.depth.SpatialDigit(segment.digits, axis));
+          job.borders[axis].In(job.k.SpatialDim(segment.dims, axis));
       origin[1 + axis] = range.origin;
       extents_[axis] = range.extent;
     }
-    if constexpr (kHasRun) origin[kRun] = input.run.origin;
+    if constexpr (kHasRun) origin[kRun] = input.contiguous.origin;
 
     PlaceThread();
     KILN_UNROLL for (int round = 0; round < kRounds; ++round) {
       outer_[round] = PartOf(outer, first + FirstLine(round), input.outer,
                              IsBusy(), origin);
       // B's columns all have the same run, so its rounds can share that work.
-      if constexpr (kLoad == Load::kDepth && kShape.borders == 0) {
+      if constexpr (kLoad == Load::kAlongK && kShape.borders == 0) {
         exists_[round] = outer_[round][kRun] != kNowhere;
         outer_[round][kRun] = origin[kRun];
       } else {
@@ -114,15 +114,15 @@ class Loader {
   // Fills the table from `step` on, a barrier before Locate.
   KILN_DEVICE void Tabulate(const Lds& lds, const Segment& segment,
                             int32_t step) const {
-    constexpr DepthTable kTable = kShape.table;
+    constexpr KTable kTable = kShape.table;
     const int entry = Thread();
     if (entry >= kTable.entries()) return;
-    constexpr int kStep = StepElements(kElement);
-    Numbering depth = Reread(depth_);
-    depth.sizes = segment.sizes;
+    constexpr int kStep = StepElements(kType);
+    Numbering k = Reread(k_);
+    k.sizes = segment.sizes;
     const Part part =
-        PartOf(depth, step * kStep + entry * (kStep / kTable.step_entries),
-               Reread(input_.depth), true, {});
+        PartOf(k, step * kStep + entry * (kStep / kTable.step_entries),
+               Reread(input_.k), true, {});
     KILN_UNROLL for (int word = 0; word < kWords; ++word) {
       lds.Write(kTable.Address(word, entry), part[word]);
     }
@@ -131,20 +131,19 @@ class Loader {
   // `step` counts from the table's first.
   KILN_DEVICE Offsets Locate(const Lds& lds, int32_t step) const {
     Offsets found;
-    constexpr DepthTable kTable = kShape.table;
+    constexpr KTable kTable = kShape.table;
     constexpr int kBatch = std::min(kUnitEntries, kChunkBytes / 4);
     const int first = step * kTable.step_entries + deep_ * kUnitEntries;
     KILN_UNROLL for (int batch = 0; batch < kUnitEntries; batch += kBatch) {
-      std::array<Words<kBatch>, kWords> depth;
+      std::array<Words<kBatch>, kWords> k;
       KILN_UNROLL for (int word = 0; word < kWords; ++word) {
-        depth[word] =
-            lds.Read<Words<kBatch>>(kTable.Address(word, first + batch));
+        k[word] = lds.Read<Words<kBatch>>(kTable.Address(word, first + batch));
       }
       KILN_UNROLL for (int i = 0; i < kBatch; ++i) {
         KILN_UNROLL for (int round = 0; round < kRounds; ++round) {
           Part sum = outer_[round];
           KILN_UNROLL for (int word = 0; word < kWords; ++word) {
-            sum[word] += depth[word][i];
+            sum[word] += k[word][i];
           }
           int32_t& shift = found.shifts[round][batch + i];
           found.offsets[round][batch + i] =
@@ -156,11 +155,11 @@ class Loader {
     return found;
   }
 
-  // Starts the loads for the step that is `later` steps into a stretch, and
-  // does not wait for them.
+  // Starts the loads for the step that is `later` steps into a channel loop,
+  // and does not wait for them.
   KILN_DEVICE Staged Fetch(const Offsets& found, int32_t later) const {
     const Buffer<kFamily> buffer =
-        window_.After(later * StepElements(kElement) * channel_step_);
+        window_.After(later * StepElements(kType) * channel_step_);
     Staged staged;
     KILN_UNROLL for (int i = 0; i < kUnitEntries; ++i) {
       KILN_UNROLL for (int round = 0; round < kRounds; ++round) {
@@ -214,15 +213,15 @@ class Loader {
                                  const Steps& steps, bool is_wanted,
                                  Part part) {
     const Place place = index[number];
-    part[0] += Dot(place.digits, steps.offset);
+    part[0] += Dot(place.dims, steps.offset);
     if constexpr (kShape.borders > 0) {
       KILN_UNROLL for (int axis = 0; axis < kShape.borders; ++axis) {
         part[1 + axis] +=
-            static_cast<uint32_t>(index.SpatialDigit(place.digits, axis)) *
+            static_cast<uint32_t>(index.SpatialDim(place.dims, axis)) *
             steps.border[axis];
       }
     }
-    if constexpr (kHasRun) part[kRun] += Dot(place.digits, steps.run);
+    if constexpr (kHasRun) part[kRun] += Dot(place.dims, steps.contiguous);
     part[1] = place.exists && is_wanted ? part[1] : kNowhere;
     return part;
   }
@@ -262,9 +261,10 @@ class Loader {
     }
     shift = 0;
     if constexpr (kLoad != Load::kGather) {
-      int32_t end = run_extent_;
-      if constexpr (kLoad == Load::kDepth) {
-        end = std::min(end, static_cast<int32_t>(outer[kRun] + run_length_));
+      int32_t end = contiguous_extent_;
+      if constexpr (kLoad == Load::kAlongK) {
+        end = std::min(end,
+                       static_cast<int32_t>(outer[kRun] + contiguous_length_));
       }
       const uint32_t wanted = sum[kRun];
       is_inside &=
@@ -284,18 +284,18 @@ class Loader {
   static KILN_DEVICE uint32_t
   Transposed(const std::array<Loaded, kUnitEntries>& chunks, int i) {
     Vector<Bits<kSize>, kUnitEntries> word;
-    KILN_UNROLL for (int k = 0; k < kUnitEntries; ++k) {
-      word[k] = std::bit_cast<Vector<Bits<kSize>, kLength>>(chunks[k])[i];
+    KILN_UNROLL for (int kk = 0; kk < kUnitEntries; ++kk) {
+      word[kk] = std::bit_cast<Vector<Bits<kSize>, kLength>>(chunks[kk])[i];
     }
     return std::bit_cast<uint32_t>(word);
   }
 
   const Input& input_;
-  const Numbering& depth_;
+  const Numbering& k_;
   const Window<kFamily> window_;
-  const int32_t run_extent_ = input_.run.extent;
-  const int32_t run_length_ = input_.run_length;
-  const uint32_t channel_step_ = input_.depth.offset.back();
+  const int32_t contiguous_extent_ = input_.contiguous.extent;
+  const int32_t contiguous_length_ = input_.contiguous_length;
+  const uint32_t channel_step_ = input_.k.offset.back();
   std::array<uint32_t, 3> extents_ = {};
   // The place of the thread's first unit.
   int deep_ = 0;

@@ -28,7 +28,7 @@ namespace kiln::gpu {
 
 KILN_DEVICE uint32_t RowOffset(const Job& job, int32_t row) {
   const Place place = job.rows[row];
-  return place.exists ? Dot(place.digits, job.c.row_steps) : kMasked;
+  return place.exists ? Dot(place.dims, job.c.row_steps) : kMasked;
 }
 
 KILN_DEVICE uint32_t ColumnOffset(const Job& job, int32_t column) {
@@ -75,7 +75,7 @@ class OutputStage {
   }
 
  private:
-  static constexpr Element kElement = kShape.element;
+  static constexpr DataType kType = kShape.type;
   static constexpr int kThreads = kShape.Threads(kFamily);
   static constexpr int kRows = kShape.block_rows();
   static constexpr int kColumns = kShape.block_columns();
@@ -83,7 +83,7 @@ class OutputStage {
   static constexpr int kColumnOffsets = kRowOffsets + 4 * kShape.rows;
   static constexpr int kBiases = kColumnOffsets + 4 * kShape.columns;
 
-  using Spread = gpu::Spread<kFamily, kElement>;
+  using Spread = gpu::Spread<kFamily, kType>;
 
   // A row and a column, in the output's order.
   struct Spot {
@@ -113,9 +113,9 @@ class OutputStage {
     if (i < kShape.columns) {
       lds_.Write(kColumnOffsets + 4 * i,
                  ColumnOffset(job_, corner_.column + i));
-      lds_.Write(kBiases + 4 * i, LoadBias<kFamily, kElement>(
-                                      arguments_.epilogue, job_, corner_.group,
-                                      corner_.column + i));
+      lds_.Write(kBiases + 4 * i,
+                 LoadBias<kFamily, kType>(arguments_.epilogue, job_,
+                                          corner_.group, corner_.column + i));
     }
   }
 
@@ -151,8 +151,8 @@ class OutputStage {
       const int fast = first.fast + spot.fast;
       const Spread spread(lds_.Read<uint32_t>(slow_offsets + 4 * slow),
                           ReadWords<uint32_t, kCount>(fast_offsets + 4 * fast));
-      auto sums = ReadWords<Sum<kElement>, kCount>(address);
-      if constexpr (kElement != Element::kInt8) {
+      auto sums = ReadWords<Sum<kType>, kCount>(address);
+      if constexpr (kType != DataType::kInt8) {
         if (!epilogue.IsIdentity()) {
           typename Spread::Values residual = {};
           typename Spread::Values bias;

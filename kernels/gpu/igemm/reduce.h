@@ -22,7 +22,7 @@ namespace kiln::gpu {
 
 // It has the arguments and the grid of the implicit GEMM before it, except that
 // y counts through the tile, kReduceWords at a time.
-template <Family kFamily, Element kElement>
+template <Family kFamily, DataType kType>
 struct Reduce {
   using Arguments = IgemmArguments;
   static constexpr int kThreads = kReduceThreads;
@@ -36,7 +36,7 @@ struct Reduce {
 
     // Integer sums wrap.
     using Sums =
-        std::conditional_t<kElement == Element::kInt8, Chunk, Vector<float, 4>>;
+        std::conditional_t<kType == DataType::kInt8, Chunk, Vector<float, 4>>;
     const Buffer<kFamily> slices = PartialSums<kFamily>(arguments, job);
     Sums sums = {};
 #pragma unroll 8
@@ -57,13 +57,13 @@ struct Reduce {
       const int32_t column = corner.column + (rows_fastest ? slow : fast);
       const uint32_t offset =
           Join(RowOffset(job, row), ColumnOffset(job, column));
-      std::array sum = {static_cast<Sum<kElement>>(sums[0])};
+      std::array sum = {static_cast<Sum<kType>>(sums[0])};
       sums = sums.yzwx;
-      if constexpr (kElement != Element::kInt8) {
-        FinishColumn<kFamily, kElement>(arguments.epilogue, job, corner.group,
-                                        column, std::array{offset}, sum);
+      if constexpr (kType != DataType::kInt8) {
+        FinishColumn<kFamily, kType>(arguments.epilogue, job, corner.group,
+                                     column, std::array{offset}, sum);
       }
-      output.Store(offset, Round<kElement>(sum[0]));
+      output.Store(offset, Round<kType>(sum[0]));
     }
   }
 };

@@ -14,15 +14,15 @@ namespace kiln::gpu {
 // How an input comes from memory.
 enum class Load : uint8_t {
   kGather,  // An element at a time, which suits any strides.
-  kDepth,   // In chunks along the depth.
+  kAlongK,  // In chunks along the depth.
   kOuter,   // In chunks along A's rows or B's columns, transposed in registers.
 };
 
 // Each step of the main loop sums this many chunks of depth.
 inline constexpr int kStepChunks = 4;
 
-constexpr int StepElements(Element element) {
-  return kStepChunks * ChunkElements(element);
+constexpr int StepElements(DataType type) {
+  return kStepChunks * ChunkElements(type);
 }
 
 // One step of A or B in LDS. A line is a row of A or a column of B.
@@ -31,7 +31,7 @@ constexpr int StepElements(Element element) {
 // so the multiply reads consecutive addresses. Two twists keep the writes free
 // of bank conflicts, and neither disturbs a run of 8 lines: an empty chunk
 // follows every 8 lines, for kOuter, whose lanes are a chunk of lines apart;
-// and each plane permutes its runs, for kDepth, whose lanes are a plane apart.
+// and each plane permutes its runs, for kAlongK, whose lanes are a plane apart.
 struct LdsTile {
   // A multiple of 8 lines, which moves any address by the same amount.
   static constexpr int Stride(int count) { return count / 8 * 9 * kChunkBytes; }
@@ -52,7 +52,7 @@ struct LdsTile {
 
 // What the next few steps' depth indexes add to an input's offset and
 // coordinates, in LDS: one array for each of those words.
-struct DepthTable {
+struct KTable {
   constexpr int entries() const { return steps * step_entries; }
   constexpr int end() const { return Address(words, 0); }
   constexpr int Address(int word, int entry) const {
@@ -70,7 +70,7 @@ struct InputShape {
   Load load;
   int borders;  // Coordinates that are tested against a Border.
   LdsTile tile;
-  DepthTable table;
+  KTable table;
 };
 
 struct IgemmShape {
@@ -129,12 +129,12 @@ struct IgemmShape {
     // B has no border, so it keeps the run's coordinate to mark its holes.
     const bool has_run = load != Load::kGather || borders == 0;
     return {load, borders, tile,
-            DepthTable{tile.end(), 1 + borders + has_run, StepEntries(load),
-                       TableSteps(family)}};
+            KTable{tile.end(), 1 + borders + has_run, StepEntries(load),
+                   TableSteps(family)}};
   }
 
   constexpr int StepEntries(Load load) const {
-    return load == Load::kDepth ? kStepChunks : StepElements(element);
+    return load == Load::kAlongK ? kStepChunks : StepElements(type);
   }
 
   // A thread fills at most one entry of each table.
@@ -143,7 +143,7 @@ struct IgemmShape {
     return std::min(Threads(family) / entries, 16);
   }
 
-  Element element;
+  DataType type;
   int rows;
   int columns;
   Load a_load;

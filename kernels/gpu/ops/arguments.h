@@ -1,6 +1,6 @@
 // What the host tells the kernels that are no convolution. Each launch, or each
 // segment of a sum, covers a box that fits one buffer descriptor. Holes round
-// its last digit up to whole chunks.
+// its last dim up to whole chunks.
 
 #ifndef KILN_KERNELS_GPU_OPS_ARGUMENTS_H_
 #define KILN_KERNELS_GPU_OPS_ARGUMENTS_H_
@@ -16,7 +16,7 @@ inline constexpr int kPointwiseThreads = 256;
 
 struct StridedTensor {
   Placement placement;
-  Digits steps;
+  DimValues steps;
 };
 
 // out = alpha * epilogue(a, with b as its residual) + beta * out. Each thread

@@ -16,13 +16,13 @@
 
 namespace kiln::gpu {
 
-template <Family kFamily, Element kElement>
+template <Family kFamily, DataType kType>
 struct Pointwise {
   using Arguments = PointwiseArguments;
   static constexpr int kThreads = kPointwiseThreads;
 
   static KILN_DEVICE void Run(const Arguments& arguments) {
-    using Spread = gpu::Spread<kFamily, kElement>;
+    using Spread = gpu::Spread<kFamily, kType>;
     using Values = Spread::Values;
     const Place place =
         arguments.index[(WorkgroupX() * kThreads + Thread()) * Spread::kCount];
@@ -46,14 +46,14 @@ struct Pointwise {
   }
 };
 
-template <Family kFamily, Element kElement>
+template <Family kFamily, DataType kType>
 struct ChannelSum {
   using Arguments = ChannelSumArguments;
   static constexpr int kThreads = kPointwiseThreads;
   static constexpr int kLdsBytes = 4 * kThreads;
 
   static KILN_DEVICE void Run(const Arguments& arguments) {
-    using Spread = gpu::Spread<kFamily, kElement>;
+    using Spread = gpu::Spread<kFamily, kType>;
     float sum = 0;
     KILN_ROLLED for (int32_t number = 0; number < arguments.segments.count;
                      ++number) {
@@ -81,10 +81,10 @@ struct ChannelSum {
     if (Thread() != 0) return;
     const Buffer<kFamily> out =
         Window<kFamily>::Of(arguments.out, WorkgroupX()).buffer();
-    const float old = Widen<kElement>(out.template Load<OutputBits<kElement>>(
+    const float old = Widen<kType>(out.template Load<OutputBits<kType>>(
         arguments.beta != 0 ? 0 : kMasked));
-    out.Store(0, Round<kElement>(__builtin_fmaf(arguments.alpha, sum,
-                                                arguments.beta * old)));
+    out.Store(0, Round<kType>(__builtin_fmaf(arguments.alpha, sum,
+                                             arguments.beta * old)));
   }
 };
 

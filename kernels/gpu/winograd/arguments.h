@@ -1,6 +1,6 @@
 // What the host tells the Winograd kernels.
 //
-// They take the implicit GEMM's jobs, with the rows' digits in the order
+// They take the implicit GEMM's jobs, with the rows' dims in the order
 // (sample, depth, height, width) and the depth's in the order (depth, height,
 // width, channel). Along the height and the width, rows are gathered into
 // *tiles* and taps into *pieces*; each pair of them reads one patch of A.
@@ -20,23 +20,23 @@
 namespace kiln::gpu {
 
 // Of the height; the width's follows.
-inline constexpr int kFirstTiledRowDigit = 2;
-inline constexpr int kFirstTiledDepthDigit = 1;
+inline constexpr int kFirstTiledRowDim = 2;
+inline constexpr int kFirstTiledKDim = 1;
 
 // Up to `length` rows or taps of one axis, `spacing` apart. With a spacing of 2
 // and a length of 3 they are {0, 2, 4}, {1, 3, 5}, {6, 8, 10} and so on.
-struct Comb {
-  constexpr Comb(const Divisor& spacing, int length, int32_t size,
-                 int32_t number) {
+struct StridedRange {
+  constexpr StridedRange(const Divisor& spacing, int length, int32_t size,
+                         int32_t number) {
     const int32_t round = spacing.Divide(number);
     first = round * spacing.value() * length + number;
     for (int i = 0; i < length; ++i) {
-      teeth += first + i * spacing.value() < size ? 1 : 0;
+      valid_count += first + i * spacing.value() < size ? 1 : 0;
     }
   }
 
   int32_t first = 0;
-  int teeth = 0;
+  int valid_count = 0;
 };
 
 // The spacings make a tile's next row and a piece's next tap move A alike,

@@ -56,7 +56,7 @@ class Winograd {
   using Sums = WinogradSums<kFamily, kShape>;
 
   static constexpr int kSide = kShape.Side(kFamily);
-  static constexpr Element kElement = kShape.element;
+  static constexpr DataType kType = kShape.type;
 
   static KILN_DEVICE void RunItem(const Job& job, const Tiling& tiling,
                                   const kernels::Epilogue& epilogue,
@@ -88,13 +88,13 @@ class Winograd {
     KILN_ROLLED for (int32_t first = 0; first < count;) {
       const Job& again = Reread(job);
       const Tiling& tiles = Reread(tiling);
-      const Segment segment(again.segments, again.depth, number);
+      const Segment segment(again.segments, again.k, number);
       const ALoader a(again, tiles, corner, segment, first);
       const BLoader b(again, tiles, corner, segment, first);
       const int32_t channels =
-          segment.sizes.back() - tiles.pieces[first].digits.back();
-      const int32_t stretch = std::max(channels / kStep, 1);
-      KILN_ROLLED for (int32_t step = 0; step < stretch;
+          segment.sizes.back() - tiles.pieces[first].dims.back();
+      const int32_t channel_loop = std::max(channels / kStep, 1);
+      KILN_ROLLED for (int32_t step = 0; step < channel_loop;
                        ++step, first += kStep) {
         typename ALoader::Staged next_a;
         typename BLoader::Staged next_b;
@@ -134,23 +134,23 @@ class Winograd {
     const int32_t column = corner.column + filter;
     const auto step = [&](int axis) {
       return static_cast<uint32_t>(tiling.axes[axis].row_spacing.value()) *
-             job.c.row_steps[kFirstTiledRowDigit + axis];
+             job.c.row_steps[kFirstTiledRowDim + axis];
     };
     const auto offsets =
         std::bit_cast<std::array<uint32_t, kCount>>(OffsetsOf<kOutputs>(
             tile.first.exists && column < job.columns.size,
-            Dot(tile.first.digits, job.c.row_steps) +
+            Dot(tile.first.dims, job.c.row_steps) +
                 static_cast<uint32_t>(column) * job.c.column_step,
             {step(0), step(1)},
             [&](int axis, int i) { return i < tile.counts[axis]; }));
     if (!epilogue.IsIdentity()) {
-      FinishColumn<kFamily, kElement>(epilogue, job, corner.group, column,
-                                      offsets, sums);
+      FinishColumn<kFamily, kType>(epilogue, job, corner.group, column, offsets,
+                                   sums);
     }
     const Buffer<kFamily> output =
         Window<kFamily>::Of(job.c.placement, corner.group).buffer();
     KILN_UNROLL for (size_t i = 0; i < kCount; ++i) {
-      output.Store(offsets[i], Round<kElement>(sums[i]));
+      output.Store(offsets[i], Round<kType>(sums[i]));
     }
   }
 };

@@ -1,7 +1,7 @@
 // Brings patches of A, or pieces of B, from memory to LDS as their transforms.
 //
-// A thread finds the offsets of its patch, masks included, once for a stretch
-// of steps in which only the channel moves. It is then the descriptor that
+// A thread finds the offsets of its patch, masks included, once for a channel
+// loop of steps in which only the channel moves. It is then the descriptor that
 // advances, so the main loop has no address arithmetic in its lanes.
 
 #ifndef KILN_KERNELS_GPU_WINOGRAD_LOADER_H_
@@ -26,15 +26,15 @@
 
 namespace kiln::gpu {
 
-// A tile or a piece: the digits of its first row or tap, and how many of those
+// A tile or a piece: the dims of its first row or tap, and how many of those
 // it has along the height and the width.
 struct Bunch {
   static KILN_DEVICE Bunch Tile(const Job& job, const Tiling& tiling,
                                 int length, int32_t number) {
     Bunch tile = {tiling.tiles[number], {}};
     KILN_UNROLL for (int axis = 0; axis < 2; ++axis) {
-      tile.Spread(axis, kFirstTiledRowDigit + axis,
-                  tiling.axes[axis].row_spacing, length, job.rows.sizes);
+      tile.Spread(axis, kFirstTiledRowDim + axis, tiling.axes[axis].row_spacing,
+                  length, job.rows.sizes);
     }
     return tile;
   }
@@ -43,21 +43,21 @@ struct Bunch {
                                  int length, int32_t number) {
     Bunch piece = {tiling.pieces[number], {}};
     KILN_UNROLL for (int axis = 0; axis < 2; ++axis) {
-      piece.Spread(axis, kFirstTiledDepthDigit + axis,
-                   tiling.axes[axis].tap_spacing, length, segment.sizes);
+      piece.Spread(axis, kFirstTiledKDim + axis, tiling.axes[axis].tap_spacing,
+                   length, segment.sizes);
     }
     // The last segment may be smaller than the numbering.
-    KILN_UNROLL for (int i = 0; i < kDigits; ++i) {
-      piece.first.exists &= piece.first.digits[i] < segment.sizes[i];
+    KILN_UNROLL for (int i = 0; i < kDims; ++i) {
+      piece.first.exists &= piece.first.dims[i] < segment.sizes[i];
     }
     return piece;
   }
 
-  KILN_DEVICE void Spread(int axis, int digit, const Divisor& spacing,
-                          int length, const Digits& sizes) {
-    const Comb comb(spacing, length, sizes[digit], first.digits[digit]);
-    first.digits[digit] = comb.first;
-    counts[axis] = comb.teeth;
+  KILN_DEVICE void Spread(int axis, int dim, const Divisor& spacing, int length,
+                          const DimValues& sizes) {
+    const StridedRange range(spacing, length, sizes[dim], first.dims[dim]);
+    first.dims[dim] = range.first;
+    counts[axis] = range.valid_count;
   }
 
   Place first;
@@ -84,19 +84,19 @@ class WinogradLoader {
   static constexpr size_t kSide = kIsA ? kPatchSide : kShape.taps();
   static constexpr int kLoads =
       kShape.transforms == Transforms::kRounded ? 2 : 1;
-  using Loaded = Bits<SizeOf(kShape.element) * kShape.word_channels() / kLoads>;
+  using Loaded = Bits<SizeOf(kShape.type) * kShape.word_channels() / kLoads>;
 
  public:
   using Staged = std::array<Square<Loaded, kSide>, kLoads>;
 
-  // For the stretch that starts at `first` in the tiling's pieces.
+  // For the channel loop that starts at `first` in the tiling's pieces.
   KILN_DEVICE WinogradLoader(const Job& job, const Tiling& tiling,
                              const Corner& corner, const Segment& segment,
                              int32_t first)
       : window_(
             Window<kFamily>::Of(InputOf(job).placement, corner.group,
                                 segment.Offset(InputOf(job).segment_steps))),
-        channel_step_(InputOf(job).depth.offset.back()) {
+        channel_step_(InputOf(job).k.offset.back()) {
     // Neighbouring lanes read neighbouring memory, as far as the banks allow.
     constexpr unsigned kLines = kShape.Side(kFamily);
     const unsigned thread = Afresh(Thread());
@@ -116,7 +116,8 @@ class WinogradLoader {
     }
   }
 
-  // Starts the loads for the stretch's nth step, and does not wait for them.
+  // Starts the loads for the channel loop's nth step, and does not wait for
+  // them.
   KILN_DEVICE void Fetch(int32_t step, Staged& staged) const {
     KILN_UNROLL for (int load = 0; load < kLoads; ++load) {
       const Buffer<kFamily> buffer = window_.After(
@@ -134,7 +135,7 @@ class WinogradLoader {
     KILN_UNROLL for (size_t i = 0; i < kSide; ++i) {
       KILN_UNROLL for (size_t j = 0; j < kSide; ++j) {
         if constexpr (!kShape.is_rounded()) {
-          values[i][j] = Widen<kShape.element>(staged[0][i][j]);
+          values[i][j] = Widen<kShape.type>(staged[0][i][j]);
         } else if constexpr (kLoads == 1) {
           values[i][j] = Value::Of(staged[0][i][j]);
         } else {
@@ -160,7 +161,7 @@ class WinogradLoader {
  private:
   using Value = std::conditional_t<
       !kShape.is_rounded(), float,
-      std::conditional_t<kShape.element == Element::kFp16, Fp16Pair, Bf16Pair>>;
+      std::conditional_t<kShape.type == DataType::kFp16, Fp16Pair, Bf16Pair>>;
 
   static KILN_DEVICE const Input& InputOf(const Job& job) {
     return kIsA ? job.a : job.b;
@@ -174,19 +175,19 @@ class WinogradLoader {
     std::array<uint32_t, 3> coordinates;
     std::array<uint32_t, 3> extents;
     KILN_UNROLL for (int axis = 0; axis < 3; ++axis) {
-      const Range range = job.borders[axis].In(segment.digits[axis]);
-      const auto digit = [](const Bunch& bunch, int i) {
-        return static_cast<uint32_t>(bunch.first.digits[i]);
+      const Range range = job.borders[axis].In(segment.dims[axis]);
+      const auto dim = [](const Bunch& bunch, int i) {
+        return static_cast<uint32_t>(bunch.first.dims[i]);
       };
       coordinates[axis] = range.origin +
-                          digit(tile, 1 + axis) * job.a.outer.border[axis] +
-                          digit(piece, axis) * job.a.depth.border[axis];
+                          dim(tile, 1 + axis) * job.a.outer.border[axis] +
+                          dim(piece, axis) * job.a.k.border[axis];
       extents[axis] = range.extent;
     }
     offsets_ = OffsetsOf<kSide>(
         tile.first.exists && piece.first.exists && coordinates[0] < extents[0],
-        window_.origin + Dot(tile.first.digits, job.a.outer.offset) +
-            Dot(piece.first.digits, job.a.depth.offset),
+        window_.origin + Dot(tile.first.dims, job.a.outer.offset) +
+            Dot(piece.first.dims, job.a.k.offset),
         {static_cast<uint32_t>(tiling.axes[0].offset_step),
          static_cast<uint32_t>(tiling.axes[1].offset_step)},
         [&](int axis, int i) {
@@ -200,13 +201,13 @@ class WinogradLoader {
                                const Bunch& piece, int32_t column) {
     const auto step = [&](int axis) {
       return static_cast<uint32_t>(tiling.axes[axis].tap_spacing.value()) *
-             job.b.depth.offset[kFirstTiledDepthDigit + axis];
+             job.b.k.offset[kFirstTiledKDim + axis];
     };
     const Place place = job.columns[column];
     offsets_ = OffsetsOf<kSide>(
         place.exists && piece.first.exists,
-        window_.origin + Dot(place.digits, job.b.outer.offset) +
-            Dot(piece.first.digits, job.b.depth.offset),
+        window_.origin + Dot(place.dims, job.b.outer.offset) +
+            Dot(piece.first.dims, job.b.k.offset),
         {step(0), step(1)},
         [&](int axis, int i) { return i < piece.counts[axis]; });
   }

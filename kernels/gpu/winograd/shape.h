@@ -24,8 +24,8 @@ struct WinogradShape {
   constexpr int taps() const { return kPatchSide + 1 - outputs; }
   constexpr bool is_rounded() const { return transforms != Transforms::kFp32; }
   constexpr int word_channels() const { return is_rounded() ? 2 : 1; }
-  constexpr Element multiplied() const {
-    return is_rounded() ? element : Element::kFp32;
+  constexpr DataType multiplied() const {
+    return is_rounded() ? type : DataType::kFp32;
   }
 
   // A work item has this many tiles and this many filters. WMMA is so much
@@ -55,7 +55,7 @@ struct WinogradShape {
                             kChunkBytes);
   }
 
-  Element element;
+  DataType type;
   int outputs;  // Along each side of a tile.
   Transforms transforms;
 };

@@ -39,7 +39,7 @@ inline constexpr int64_t kPerBlock = 32000;
 inline constexpr int64_t kPerTask = 56000;
 
 // Winograd's transforms, for each word of each point and for each point of a
-// patch, piece or tile.
+// patch, sub-problem or tile.
 inline constexpr int64_t kInputPoint = 6;
 inline constexpr int64_t kTapPoint = 5;
 inline constexpr int64_t kOutputPoint = 6;

@@ -17,7 +17,7 @@
 namespace kiln::cpu {
 namespace {
 
-size_t FastestAxis(const Digits& strides) {
+size_t FastestAxis(const PerAxis& strides) {
   size_t fastest = 0;
   for (size_t i = 1; i < kAxes; ++i) {
     if (strides[i] != 0 &&
@@ -31,17 +31,17 @@ size_t FastestAxis(const Digits& strides) {
 // Whether a row of A is a few long runs, as in a channels-last forward pass.
 bool HasDeepRuns(const Correlation& c) {
   const size_t fastest = FastestAxis(c.a_strides);
-  return c.depth[fastest] >= c.rows[fastest];
+  return c.k[fastest] >= c.rows[fastest];
 }
 
 // How many of a patch's words 16 products of one column need.
 int64_t PatchWords(const Correlation& c) {
   int64_t reuse = 1;
   for (size_t i = 0; i < kAxes; ++i) {
-    const int64_t overlap = std::min(c.rows[i], c.depth[i]);
+    const int64_t overlap = std::min(c.rows[i], c.k[i]);
     if (overlap <= 1) continue;
     reuse *= std::max<int64_t>(
-        overlap / std::max(c.row_step[i], std::abs(c.depth_step[i])), 1);
+        overlap / std::max(c.row_step[i], std::abs(c.k_step[i])), 1);
   }
   // A block's border is copied again for its neighbours.
   return DivideRoundingUp(32, reuse + 1);
@@ -51,18 +51,17 @@ int64_t PatchCost(const Correlation& c, bool across_rows) {
   const int64_t words = PatchWords(c);
   if (c.a_column_stride != 0) return words;
   const size_t i = FastestAxis(c.a_strides);
-  const int64_t step = c.depth[i] == 1  ? c.row_step[i]
-                       : c.rows[i] == 1 ? std::abs(c.depth_step[i])
+  const int64_t step = c.k[i] == 1      ? c.row_step[i]
+                       : c.rows[i] == 1 ? std::abs(c.k_step[i])
                                         : 1;
-  const int64_t line =
-      std::clamp<int64_t>(std::max(c.rows[i], c.depth[i]), 1, 64);
+  const int64_t line = std::clamp<int64_t>(std::max(c.rows[i], c.k[i]), 1, 64);
   int64_t each = costs::kPatchWord;
   if (step > 1 || c.a_strides[i] > 1 ||
       (across_rows && c.row_step.back() > 1)) {
     each = costs::kStridedPatchWord;
   } else if (across_rows && i + 1 < kAxes) {
     each = costs::kTransposedPatchWord;
-  } else if (!across_rows && words == 16 && c.depth[i] >= 16) {
+  } else if (!across_rows && words == 16 && c.k[i] >= 16) {
     return words * costs::kWordInPlace;
   }
   return words * each + words * costs::kPatchLine / line;
@@ -72,30 +71,30 @@ int64_t PatchCost(const Correlation& c, bool across_rows) {
 
 IgemmModel::IgemmModel(const KernelSet& kernels, const Correlation& correlation,
                        const Blocking& blocking, int64_t max_columns)
-    : TaskModel(kernels, correlation.rows, Volume(correlation.depth),
+    : TaskModel(kernels, correlation.rows, Volume(correlation.k),
                 correlation.columns, blocking, max_columns),
       correlation_(correlation),
       patch_cost_(PatchCost(correlation, blocking.across_rows)) {}
 
-Cycles IgemmModel::SumCost(int64_t rows, int64_t columns, int64_t depth) const {
+Cycles IgemmModel::SumCost(int64_t rows, int64_t columns, int64_t k) const {
   const int64_t run = std::min(correlation_.rows.back(), rows);
   if (correlation_.a_column_stride != 0) {
     const int64_t vectors = DivideRoundingUp(columns, lanes());
-    return Cycles{rows} * vectors * depth * costs::kDirectStep * lanes() / 8 +
-           Cycles{DivideRoundingUp(rows, run)} * vectors * (depth / 16 + 1) *
+    return Cycles{rows} * vectors * k * costs::kDirectStep * lanes() / 8 +
+           Cycles{DivideRoundingUp(rows, run)} * vectors * (k / 16 + 1) *
                costs::kDirectLine;
   }
-  const int64_t depth_blocks = DivideRoundingUp(depth, blocking().depth);
+  const int64_t k_blocks = DivideRoundingUp(k, blocking().k);
   if (!blocking().across_rows) {
-    return ProductCost(rows, columns, depth, depth_blocks);
+    return ProductCost(rows, columns, k, k_blocks);
   }
   const int64_t slots =
       DivideRoundingUp(rows * DivideRoundingUp(run, lanes()), run);
   const int64_t loads = slots * DivideRoundingUp(columns, kRowTileColumns);
   return Cycles{slots * columns * lanes() +
                 loads * costs::kRowLoad * lanes() / 8} *
-             depth +
-         Cycles{loads * costs::kPerTile / 3} * depth_blocks;
+             k +
+         Cycles{loads * costs::kPerTile / 3} * k_blocks;
 }
 
 Cycles IgemmModel::OutputCost(int64_t rows, int64_t columns) const {
@@ -109,8 +108,7 @@ Cycles IgemmModel::OutputCost(int64_t rows, int64_t columns) const {
                                     {columns >= 4 ? c.c_column_stride : 0}));
 }
 
-Cycles IgemmModel::TaskCycles(int64_t rows, int64_t columns,
-                              int64_t depth) const {
+Cycles IgemmModel::TaskCycles(int64_t rows, int64_t columns, int64_t k) const {
   const Correlation& c = correlation_;
   const int64_t patch =
       patch_cost_ * (c.a_column_stride == 0
@@ -119,8 +117,8 @@ Cycles IgemmModel::TaskCycles(int64_t rows, int64_t columns,
   const int64_t each_step =
       LineCost(columns, c.b_column_stride, c.b_strides) + rows * patch / 16;
   const Cycles blocks = Cycles{DivideRoundingUp(rows, blocking().rows)} *
-                        DivideRoundingUp(depth, blocking().depth);
-  return (SumCost(rows, columns, depth) + Cycles{each_step} * depth +
+                        DivideRoundingUp(k, blocking().k);
+  return (SumCost(rows, columns, k) + Cycles{each_step} * k +
           OutputCost(rows, columns) + blocks * costs::kPerBlock +
           costs::kPerTask) >>
          4;
@@ -136,9 +134,9 @@ int64_t IgemmModel::MaxRows(int64_t columns) const {
   return (words - 32) * run / (run + lanes() - 1);
 }
 
-BlockSizes ChooseIgemmBlocks(const Correlation& c, Element element,
+BlockSizes ChooseIgemmBlocks(const Correlation& c, DataType type,
                              bool is_weights, bool across_rows) {
-  const int64_t taps = c.depth[2] * c.depth[3] * c.depth[4];
+  const int64_t taps = c.k[2] * c.k[3] * c.k[4];
   if (c.a_column_stride == 1) {
     return is_weights ? BlockSizes{384, 96, 144}
                       : BlockSizes{384, taps > 25 ? 192 : 384, 384};
@@ -150,10 +148,10 @@ BlockSizes ChooseIgemmBlocks(const Correlation& c, Element element,
   // Otherwise each channel is on other cache lines, and those that a tile reads
   // must stay in L1.
   const bool is_flat = (taps < 4 || (is_weights && c.columns > 64)) &&
-                       element != Element::kInt8 && Volume(c.depth) > 144;
-  const int32_t depth = is_flat ? 64 : taps > 16 && !is_weights ? 384 : 144;
-  if (across_rows) return {c.columns <= 8 && taps > 1 ? 3072 : 768, 128, depth};
-  return {384, depth == 64 ? 384 : 192, depth};
+                       type != DataType::kInt8 && Volume(c.k) > 144;
+  const int32_t k = is_flat ? 64 : taps > 16 && !is_weights ? 384 : 144;
+  if (across_rows) return {c.columns <= 8 && taps > 1 ? 3072 : 768, 128, k};
+  return {384, k == 64 ? 384 : 192, k};
 }
 
 }  // namespace kiln::cpu

@@ -18,11 +18,10 @@ class IgemmModel final : public TaskModel {
              const Blocking& blocking, int64_t max_columns);
 
  private:
-  Cycles TaskCycles(int64_t rows, int64_t columns,
-                    int64_t depth) const override;
+  Cycles TaskCycles(int64_t rows, int64_t columns, int64_t k) const override;
   int64_t MaxRows(int64_t columns) const override;
 
-  Cycles SumCost(int64_t rows, int64_t columns, int64_t depth) const;
+  Cycles SumCost(int64_t rows, int64_t columns, int64_t k) const;
   Cycles OutputCost(int64_t rows, int64_t columns) const;
 
   const Correlation& correlation_;
@@ -32,7 +31,7 @@ class IgemmModel final : public TaskModel {
 };
 
 // Sizes that suit the caches. `is_weights` means backward weights.
-BlockSizes ChooseIgemmBlocks(const Correlation& correlation, Element element,
+BlockSizes ChooseIgemmBlocks(const Correlation& correlation, DataType type,
                              bool is_weights, bool across_rows);
 
 }  // namespace kiln::cpu

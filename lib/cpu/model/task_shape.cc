@@ -21,7 +21,7 @@ const Tile& FittingTile(const KernelSet& kernels, int64_t columns) {
 }
 
 int64_t TaskModel::LineCost(int64_t columns, int64_t stride,
-                            const Digits& line_strides) const {
+                            const PerAxis& line_strides) const {
   if (stride == 1 && columns >= 4) {
     return RoundUp(columns, lanes_) * costs::kContiguousWord;
   }
@@ -31,8 +31,8 @@ int64_t TaskModel::LineCost(int64_t columns, int64_t stride,
          (columns - one_by_one) * costs::kTransposedWord;
 }
 
-Cycles TaskModel::ProductCost(int64_t rows, int64_t columns, int64_t depth,
-                              int64_t depth_blocks) const {
+Cycles TaskModel::ProductCost(int64_t rows, int64_t columns, int64_t k,
+                              int64_t k_blocks) const {
   const Tile& tile = *blocking_.tile;
   const int64_t panels = columns / tile.columns;
   const int64_t last = RoundUp(columns % tile.columns, lanes_);
@@ -47,8 +47,8 @@ Cycles TaskModel::ProductCost(int64_t rows, int64_t columns, int64_t depth,
   const int64_t tiles =
       DivideRoundingUp(rows, tile.rows) * (panels + std::min<int64_t>(last, 1));
   return Cycles{rows / tile.rows * step(tile.rows) + step(rows % tile.rows)} *
-             depth +
-         Cycles{tiles} * costs::kPerTile * depth_blocks;
+             k +
+         Cycles{tiles} * costs::kPerTile * k_blocks;
 }
 
 int64_t TaskModel::FitColumns(int64_t limit) const {
@@ -64,11 +64,11 @@ Cycles TaskModel::SerialCycles() const {
   const int64_t all_rows = Volume(rows_);
   const int64_t row_parts = DivideRoundingUp(all_rows, MaxRows(columns));
   const int64_t rows = DivideRoundingUp(all_rows, row_parts);
-  const int64_t depth = depth_;
+  const int64_t k = k_;
   const int64_t last_columns = columns_ % columns;
   return row_parts *
-         (columns_ / columns * TaskCycles(rows, columns, depth) +
-          (last_columns > 0 ? TaskCycles(rows, last_columns, depth) : 0));
+         (columns_ / columns * TaskCycles(rows, columns, k) +
+          (last_columns > 0 ? TaskCycles(rows, last_columns, k) : 0));
 }
 
 TaskShape TaskModel::Choose(int64_t copies, int64_t slices, int threads) const {
@@ -77,13 +77,13 @@ TaskShape TaskModel::Choose(int64_t copies, int64_t slices, int threads) const {
     int64_t tasks;
     Cycles each;
   };
-  const int64_t depth = depth_ / slices;
-  const auto candidate = [&](const Digits& rows, int64_t columns) {
+  const int64_t k = k_ / slices;
+  const auto candidate = [&](const PerAxis& rows, int64_t columns) {
     const int64_t tasks = copies * slices *
                           Tiling({.size = rows_}, rows).count() *
                           DivideRoundingUp(columns_, columns);
     return Candidate{
-        {rows, columns}, tasks, TaskCycles(Volume(rows), columns, depth)};
+        {rows, columns}, tasks, TaskCycles(Volume(rows), columns, k)};
   };
   // Threads do not run at quite the same speed, so expect to wait for part of
   // one more task.

@@ -18,11 +18,11 @@ using Cycles = __int128_t;
 struct BlockSizes {
   int32_t rows;
   int32_t columns;
-  int32_t depth;
+  int32_t k;
 };
 
 struct TaskShape {
-  Digits rows;
+  PerAxis rows;
   int64_t columns;
 };
 
@@ -42,10 +42,10 @@ class TaskModel {
 
  protected:
   // `max_columns` is at most kMaxTaskColumns, and at least the tile's.
-  TaskModel(const KernelSet& kernels, const Digits& rows, int64_t depth,
+  TaskModel(const KernelSet& kernels, const PerAxis& rows, int64_t k,
             int64_t columns, const Blocking& blocking, int64_t max_columns)
       : rows_(rows),
-        depth_(depth),
+        k_(k),
         columns_(columns),
         blocking_(blocking),
         lanes_(kernels.lanes),
@@ -55,23 +55,24 @@ class TaskModel {
   // In sixteenths of a cycle: moving a line between a tensor and panels, and
   // all the blocks of one Product.
   int64_t LineCost(int64_t columns, int64_t stride,
-                   const Digits& line_strides) const;
-  Cycles ProductCost(int64_t rows, int64_t columns, int64_t depth,
-                     int64_t depth_blocks) const;
+                   const PerAxis& line_strides) const;
+  Cycles ProductCost(int64_t rows, int64_t columns, int64_t k,
+                     int64_t k_blocks) const;
 
   const Blocking& blocking() const { return blocking_; }
   int64_t lanes() const { return lanes_; }
 
  private:
-  virtual Cycles TaskCycles(int64_t rows, int64_t columns,
-                            int64_t depth) const = 0;
+  virtual Cycles TaskCycles(int64_t rows, int64_t columns, int64_t k) const = 0;
   virtual int64_t MaxRows(int64_t columns) const = 0;
-  virtual Digits FitRows(int64_t limit) const { return FitSizes(rows_, limit); }
+  virtual PerAxis FitRows(int64_t limit) const {
+    return FitSizes(rows_, limit);
+  }
 
   int64_t FitColumns(int64_t limit) const;
 
-  const Digits& rows_;
-  const int64_t depth_;
+  const PerAxis& rows_;
+  const int64_t k_;
   const int64_t columns_;
   const Blocking blocking_;
   const int64_t lanes_;

@@ -15,43 +15,42 @@ namespace kiln::cpu {
 
 WinogradModel::WinogradModel(const KernelSet& kernels,
                              const Correlation& correlation,
-                             const WinogradForm& form, Element element,
+                             const WinogradForm& form, DataType type,
                              const Blocking& blocking, int64_t max_columns)
-    : TaskModel(kernels, form.rows, Volume(form.depth), correlation.columns,
+    : TaskModel(kernels, form.rows, Volume(form.k), correlation.columns,
                 blocking, max_columns),
       correlation_(correlation),
       form_(form),
-      element_(element) {}
+      type_(type) {}
 
 Cycles WinogradModel::TaskCycles(int64_t rows, int64_t columns,
-                                 int64_t depth) const {
+                                 int64_t k) const {
   const auto& [high, wide] = form_.axes;
   const int64_t points = form_.points();
   const int64_t outputs = high.tiles.length * wide.tiles.length;
   const int64_t taps = high.pieces.length * wide.pieces.length;
   const int64_t all_channels = std::max<int64_t>(
-      (form_.sums_channels() ? form_.depth : form_.rows)[form_.channel_axis],
-      1);
+      (form_.sums_channels() ? form_.k : form_.rows)[form_.channel_axis], 1);
   // A block counts fewer channels than a granule as a whole one.
   const int64_t thinning = DivideRoundingUp(kChannelGranule, all_channels);
   const int64_t row_blocks = DivideRoundingUp(
       rows * (form_.sums_channels() ? 1 : thinning), blocking().rows);
-  const int64_t depth_blocks = DivideRoundingUp(
-      depth * (form_.sums_channels() ? thinning : 1), blocking().depth);
+  const int64_t k_blocks = DivideRoundingUp(
+      k * (form_.sums_channels() ? thinning : 1), blocking().k);
   const int64_t words = RoundUp(columns, lanes());
   const int64_t panels = DivideRoundingUp(columns, blocking().tile->columns);
   const Correlation& c = correlation_;
   const auto copying = [&](int64_t count, int64_t stride,
-                           const Digits& strides) {
+                           const PerAxis& strides) {
     const bool in_place =
-        element_ == Element::kFp32 && stride == 1 && count % lanes() == 0;
+        type_ == DataType::kFp32 && stride == 1 && count % lanes() == 0;
     return in_place ? count * costs::kWordInPlace
                     : LineCost(count, stride, strides);
   };
 
   const int64_t channels = std::min(
-      all_channels, form_.sums_channels() ? blocking().depth
-                                          : std::min(rows, blocking().rows));
+      all_channels,
+      form_.sums_channels() ? blocking().k : std::min(rows, blocking().rows));
   // Thin blocks hold only a few pieces, and each copies the whole of its
   // strided window.
   const int64_t own_inputs =
@@ -62,8 +61,8 @@ Cycles WinogradModel::TaskCycles(int64_t rows, int64_t columns,
   // A transform follows a pointer for each point, and has some work besides.
   const int64_t overhead = points + 8;
   const int64_t patches = form_.sums_channels()
-                              ? rows * DivideRoundingUp(depth, channels)
-                              : DivideRoundingUp(rows, channels) * depth;
+                              ? rows * DivideRoundingUp(k, channels)
+                              : DivideRoundingUp(rows, channels) * k;
   const int64_t patch =
       overhead * costs::kPerPatch +
       RoundUp(channels, lanes()) * points * costs::kInputPoint +
@@ -77,23 +76,23 @@ Cycles WinogradModel::TaskCycles(int64_t rows, int64_t columns,
       words * points * costs::kOutputPoint +
       LineCost(columns, c.c_column_stride, c.c_strides) * outputs;
   return (Cycles{points} * row_blocks *
-              ProductCost(DivideRoundingUp(rows, row_blocks), columns, depth,
-                          depth_blocks) +
+              ProductCost(DivideRoundingUp(rows, row_blocks), columns, k,
+                          k_blocks) +
           Cycles{patches} * patch +
-          Cycles{depth_blocks > 1 ? row_blocks : 1} * depth * piece +
+          Cycles{k_blocks > 1 ? row_blocks : 1} * k * piece +
           Cycles{rows} * tile +
-          Cycles{row_blocks} * depth_blocks * costs::kPerWinogradBlock +
+          Cycles{row_blocks} * k_blocks * costs::kPerWinogradBlock +
           costs::kPerTask) >>
          4;
 }
 
 // With one block of depth, a task transforms B once for all its rows.
 int64_t WinogradModel::MaxRows(int64_t /*columns*/) const {
-  return Volume(form_.depth) <= blocking().depth ? 64 * blocking().rows
-                                                 : blocking().rows;
+  return Volume(form_.k) <= blocking().k ? 64 * blocking().rows
+                                         : blocking().rows;
 }
 
-Digits WinogradModel::FitRows(int64_t limit) const {
+PerAxis WinogradModel::FitRows(int64_t limit) const {
   return form_.FitRows(form_.rows, form_.sums_channels()
                                        ? limit
                                        : std::max(limit, kChannelGranule));

@@ -16,18 +16,17 @@ namespace kiln::cpu {
 class WinogradModel final : public TaskModel {
  public:
   WinogradModel(const KernelSet& kernels, const Correlation& correlation,
-                const WinogradForm& form, Element element,
+                const WinogradForm& form, DataType type,
                 const Blocking& blocking, int64_t max_columns);
 
  private:
-  Cycles TaskCycles(int64_t rows, int64_t columns,
-                    int64_t depth) const override;
+  Cycles TaskCycles(int64_t rows, int64_t columns, int64_t k) const override;
   int64_t MaxRows(int64_t columns) const override;
-  Digits FitRows(int64_t limit) const override;
+  PerAxis FitRows(int64_t limit) const override;
 
   const Correlation& correlation_;
   const WinogradForm& form_;
-  const Element element_;
+  const DataType type_;
 };
 
 // Sizes that fit WinogradScratch.

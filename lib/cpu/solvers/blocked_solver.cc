@@ -15,8 +15,8 @@
 #include "kernels/cpu/task.h"
 #include "kiln/internal/choice.h"
 #include "kiln/internal/shape.h"
+#include "kiln/internal/type_table.h"
 #include "lib/core/arguments.h"
-#include "lib/core/enums.h"
 #include "lib/core/lowering.h"
 #include "lib/cpu/cpu_solver.h"
 #include "lib/cpu/model/fitted_costs.h"
@@ -38,15 +38,14 @@ int64_t Saturate(Cycles value) {
       std::min<Cycles>(value, std::numeric_limits<int64_t>::max() / 2));
 }
 
-int64_t TakeDigit(int64_t& number, int64_t count) {
-  const int64_t digit = number % count;
+int64_t TakeIndex(int64_t& number, int64_t count) {
+  const int64_t index = number % count;
   number /= count;
-  return digit;
+  return index;
 }
 
-const std::byte* Advanced(const void* data, cpu::Element element,
-                          int64_t count) {
-  return static_cast<const std::byte*>(data) + count * cpu::SizeOf(element);
+const std::byte* Advanced(const void* data, DataType type, int64_t count) {
+  return static_cast<const std::byte*>(data) + count * SizeOf(type);
 }
 
 }  // namespace
@@ -61,9 +60,9 @@ const cpu::Tile* FindTile(const cpu::KernelSet& kernels, const Config& config) {
   return nullptr;
 }
 
-void ForEachSplit(Config config, int64_t depth, int64_t efficient_tasks,
+void ForEachSplit(Config config, int64_t k, int64_t efficient_tasks,
                   absl::FunctionRef<void(const Config&)> visit) {
-  const int64_t most = std::min(depth / (int64_t{2} * config[kBlockDepth]),
+  const int64_t most = std::min(k / (int64_t{2} * config[kBlockK]),
                                 kManyCores / efficient_tasks);
   for (const int32_t split : {1, 2, 8, 32}) {
     config[kSplit] = split;
@@ -72,7 +71,7 @@ void ForEachSplit(Config config, int64_t depth, int64_t efficient_tasks,
 }
 
 void ForEachBlocking(Config config, const Ladder& rows, const Ladder& columns,
-                     const Ladder& depth,
+                     const Ladder& k,
                      absl::FunctionRef<void(const Config&)> visit) {
   const auto climb = [&](BlockedField field, const Ladder& ladder, auto then) {
     for (const int32_t size : ladder.sizes) {
@@ -83,7 +82,7 @@ void ForEachBlocking(Config config, const Ladder& rows, const Ladder& columns,
   };
   climb(kBlockRows, rows, [&] {
     climb(kBlockColumns, columns,
-          [&] { climb(kBlockDepth, depth, [&] { visit(config); }); });
+          [&] { climb(kBlockK, k, [&] { visit(config); }); });
   });
 }
 
@@ -98,14 +97,14 @@ class BlockedSolver::Execution {
         arguments_(arguments),
         phases_(PhaseCount(setting.shape)),
         split_(setting.config[kSplit]),
-        largest_(lowering_.LargestPiece()),
+        largest_(lowering_.LargestSubProblem()),
         cut_(solver.CutIntoTasks(setting, largest_, lowering_.parts() * phases_,
                                  threads)),
         row_parts_({.size = cut_.rows}, cut_.task.rows),
         column_parts_(DivideRoundingUp(largest_.columns, cut_.task.columns)),
-        piece_words_(
+        sub_problem_words_(
             arguments.b_is_prepared
-                ? static_cast<int64_t>(solver.MostOfAPiece(setting).words)
+                ? static_cast<int64_t>(solver.MostOfASubProblem(setting).words)
                 : 0) {}
 
   void Run(Workers& workers) const {
@@ -117,10 +116,10 @@ class BlockedSolver::Execution {
     const int64_t chunks = SlicesOf(0).chunks();
     workers.ForEach(
         lowering_.parts() * chunks, [&](int64_t number, auto& scratch) {
-          const Piece piece = lowering_.Lower(number / chunks, 0);
+          const SubProblem sub = lowering_.Lower(number / chunks, 0);
           SlicesOf(number / chunks)
               .Reduce(setting_.kernels, number % chunks,
-                      OutputOf(number / chunks, piece), scratch.igemm);
+                      OutputOf(number / chunks, sub), scratch.igemm);
         });
   }
 
@@ -128,40 +127,39 @@ class BlockedSolver::Execution {
   // Phases count fastest: they write the same cache lines, and differ in work.
   // Then come the tasks that share a row of a channels-last tensor.
   void Multiply(int64_t number, cpu::Scratch& scratch) const {
-    const int64_t phase = TakeDigit(number, phases_);
-    const int64_t column = TakeDigit(number, column_parts_) * cut_.task.columns;
-    const cpu::Box rows = row_parts_[TakeDigit(number, row_parts_.count())];
-    const int64_t slice = TakeDigit(number, split_);
+    const int64_t phase = TakeIndex(number, phases_);
+    const int64_t column = TakeIndex(number, column_parts_) * cut_.task.columns;
+    const cpu::Box rows = row_parts_[TakeIndex(number, row_parts_.count())];
+    const int64_t slice = TakeIndex(number, split_);
     const int64_t part = number;
 
-    Piece piece = lowering_.Lower(part, phase);
-    const cpu::Element input = CpuElementOf(setting_.shape.type);
+    SubProblem sub = lowering_.Lower(part, phase);
+    const DataType input = setting_.shape.type;
     cpu::Operands operands = {input,
-                              Advanced(arguments_.a, input, piece.a_offset),
-                              nullptr, OutputOf(part, piece)};
+                              Advanced(arguments_.a, input, sub.a_offset),
+                              nullptr, OutputOf(part, sub)};
     if (arguments_.b_is_prepared) {
       operands.prepared =
           static_cast<cpu::Word*>(const_cast<void*>(arguments_.b)) +
-          (part * phases_ + phase) * piece_words_;
+          (part * phases_ + phase) * sub_problem_words_;
     } else {
-      operands.b = Advanced(arguments_.b, input, piece.b_offset);
+      operands.b = Advanced(arguments_.b, input, sub.b_offset);
     }
-    if (split_ > 1) SlicesOf(part).Redirect(slice, piece.correlation, operands);
+    if (split_ > 1) SlicesOf(part).Redirect(slice, sub.correlation, operands);
     solver_.RunTask(
-        setting_, piece.correlation, operands, cut_.rows,
+        setting_, sub.correlation, operands, cut_.rows,
         {rows, column, std::min(cut_.task.columns, largest_.columns - column),
          slice, split_},
         scratch);
   }
 
-  cpu::Output OutputOf(int64_t part, const Piece& piece) const {
+  cpu::Output OutputOf(int64_t part, const SubProblem& sub) const {
     // Across groups, a part is one column of each group.
     const bool across = largest_.a_column_stride != 0;
-    const cpu::Output whole = {CpuElementOf(OutputType(setting_.shape.type)),
-                               static_cast<std::byte*>(arguments_.c),
-                               arguments_.epilogue,
-                               across ? lowering_.parts() : 1};
-    return whole.Advanced(piece.c_offset,
+    const cpu::Output whole = {
+        setting_.shape.output_type, static_cast<std::byte*>(arguments_.c),
+        arguments_.epilogue, across ? lowering_.parts() : 1};
+    return whole.Advanced(sub.c_offset,
                           across ? part : part * largest_.columns);
   }
 
@@ -185,14 +183,14 @@ class BlockedSolver::Execution {
   const Cut cut_;
   const cpu::Tiling row_parts_;
   const int64_t column_parts_;
-  const int64_t piece_words_;
+  const int64_t sub_problem_words_;
 };
 
 Cycles BlockedSolver::SliceWords(const Shape& shape,
                                  const Config& config) const {
   if (config[kSplit] == 1) return 0;
   const Lowering lowering(shape, IsAcrossGroups(config));
-  return Cycles{cpu::Slices::WordsOfOne(lowering.LargestPiece())} *
+  return Cycles{cpu::Slices::WordsOfOne(lowering.LargestSubProblem())} *
          lowering.parts() * config[kSplit];
 }
 
@@ -220,20 +218,20 @@ void BlockedSolver::Run(const Setting& setting, const Arguments& arguments,
   Execution(*this, setting, arguments, workers.count()).Run(workers);
 }
 
-BlockedSolver::DepthBlocks BlockedSolver::MostOfAPiece(
+BlockedSolver::KBlocks BlockedSolver::MostOfASubProblem(
     const Setting& setting) const {
   const Lowering lowering(setting.shape, IsAcrossGroups(setting.config));
-  DepthBlocks most = {0, 0};
+  KBlocks most = {0, 0};
   for (int64_t phase = 0; phase < PhaseCount(setting.shape); ++phase) {
     const auto [count, words] =
-        DepthBlocksOf(setting, lowering.Lower(0, phase).correlation);
+        KBlocksOf(setting, lowering.Lower(0, phase).correlation);
     most = {std::max(most.count, count), std::max(most.words, count * words)};
   }
   return most;
 }
 
 Cycles BlockedSolver::PreparedWords(const Setting& setting) const {
-  return Cycles{Saturate(MostOfAPiece(setting).words)} *
+  return Cycles{Saturate(MostOfASubProblem(setting).words)} *
          Saturate(Cycles{Lowering(setting.shape, IsAcrossGroups(setting.config))
                              .parts()} *
                   PhaseCount(setting.shape));
@@ -243,17 +241,17 @@ void BlockedSolver::Prepare(const Setting& setting, const void* b,
                             cpu::Word* prepared, Workers& workers) const {
   const Lowering lowering(setting.shape, IsAcrossGroups(setting.config));
   const int64_t phases = PhaseCount(setting.shape);
-  const DepthBlocks most = MostOfAPiece(setting);
-  const cpu::Element input = CpuElementOf(setting.shape.type);
+  const KBlocks most = MostOfASubProblem(setting);
+  const DataType input = setting.shape.type;
   workers.ForEach(lowering.parts() * phases * most.count, [&](int64_t number,
                                                               auto& scratch) {
-    const int64_t block = TakeDigit(number, most.count);
-    const Piece piece = lowering.Lower(number / phases, number % phases);
-    if (block >= DepthBlocksOf(setting, piece.correlation).count) return;
-    PrepareBlock(setting, piece.correlation,
+    const int64_t block = TakeIndex(number, most.count);
+    const SubProblem sub = lowering.Lower(number / phases, number % phases);
+    if (block >= KBlocksOf(setting, sub.correlation).count) return;
+    PrepareBlock(setting, sub.correlation,
                  {input,
                   nullptr,
-                  Advanced(b, input, piece.b_offset),
+                  Advanced(b, input, sub.b_offset),
                   {},
                   prepared + number * static_cast<int64_t>(most.words)},
                  block, scratch);

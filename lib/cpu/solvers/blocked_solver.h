@@ -30,7 +30,7 @@ enum BlockedField : uint8_t {
   kTileColumns,
   kBlockRows,
   kBlockColumns,
-  kBlockDepth,
+  kBlockK,
   kSplit,  // Parts of each sum, which go through the workspace if more than 1.
   kFirstOwnField,
 };
@@ -44,7 +44,7 @@ const cpu::Tile* FindTile(const cpu::KernelSet& kernels, const Config& config);
 
 inline cpu::Blocking BlockingOf(const cpu::KernelSet& kernels,
                                 const Config& config) {
-  return {FindTile(kernels, config), config[kBlockRows], config[kBlockDepth]};
+  return {FindTile(kernels, config), config[kBlockRows], config[kBlockK]};
 }
 
 inline constexpr Limit kCompiledTiles = {
@@ -78,12 +78,12 @@ inline constexpr Limit kBatchInvariantSplit = {
 inline void SetBlocks(const cpu::BlockSizes& sizes, Config& config) {
   config[kBlockRows] = sizes.rows;
   config[kBlockColumns] = sizes.columns;
-  config[kBlockDepth] = sizes.depth;
+  config[kBlockK] = sizes.k;
 }
 
 // Visits `config` with each split that leaves a slice two blocks of depth, and
 // no more tasks than many cores need.
-void ForEachSplit(Config config, int64_t depth, int64_t efficient_tasks,
+void ForEachSplit(Config config, int64_t k, int64_t efficient_tasks,
                   absl::FunctionRef<void(const Config&)> visit);
 
 // The sizes that the tuner tries for a field, in ascending order, and the whole
@@ -96,7 +96,7 @@ struct Ladder {
 // Varies the blocks of `config`. A ladder ends at the first size that holds its
 // whole.
 void ForEachBlocking(Config config, const Ladder& rows, const Ladder& columns,
-                     const Ladder& depth,
+                     const Ladder& k,
                      absl::FunctionRef<void(const Config&)> visit);
 
 // A plan cannot know its thread count, so it is costed for a mix of machines:
@@ -123,13 +123,14 @@ class BlockedSolver : public CpuSolver {
 
   // The rows, as the kernel counts them, and the shape of a task.
   struct Cut {
-    kernels::Digits rows;
+    kernels::PerAxis rows;
     cpu::TaskShape task;
   };
 
-  struct DepthBlocks {
+  struct KBlocks {
     int64_t count;
-    cpu::Cycles words;  // Of each, prepared; but from MostOfAPiece, of all.
+    cpu::Cycles
+        words;  // Of each, prepared; but from MostOfASubProblem, of all.
   };
 
  private:
@@ -141,24 +142,24 @@ class BlockedSolver : public CpuSolver {
                            const kernels::Correlation& largest, int64_t copies,
                            int threads) const = 0;
 
-  // The rows of `task` are among `cut_rows`, which are the largest piece's.
+  // The rows of `task` are among `cut_rows`, which are the largest
+  // sub-problem's.
   virtual void RunTask(const Setting& setting,
                        const kernels::Correlation& correlation,
                        const cpu::Operands& operands,
-                       const kernels::Digits& cut_rows, cpu::Task task,
+                       const kernels::PerAxis& cut_rows, cpu::Task task,
                        cpu::Scratch& scratch) const = 0;
 
-  virtual DepthBlocks DepthBlocksOf(
-      const Setting& setting,
-      const kernels::Correlation& correlation) const = 0;
+  virtual KBlocks KBlocksOf(const Setting& setting,
+                            const kernels::Correlation& correlation) const = 0;
   virtual void PrepareBlock(const Setting& setting,
                             const kernels::Correlation& correlation,
                             const cpu::Operands& operands, int64_t block,
                             cpu::Scratch& scratch) const = 0;
 
   cpu::Cycles SliceWords(const Shape& shape, const Config& config) const;
-  // Every piece gets as much room as the one that needs the most.
-  DepthBlocks MostOfAPiece(const Setting& setting) const;
+  // Every sub-problem gets as much room as the one that needs the most.
+  KBlocks MostOfASubProblem(const Setting& setting) const;
 };
 
 }  // namespace kiln::internal

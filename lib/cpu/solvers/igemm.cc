@@ -1,7 +1,7 @@
 // The implicit GEMM on the CPU, which serves every valid problem.
 //
 // All of its offsets are 64-bit, so its limits come from its scratch alone. Of
-// its fields, only block_depth, split and across_groups affect the order of a
+// its fields, only block_k, split and across_groups affect the order of a
 // sum.
 
 #include "kernels/cpu/igemm/igemm.h"
@@ -62,11 +62,11 @@ bool JoinsRuns(const Shape& shape, const Config& config) {
 }
 
 // As the kernel takes it.
-Correlation LargestPiece(const Shape& shape, const Config& config) {
+Correlation LargestSubProblem(const Shape& shape, const Config& config) {
   const Lowering lowering = LoweringOf(shape, config);
   return JoinsRuns(shape, config)
              ? cpu::JoinRuns(lowering.Lower(0, 0).correlation)
-             : lowering.LargestPiece();
+             : lowering.LargestSubProblem();
 }
 
 cpu::IgemmModel ModelOf(const cpu::KernelSet& kernels, const Config& config,
@@ -86,7 +86,7 @@ constexpr Limit kLimits[] = {
     kBlockColumnsLimit,
     {"block_depth", "a patch and the panels must fit the scratch",
      [](const Request&, const Config& config) {
-       return Reading{config[kBlockDepth], 1, cpu::kMaxBlockDepth};
+       return Reading{config[kBlockK], 1, cpu::kMaxBlockK};
      }},
     kSplitLimit,
     {"across_groups", "it is 0 or 1, and lanes across groups need two groups",
@@ -131,7 +131,7 @@ class CpuIgemm final : public BlockedSolver {
     const Shape& shape = request.shape;
     const auto offer = [&](int32_t across_groups, int32_t across_rows) {
       Config config = {0, 0, 0, 0, 0, 1, across_groups, across_rows};
-      const Correlation c = LargestPiece(shape, config);
+      const Correlation c = LargestSubProblem(shape, config);
       // Runs this short would leave most lanes empty.
       if (across_rows == 1 && c.rows.back() <= kernels.lanes / 2) return;
       // The direct sum has the least overhead with the widest, unless a ragged
@@ -145,11 +145,11 @@ class CpuIgemm final : public BlockedSolver {
       config[kTileRows] = tile.rows;
       config[kTileColumns] = tile.columns;
       SetBlocks(
-          cpu::ChooseIgemmBlocks(c, CpuElementOf(shape.type),
+          cpu::ChooseIgemmBlocks(c, shape.type,
                                  shape.direction == Direction::kBackwardWeights,
                                  across_rows == 1),
           config);
-      ForEachSplit(config, across_rows == 1 ? 0 : Volume(c.depth),
+      ForEachSplit(config, across_rows == 1 ? 0 : Volume(c.k),
                    EfficientTasks(c, LoweringOf(shape, config).parts()), visit);
     };
     offer(0, 0);
@@ -164,9 +164,9 @@ class CpuIgemm final : public BlockedSolver {
     const auto vary = [&](const Config& config,
                           std::initializer_list<int32_t> rows,
                           std::initializer_list<int32_t> columns) {
-      const Correlation c = LargestPiece(request.shape, config);
+      const Correlation c = LargestSubProblem(request.shape, config);
       ForEachBlocking(config, {rows, Volume(c.rows)}, {columns, c.columns},
-                      {{64, 144, 384, 768}, Volume(c.depth)}, visit);
+                      {{64, 144, 384, 768}, Volume(c.k)}, visit);
     };
     ForEachConfig(request, [&](Config config) {
       if (config[kAcrossRows] == 1) {
@@ -186,7 +186,7 @@ class CpuIgemm final : public BlockedSolver {
 
   int64_t Cost(const Request& request, const Config& config) const override {
     const Lowering lowering = LoweringOf(request.shape, config);
-    const Correlation largest = LargestPiece(request.shape, config);
+    const Correlation largest = LargestSubProblem(request.shape, config);
     const int64_t copies = lowering.parts() * PhaseCount(request.shape);
     cpu::Cycles cycles =
         copies *
@@ -195,8 +195,7 @@ class CpuIgemm final : public BlockedSolver {
     // largest.
     const Spatial& filter = request.shape.filter;
     const cpu::Cycles all_taps = cpu::Cycles{PhaseCount(request.shape)} *
-                                 largest.depth[2] * largest.depth[3] *
-                                 largest.depth[4];
+                                 largest.k[2] * largest.k[3] * largest.k[4];
     if (PhaseCount(request.shape) > 1) {
       const int64_t sixteenths = static_cast<int64_t>(std::min<cpu::Cycles>(
           cpu::Cycles{16} * filter[0] * filter[1] * filter[2] / all_taps, 16));
@@ -214,7 +213,7 @@ class CpuIgemm final : public BlockedSolver {
                      kernels::RoundUp(Volume(c.rows), config[kTileRows])) *
                  static_cast<double>(
                      kernels::RoundUp(c.columns, config[kTileColumns])) *
-                 static_cast<double>(Volume(c.depth));
+                 static_cast<double>(Volume(c.k));
         });
   }
 
@@ -225,17 +224,18 @@ class CpuIgemm final : public BlockedSolver {
 
   Cut CutIntoTasks(const Setting& setting, const Correlation& /*largest*/,
                    int64_t copies, int threads) const override {
-    const Correlation largest = LargestPiece(setting.shape, setting.config);
+    const Correlation largest =
+        LargestSubProblem(setting.shape, setting.config);
     return {largest.rows, ModelOf(setting.kernels, setting.config, largest)
                               .Choose(copies, setting.config[kSplit], threads)};
   }
 
-  void RunTask(const Setting& setting, const Correlation& piece,
+  void RunTask(const Setting& setting, const Correlation& sub,
                const cpu::Operands& operands,
-               const kernels::Digits& /*cut_rows*/, cpu::Task task,
+               const kernels::PerAxis& /*cut_rows*/, cpu::Task task,
                cpu::Scratch& scratch) const override {
     const Correlation correlation =
-        JoinsRuns(setting.shape, setting.config) ? cpu::JoinRuns(piece) : piece;
+        JoinsRuns(setting.shape, setting.config) ? cpu::JoinRuns(sub) : sub;
     // A later phase may have a row less.
     for (size_t i = 0; i < kernels::kAxes; ++i) {
       int64_t& size = task.rows.size[i];
@@ -247,10 +247,10 @@ class CpuIgemm final : public BlockedSolver {
                  task, scratch.igemm);
   }
 
-  DepthBlocks DepthBlocksOf(const Setting& setting,
-                            const Correlation& correlation) const override {
+  KBlocks KBlocksOf(const Setting& setting,
+                    const Correlation& correlation) const override {
     const cpu::Blocking blocking = BlockingOf(setting.kernels, setting.config);
-    return {cpu::DepthBlocks(correlation, blocking.depth).count(),
+    return {cpu::KBlocks(correlation, blocking.k).count(),
             cpu::PreparedBlockWords(correlation, blocking)};
   }
 

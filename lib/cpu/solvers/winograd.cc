@@ -2,7 +2,7 @@
 // and the width: F(4,3) and F(2,3), and their like for other filters and for
 // backward weights.
 //
-// Of its fields, the points, block_depth and split affect the bits.
+// Of its fields, the points, block_k and split affect the bits.
 
 #include "kernels/cpu/winograd/winograd.h"
 
@@ -56,7 +56,7 @@ cpu::WinogradModel ModelOf(const cpu::KernelSet& kernels, const Shape& shape,
   return {kernels,
           c,
           form,
-          CpuElementOf(shape.type),
+          shape.type,
           BlockingOf(kernels, config),
           config[kBlockColumns]};
 }
@@ -86,8 +86,8 @@ constexpr Limit kLimits[] = {
     kBlockColumnsLimit,
     {"block_depth", "a block has a granule of channels, and a table of offsets",
      [](const Request&, const Config& config) {
-       return Reading{config[kBlockDepth], cpu::kChannelGranule,
-                      cpu::kMaxWinogradDepth};
+       return Reading{config[kBlockK], cpu::kChannelGranule,
+                      cpu::kMaxWinogradK};
      }},
     {"scratch_words", "the three transforms of a block must fit the scratch",
      [](const Request& request, const Config& config) {
@@ -122,9 +122,9 @@ class CpuWinograd final : public BlockedSolver {
       const Request& request,
       absl::FunctionRef<void(const Config&)> visit) const override {
     const cpu::KernelSet& kernels = KernelsFor(request.target);
-    const Correlation c = Lowering(request.shape, false).LargestPiece();
+    const Correlation c = Lowering(request.shape, false).LargestSubProblem();
     const auto points_on = [&](size_t axis, int32_t points) {
-      return c.rows[axis] > 1 && c.depth[axis] > 1 ? points : 1;
+      return c.rows[axis] > 1 && c.k[axis] > 1 ? points : 1;
     };
     for (const int32_t points : {6, 4}) {
       const cpu::Tile& tile = cpu::FittingTile(kernels, c.columns);
@@ -133,7 +133,7 @@ class CpuWinograd final : public BlockedSolver {
       config[kPointsWide] = points_on(cpu::kFirstTiledAxis + 1, points);
       const WinogradForm form = FormOf(request.shape, config, c);
       SetBlocks(cpu::ChooseWinogradBlocks(form, c.columns), config);
-      ForEachSplit(config, Volume(form.depth),
+      ForEachSplit(config, Volume(form.k),
                    EfficientTasks(form, c.columns, request.shape.groups),
                    visit);
       if (form.points() == 1) break;
@@ -143,13 +143,13 @@ class CpuWinograd final : public BlockedSolver {
   void ForEachExtraConfig(
       const Request& request,
       absl::FunctionRef<void(const Config&)> visit) const override {
-    const Correlation c = Lowering(request.shape, false).LargestPiece();
+    const Correlation c = Lowering(request.shape, false).LargestSubProblem();
     ForEachConfig(request, [&](const Config& config) {
       const WinogradForm form = FormOf(request.shape, config, c);
       if (config[kSplit] > 2 || form.points() == 1) return;
       ForEachBlocking(config, {{24, 48, 96, 192, 384}, Volume(form.rows)},
                       {{96, 192, 384}, c.columns},
-                      {{32, 64, 128, 256}, Volume(form.depth)}, visit);
+                      {{32, 64, 128, 256}, Volume(form.k)}, visit);
     });
   }
 
@@ -163,7 +163,7 @@ class CpuWinograd final : public BlockedSolver {
     int64_t tasks = 1;
     for (int64_t phase = 0; phase < costed; ++phase) {
       const Correlation c = costed > 1 ? lowering.Lower(0, phase).correlation
-                                       : lowering.LargestPiece();
+                                       : lowering.LargestSubProblem();
       const WinogradForm form = FormOf(shape, config, c);
       cycles += ModelOf(KernelsFor(request.target), shape, config, c, form)
                     .SerialCycles();
@@ -183,7 +183,7 @@ class CpuWinograd final : public BlockedSolver {
           const WinogradForm form = FormOf(request.shape, config, c);
           double products =
               static_cast<double>(Volume(form.rows)) *
-              static_cast<double>(Volume(form.depth)) *
+              static_cast<double>(Volume(form.k)) *
               static_cast<double>(kernels::RoundUp(c.columns, lanes));
           for (const cpu::TiledAxis& axis : form.axes) {
             products *=
@@ -203,7 +203,7 @@ class CpuWinograd final : public BlockedSolver {
   }
 
   void RunTask(const Setting& setting, const Correlation& correlation,
-               const cpu::Operands& operands, const kernels::Digits& cut_rows,
+               const cpu::Operands& operands, const kernels::PerAxis& cut_rows,
                cpu::Task task, cpu::Scratch& scratch) const override {
     const WinogradForm form =
         FormOf(setting.shape, setting.config, correlation);
@@ -224,12 +224,12 @@ class CpuWinograd final : public BlockedSolver {
                          task, scratch.winograd);
   }
 
-  DepthBlocks DepthBlocksOf(const Setting& setting,
-                            const Correlation& correlation) const override {
+  KBlocks KBlocksOf(const Setting& setting,
+                    const Correlation& correlation) const override {
     const WinogradForm form =
         FormOf(setting.shape, setting.config, correlation);
     const cpu::Blocking blocking = BlockingOf(setting.kernels, setting.config);
-    return {form.DepthBlocks(blocking.depth).count(),
+    return {form.KBlocks(blocking.k).count(),
             cpu::PreparedWinogradBlockWords(correlation, form, blocking)};
   }
 

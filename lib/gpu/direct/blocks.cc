@@ -32,7 +32,7 @@ int64_t EvenPart(int64_t whole, int64_t most) {
 
 // Cuts the spatial axes to a box near a cube, which has the least halo. The
 // shortest axis goes first, and leaves to the others what it cannot use.
-void CutSpatial(const kernels::Digits& whole, int64_t volume,
+void CutSpatial(const kernels::PerAxis& whole, int64_t volume,
                 PerCoordinate& box) {
   std::array<size_t, kSpatialAxes> order = {0, 1, 2};
   std::ranges::sort(order, {}, [&](size_t i) {
@@ -70,33 +70,33 @@ bool HasChannelsFastest(const PerCoordinate& strides) {
 std::array<PerCoordinate, 3> StridesOf(const Shape& shape,
                                        const Correlation& c) {
   const Lowering::Steps groups = Lowering(shape, false).PartSteps();
-  const auto join = [](int64_t outer, const kernels::Digits& spatial,
+  const auto join = [](int64_t outer, const kernels::PerAxis& spatial,
                        int64_t channel, int64_t group) {
     return PerCoordinate{outer,      spatial[2], spatial[3],
                          spatial[4], channel,    group};
   };
   const size_t sample =
-      shape.direction == Direction::kBackwardWeights ? kDepthAxis : kRowAxis;
+      shape.direction == Direction::kBackwardWeights ? kKAxis : kRowAxis;
   return {
       join(c.a_strides[sample], c.a_strides, c.a_strides[1 - sample], groups.a),
-      join(c.b_strides[kDepthAxis], c.b_strides, c.b_column_stride, groups.b),
+      join(c.b_strides[kKAxis], c.b_strides, c.b_column_stride, groups.b),
       join(c.c_strides[kRowAxis], c.c_strides, c.c_column_stride, groups.c)};
 }
 
-DirectBlocks::DirectBlocks(const Shape& problem, const Correlation& piece,
+DirectBlocks::DirectBlocks(const Shape& problem, const Correlation& sub,
                            const BlockBudget& budget)
     : shape(problem),
-      largest(piece),
-      chunk(gpu::ChunkElements(GpuElementOf(shape.type))),
+      largest(sub),
+      chunk(gpu::ChunkElements(shape.type)),
       packs(EvenPart(DivideRoundingUp(shape.groups, chunk), budget.packs)) {
   const bool sums_samples = shape.direction == Direction::kBackwardWeights;
-  c[0] = EvenPart(piece.rows[kRowAxis],
+  c[0] = EvenPart(sub.rows[kRowAxis],
                   sums_samples ? budget.channels : budget.samples);
-  b[0] = EvenPart(piece.depth[kDepthAxis],
-                  sums_samples ? budget.samples : budget.channels);
-  CutSpatial(piece.rows, sums_samples ? budget.taps : budget.pixels, c);
-  CutSpatial(piece.depth, sums_samples ? budget.pixels : budget.taps, b);
-  b[kChannel] = c[kChannel] = EvenPart(piece.columns, budget.channels);
+  b[0] =
+      EvenPart(sub.k[kKAxis], sums_samples ? budget.samples : budget.channels);
+  CutSpatial(sub.rows, sums_samples ? budget.taps : budget.pixels, c);
+  CutSpatial(sub.k, sums_samples ? budget.pixels : budget.taps, b);
+  b[kChannel] = c[kChannel] = EvenPart(sub.columns, budget.channels);
   a[kGroup] = b[kGroup] = c[kGroup] = packs;
 
   a[0] = sums_samples ? b[0] : c[0];
@@ -105,11 +105,11 @@ DirectBlocks::DirectBlocks(const Shape& problem, const Correlation& piece,
     const size_t axis = kFirstSpatialAxis + i;
     // The phases' origins differ by at most ((s - 1) + (s - 1) d) / s <= d.
     const int64_t slack = AxisPhases(shape, i) > 1 ? shape.dilation[i] : 0;
-    a[1 + i] = (c[1 + i] - 1) * piece.row_step[axis] +
-               (b[1 + i] - 1) * std::abs(piece.depth_step[axis]) + 1 + slack;
+    a[1 + i] = (c[1 + i] - 1) * sub.row_step[axis] +
+               (b[1 + i] - 1) * std::abs(sub.k_step[axis]) + 1 + slack;
   }
 
-  // Backward weights has few rows, and fills the threads with crews instead.
+  // Backward weights has few rows, and fills the threads with K-groups instead.
   const int64_t channels = c[kChannel] * packs;
   const int64_t rows_each =
       sums_samples
@@ -120,8 +120,8 @@ DirectBlocks::DirectBlocks(const Shape& problem, const Correlation& piece,
       Places(c), std::min<int64_t>(rows_each, gpu::kMaxThreadRows));
   thread_rows = DivideRoundingUp(Places(c), row_threads);
   if (sums_samples) {
-    crews =
-        std::clamp<int64_t>(gpu::kDirectThreads / crew_size(), 1, Places(b));
+    k_groups =
+        std::clamp<int64_t>(gpu::kDirectThreads / k_group_size(), 1, Places(b));
   }
 }
 
@@ -164,8 +164,8 @@ int64_t DirectBlocks::Outers() const {
 
 Wide DirectBlocks::Rounds() const {
   Wide rounds = 1;
-  for (size_t i = 0; i < gpu::kDigits; ++i) {
-    rounds *= DivideRoundingUp(largest.depth[kDepthAxis + i], b[i]);
+  for (size_t i = 0; i < gpu::kDims; ++i) {
+    rounds *= DivideRoundingUp(largest.k[kKAxis + i], b[i]);
   }
   return rounds;
 }
@@ -177,7 +177,7 @@ int64_t DirectBlocks::LaunchOuters() const {
 }
 
 int64_t DirectBlocks::SliceWords() const {
-  return thread_rows * crew_size() * chunk;
+  return thread_rows * k_group_size() * chunk;
 }
 
 }  // namespace kiln::internal

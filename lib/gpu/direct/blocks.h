@@ -32,11 +32,13 @@ struct BlockBudget {
 
 // Requires lengths and steps of at most 2^30, and budgets of at most 2^12.
 struct DirectBlocks {
-  // `piece` is the problem's largest, and must outlive this.
-  DirectBlocks(const Shape& problem, const kernels::Correlation& piece,
+  // `sub` is the problem's largest, and must outlive this.
+  DirectBlocks(const Shape& problem, const kernels::Correlation& sub,
                const BlockBudget& budget);
 
-  int64_t crew_size() const { return row_threads * c[gpu::kChannel] * packs; }
+  int64_t k_group_size() const {
+    return row_threads * c[gpu::kChannel] * packs;
+  }
   Wide LdsBytes() const;
   // Between the ends of the block that reaches furthest.
   Wide SpanBytes() const;
@@ -61,7 +63,7 @@ struct DirectBlocks {
   PerCoordinate c = {};
   int64_t thread_rows = 1;
   int64_t row_threads = 1;
-  int64_t crews = 1;
+  int64_t k_groups = 1;
 };
 
 // Of the first four coordinates, and of all six.

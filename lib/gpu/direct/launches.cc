@@ -81,13 +81,13 @@ class LaunchWriter {
         outers_(std::min(blocks.LaunchOuters() * blocks.c[0],
                          largest_.rows[kRowAxis] - first_outer)) {}
 
-  gpu::DirectArguments Write(std::span<const Piece> pieces, int32_t slices) {
+  gpu::DirectArguments Write(std::span<const SubProblem> subs, int32_t slices) {
     WriteGrid(slices);
     WriteLds();
-    WriteA(pieces);
+    WriteA(subs);
     out_.epilogue = arguments_.epilogue;
     out_.partial_sums = AlignedWorkspace(arguments_);
-    for (const Piece& piece : pieces) WritePhase(piece);
+    for (const SubProblem& sub : subs) WritePhase(sub);
     return out_;
   }
 
@@ -96,7 +96,7 @@ class LaunchWriter {
     return shape_.direction == Direction::kBackwardWeights;
   }
 
-  PerCoordinate ExtentsOf(int64_t outer, const kernels::Digits& spatial,
+  PerCoordinate ExtentsOf(int64_t outer, const kernels::PerAxis& spatial,
                           int64_t channels) const {
     return {outer, spatial[2], spatial[3], spatial[4], channels, shape_.groups};
   }
@@ -110,10 +110,9 @@ class LaunchWriter {
         OrderOf(counts, strides_[sums_samples() ? kA : kC], Places(counts));
     out_.tile_sizes = Narrow(sizes);
 
-    PerDigit<int64_t> rounds;
-    for (size_t i = 0; i < gpu::kDigits; ++i) {
-      rounds[i] =
-          DivideRoundingUp(largest_.depth[kDepthAxis + i], blocks_.b[i]);
+    PerDim<int64_t> rounds;
+    for (size_t i = 0; i < gpu::kDims; ++i) {
+      rounds[i] = DivideRoundingUp(largest_.k[kKAxis + i], blocks_.b[i]);
       out_.round_sizes[i] = static_cast<int32_t>(blocks_.b[i]);
     }
     out_.rounds = IndexLayout().Number(rounds);
@@ -122,10 +121,10 @@ class LaunchWriter {
         static_cast<int32_t>(DivideRoundingUp(out_.round_count, slices));
     out_.slices = slices;
 
-    out_.crew = OrderOf(blocks_.c, strides_[sums_samples() ? kA : kC],
-                        blocks_.row_threads);
-    out_.crew_size = gpu::Divisor(out_.crew.count);
-    out_.crews = static_cast<int32_t>(blocks_.crews);
+    out_.k_group = OrderOf(blocks_.c, strides_[sums_samples() ? kA : kC],
+                           blocks_.row_threads);
+    out_.k_group_size = gpu::Divisor(out_.k_group.count);
+    out_.k_groups = static_cast<int32_t>(blocks_.k_groups);
     out_.thread_rows = static_cast<int32_t>(blocks_.thread_rows);
     out_.row_threads = static_cast<int32_t>(blocks_.row_threads);
   }
@@ -133,32 +132,32 @@ class LaunchWriter {
   void WriteLds() {
     out_.a_block = OrderOf(blocks_.a, strides_[kA], Places(blocks_.a));
     out_.b_block = OrderOf(blocks_.b, strides_[kB], Places(blocks_.b));
-    out_.depth_count = static_cast<int32_t>(Places(blocks_.b));
+    out_.k_count = static_cast<int32_t>(Places(blocks_.b));
     const gpu::Coordinates a = PitchesOf(out_.a_block);
     const gpu::Coordinates b = PitchesOf(out_.b_block);
     out_.sums_samples = sums_samples() ? 1 : 0;
     out_.a_pitches[0] = a[sums_samples() ? kChannel : 0];
-    out_.a_depth_pitches[0] = a[sums_samples() ? 0 : kChannel];
+    out_.a_k_pitches[0] = a[sums_samples() ? 0 : kChannel];
     for (size_t i = 0; i < kSpatialAxes; ++i) {
       const size_t axis = kFirstSpatialAxis + i;
       // A step that is never taken may be anything.
       if (largest_.rows[axis] > 1) {
         out_.row_steps[i] = static_cast<int32_t>(largest_.row_step[axis]);
       }
-      if (largest_.depth[axis] > 1) {
-        out_.depth_steps[i] = static_cast<int32_t>(largest_.depth_step[axis]);
+      if (largest_.k[axis] > 1) {
+        out_.k_steps[i] = static_cast<int32_t>(largest_.k_step[axis]);
       }
       if (blocks_.c[1 + i] > 1) {
         out_.a_pitches[1 + i] = a[1 + i] * out_.row_steps[i];
       }
       if (blocks_.b[1 + i] > 1) {
-        out_.a_depth_pitches[1 + i] = a[1 + i] * out_.depth_steps[i];
+        out_.a_k_pitches[1 + i] = a[1 + i] * out_.k_steps[i];
       }
     }
     out_.a_pitches[kGroup] = a[kGroup];
     out_.b_pitches[kChannel] = b[kChannel];
     out_.b_pitches[kGroup] = b[kGroup];
-    out_.b_depth_pitch = b[3];
+    out_.b_k_pitch = b[3];
   }
 
   gpu::View ViewOf(Operand operand, const Correlation& c, int64_t offset,
@@ -183,34 +182,33 @@ class LaunchWriter {
   }
 
   // A's block starts at the lowest coordinate that any phase reads.
-  void WriteA(std::span<const Piece> pieces) {
-    const int64_t depth = largest_.depth[kDepthAxis];
+  void WriteA(std::span<const SubProblem> subs) {
+    const int64_t k = largest_.k[kKAxis];
     out_.a = ViewOf(kA, largest_, first_outer_ * largest_.a_strides[kRowAxis],
-                    ExtentsOf(sums_samples() ? depth : outers_, largest_.extent,
-                              sums_samples() ? outers_ : depth));
+                    ExtentsOf(sums_samples() ? k : outers_, largest_.extent,
+                              sums_samples() ? outers_ : k));
     for (size_t i = 0; i < kSpatialAxes; ++i) {
       constexpr int64_t kNone = std::numeric_limits<int64_t>::max();
       int64_t lowest = kNone;
-      for (const Piece& piece : pieces) {
-        const Correlation& c = piece.correlation;
-        if (kernels::Volume(c.depth) == 0) continue;
+      for (const SubProblem& sub : subs) {
+        const Correlation& c = sub.correlation;
+        if (kernels::Volume(c.k) == 0) continue;
         lowest = std::min(lowest, c.origin[kFirstSpatialAxis + i]);
       }
       out_.a_origin[i] = static_cast<int32_t>(
           (lowest == kNone ? 0 : lowest) +
-          std::min<int64_t>((blocks_.b[1 + i] - 1) * out_.depth_steps[i], 0));
+          std::min<int64_t>((blocks_.b[1 + i] - 1) * out_.k_steps[i], 0));
     }
   }
 
-  void WritePhase(const Piece& piece) {
-    const Correlation& c = piece.correlation;
+  void WritePhase(const SubProblem& sub) {
+    const Correlation& c = sub.correlation;
     gpu::DirectPhase& phase = out_.phases[out_.phase_count++];
-    phase.b = ViewOf(kB, c, piece.b_offset,
-                     ExtentsOf(c.depth[kDepthAxis], c.depth, c.columns));
-    phase.c =
-        ViewOf(kC, c, piece.c_offset + first_outer_ * c.c_strides[kRowAxis],
-               ExtentsOf(outers_, c.rows, c.columns));
-    if (kernels::Volume(c.depth) == 0) return;
+    phase.b =
+        ViewOf(kB, c, sub.b_offset, ExtentsOf(c.k[kKAxis], c.k, c.columns));
+    phase.c = ViewOf(kC, c, sub.c_offset + first_outer_ * c.c_strides[kRowAxis],
+                     ExtentsOf(outers_, c.rows, c.columns));
+    if (kernels::Volume(c.k) == 0) return;
     const gpu::Coordinates pitches = PitchesOf(out_.a_block);
     for (size_t i = 0; i < kSpatialAxes; ++i) {
       phase.a_shift += static_cast<int32_t>(
@@ -234,23 +232,23 @@ class LaunchWriter {
 absl::Status ForEachDirectLaunch(const DirectBlocks& blocks, int32_t slices,
                                  const Arguments& arguments,
                                  LaunchVisitor visit) {
-  const gpu::Kernel& kernel = gpu::FindKernel(GpuElementOf(blocks.shape.type),
-                                              gpu::Kernel::Kind::kDirect);
+  const gpu::Kernel& kernel =
+      gpu::FindKernel(blocks.shape.type, gpu::Kernel::Kind::kDirect);
   const Lowering lowering(blocks.shape, false);
   const int64_t phases = PhaseCount(blocks.shape);
   absl::Status status;
   for (int64_t first = 0; first < phases && status.ok();
        first += gpu::kMaxPhases) {
-    std::array<Piece, gpu::kMaxPhases> pieces;
+    std::array<SubProblem, gpu::kMaxPhases> subs;
     const int64_t count = std::min<int64_t>(phases - first, gpu::kMaxPhases);
     for (int64_t i = 0; i < count; ++i) {
-      pieces[i] = lowering.Lower(0, first + i);
+      subs[i] = lowering.Lower(0, first + i);
     }
     for (int64_t outer = 0; outer < blocks.Outers() && status.ok();
          outer += blocks.LaunchOuters()) {
       gpu::DirectArguments launch =
           LaunchWriter(blocks, arguments, outer * blocks.c[0])
-              .Write(std::span(pieces).first(count), slices);
+              .Write(std::span(subs).first(count), slices);
       const auto tiles = static_cast<uint32_t>(launch.tiles.count);
       status =
           visit({&kernel, {tiles, static_cast<uint32_t>(slices), 1}, &launch});

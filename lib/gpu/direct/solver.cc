@@ -60,7 +60,7 @@ BlockBudget BudgetOf(const Config& config) {
 
 template <typename Reader>
 auto WithBlocks(const Shape& shape, const Config& config, Reader read) {
-  const Correlation largest = Lowering(shape, false).LargestPiece();
+  const Correlation largest = Lowering(shape, false).LargestSubProblem();
   return read(DirectBlocks(shape, largest, BudgetOf(config)));
 }
 
@@ -118,8 +118,9 @@ constexpr Limit kLimits[] = {
      }},
     {"threads", "each thread sums up to four chunks of outputs",
      [](const Request& request, const Config& config) {
-       return ReadBlocks(request, config, kDirectThreads,
-                         [](const DirectBlocks& b) { return b.crew_size(); });
+       return ReadBlocks(
+           request, config, kDirectThreads,
+           [](const DirectBlocks& b) { return b.k_group_size(); });
      }},
     {"block_span", "a block must fit one buffer descriptor",
      [](const Request& request, const Config& config) {
@@ -141,13 +142,13 @@ constexpr Limit kLimits[] = {
 // A lane's instructions.
 constexpr int64_t kPerRound = 400;
 constexpr int64_t kToCopyChunk = 70;
-constexpr int64_t kPerDepth = 10;
+constexpr int64_t kPerK = 10;
 constexpr int64_t kToStoreChunk = 120;
 constexpr int64_t kRegisters = 104;
 
 // Whole waves of them.
 int64_t BusyLanes(gpu::Family family, const DirectBlocks& blocks) {
-  return kernels::RoundUp(blocks.crews * blocks.crew_size(),
+  return kernels::RoundUp(blocks.k_groups * blocks.k_group_size(),
                           gpu::WaveSize(family));
 }
 
@@ -157,10 +158,12 @@ int64_t CacheClocks(const DirectBlocks& blocks, const PerCoordinate& sizes,
   constexpr int64_t kSectorBytes = 64;
   const int64_t size = gpu::kChunkBytes / blocks.chunk;
   const int64_t elements = Chunks(sizes) * blocks.chunk;
-  const int64_t run = HasChannelsFastest(strides)
-                          ? sizes[kChannel] * sizes[kGroup] * gpu::kChunkBytes
-                          : sizes[3] * size;
-  const int64_t bytes = elements * size / run * (run + kSectorBytes / 2);
+  const int64_t contiguous =
+      HasChannelsFastest(strides)
+          ? sizes[kChannel] * sizes[kGroup] * gpu::kChunkBytes
+          : sizes[3] * size;
+  const int64_t bytes =
+      elements * size / contiguous * (contiguous + kSectorBytes / 2);
   return std::max(bytes / kCacheBytesPerClock,
                   strides[kGroup] == 1 ? 0 : elements / kGatheredElements);
 }
@@ -172,23 +175,22 @@ StepWork RoundOf(gpu::Family family, const DirectBlocks& blocks) {
   const std::array<PerCoordinate, 3> strides = StridesOf(shape, blocks.largest);
   const int64_t copied = Chunks(blocks.a) + phases * Chunks(blocks.b);
   const int64_t turns = phases * BusyLanes(family, blocks) *
-                        DivideRoundingUp(Places(blocks.b), blocks.crews);
+                        DivideRoundingUp(Places(blocks.b), blocks.k_groups);
   const int64_t reads = turns * (blocks.thread_rows + 1);
   // Only fp16 is widened by the multiply itself.
   const int64_t per_read = 2 + (shape.type == DataType::kBf16 ? 8 : 0);
-  return {
-      .multiply = turns * blocks.thread_rows * blocks.chunk / kVectorLanes,
-      .vector = (phases * kDirectThreads * kPerRound + copied * kToCopyChunk +
-                 turns * kPerDepth + reads * per_read) /
-                kVectorLanes,
-      .lds = (copied + reads) * gpu::kChunkBytes / kLdsBytesPerClock,
-      .cache = CacheClocks(blocks, blocks.a, strides[0]) +
-               phases * CacheClocks(blocks, blocks.b, strides[1])};
+  return {.multiply = turns * blocks.thread_rows * blocks.chunk / kVectorLanes,
+          .vector = (phases * kDirectThreads * kPerRound +
+                     copied * kToCopyChunk + turns * kPerK + reads * per_read) /
+                    kVectorLanes,
+          .lds = (copied + reads) * gpu::kChunkBytes / kLdsBytesPerClock,
+          .cache = CacheClocks(blocks, blocks.a, strides[0]) +
+                   phases * CacheClocks(blocks, blocks.b, strides[1])};
 }
 
 bool Fits(const DirectBlocks& blocks) {
   return blocks.LdsBytes() <= gpu::kDirectLdsBytes &&
-         blocks.crew_size() <= kDirectThreads;
+         blocks.k_group_size() <= kDirectThreads;
 }
 
 // Whether the blocks ask memory for at most 1.4 times what they would if A had
@@ -201,7 +203,7 @@ bool IsFrugal(const DirectBlocks& blocks) {
   PerCoordinate asked = blocks.a;
   PerCoordinate own = blocks.a;
   for (size_t i = 1; i <= kSpatialAxes; ++i) {
-    const int64_t step = (sums_samples ? c.depth_step : c.row_step)[1 + i];
+    const int64_t step = (sums_samples ? c.k_step : c.row_step)[1 + i];
     asked[i] = std::min(asked[i], c.extent[1 + i]);
     own[i] = std::min(asked[i], pixels[i] * step);
   }
@@ -227,11 +229,11 @@ Config LargestBlock(const Request& request, const Correlation& largest,
                     int32_t packs) {
   const Shape& shape = request.shape;
   const bool sums_samples = shape.direction == Direction::kBackwardWeights;
-  const auto spatial = [](const kernels::Digits& d) {
+  const auto spatial = [](const kernels::PerAxis& d) {
     return d[2] * d[3] * d[4];
   };
-  const int64_t pixels = spatial(sums_samples ? largest.depth : largest.rows);
-  const int64_t taps = spatial(sums_samples ? largest.rows : largest.depth);
+  const int64_t pixels = spatial(sums_samples ? largest.k : largest.rows);
+  const int64_t taps = spatial(sums_samples ? largest.rows : largest.k);
   Config config = {packs,
                    1,
                    static_cast<int32_t>(std::min<int64_t>(
@@ -297,9 +299,9 @@ class GpuDirect final : public GpuSolver {
       absl::FunctionRef<void(const Config&)> visit) const override {
     const Shape& shape = request.shape;
     if (LongestAxis(shape) > kMaxAxis) return visit({1, 1, 1, 1, 1, 1});
-    const Correlation largest = Lowering(shape, false).LargestPiece();
-    const int64_t all = DivideRoundingUp(
-        shape.groups, gpu::ChunkElements(GpuElementOf(shape.type)));
+    const Correlation largest = Lowering(shape, false).LargestSubProblem();
+    const int64_t all =
+        DivideRoundingUp(shape.groups, gpu::ChunkElements(shape.type));
     // More packs make longer runs in a channels-last tensor, and fewer pixels
     // make more workgroups. Both add halo.
     bool is_first = true;
@@ -345,13 +347,12 @@ class GpuDirect final : public GpuSolver {
           CacheClocks(blocks, blocks.c, StridesOf(shape, blocks.largest)[2]);
       Wide launch = LaunchNanoseconds(
           request.target,
-          {.kernel = gpu::FindKernel(GpuElementOf(shape.type),
-                                     gpu::Kernel::Kind::kDirect),
+          {.kernel = gpu::FindKernel(shape.type, gpu::Kernel::Kind::kDirect),
            .registers = kRegisters,
            .workgroups = workgroups,
            .steps = (blocks.Rounds() - 1) / slices + 1,
            .step_clocks =
-               RoundOf(family, blocks).Clocks(family, gpu::Element::kFp32),
+               RoundOf(family, blocks).Clocks(family, DataType::kFp32),
            .other_clocks = Wide{phases} * stores});
       if (slices > 1) {
         launch += ReductionNanoseconds(
@@ -372,8 +373,8 @@ class GpuDirect final : public GpuSolver {
           blocks.thread_rows * blocks.chunk);
       return Lowering(request.shape, false)
           .RoundUpShare([&](const Correlation& c) {
-            return sums * static_cast<double>(kernels::Volume(c.depth)) /
-                   static_cast<double>(blocks.crews * request.shape.groups);
+            return sums * static_cast<double>(kernels::Volume(c.k)) /
+                   static_cast<double>(blocks.k_groups * request.shape.groups);
           });
     });
   }

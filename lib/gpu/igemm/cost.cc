@@ -23,7 +23,7 @@ using kernels::DivideRoundingUp;
 
 // A lane's instructions.
 constexpr int64_t kPerStep = 40;
-constexpr int64_t kPerStretch = 50;
+constexpr int64_t kPerChannelLoop = 50;
 constexpr int64_t kPerFragmentChunk = 2;
 constexpr int64_t kToMoveElement = 3;
 constexpr int64_t kToMoveChunk = 3;
@@ -42,10 +42,10 @@ struct InputWork {
 };
 
 // Returns the lanes' instructions.
-int64_t AddInput(gpu::Element element, const InputWork& input, int64_t stretch,
+int64_t AddInput(DataType type, const InputWork& input, int64_t channel_loop,
                  StepWork& work) {
   const int64_t chunks = input.lines * gpu::kStepChunks;
-  const int64_t elements = input.lines * gpu::StepElements(element);
+  const int64_t elements = input.lines * gpu::StepElements(type);
   const int64_t borders = kPerBorder * input.borders;
   work.lds += chunks * gpu::kChunkBytes / kLdsBytesPerClock;
   if (input.load == Load::kGather) {
@@ -55,34 +55,35 @@ int64_t AddInput(gpu::Element element, const InputWork& input, int64_t stretch,
   work.cache += chunks * gpu::kChunkBytes / kCacheBytesPerClock;
   return chunks * (kToMoveChunk + (input.shifts ? kToShift : 0) +
                    (input.load == Load::kOuter ? kToTranspose : 0)) +
-         chunks * (kToLocateChunk + borders) / stretch;
+         chunks * (kToLocateChunk + borders) / channel_loop;
 }
 
 }  // namespace
 
 StepWork IgemmStep(Family family, const IgemmMapping& mapping) {
   const IgemmShape& kernel = mapping.shape;
-  const int64_t stretch = mapping.Stretch();
+  const int64_t channel_loop = mapping.ChannelLoopSteps();
   const int64_t threads = kernel.Threads(family);
-  const int64_t fragment_chunks = FragmentCopies(family, kernel.element) *
+  const int64_t fragment_chunks = FragmentCopies(family, kernel.type) *
                                   gpu::kStepChunks *
                                   (kernel.rows * kernel.WaveColumns(family) +
                                    kernel.columns * kernel.WaveRows(family));
   StepWork work = {
       .multiply = int64_t{kernel.rows} * kernel.columns *
-                  gpu::StepElements(kernel.element) /
-                  MultiplyAdds(family, kernel.element),
+                  gpu::StepElements(kernel.type) /
+                  MultiplyAdds(family, kernel.type),
       .lds = fragment_chunks * gpu::kChunkBytes / kLdsBytesPerClock};
   const int64_t instructions =
-      threads * kPerStep + threads * kPerStretch / stretch +
+      threads * kPerStep + threads * kPerChannelLoop / channel_loop +
       fragment_chunks * kPerFragmentChunk +
-      AddInput(kernel.element,
-               {kernel.rows, kernel.a_load, 3, mapping.Shifts(mapping.a_run)},
-               stretch, work) +
       AddInput(
-          kernel.element,
-          {kernel.columns, kernel.b_load, 0, mapping.Shifts(mapping.b_run)},
-          stretch, work);
+          kernel.type,
+          {kernel.rows, kernel.a_load, 3, mapping.Shifts(mapping.a_contiguous)},
+          channel_loop, work) +
+      AddInput(kernel.type,
+               {kernel.columns, kernel.b_load, 0,
+                mapping.Shifts(mapping.b_contiguous)},
+               channel_loop, work);
   work.vector = instructions / kVectorLanes;
   return work;
 }
@@ -103,7 +104,7 @@ int64_t IgemmNanoseconds(const Shape& shape, const Target& target,
        .workgroups = workgroups,
        .steps =
            Wide{mapping.segments} * DivideRoundingUp(mapping.steps, slices),
-       .step_clocks = IgemmStep(family, mapping).Clocks(family, kernel.element),
+       .step_clocks = IgemmStep(family, mapping).Clocks(family, kernel.type),
        .other_clocks = (400 * threads + 8 * area) / kVectorLanes});
   if (slices > 1) {
     launch += ReductionNanoseconds(target, Wide{workgroups} * area, slices);

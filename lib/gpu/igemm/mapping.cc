@@ -13,6 +13,7 @@
 #include "kernels/gpu/kernels.h"
 #include "kiln/convolution.h"
 #include "kiln/internal/shape.h"
+#include "kiln/internal/type_table.h"
 #include "lib/core/lowering.h"
 #include "lib/gpu/gpu_solver.h"
 #include "lib/gpu/index_layout.h"
@@ -36,7 +37,7 @@ constexpr int64_t kMaxColumnTiles = kMaxJobTiles / 64;
 constexpr int64_t kMaxGridY = 65535;
 
 // Whether the tensor's `own_axis` is faster than all its spatial axes.
-bool IsChannelsLast(const kernels::Digits& strides, size_t own_axis) {
+bool IsChannelsLast(const kernels::PerAxis& strides, size_t own_axis) {
   return std::all_of(strides.begin() + kFirstSpatialAxis, strides.end(),
                      [&](int64_t stride) {
                        return stride == 0 || stride > strides[own_axis];
@@ -57,54 +58,54 @@ bool HasBorder(const Shape& shape, size_t axis) {
 
 }  // namespace
 
-PerDigit<Wide> AStrides(const Correlation& correlation, const DigitOrder& order,
-                        const kernels::Digits& steps) {
-  PerDigit<Wide> strides;
-  for (size_t digit = 0; digit < gpu::kDigits; ++digit) {
-    const size_t axis = order.Axis(digit);
-    strides[digit] = Wide{steps[axis]} * correlation.a_strides[axis];
+PerDim<Wide> AStrides(const Correlation& correlation, const DimOrder& order,
+                      const kernels::PerAxis& steps) {
+  PerDim<Wide> strides;
+  for (size_t dim = 0; dim < gpu::kDims; ++dim) {
+    const size_t axis = order.Axis(dim);
+    strides[dim] = Wide{steps[axis]} * correlation.a_strides[axis];
   }
   return strides;
 }
 
-int64_t IgemmMapping::Stretch() const {
-  if (!shape.HasWideLoads() || !depth.order.spatial_first) return 1;
-  // A step in which the channels wrap is a stretch of its own.
-  const int64_t step = gpu::StepElements(shape.element);
-  const int64_t channels = depth.box.back();
+int64_t IgemmMapping::ChannelLoopSteps() const {
+  if (!shape.HasWideLoads() || !k.order.spatial_first) return 1;
+  // A step in which the channels wrap is a channel loop of its own.
+  const int64_t step = gpu::StepElements(shape.type);
+  const int64_t channels = k.box.back();
   return std::max<int64_t>(channels / step / (channels % step == 0 ? 1 : 2), 1);
 }
 
 IgemmMapper::IgemmMapper(const Shape& shape)
     : shape_(shape),
-      largest_(Lowering(shape, false).LargestPiece()),
-      chunk_(gpu::ChunkElements(GpuElementOf(shape.type))) {
+      largest_(Lowering(shape, false).LargestSubProblem()),
+      chunk_(gpu::ChunkElements(shape.type)) {
   for (size_t axis = 0; axis < kSpatialAxes; ++axis) {
     has_border_[kFirstSpatialAxis + axis] = HasBorder(shape, axis);
   }
-  // With one tap the orders are the same, but only this one has stretches.
-  const bool channels_last =
-      IsChannelsLast(largest_.a_strides, kDepthAxis) ||
-      kernels::Volume(largest_.depth) == largest_.depth[kDepthAxis];
-  depth_options_ = {StudyDepth({kDepthAxis, channels_last}),
-                    StudyDepth({kDepthAxis, !channels_last})};
+  // With one tap the orders are the same, but only this one has channel loops.
+  const bool channels_last = IsChannelsLast(largest_.a_strides, kKAxis) ||
+                             kernels::Volume(largest_.k) == largest_.k[kKAxis];
+  k_options_ = {StudyK({kKAxis, channels_last}),
+                StudyK({kKAxis, !channels_last})};
   // Samples always count slowest.
   row_order_ = {kRowAxis, shape.direction == Direction::kBackwardWeights &&
                               IsChannelsLast(largest_.a_strides, kRowAxis)};
-  row_run_ = RowRun(row_order_);
+  row_contiguous_ = RowContiguous(row_order_);
 }
 
-bool IgemmMapper::FillsChunk(const DigitOrder& order, const Run& run) const {
-  return (run.has_border ? largest_.extent[order.Axis(run.first_digit)]
-                         : run.length) >= chunk_;
+bool IgemmMapper::FillsChunk(const DimOrder& order,
+                             const Contiguous& contiguous) const {
+  return (contiguous.has_border
+              ? largest_.extent[order.Axis(contiguous.first_dim)]
+              : contiguous.length) >= chunk_;
 }
 
-IgemmMapper::DepthOption IgemmMapper::StudyDepth(
-    const DigitOrder& order) const {
-  const int size = gpu::SizeOf(GpuElementOf(shape_.type));
-  const PerDigit<int64_t> sizes = order.Pick(largest_.depth);
-  const PerDigit<Wide> a = AStrides(largest_, order, largest_.depth_step);
-  const PerDigit<Wide> b = Widen(order.Pick(largest_.b_strides));
+IgemmMapper::KOption IgemmMapper::StudyK(const DimOrder& order) const {
+  const int size = SizeOf(shape_.type);
+  const PerDim<int64_t> sizes = order.Pick(largest_.k);
+  const PerDim<Wide> a = AStrides(largest_, order, largest_.k_step);
+  const PerDim<Wide> b = Widen(order.Pick(largest_.b_strides));
   // The larger share goes to the index with the channels, which in a huge image
   // lie furthest apart.
   const int64_t share =
@@ -112,83 +113,86 @@ IgemmMapper::DepthOption IgemmMapper::StudyDepth(
       (shape_.direction == Direction::kBackwardWeights ? 1 : 3);
   std::array<Budget, 3> budgets = {
       Budget{InBytes(a, size), share}, Budget{InBytes(b, size), share},
-      Budget{Widen(order.Pick(largest_.depth_step)), kMaxMove - 1}};
-  const PerDigit<int64_t> box = FitBox(sizes, kMaxMove, budgets);
+      Budget{Widen(order.Pick(largest_.k_step)), kMaxMove - 1}};
+  const PerDim<int64_t> box = FitBox(sizes, kMaxMove, budgets);
 
-  const auto if_usable = [&](const std::optional<Run>& run) {
+  const auto if_usable = [&](const std::optional<Contiguous>& contiguous) {
     // A run's coordinate does not follow the segments.
-    bool usable = run.has_value() && FillsChunk(order, *run) &&
-                  std::equal(box.begin() + run->first_digit, box.end(),
-                             sizes.begin() + run->first_digit);
-    if (usable && run->has_border && run->length % chunk_ != 0) {
+    bool usable = contiguous.has_value() && FillsChunk(order, *contiguous) &&
+                  std::equal(box.begin() + contiguous->first_dim, box.end(),
+                             sizes.begin() + contiguous->first_dim);
+    if (usable && contiguous->has_border && contiguous->length % chunk_ != 0) {
       // The load that ends where the holes begin must not start in the padding.
-      const size_t axis = order.Axis(run->first_digit) - kFirstSpatialAxis;
-      usable = run->length - shape_.pad[axis] >= chunk_;
+      const size_t axis = order.Axis(contiguous->first_dim) - kFirstSpatialAxis;
+      usable = contiguous->length - shape_.pad[axis] >= chunk_;
     }
-    return usable ? run : std::nullopt;
+    return usable ? contiguous : std::nullopt;
   };
   return {.layout = {order, box},
           .sizes = sizes,
           .a_bytes_left = kMaxSpanBytes - share + budgets[0].left,
           .b_bytes_left = kMaxSpanBytes - share + budgets[1].left,
-          .a_run = if_usable(FindRun(sizes, a, order.Pick(has_border_))),
-          .b_run = if_usable(FindRun(sizes, b, {}))};
+          .a_contiguous =
+              if_usable(FindContiguous(sizes, a, order.Pick(has_border_))),
+          .b_contiguous = if_usable(FindContiguous(sizes, b, {}))};
 }
 
-std::optional<Run> IgemmMapper::RowRun(const DigitOrder& order) const {
-  PerDigit<int64_t> sizes = order.Pick(largest_.rows);
+std::optional<Contiguous> IgemmMapper::RowContiguous(
+    const DimOrder& order) const {
+  PerDim<int64_t> sizes = order.Pick(largest_.rows);
   // A run across samples would let the batch decide the kernel.
   if (shape_.direction != Direction::kBackwardWeights) sizes[0] = 1;
-  const std::optional<Run> run =
-      FindRun(sizes, AStrides(largest_, order, largest_.row_step),
-              order.Pick(has_border_));
-  return run.has_value() && FillsChunk(order, *run) ? run : std::nullopt;
+  const std::optional<Contiguous> contiguous =
+      FindContiguous(sizes, AStrides(largest_, order, largest_.row_step),
+                     order.Pick(has_border_));
+  return contiguous.has_value() && FillsChunk(order, *contiguous)
+             ? contiguous
+             : std::nullopt;
 }
 
-bool IgemmMapper::ChooseDepth(const DepthOption& option,
-                              IgemmMapping& mapping) const {
+bool IgemmMapper::ChooseK(const KOption& option, IgemmMapping& mapping) const {
   const gpu::IgemmShape& kernel = mapping.shape;
-  if (kernel.a_load == Load::kOuter && mapping.a_run.has_border) {
+  if (kernel.a_load == Load::kOuter && mapping.a_contiguous.has_border) {
     // The taps move along this run too.
-    const size_t axis = row_order_.Axis(mapping.a_run.first_digit);
-    for (size_t digit = 0; digit < gpu::kDigits; ++digit) {
-      if (option.layout.order.Axis(digit) == axis &&
-          option.layout.box[digit] < option.sizes[digit]) {
+    const size_t axis = row_order_.Axis(mapping.a_contiguous.first_dim);
+    for (size_t dim = 0; dim < gpu::kDims; ++dim) {
+      if (option.layout.order.Axis(dim) == axis &&
+          option.layout.box[dim] < option.sizes[dim]) {
         return false;
       }
     }
   }
   // Both inputs have the same holes, so the shorter run sets them.
-  std::optional<Run> shared;
-  if (kernel.a_load == Load::kDepth) {
-    if (!option.a_run.has_value()) return false;
-    shared = option.a_run;
+  std::optional<Contiguous> shared;
+  if (kernel.a_load == Load::kAlongK) {
+    if (!option.a_contiguous.has_value()) return false;
+    shared = option.a_contiguous;
   }
-  if (kernel.b_load == Load::kDepth) {
-    if (!option.b_run.has_value()) return false;
-    if (!shared.has_value() || option.b_run->length < shared->length) {
-      shared = option.b_run;
+  if (kernel.b_load == Load::kAlongK) {
+    if (!option.b_contiguous.has_value()) return false;
+    if (!shared.has_value() || option.b_contiguous->length < shared->length) {
+      shared = option.b_contiguous;
     }
-    mapping.b_run = {shared->first_digit, shared->length};
+    mapping.b_contiguous = {shared->first_dim, shared->length};
   }
-  mapping.depth = option.layout;
+  mapping.k = option.layout;
   if (shared.has_value()) {
-    if (kernel.a_load == Load::kDepth) mapping.a_run = *shared;
-    mapping.depth.first_run_digit = shared->first_digit;
-    mapping.depth.chunk = chunk_;
+    if (kernel.a_load == Load::kAlongK) mapping.a_contiguous = *shared;
+    mapping.k.first_contiguous_dim = shared->first_dim;
+    mapping.k.chunk = chunk_;
   }
   mapping.segments = Product(CountBoxes(option.sizes, option.layout.box));
-  mapping.steps = DivideRoundingUp(mapping.depth.Count(mapping.depth.box),
-                                   gpu::StepElements(kernel.element));
+  mapping.steps = DivideRoundingUp(mapping.k.Count(mapping.k.box),
+                                   gpu::StepElements(kernel.type));
   return true;
 }
 
-void IgemmMapper::CutOutputs(const DepthOption& option,
+void IgemmMapper::CutOutputs(const KOption& option,
                              IgemmMapping& mapping) const {
   const gpu::IgemmShape& kernel = mapping.shape;
-  const DigitOrder& order = mapping.rows.order;
-  const int size = gpu::SizeOf(kernel.element);
-  const int output_size = gpu::OutputSizeOf(kernel.element);
+  const DimOrder& order = mapping.rows.order;
+  const int size = SizeOf(kernel.type);
+  const int output_size = gpu::OutputSizeOf(kernel.type);
 
   constexpr int64_t kRowReserve = kMaxSpanBytes / 4;
   std::array<Budget, 2> column_budgets = {
@@ -203,7 +207,7 @@ void IgemmMapper::CutOutputs(const DepthOption& option,
   const int64_t column_tiles =
       DivideRoundingUp(mapping.columns, kernel.columns);
 
-  const PerDigit<int64_t> rows = order.Pick(largest_.rows);
+  const PerDim<int64_t> rows = order.Pick(largest_.rows);
   std::array<Budget, 3> row_budgets = {
       Budget{InBytes(AStrides(largest_, order, largest_.row_step), size),
              option.a_bytes_left},
@@ -239,13 +243,13 @@ std::optional<IgemmMapping> IgemmMapper::Map(const gpu::Kernel& kernel) const {
   mapping.shape = kernel.shape;
   mapping.rows.order = row_order_;
   if (kernel.shape.a_load == Load::kOuter) {
-    if (!row_run_.has_value()) return std::nullopt;
-    mapping.a_run = *row_run_;
-    mapping.rows.first_run_digit = row_run_->first_digit;
+    if (!row_contiguous_.has_value()) return std::nullopt;
+    mapping.a_contiguous = *row_contiguous_;
+    mapping.rows.first_contiguous_dim = row_contiguous_->first_dim;
     mapping.rows.chunk = chunk_;
   }
-  for (const DepthOption& option : depth_options_) {
-    if (!ChooseDepth(option, mapping)) continue;
+  for (const KOption& option : k_options_) {
+    if (!ChooseK(option, mapping)) continue;
     CutOutputs(option, mapping);
     return mapping;
   }
@@ -254,11 +258,10 @@ std::optional<IgemmMapping> IgemmMapper::Map(const gpu::Kernel& kernel) const {
 
 IgemmMapping IgemmMapper::MapForWinograd() const {
   IgemmMapping mapping;
-  mapping.shape = {GpuElementOf(shape_.type), 32, 32, Load::kGather,
-                   Load::kGather};
-  const DepthOption& option =
-      depth_options_[depth_options_[0].layout.order.spatial_first ? 0 : 1];
-  ChooseDepth(option, mapping);
+  mapping.shape = {shape_.type, 32, 32, Load::kGather, Load::kGather};
+  const KOption& option =
+      k_options_[k_options_[0].layout.order.spatial_first ? 0 : 1];
+  ChooseK(option, mapping);
   CutOutputs(option, mapping);
   return mapping;
 }

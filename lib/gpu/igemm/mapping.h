@@ -26,21 +26,21 @@ inline constexpr int64_t kMaxSegments = int64_t{1} << 30;
 // The counts are those of the largest job of the largest phase.
 struct IgemmMapping {
   // The steps that share their offsets, on average.
-  int64_t Stretch() const;
+  int64_t ChannelLoopSteps() const;
   // Whether chunks of the run are often moved back inside it.
-  bool Shifts(const Run& run) const {
-    return run.has_border ||
-           run.length % gpu::ChunkElements(shape.element) != 0;
+  bool Shifts(const Contiguous& contiguous) const {
+    return contiguous.has_border ||
+           contiguous.length % gpu::ChunkElements(shape.type) != 0;
   }
 
   const gpu::Kernel* kernel = nullptr;  // Null for Winograd.
   gpu::IgemmShape shape = {};
   IndexLayout rows;
-  IndexLayout depth;
+  IndexLayout k;
   int64_t columns = 0;
   int64_t groups = 0;
-  Run a_run;  // If A's load is wide.
-  Run b_run;  // If B's is along the depth.
+  Contiguous a_contiguous;  // If A's load is wide.
+  Contiguous b_contiguous;  // If B's is along the depth.
 
   int64_t jobs = 0;  // In all phases.
   int64_t tiles = 0;
@@ -48,10 +48,10 @@ struct IgemmMapping {
   int64_t steps = 0;  // Of a segment.
 };
 
-// How far A moves, in elements, with each digit of an index. `steps` is the
-// Correlation's row_step or depth_step.
-PerDigit<Wide> AStrides(const kernels::Correlation& correlation,
-                        const DigitOrder& order, const kernels::Digits& steps);
+// How far A moves, in elements, with each dim of an index. `steps` is the
+// Correlation's row_step or k_step.
+PerDim<Wide> AStrides(const kernels::Correlation& correlation,
+                      const DimOrder& order, const kernels::PerAxis& steps);
 
 // Works out once what does not depend on the kernel.
 class IgemmMapper {
@@ -67,29 +67,29 @@ class IgemmMapper {
   IgemmMapping MapForWinograd() const;
 
  private:
-  // What one order of the depth's digits would give.
-  struct DepthOption {
+  // What one order of the depth's dims would give.
+  struct KOption {
     IndexLayout layout;
-    PerDigit<int64_t> sizes = {};
+    PerDim<int64_t> sizes = {};
     Wide a_bytes_left = 0;
     Wide b_bytes_left = 0;
-    std::optional<Run> a_run;
-    std::optional<Run> b_run;
+    std::optional<Contiguous> a_contiguous;
+    std::optional<Contiguous> b_contiguous;
   };
 
-  DepthOption StudyDepth(const DigitOrder& order) const;
-  std::optional<Run> RowRun(const DigitOrder& order) const;
-  bool FillsChunk(const DigitOrder& order, const Run& run) const;
-  bool ChooseDepth(const DepthOption& option, IgemmMapping& mapping) const;
-  void CutOutputs(const DepthOption& option, IgemmMapping& mapping) const;
+  KOption StudyK(const DimOrder& order) const;
+  std::optional<Contiguous> RowContiguous(const DimOrder& order) const;
+  bool FillsChunk(const DimOrder& order, const Contiguous& contiguous) const;
+  bool ChooseK(const KOption& option, IgemmMapping& mapping) const;
+  void CutOutputs(const KOption& option, IgemmMapping& mapping) const;
 
   const Shape& shape_;
   const kernels::Correlation largest_;
   const int64_t chunk_;  // In elements.
   std::array<bool, kernels::kAxes> has_border_ = {};
-  std::array<DepthOption, 2> depth_options_;  // A's own order first.
-  DigitOrder row_order_;
-  std::optional<Run> row_run_;
+  std::array<KOption, 2> k_options_;  // A's own order first.
+  DimOrder row_order_;
+  std::optional<Contiguous> row_contiguous_;
 };
 
 }  // namespace kiln::internal

@@ -70,7 +70,7 @@ constexpr int32_t kMaxSplit = 4096;
 // Visits the instances for a type, in the list's order, until one gives true.
 template <typename Visitor>
 bool AnyInstance(const Shape& shape, Visitor visit) {
-  for (const Kernel& kernel : gpu::KernelsOf(GpuElementOf(shape.type))) {
+  for (const Kernel& kernel : gpu::KernelsOf(shape.type)) {
     if (kernel.kind == Kernel::Kind::kIgemm && visit(kernel)) return true;
   }
   return false;
@@ -158,9 +158,8 @@ void ForEachConfigOfTile(const Request& request, const IgemmMapper& mapper,
   const auto has_holes = [](const IndexLayout& index) {
     return index.Count(index.box) > Product(index.box) * 9 / 8;
   };
-  const bool tries_gather =
-      mapping.shape.a_load != Load::kGather &&
-      (has_holes(mapping.rows) || has_holes(mapping.depth));
+  const bool tries_gather = mapping.shape.a_load != Load::kGather &&
+                            (has_holes(mapping.rows) || has_holes(mapping.k));
   const auto visit_loads = [&] {
     for (config[kWideA] = 1; config[kWideA] >= (tries_gather ? 0 : 1);
          --config[kWideA]) {
@@ -268,15 +267,14 @@ class GpuIgemm final : public GpuSolver {
                       const Config& config) const override {
     const IgemmMapping mapping = MappingOf(request.shape, config);
     const auto padded = [](const IndexLayout& index,
-                           const kernels::Digits& sizes, int64_t tile) {
+                           const kernels::PerAxis& sizes, int64_t tile) {
       return static_cast<double>(
           kernels::RoundUp(index.Count(index.order.Pick(sizes)), tile));
     };
     return Lowering(request.shape, false)
         .RoundUpShare([&](const kernels::Correlation& c) {
           return padded(mapping.rows, c.rows, config[kTileRows]) *
-                 padded(mapping.depth, c.depth,
-                        gpu::StepElements(mapping.shape.element)) *
+                 padded(mapping.k, c.k, gpu::StepElements(mapping.shape.type)) *
                  static_cast<double>(
                      kernels::RoundUp(c.columns, config[kTileColumns]));
         });
@@ -285,8 +283,8 @@ class GpuIgemm final : public GpuSolver {
   Loop MainLoop(const Request& request, const Config& config) const override {
     const IgemmMapping mapping = MappingOf(request.shape, config);
     return {IgemmStep(Access::GpuOf(request.target).family, mapping),
-            mapping.Stretch(), mapping.Shifts(mapping.a_run),
-            mapping.Shifts(mapping.b_run)};
+            mapping.ChannelLoopSteps(), mapping.Shifts(mapping.a_contiguous),
+            mapping.Shifts(mapping.b_contiguous)};
   }
 
   absl::Status ForEachLaunch(const Request& request, const Config& config,
@@ -309,7 +307,7 @@ class GpuIgemm final : public GpuSolver {
       const uint32_t y =
           batch.tile_rows * batch.tile_columns / gpu::kReduceWords;
       return visit(
-          {&gpu::FindKernel(mapping.kernel->element(), Kernel::Kind::kReduce),
+          {&gpu::FindKernel(mapping.kernel->type(), Kernel::Kind::kReduce),
            {x, y, z},
            &batch});
     };

@@ -15,16 +15,17 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
-#include "kernels/combs.h"
 #include "kernels/correlation.h"
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/igemm/arguments.h"
 #include "kernels/gpu/kernels.h"
 #include "kernels/gpu/winograd/arguments.h"
 #include "kernels/gpu/winograd/shape.h"
+#include "kernels/strided_ranges.h"
 #include "kiln/convolution.h"
 #include "kiln/internal/choice.h"
 #include "kiln/internal/shape.h"
+#include "kiln/internal/type_table.h"
 #include "kiln/plan.h"
 #include "kiln/target.h"
 #include "lib/core/access.h"
@@ -44,9 +45,9 @@ namespace {
 using gpu::Family;
 using gpu::Kernel;
 using gpu::Transforms;
-using kernels::Combs;
 using kernels::Correlation;
 using kernels::DivideRoundingUp;
+using kernels::StridedRanges;
 
 // Workgroups for each of the convolution's groups, as in MIOpen.
 constexpr std::string_view kFields[] = {"n_groups"};
@@ -69,14 +70,13 @@ constexpr Limit kLimits[] = {
     // These two are only for rounded transforms.
     {"type_bytes", "transforms are rounded to a 16-bit type",
      [](const Request& request, const Config&) {
-       return Reading{gpu::SizeOf(GpuElementOf(request.shape.type)), 2, 2};
+       return Reading{SizeOf(request.shape.type), 2, 2};
      }},
     {"odd_channels", "a word holds two channels of one piece of the filter",
      [](const Request& request, const Config&) {
        const int64_t all =
-           Lowering(request.shape, false).LargestPiece().depth[kDepthAxis];
-       return Reading{(all | MappingOf(request.shape).depth.box.back()) % 2, 0,
-                      0};
+           Lowering(request.shape, false).LargestSubProblem().k[kKAxis];
+       return Reading{(all | MappingOf(request.shape).k.box.back()) % 2, 0, 0};
      }},
 };
 
@@ -88,16 +88,16 @@ constexpr int64_t kToLocate = 500;
 constexpr int64_t kToStoreTile = 250;
 
 StepWork StepOf(Family family, const gpu::WinogradShape& kernel,
-                int64_t stretch) {
+                int64_t channel_loop) {
   const int64_t side = kernel.Side(family);
   const int64_t threads = kernel.Threads(family);
   const int64_t values = gpu::kPoints + int64_t{kernel.taps()} * kernel.taps();
   const int64_t additions = 32 + (kernel.taps() == 3 ? 21 : 12);
   const bool is_apart = kernel.transforms == Transforms::kRounded;
   int64_t transform = additions + (is_apart ? 2 * values : 0);
-  if (kernel.is_rounded() && kernel.element == gpu::Element::kBf16) {
+  if (kernel.is_rounded() && kernel.type == DataType::kBf16) {
     transform += additions + 2 * values + 6 * int64_t{gpu::kPoints};
-  } else if (!kernel.is_rounded() && kernel.element != gpu::Element::kFp32) {
+  } else if (!kernel.is_rounded() && kernel.type != DataType::kFp32) {
     transform += values;
   }
   const int64_t loads = values * (is_apart ? 2 : 1);
@@ -106,7 +106,7 @@ StepWork StepOf(Family family, const gpu::WinogradShape& kernel,
   return {.multiply = gpu::kPoints * side * side * kernel.StepChannels(family) /
                       MultiplyAdds(family, kernel.multiplied()),
           .vector = (threads * (kPerStep + kPerLoad * loads + transform +
-                                kToLocate / stretch) +
+                                kToLocate / channel_loop) +
                      kPerFragmentChunk * fragment_bytes / gpu::kChunkBytes) /
                     kVectorLanes,
           .lds = (kernel.LdsBytes(family) + fragment_bytes) / kLdsBytesPerClock,
@@ -119,28 +119,28 @@ StepWork StepOf(Family family, const gpu::WinogradShape& kernel,
 struct Work {
   Work(Family family, const gpu::WinogradShape& kernel, const Correlation& c) {
     int64_t tiles = c.rows[kRowAxis] * c.rows[kFirstSpatialAxis];
-    int64_t pieces = c.depth[kDepthAxis] * c.depth[kFirstSpatialAxis];
+    int64_t pieces = c.k[kKAxis] * c.k[kFirstSpatialAxis];
     for (size_t i = kFirstSpatialAxis + 1; i < kernels::kAxes; ++i) {
-      tiles *= Combs::Of(c.rows[i], c.row_step[i], c.depth[i], c.depth_step[i],
-                         kernel.outputs)
+      tiles *= StridedRanges::Of(c.rows[i], c.row_step[i], c.k[i], c.k_step[i],
+                                 kernel.outputs)
                    .count();
-      pieces *= Combs::Of(c.depth[i], c.depth_step[i], c.rows[i], c.row_step[i],
-                          kernel.taps())
+      pieces *= StridedRanges::Of(c.k[i], c.k_step[i], c.rows[i], c.row_step[i],
+                                  kernel.taps())
                     .count();
     }
     const int64_t step = kernel.StepChannels(family);
-    const int64_t channels = c.depth[kDepthAxis];
+    const int64_t channels = c.k[kKAxis];
     items = DivideRoundingUp(tiles, kernel.Side(family)) *
             DivideRoundingUp(c.columns, kernel.Side(family));
     steps = DivideRoundingUp(pieces, step);
-    // A step in which the channels wrap is a stretch of its own.
-    stretch =
+    // A step in which the channels wrap is a channel loop of its own.
+    channel_loop =
         std::max<int64_t>(channels / step / (channels % step == 0 ? 1 : 2), 1);
   }
 
   int64_t items = 0;
   int64_t steps = 0;  // Of an item.
-  int64_t stretch = 0;
+  int64_t channel_loop = 0;
 };
 
 // The smallest n_groups with which the busiest of `places` has least to do.
@@ -220,7 +220,7 @@ class GpuWinograd final : public GpuSolver {
     const Family family = Access::GpuOf(request.target).family;
     const Kernel& kernel = KernelFor(shape);
     const gpu::WinogradShape& form = kernel.winograd;
-    const Work work(family, form, Lowering(shape, false).LargestPiece());
+    const Work work(family, form, Lowering(shape, false).LargestSubProblem());
     const int64_t items = ItemsOfLaunch(family, form, shape);
     const int64_t each = DivideRoundingUp(items, config[0]);
     const int64_t area = int64_t{form.Side(family)} * form.Side(family);
@@ -231,7 +231,7 @@ class GpuWinograd final : public GpuSolver {
          .workgroups = Wide{std::min<int64_t>(config[0], items)} * shape.groups,
          // Nothing hides the first loads of an item.
          .steps = Wide{each} * (work.steps + 1),
-         .step_clocks = StepOf(family, form, work.stretch)
+         .step_clocks = StepOf(family, form, work.channel_loop)
                             .Clocks(family, form.multiplied()),
          .other_clocks = Wide{each} * (area * kToStoreTile / kVectorLanes)});
     // From CDNA 3 on, even MIOpen's assembly reaches only 0.8 of the direct
@@ -264,10 +264,11 @@ class GpuWinograd final : public GpuSolver {
                 const Config& /*config*/) const override {
     const Family family = Access::GpuOf(request.target).family;
     const gpu::WinogradShape kernel = ShapeFor(request.shape);
-    const int64_t stretch =
-        Work(family, kernel, Lowering(request.shape, false).LargestPiece())
-            .stretch;
-    return {.step = StepOf(family, kernel, stretch), .stretch = stretch};
+    const int64_t channel_loop =
+        Work(family, kernel, Lowering(request.shape, false).LargestSubProblem())
+            .channel_loop;
+    return {.step = StepOf(family, kernel, channel_loop),
+            .channel_loop = channel_loop};
   }
 
   absl::Status ForEachLaunch(const Request& request, const Config& config,
@@ -304,14 +305,12 @@ class GpuWinograd final : public GpuSolver {
   }
 
   gpu::WinogradShape ShapeFor(const Shape& shape) const {
-    gpu::WinogradShape kernel = {GpuElementOf(shape.type), outputs_,
-                                 Transforms::kFp32};
+    gpu::WinogradShape kernel = {shape.type, outputs_, Transforms::kFp32};
     if (IsRounded()) {
-      const Correlation c = Lowering(shape, false).LargestPiece();
-      kernel.transforms =
-          c.a_strides[kDepthAxis] == 1 && c.b_strides[kDepthAxis] == 1
-              ? Transforms::kRoundedPairs
-              : Transforms::kRounded;
+      const Correlation c = Lowering(shape, false).LargestSubProblem();
+      kernel.transforms = c.a_strides[kKAxis] == 1 && c.b_strides[kKAxis] == 1
+                              ? Transforms::kRoundedPairs
+                              : Transforms::kRounded;
     }
     return kernel;
   }
@@ -320,7 +319,7 @@ class GpuWinograd final : public GpuSolver {
   const Kernel& KernelFor(const Shape& shape) const {
     const gpu::WinogradShape wanted = ShapeFor(shape);
     return *std::ranges::find_if(
-        gpu::KernelsOf(wanted.element), [&](const Kernel& kernel) {
+        gpu::KernelsOf(wanted.type), [&](const Kernel& kernel) {
           return kernel.winograd.outputs == wanted.outputs &&
                  kernel.winograd.transforms == wanted.transforms;
         });
@@ -328,7 +327,8 @@ class GpuWinograd final : public GpuSolver {
 
   static int64_t ItemsOfLaunch(Family family, const gpu::WinogradShape& kernel,
                                const Shape& shape) {
-    return Work(family, kernel, Lowering(shape, false).LargestPiece()).items *
+    return Work(family, kernel, Lowering(shape, false).LargestSubProblem())
+               .items *
            std::min<int64_t>(PhaseCount(shape), gpu::kMaxJobs);
   }
 

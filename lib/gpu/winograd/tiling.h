@@ -9,7 +9,7 @@
 
 namespace kiln::internal {
 
-// Requires a job whose digits are in the kernel's order, and whose taps ascend.
+// Requires a job whose dims are in the kernel's order, and whose taps ascend.
 gpu::Tiling TileJob(const gpu::WinogradShape& kernel, int side,
                     const gpu::Job& job);
 

@@ -26,7 +26,8 @@ using Strides = std::array<int64_t, 2 + kSpatialAxes>;
 // multiply-adds are below 2^62.
 struct Shape {
   Direction direction = Direction::kForward;
-  DataType type = DataType::kFp32;
+  DataType type = DataType::kFp32;         // Of the two inputs.
+  DataType output_type = DataType::kFp32;  // Of the tensor that is written.
   int64_t batch = 1;
   int64_t groups = 1;
   int64_t in_channels = 1;  // Of one group.

@@ -46,8 +46,8 @@ struct miopenTensorDescriptor {
   int64_t type = miopenFloat;
   int64_t rank = 0;  // Until it is set.
   // Those past the rank are 1 and 0.
-  kiln::kernels::Digits lengths = {1, 1, 1, 1, 1};
-  kiln::kernels::Digits strides = {};
+  kiln::kernels::PerAxis lengths = {1, 1, 1, 1, 1};
+  kiln::kernels::PerAxis strides = {};
 };
 
 struct miopenConvolutionDescriptor {
@@ -81,7 +81,7 @@ absl::Status CheckBias(const miopenTensorDescriptor& bias,
                        const miopenTensorDescriptor& y);
 
 // Gives an error, and writes nothing, if a value does not fit.
-absl::Status CopyAsInts(const kernels::Digits& values, int64_t count, int* to);
+absl::Status CopyAsInts(const kernels::PerAxis& values, int64_t count, int* to);
 
 }  // namespace kiln::c_api
 

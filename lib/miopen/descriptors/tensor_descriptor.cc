@@ -14,6 +14,7 @@
 #include "absl/strings/str_join.h"
 #include "kernels/correlation.h"
 #include "kiln/convolution.h"
+#include "kiln/internal/type_table.h"
 #include "lib/miopen/descriptors/descriptors.h"
 #include "lib/miopen/handle/call.h"
 #include "miopen/miopen.h"
@@ -109,7 +110,8 @@ absl::Status Get(const miopenTensorDescriptor& tensor, miopenDataType_t* type,
 
 }  // namespace
 
-absl::Status CopyAsInts(const kernels::Digits& values, int64_t count, int* to) {
+absl::Status CopyAsInts(const kernels::PerAxis& values, int64_t count,
+                        int* to) {
   const auto used = std::span(values).first(count);
   for (const int64_t value : used) {
     if (value > std::numeric_limits<int>::max()) {

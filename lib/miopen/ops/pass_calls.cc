@@ -11,8 +11,8 @@
 #include "kernels/correlation.h"
 #include "kiln/convolution.h"
 #include "kiln/fusion.h"
+#include "kiln/internal/type_table.h"
 #include "lib/core/arguments.h"
-#include "lib/core/enums.h"
 #include "lib/miopen/descriptors/descriptors.h"
 #include "lib/miopen/handle/call.h"
 #include "lib/miopen/handle/handle.h"
@@ -45,8 +45,8 @@ absl::StatusOr<DataType> FloatTypeOf(const Operand& operand) {
 
 // Two threads must never write one element.
 absl::Status CheckDistinctElements(const Operand& output) {
-  kernels::Digits lengths = output.tensor.lengths;
-  kernels::Digits strides = output.tensor.strides;
+  kernels::PerAxis lengths = output.tensor.lengths;
+  kernels::PerAxis strides = output.tensor.strides;
   internal::MergeDimensions(lengths, std::array{&strides});
   int64_t span = 1;
   for (size_t i = lengths.size(); i-- > 0;) {
@@ -60,14 +60,14 @@ absl::Status CheckDistinctElements(const Operand& output) {
 }
 
 // With 0 where it repeats, if it `may_repeat`.
-absl::StatusOr<kernels::Digits> StridesOver(const Operand& input,
-                                            const Operand& output,
-                                            bool may_repeat) {
+absl::StatusOr<kernels::PerAxis> StridesOver(const Operand& input,
+                                             const Operand& output,
+                                             bool may_repeat) {
   KILN_RETURN_IF_ERROR(FloatTypeOf(input).status());
   if (input.tensor.type != output.tensor.type) {
     return BadParameter(input.name, " and ", output.name, " differ in type");
   }
-  kernels::Digits strides = {};
+  kernels::PerAxis strides = {};
   for (size_t i = 0; i < strides.size(); ++i) {
     const int64_t length = input.tensor.lengths[i];
     if (length != output.tensor.lengths[i] && (length != 1 || !may_repeat)) {
@@ -91,10 +91,10 @@ absl::Status RunPointwise(miopenHandle& handle, const Operand& a,
   const absl::StatusOr<DataType> type = FloatTypeOf(out);
   if (!type.ok()) return type.status();
   KILN_RETURN_IF_ERROR(CheckDistinctElements(out));
-  const absl::StatusOr<kernels::Digits> a_strides = StridesOver(a, out, false);
+  const absl::StatusOr<kernels::PerAxis> a_strides = StridesOver(a, out, false);
   if (!a_strides.ok()) return a_strides.status();
-  const absl::StatusOr<kernels::Digits> b_strides =
-      b != nullptr ? StridesOver(*b, out, true) : kernels::Digits();
+  const absl::StatusOr<kernels::PerAxis> b_strides =
+      b != nullptr ? StridesOver(*b, out, true) : kernels::PerAxis();
   if (!b_strides.ok()) return b_strides.status();
   if (b != nullptr) fusion.residual = b->data;
   return handle.Run(internal::Pointwise{

@@ -269,10 +269,10 @@ TEST(FaultsTest, TwoWavesInLdsWithNoBarrier) {
 
 template <int kActive, int kPeriod>
 constexpr auto kMultiply = [](const Memory&) {
-  gpu::MatrixSums<kFamily, gpu::Element::kInt8> sums = {};
+  gpu::MatrixSums<kFamily, DataType::kInt8> sums = {};
   const Chunk input = static_cast<uint32_t>(Thread() % kPeriod);
   if (Thread() < kActive) {
-    gpu::MatrixMultiplyAdd<kFamily, gpu::Element::kInt8>(input, input, sums);
+    gpu::MatrixMultiplyAdd<kFamily, DataType::kInt8>(input, input, sums);
   }
 };
 

@@ -14,16 +14,17 @@
 #include "absl/strings/str_split.h"
 #include "gtest/gtest.h"
 #include "kernels/gpu/family.h"
+#include "kiln/internal/type_table.h"
 
 namespace kiln::simulator {
 namespace {
 
-using enum gpu::Element;
+using enum DataType;
 using enum gpu::Family;
 
 struct Table {
   gpu::Family family;
-  gpu::Element element;
+  DataType type;
   const char* name;
 };
 
@@ -57,9 +58,9 @@ TEST(MatrixTest, LayoutsAreTheCalculators) {
   if (!std::filesystem::is_directory(Folder())) {
     GTEST_SKIP() << "there are no tables in " << Folder();
   }
-  for (const auto [family, element, name] : kTables) {
+  for (const auto [family, type, name] : kTables) {
     SCOPED_TRACE(name);
-    const MatrixInstruction instruction(family, element);
+    const MatrixInstruction instruction(family, type);
     std::ifstream file(Folder() / (std::string(name) + ".csv"));
     std::string line;
     ASSERT_TRUE(std::getline(file, line));
@@ -68,12 +69,12 @@ TEST(MatrixTest, LayoutsAreTheCalculators) {
       const std::vector<std::string> cells = absl::StrSplit(line, ',');
       const auto cell = [&](int i) { return std::stoi(cells.at(i)); };
       const int lane = cell(3);
-      const int input = (32 * cell(4) + cell(5)) / (8 * gpu::SizeOf(element));
+      const int input = (32 * cell(4) + cell(5)) / (8 * internal::SizeOf(type));
       const bool is_a = cells[0] == "A";
       ASSERT_EQ(cell(is_a ? 1 : 2), lane % 16) << line;
       ASSERT_EQ(cell(is_a ? 2 : 1), cells[0] == "D"
                                         ? instruction.SumRowOf(lane, cell(4))
-                                        : instruction.DepthOf(lane, input))
+                                        : instruction.KOf(lane, input))
           << line;
     }
     EXPECT_EQ(rows, gpu::WaveSize(family) * (2 * instruction.lane_inputs() +

@@ -27,15 +27,15 @@ bool IsSame(double a, double b) {
 }
 
 // A run of 1 element, of 4 or of 16 takes the scalar, quad or vector path.
-using Case = std::tuple<test::Machine, std::pair<DataType, Element>, int64_t>;
+using Case = std::tuple<test::Machine, std::pair<DataType, DataType>, int64_t>;
 class ConvertTest : public testing::TestWithParam<Case> {};
 INSTANTIATE_TEST_SUITE_P(
     , ConvertTest,
-    testing::Combine(testing::ValuesIn(test::Machines()),
-                     testing::Values(std::pair(DataType::kFp16, Element::kFp16),
-                                     std::pair(DataType::kBf16,
-                                               Element::kBf16)),
-                     testing::Values(1, 4, 16)));
+    testing::Combine(
+        testing::ValuesIn(test::Machines()),
+        testing::Values(std::pair(DataType::kFp16, DataType::kFp16),
+                        std::pair(DataType::kBf16, DataType::kBf16)),
+        testing::Values(1, 4, 16)));
 
 TEST_P(ConvertTest, WideningIsExact) {
   const auto& [machine, types, run] = GetParam();

@@ -58,30 +58,29 @@ void Check(void (*multiply)(const Product&), int64_t width, int64_t lanes,
     return lines == 0 ? 0 : at(lines, lines - 1, padded - 1) + 1;
   };
   std::vector<int64_t> row_offsets(p.rows);
-  std::vector<int64_t> depth_offsets(p.depth);
+  std::vector<int64_t> k_offsets(p.k);
   for (int64_t& offset : row_offsets) offset = random.Between(10, 30);
-  for (int64_t& offset : depth_offsets) offset = random.Between(-10, 10);
+  for (int64_t& offset : k_offsets) offset = random.Between(-10, 10);
   const Values<T> a(41, random);
-  const Values<T> b(size(p.depth), random);
+  const Values<T> b(size(p.k), random);
   const Values<T> sums(size(p.rows), random);
 
   std::vector<T> expected;
   for (int64_t i = 0; i < p.rows; ++i) {
     for (int64_t j = 0; j < p.columns; ++j) {
       T sum = p.accumulate ? sums[at(p.rows, i, j)] : 0;
-      for (int64_t k = 0; k < p.depth; ++k) {
-        sum +=
-            Times(a[row_offsets[i] + depth_offsets[k]], b[at(p.depth, k, j)]);
+      for (int64_t kk = 0; kk < p.k; ++kk) {
+        sum += Times(a[row_offsets[i] + k_offsets[kk]], b[at(p.k, kk, j)]);
       }
       expected.push_back(sum);
     }
   }
   p.a = a.words();
   p.row_offsets = row_offsets.data();
-  p.depth_offsets = depth_offsets.data();
-  p.b = {b.words(), width, p.depth * width};
+  p.k_offsets = k_offsets.data();
+  p.b = {b.words(), width, p.k * width};
   p.sums = {sums.words(), width, p.rows * width};
-  const std::vector<uintptr_t> lines(p.depth + 3);
+  const std::vector<uintptr_t> lines(p.k + 3);
   LineQueue queue = {lines.data(), lines.data() + 3};
   p.lookahead = &queue;
   multiply(p);
@@ -121,9 +120,9 @@ void Check(void (*kernel)(const Slide&), int64_t width, int64_t lanes,
     const int64_t j = i % s.columns;
     T sum = s.accumulate ? sums[at(sum_lines, 2 * row, j)] : 0;
     for (const Slide::Run& run : runs) {
-      for (int64_t k = 0; k < s.steps; ++k) {
-        sum += Times(a[2 + run.a_offset + 5 * row + s.a_step * k + j],
-                     b[at(b_lines, 1 + run.b_offset / width + 2 * k, j)]);
+      for (int64_t kk = 0; kk < s.steps; ++kk) {
+        sum += Times(a[2 + run.a_offset + 5 * row + s.a_step * kk + j],
+                     b[at(b_lines, 1 + run.b_offset / width + 2 * kk, j)]);
       }
     }
     expected.push_back(sum);
@@ -143,15 +142,15 @@ void Check(void (*kernel)(const Slide&), int64_t width, int64_t lanes,
 }
 
 void CheckTile(const Tile& tile, int64_t lanes, int64_t rows, int64_t columns) {
-  for (const int64_t depth : {0, 1, 2, 5}) {
+  for (const int64_t k : {0, 1, 2, 5}) {
     SCOPED_TRACE(absl::StrFormat("tile %dx%d on %dx%dx%d", tile.rows,
-                                 tile.columns, rows, columns, depth));
+                                 tile.columns, rows, columns, k));
     Product product = {};
     Slide slide = {};
     slide.rows = product.rows = rows;
     slide.columns = product.columns = columns;
-    slide.steps = product.depth = depth;
-    slide.accumulate = product.accumulate = (rows + columns + depth) % 2 == 0;
+    slide.steps = product.k = k;
+    slide.accumulate = product.accumulate = (rows + columns + k) % 2 == 0;
     Check<float>(tile.multiply_fp32, tile.columns, lanes, product);
     Check<int32_t>(tile.multiply_int32, tile.columns, lanes, product);
     Check<float>(tile.slide_fp32, tile.columns, lanes, slide);

@@ -19,11 +19,11 @@
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/igemm/shape.h"
 #include "kernels/gpu/kernels.h"
+#include "kiln/internal/type_table.h"
 
 namespace kiln::bench {
 namespace {
 
-using gpu::Element;
 using gpu::Family;
 using gpu::Load;
 using internal::BuiltCodeObjects;
@@ -52,23 +52,21 @@ void CheckMetadata(Family family, const gpu::Kernel& kernel,
 void CheckMultiply(Family family, const gpu::IgemmShape& shape,
                    std::span<const Instruction> loop) {
   const int lane_sums = shape.rows * shape.columns / shape.Threads(family);
-  if (const int bytes = gpu::MatrixOperandBytes(family, shape.element);
+  if (const int bytes = gpu::MatrixOperandBytes(family, shape.type);
       bytes > 0) {
     const int lanes = gpu::WaveSize(family);
-    const int depth_bytes =
-        family == Family::kRdna3 ? bytes : bytes * lanes / 16;
+    const int k_bytes = family == Family::kRdna3 ? bytes : bytes * lanes / 16;
     EXPECT_EQ(Count(loop, gpu::IsCdna(family) ? "v_mfma_" : "v_wmma_"),
               lane_sums * lanes / 256 * gpu::kStepChunks * gpu::kChunkBytes /
-                  depth_bytes);
+                  k_bytes);
     EXPECT_EQ(Count(loop, "accvgpr"), 0);
     return;
   }
-  if (shape.element == Element::kFp16 || shape.element == Element::kInt8) {
-    EXPECT_EQ(
-        Count(loop, shape.element == Element::kFp16 ? "v_dot2" : "v_dot4"),
-        4 * gpu::kStepChunks * lane_sums);
+  if (shape.type == DataType::kFp16 || shape.type == DataType::kInt8) {
+    EXPECT_EQ(Count(loop, shape.type == DataType::kFp16 ? "v_dot2" : "v_dot4"),
+              4 * gpu::kStepChunks * lane_sums);
   } else {
-    EXPECT_EQ(Count(loop, "fma"), gpu::StepElements(shape.element) * lane_sums);
+    EXPECT_EQ(Count(loop, "fma"), gpu::StepElements(shape.type) * lane_sums);
   }
 }
 
@@ -81,10 +79,10 @@ void CheckMainLoop(Family family, const gpu::IgemmShape& shape,
     const int chunks =
         input.tile.lines * gpu::kStepChunks / shape.Threads(family);
     if (input.load == Load::kGather) {
-      narrow += std::max(chunks, 1) * gpu::ChunkElements(shape.element);
+      narrow += std::max(chunks, 1) * gpu::ChunkElements(shape.type);
     } else {
       wide += std::max(chunks, input.load == Load::kOuter
-                                   ? 4 / gpu::SizeOf(shape.element)
+                                   ? 4 / internal::SizeOf(shape.type)
                                    : 1);
     }
   }
@@ -112,15 +110,15 @@ TEST(CodeObjectsTest, HoldTheListedKernelsAsTheHostExpectsThem) {
         << std::string_view(code.begin, code.end);
     const auto compiled = ReadCodeObject(path, readobj, objdump);
     ASSERT_TRUE(compiled.ok()) << compiled.status();
-    EXPECT_EQ(compiled->size(), gpu::KernelsOf(code.element).size());
-    for (const gpu::Kernel& kernel : gpu::KernelsOf(code.element)) {
+    EXPECT_EQ(compiled->size(), gpu::KernelsOf(code.type).size());
+    for (const gpu::Kernel& kernel : gpu::KernelsOf(code.type)) {
       SCOPED_TRACE(absl::StrCat(kernel.name, " on ", code.architecture));
       ASSERT_TRUE(compiled->contains(kernel.name));
       CheckMetadata(family, kernel, compiled->at(kernel.name));
       if (kernel.kind >= gpu::Kernel::Kind::kReduce) continue;
       const MainLoop loop = FindMainLoop(kernel, compiled->at(kernel.name));
       ASSERT_FALSE(loop.step.empty());
-      for (const auto& part : {loop.step, loop.stretch, loop.table}) {
+      for (const auto& part : {loop.step, loop.channel_loop, loop.table}) {
         // Every division starts from a reciprocal.
         EXPECT_EQ(Count(part, "rcp"), 0);
       }

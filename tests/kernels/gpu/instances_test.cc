@@ -31,8 +31,8 @@ class InstancesTest : public testing::TestWithParam<Target> {
         << kernel.name;
   }
 
-  static Convolution Gemm(int64_t rows, int64_t columns, int64_t depth) {
-    return {.in_channels = depth,
+  static Convolution Gemm(int64_t rows, int64_t columns, int64_t k) {
+    return {.in_channels = k,
             .out_channels = columns,
             .input = {1, rows},
             .filter = {1}};
@@ -44,8 +44,8 @@ TEST_P(InstancesTest, AreExactAtAndAroundTheirTileEdges) {
     if (kernel.kind != gpu::Kernel::Kind::kIgemm) continue;
     const int rows = kernel.shape.rows;
     const int columns = kernel.shape.columns;
-    const int step = gpu::StepElements(kernel.element());
-    const int chunk = gpu::ChunkElements(kernel.element());
+    const int step = gpu::StepElements(kernel.type());
+    const int chunk = gpu::ChunkElements(kernel.type());
     Check(kernel, Gemm(rows, columns, step));
     Check(kernel, Gemm(rows - 1, columns + 1, step - 1));
     Check(kernel, Gemm(rows + 1, columns - 1, step + 1));
@@ -67,7 +67,7 @@ TEST_P(InstancesTest, AreExactAtAndAroundTheirItemsAndPacks) {
                .filter = {3},
                .pad = {1}});
       } else if (kernel.kind == gpu::Kernel::Kind::kDirect) {
-        const int64_t groups = gpu::ChunkElements(kernel.element()) + more;
+        const int64_t groups = gpu::ChunkElements(kernel.type()) + more;
         Check(kernel, {.in_channels = groups,
                        .out_channels = groups,
                        .groups = groups,
@@ -83,7 +83,7 @@ TEST_P(InstancesTest, AreExactAtAndAroundTheirItemsAndPacks) {
 TEST_P(InstancesTest, AreAccurateOnALongSumWithPadding) {
   for (const gpu::Kernel& kernel : gpu::kKernels) {
     if (kernel.kind != gpu::Kernel::Kind::kIgemm) continue;
-    const int chunk = gpu::ChunkElements(kernel.element());
+    const int chunk = gpu::ChunkElements(kernel.type());
     Check(kernel,
           {.in_channels = 7 * chunk + 1,
            .out_channels = std::max(chunk, 9),
@@ -100,7 +100,7 @@ TEST_P(InstancesTest, SplitTheirSums) {
         kernel.kind != gpu::Kernel::Kind::kReduce) {
       continue;
     }
-    const int step = gpu::StepElements(kernel.element());
+    const int step = gpu::StepElements(kernel.type());
     // The last of the reduction's slices is empty.
     Check(kernel, Gemm(17, 19, 2 * step + 1),
           kernel.kind == gpu::Kernel::Kind::kReduce ? 9 : 2);
@@ -110,7 +110,7 @@ TEST_P(InstancesTest, SplitTheirSums) {
 TEST_P(InstancesTest, FuseTheirOutputStage) {
   test::Random random(1);
   for (const gpu::Kernel& kernel : gpu::kKernels) {
-    if (!kernel.IsConvolution() || kernel.element() == gpu::Element::kInt8) {
+    if (!kernel.IsConvolution() || kernel.type() == DataType::kInt8) {
       continue;
     }
     const Convolution gemm =

@@ -12,6 +12,7 @@
 #include "bench/reference/operands.h"
 #include "bench/reference/verify.h"
 #include "gtest/gtest.h"
+#include "kiln/internal/type_table.h"
 #include "kiln/kiln.h"
 #include "lib/core/enums.h"
 #include "tests/support/machines.h"

@@ -85,11 +85,11 @@ TEST(SameBitsTest, ThreadCountAndAlignmentDoNotMatter) {
 // The fields that fix the bits, to follow and override those of a random
 // configuration.
 std::string RandomOrder(Random& random, const Problem& problem,
-                        int64_t least_depth) {
+                        int64_t least_k) {
   const bool may_split =
       Plan::Create(problem, Native().target, {.config = "split=2"}).ok();
-  const int64_t depth = least_depth + random.Between(1, 40);
-  return absl::StrCat(",block_depth=", depth,
+  const int64_t k = least_k + random.Between(1, 40);
+  return absl::StrCat(",block_depth=", k,
                       ",split=", may_split ? random.Between(1, 3) : 1);
 }
 
@@ -259,13 +259,13 @@ TEST(BatchInvarianceTest, HoldsForRandomProblems) {
 
 TEST(BatchInvarianceTest, HoldsWhereTheDefaultPlanChangesWithTheBatch) {
   // One sample has so few outputs that its long sums are split.
-  for (const auto& [direction, c, k] :
+  for (const auto& [direction, c, kk] :
        {std::tuple(Direction::kForward, 1024, 16),
         {Direction::kBackwardData, 16, 1024}}) {
     const Convolution convolution = {.direction = direction,
                                      .batch = 72,
                                      .in_channels = c,
-                                     .out_channels = k,
+                                     .out_channels = kk,
                                      .input = {96},
                                      .filter = {3},
                                      .pad = {1}};

@@ -213,10 +213,10 @@ TEST(GpuPlanTest, RealLayersSpendLittleOnRoundUp) {
       if (is_first_layer) continue;
       const kernels::Correlation gemm =
           internal::Lowering(Access::ShapeOf(plan.problem()), false)
-              .LargestPiece();
+              .LargestSubProblem();
       if (layer.groups == 1 &&
           std::min({kernels::Volume(gemm.rows), gemm.columns,
-                    kernels::Volume(gemm.depth)}) < 16) {
+                    kernels::Volume(gemm.k)}) < 16) {
         continue;
       }
       EXPECT_LE(internal::RoundUpShare(plan), 0.5)

@@ -86,7 +86,7 @@ TEST(HipContextTest, SaysWhatTheBuildHasIfItLacksTheGpuOrTheType) {
                   {{"gfx1201", 32}, {"gfx1101", 30}, {"gfx908:xnack-", 120}});
   std::erase_if(runtime.code_objects, [](const internal::CodeObject& code) {
     return !code.architecture.starts_with("gfx120") ||
-           code.element != gpu::Element::kFp16;
+           code.type != DataType::kFp16;
   });
   const std::string built =
       "; this build has kernels for gfx1200, gfx1201 (--//:gpu_targets) in "

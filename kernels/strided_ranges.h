@@ -6,8 +6,8 @@
 // greatest common divisor. So a stride of 2 cuts a filter by parity, and a
 // dilation of 2 does that to the outputs.
 
-#ifndef KILN_KERNELS_COMBS_H_
-#define KILN_KERNELS_COMBS_H_
+#ifndef KILN_KERNELS_STRIDED_RANGES_H_
+#define KILN_KERNELS_STRIDED_RANGES_H_
 
 #include <algorithm>
 #include <cstdint>
@@ -18,11 +18,12 @@ namespace kiln::kernels {
 // Cuts [0, size) into combs of up to `length` teeth, `spacing` apart. With a
 // spacing of 2 and a length of 3 they are {0, 2, 4}, {1, 3, 5}, {6, 8, 10} and
 // so on.
-struct Combs {
+struct StridedRanges {
   // `step` is this index's, and `other_step` that of the index that it meets.
   // Their signs do not matter.
-  static constexpr Combs Of(int64_t size, int64_t step, int64_t other_size,
-                            int64_t other_step, int64_t length) {
+  static constexpr StridedRanges Of(int64_t size, int64_t step,
+                                    int64_t other_size, int64_t other_step,
+                                    int64_t length) {
     if (size <= 1 || other_size <= 1) return {size, 1, length};
     // Any larger spacing also leaves one tooth to a comb.
     return {
@@ -43,7 +44,7 @@ struct Combs {
     return number / spacing * spacing * length + number % spacing;
   }
 
-  constexpr int64_t Teeth(int64_t first) const {
+  constexpr int64_t ValidCount(int64_t first) const {
     const int64_t left = size - first;
     return std::min(spacing == 1 ? left : (left - 1) / spacing + 1, length);
   }
@@ -51,7 +52,8 @@ struct Combs {
   // Past the last tooth of all combs up to this one, or somewhat more.
   constexpr int64_t End(int64_t number) const {
     const int64_t first = First(number);
-    return Teeth(first) < length ? size : first + (length - 1) * spacing + 1;
+    return ValidCount(first) < length ? size
+                                      : first + (length - 1) * spacing + 1;
   }
 
   int64_t size;
@@ -61,4 +63,4 @@ struct Combs {
 
 }  // namespace kiln::kernels
 
-#endif  // KILN_KERNELS_COMBS_H_
+#endif  // KILN_KERNELS_STRIDED_RANGES_H_

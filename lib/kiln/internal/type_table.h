@@ -1,0 +1,81 @@
+// The one table of element types. The host, the kernels and the tools all ask
+// it what a type is like; none goes by a type's number or guesses from its
+// size.
+
+#ifndef KILN_INTERNAL_TYPE_TABLE_H_
+#define KILN_INTERNAL_TYPE_TABLE_H_
+
+#include <cstddef>
+#include <iterator>
+#include <string_view>
+
+#include "kiln/data_type.h"
+
+namespace kiln::internal {
+
+// Names are arrays, not pointers, so that the table needs no relocations.
+struct TypeInfo {
+  DataType type;
+  char name[8];
+  int bytes;
+
+  // A floating-point type has a sign, these many bits of exponent and the rest
+  // as its fraction, by IEEE 754's rules. An integer type has 0.
+  int exponent_bits;
+
+  // Whether a convolution's x and w may have this type. If so, products are
+  // summed in `sum`, and y has `output`.
+  bool is_operand;
+  DataType sum;
+  DataType output;
+
+  // How MIOpen spells such a convolution: in a perf-db's key, and after "conv"
+  // in a driver command.
+  char key_name[16];
+  char command_suffix[8];
+};
+
+// clang-format off
+inline constexpr TypeInfo kTypes[] = {
+    // type            name    bytes  exp  operand  sum               output            key name         suffix
+    {DataType::kFp32,  "fp32",  4,    8,   true,    DataType::kFp32,  DataType::kFp32,  "FP32",          ""},
+    {DataType::kFp16,  "fp16",  2,    5,   true,    DataType::kFp32,  DataType::kFp16,  "FP16",          "fp16"},
+    {DataType::kBf16,  "bf16",  2,    8,   true,    DataType::kFp32,  DataType::kBf16,  "BF16",          "bfp16"},
+    {DataType::kInt8,  "int8",  1,    0,   true,    DataType::kInt32, DataType::kInt32, "INT8INT8INT32", "int8"},
+    {DataType::kInt32, "int32", 4,    0,   false,   DataType::kInt32, DataType::kInt32, "",              ""},
+};
+// clang-format on
+
+inline constexpr size_t kTypeCount = std::size(kTypes);
+
+// For arrays that have an entry for each row of kTypes.
+constexpr size_t IndexOf(DataType type) { return static_cast<size_t>(type); }
+
+static_assert(
+    [] {
+      for (size_t i = 0; i < kTypeCount; ++i) {
+        if (IndexOf(kTypes[i].type) != i) return false;
+      }
+      return true;
+    }(),
+    "the rows must be in the order of the enumerators");
+
+// False for a number that a caller has cast to DataType. Only Name accepts one.
+constexpr bool IsKnown(DataType type) { return IndexOf(type) < kTypeCount; }
+
+constexpr const TypeInfo& InfoOf(DataType type) {
+  return kTypes[IndexOf(type)];
+}
+
+constexpr int SizeOf(DataType type) { return InfoOf(type).bytes; }
+constexpr bool IsFloat(DataType type) { return InfoOf(type).exponent_bits > 0; }
+constexpr DataType SumType(DataType type) { return InfoOf(type).sum; }
+constexpr DataType OutputType(DataType type) { return InfoOf(type).output; }
+
+constexpr std::string_view Name(DataType type) {
+  return IsKnown(type) ? InfoOf(type).name : "unknown";
+}
+
+}  // namespace kiln::internal
+
+#endif  // KILN_INTERNAL_TYPE_TABLE_H_
