@@ -41,8 +41,8 @@ struct Key {
   KeyLayout layout = KeyLayout::kChannelsFirst;
   DataType type = DataType::kFp32;
   KeyDirection direction = KeyDirection::kForward;
-  uint8_t unused =
-      0;  // Leaves no padding, so that the hash can take whole words.
+  // Leaves no padding, so that the hash can take whole words.
+  uint8_t unused = 0;
 
   friend constexpr auto operator<=>(const Key&, const Key&) = default;
 };

@@ -17,6 +17,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "kiln/data_type.h"
+#include "kiln/internal/type_table.h"
 #include "tables/key.h"
 #include "tables/text_file.h"
 
@@ -88,11 +90,13 @@ class FieldReader {
 
   DataType Type() {
     const std::string_view text = Next();
-    if (IsOneOf(text, {"FP32"})) return DataType::kFp32;
-    if (IsOneOf(text, {"FP16"})) return DataType::kFp16;
-    if (IsOneOf(text, {"BF16"})) return DataType::kBf16;
-    if (IsOneOf(text, {"INT8", "INT8INT8INT32"})) return DataType::kInt8;
-    // What is left is valid if it is a run of MIOpen's type names.
+    for (const internal::TypeInfo& info : internal::kTypes) {
+      // Some keys name only the operands' type: INT8 for INT8INT8INT32.
+      if (info.is_operand && IsOneOf(text, {info.key_name, info.name})) {
+        return info.type;
+      }
+    }
+    // What is left is valid if it is a sequence of MIOpen's type names.
     std::string_view rest = text;
     const std::initializer_list<std::string_view> names = {
         "FP32", "FP16", "BF16", "INT8", "INT32", "INT64", "FP64", "FP8", "BF8"};
@@ -205,7 +209,6 @@ absl::StatusOr<Key> ParsePerfDbKey(std::string_view text) {
 std::string FormatPerfDbKey(const Key& key) {
   constexpr const char* kLayouts[][3] = {{"NCHW", "NHWC", "CHWN"},
                                          {"NCDHW", "NDHWC", "CDHWN"}};
-  constexpr const char* kTypes[] = {"FP32", "FP16", "BF16", "INT8INT8INT32"};
   constexpr const char* kDirections[] = {"F", "B", "W"};
   std::string text;
   ForEachNumber(key, [&](std::string_view, int32_t value) {
@@ -214,7 +217,7 @@ std::string FormatPerfDbKey(const Key& key) {
   return absl::StrCat(
       text,
       kLayouts[key.spatial_rank == 3 ? 1 : 0][static_cast<size_t>(key.layout)],
-      "x", kTypes[static_cast<size_t>(key.type)], "x",
+      "x", internal::InfoOf(key.type).key_name, "x",
       kDirections[static_cast<size_t>(key.direction)]);
 }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <iterator>
 #include <limits>
 #include <optional>
 #include <span>
@@ -11,6 +10,7 @@
 #include <string_view>
 #include <tuple>
 #include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -19,6 +19,7 @@
 #include "bench/problems/flags.h"
 #include "bench/problems/fused_flags.h"
 #include "kiln/convolution.h"
+#include "kiln/internal/type_table.h"
 #include "kiln/plan.h"
 #include "kiln/problem.h"
 #include "kiln/target.h"
@@ -30,35 +31,42 @@ namespace {
 
 using tables::Quote;
 
+// What the first word of a command, such as "convfp16", says.
 struct Base {
-  std::string_view name;
-  std::optional<DataType> type;
+  // Empty for a type that MIOpenDriver has and Kiln lacks.
+  std::optional<DataType> type = {};
   // Of a fused command, the default --fusion_mode.
   std::optional<int64_t> fusion_mode = {};
 };
 
-constexpr Base kBases[] = {
-    {"conv", DataType::kFp32},
-    {"convfp16", DataType::kFp16},
-    {"convbfp16", DataType::kBf16},
-    {"convint8", DataType::kInt8},
-    {"convfp8", {}},
-    {"convbfp8", {}},
-    {"CBAInfer", DataType::kFp32, 0},
-    {"CBAInferfp16", DataType::kFp16, 0},
-    {"CBAInferbfp16", DataType::kBf16, 0},
-    {"CAInfer", DataType::kFp32, 5},
-    {"CAInferfp16", DataType::kFp16, 5},
-    {"CAInferbfp16", DataType::kBf16, 5},
-};
+// A name is an operation and then the suffix of a type.
+std::optional<Base> BaseNamed(std::string_view name) {
+  for (const internal::TypeInfo& info : internal::kTypes) {
+    const std::string_view suffix = info.command_suffix;
+    if (!info.is_operand || !name.ends_with(suffix)) continue;
+    const std::string_view operation =
+        name.substr(0, name.size() - suffix.size());
+    if (operation == "conv") return Base{info.type};
+    if (!internal::TakesFusion(info.type)) continue;
+    if (operation == "CBAInfer") return Base{info.type, 0};
+    if (operation == "CAInfer") return Base{info.type, 5};
+  }
+  if (name == "convfp8" || name == "convbfp8") return Base{};
+  return std::nullopt;
+}
 
-absl::StatusOr<const Base*> FindBase(std::span<const std::string> arguments) {
+absl::StatusOr<Base> FindBase(std::span<const std::string> arguments) {
   const std::string name = arguments.empty() ? "" : arguments[0];
-  const Base* base = std::ranges::find(kBases, name, &Base::name);
-  if (base != std::end(kBases)) return base;
-  return absl::InvalidArgumentError(absl::StrCat(
-      "expected conv, convfp16, convbfp16, convint8 or CBAInfer, but found ",
-      Quote(name), "; see --help"));
+  if (const std::optional<Base> base = BaseNamed(name)) return *base;
+  std::string names;
+  for (const internal::TypeInfo& info : internal::kTypes) {
+    if (!info.is_operand) continue;
+    absl::StrAppend(&names, names.empty() ? "conv" : ", conv",
+                    info.command_suffix);
+  }
+  return absl::InvalidArgumentError(absl::StrCat("expected ", names,
+                                                 " or CBAInfer, but found ",
+                                                 Quote(name), "; see --help"));
 }
 
 absl::Status NotOneOf(std::string_view flag, std::string_view value,
@@ -219,17 +227,15 @@ absl::StatusOr<Settings> ReadSettings(const Flags& flags) {
   return Settings{*target, policy};
 }
 
-bool IsBaseName(std::string_view word) {
-  return std::ranges::count(kBases, word, &Base::name) != 0;
-}
+bool IsBaseName(std::string_view word) { return BaseNamed(word).has_value(); }
 
 absl::StatusOr<Flags> ParseCommandFlags(
     std::span<const std::string> arguments) {
-  const absl::StatusOr<const Base*> base = FindBase(arguments);
+  const absl::StatusOr<Base> base = FindBase(arguments);
   if (!base.ok()) return base.status();
   Flags flags;
   std::vector<std::string> rest(arguments.begin() + 1, arguments.end());
-  if (const std::optional<int64_t> mode = (*base)->fusion_mode) {
+  if (const std::optional<int64_t> mode = base->fusion_mode) {
     flags = FusedDefaults(*mode);
     SpellOutFusedLetters(rest);
   }
@@ -239,28 +245,29 @@ absl::StatusOr<Flags> ParseCommandFlags(
 }
 
 absl::StatusOr<Command> ParseCommand(std::span<const std::string> arguments) {
-  const absl::StatusOr<const Base*> found = FindBase(arguments);
-  if (!found.ok()) return found.status();
-  const Base* base = *found;
-  if (!base->type.has_value()) {
+  const absl::StatusOr<Base> base = FindBase(arguments);
+  if (!base.ok()) return base.status();
+  const std::optional<DataType> type = base->type;
+  if (!type.has_value()) {
     return absl::UnimplementedError(
-        absl::StrCat(base->name, " needs 8-bit floats, which Kiln lacks"));
+        absl::StrCat(arguments[0], " needs 8-bit floats, which Kiln lacks"));
   }
   absl::StatusOr<Flags> parsed = ParseCommandFlags(arguments);
   if (!parsed.ok()) return parsed.status();
   Flags& flags = *parsed;
   absl::StatusOr<Settings> settings = ReadSettings(flags);
   if (!settings.ok()) return settings.status();
-  absl::StatusOr<Convolution> convolution = ReadConvolution(flags, *base->type);
+  absl::StatusOr<Convolution> convolution = ReadConvolution(flags, *type);
   if (!convolution.ok()) return convolution.status();
 
   int64_t mask = flags.forw == 0 ? 7 : flags.forw;
   if (base->fusion_mode.has_value()) mask = 1;
   Command command = {std::move(flags), *std::move(settings), {}};
-  if (base->type == DataType::kInt8 && mask != 1) {
+  if (!internal::HasBackward(*type) && mask != 1) {
     if ((mask & 1) == 0) {
-      return absl::UnimplementedError(
-          absl::StrCat("--forw is ", mask, ", but int8 is forward only"));
+      return absl::UnimplementedError(absl::StrCat("--forw is ", mask, ", but ",
+                                                   internal::Name(*type),
+                                                   " is forward only"));
     }
     command.omits_backward = true;
     mask = 1;

@@ -31,7 +31,7 @@ struct Command {
   Settings settings;
   // One for each direction. They are checked only when they are planned.
   std::vector<Convolution> convolutions;
-  // Whether -F also asked for the backward passes that int8 lacks.
+  // Whether -F also asked for the backward passes of a type that has none.
   bool omits_backward = false;
   // Of the forward pass: for CBAInfer, or for --bias.
   std::optional<reference::FusionOptions> fusion = {};

@@ -15,6 +15,7 @@
 #include "bench/problems/command.h"
 #include "bench/problems/flags.h"
 #include "bench/reference/operands.h"
+#include "kiln/internal/type_table.h"
 #include "kiln/kiln.h"
 #include "tables/text_file.h"
 
@@ -89,8 +90,9 @@ absl::Status AddFusion(Command& command) {
   }
   if (command.flags.bias == 0) return absl::OkStatus();
   const Convolution& last = command.convolutions.back();
-  if (last.type == DataType::kInt8) {
-    return absl::UnimplementedError("int8 takes no bias");
+  if (!internal::TakesFusion(last.type)) {
+    return absl::UnimplementedError(
+        absl::StrCat(internal::Name(last.type), " takes no bias"));
   }
   command.fusion = {.has_bias = true};
   if (last.direction == Direction::kForward) return absl::OkStatus();

@@ -11,6 +11,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "kiln/internal/type_table.h"
 #include "tables/key.h"
 #include "tables/key_parser.h"
 
@@ -37,13 +38,12 @@ std::string LayoutFlag(std::string_view flag, const Key& key,
 
 std::string Format(const Key& key, const Sizes& x, KeyLayout x_layout,
                    KeyLayout w_layout, KeyLayout y_layout) {
-  constexpr std::string_view kBases[] = {"conv", "convfp16", "convbfp16",
-                                         "convint8"};
   const bool forward = key.direction == KeyDirection::kForward;
   std::string text = absl::StrFormat(
-      "%s -n %d -c %d -H %d -W %d -k %d -y %d -x %d -p %d -q %d -u %d -v %d "
+      "conv%s -n %d -c %d -H %d -W %d -k %d -y %d -x %d -p %d -q %d -u %d -v "
+      "%d "
       "-l %d -j %d -g %d -F %d",
-      kBases[static_cast<size_t>(key.type)], key.batch,
+      internal::InfoOf(key.type).command_suffix, key.batch,
       forward ? key.in_channels : key.out_channels, x[0], x[1],
       forward ? key.out_channels : key.in_channels, key.filter[0],
       key.filter[1], key.pad[0], key.pad[1], key.stride[0], key.stride[1],

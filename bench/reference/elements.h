@@ -1,5 +1,6 @@
 // Reads and writes single tensor elements, by arithmetic that shares nothing
-// with the kernels' conversions.
+// with the kernels' conversions. All that it knows of a type is its row of the
+// type table.
 
 #ifndef KILN_BENCH_REFERENCE_ELEMENTS_H_
 #define KILN_BENCH_REFERENCE_ELEMENTS_H_
@@ -7,7 +8,7 @@
 #include <cstdint>
 #include <span>
 
-#include "kiln/convolution.h"
+#include "kiln/data_type.h"
 
 namespace kiln::reference {
 
@@ -19,7 +20,7 @@ struct FloatFormat {
 // Requires a floating-point type.
 FloatFormat FormatOf(DataType type);
 
-// The value of each of the 65,536 patterns of kFp16 or kBf16.
+// The value of each bit pattern. Requires a type of one or two bytes.
 std::span<const float> ValuesOf(DataType type);
 
 double ReadElement(DataType type, const void* data, int64_t index);

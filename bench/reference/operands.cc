@@ -17,6 +17,7 @@
 #include "bench/reference/pattern.h"
 #include "kiln/buffers.h"
 #include "kiln/convolution.h"
+#include "kiln/internal/type_table.h"
 #include "kiln/plan.h"
 #include "kiln/problem.h"
 #include "lib/core/access.h"
@@ -33,19 +34,20 @@ struct Dimension {
 };
 
 // `dimensions` are in falling order of stride.
-void VisitRuns(std::span<const Dimension> dimensions, int64_t offset,
-               int64_t run, absl::FunctionRef<void(int64_t, int64_t)> visit) {
-  if (dimensions.empty()) return visit(offset, run);
+void VisitRanges(std::span<const Dimension> dimensions, int64_t offset,
+                 int64_t count,
+                 absl::FunctionRef<void(int64_t, int64_t)> visit) {
+  if (dimensions.empty()) return visit(offset, count);
   for (int64_t i = 0; i < dimensions[0].length; ++i) {
-    VisitRuns(dimensions.subspan(1), offset + i * dimensions[0].stride, run,
-              visit);
+    VisitRanges(dimensions.subspan(1), offset + i * dimensions[0].stride, count,
+                visit);
   }
 }
 
 }  // namespace
 
-void ForEachRun(const Tensor& tensor,
-                absl::FunctionRef<void(int64_t, int64_t)> visit) {
+void ForEachRange(const Tensor& tensor,
+                  absl::FunctionRef<void(int64_t, int64_t)> visit) {
   std::vector<Dimension> dimensions;
   for (size_t i = 0; i < tensor.lengths().size(); ++i) {
     if (tensor.lengths()[i] > 1) {
@@ -53,12 +55,12 @@ void ForEachRun(const Tensor& tensor,
     }
   }
   std::ranges::sort(dimensions, std::ranges::greater(), &Dimension::stride);
-  int64_t run = 1;
-  for (; !dimensions.empty() && dimensions.back().stride == run;
+  int64_t count = 1;
+  for (; !dimensions.empty() && dimensions.back().stride == count;
        dimensions.pop_back()) {
-    run *= dimensions.back().length;
+    count *= dimensions.back().length;
   }
-  VisitRuns(dimensions, 0, run, visit);
+  VisitRanges(dimensions, 0, count, visit);
 }
 
 std::optional<Index> IndexAt(const Tensor& tensor, int64_t offset) {
@@ -126,7 +128,7 @@ absl::StatusOr<Operands> Operands::Create(const Plan& plan,
 
 void Operands::Fill(Role role, std::span<std::byte> bytes) const {
   const size_t size = tensor(role).bytes() / tensor(role).size();
-  ForEachRun(tensor(role), [&](int64_t offset, int64_t count) {
+  ForEachRange(tensor(role), [&](int64_t offset, int64_t count) {
     pattern(role).Copy(offset, count, &bytes[offset * size]);
   });
 }
@@ -187,8 +189,8 @@ bool Operands::is_in_place() const {
 }
 
 std::byte Operands::poison() const {
-  return tensor(output()).type() == DataType::kInt32 ? std::byte{0x80}
-                                                     : kNanByte;
+  return internal::IsFloat(tensor(output()).type()) ? kNanByte
+                                                    : std::byte{0x80};
 }
 
 void Operands::PoisonOutputAndWorkspace() const {

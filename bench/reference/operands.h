@@ -116,10 +116,10 @@ class Operands {
   std::vector<GuardedBuffer> memory_;
 };
 
-// Calls `visit(offset, count)` for each run of neighbouring elements, in the
-// order of memory.
-void ForEachRun(const Tensor& tensor,
-                absl::FunctionRef<void(int64_t, int64_t)> visit);
+// Calls `visit(offset, count)` for each range of elements that are neighbours
+// in memory, in the order of their addresses.
+void ForEachRange(const Tensor& tensor,
+                  absl::FunctionRef<void(int64_t, int64_t)> visit);
 
 // A place in a tensor. Dimensions past its rank are 0.
 using Index = std::array<int64_t, 5>;

@@ -20,8 +20,8 @@ constexpr uint64_t Scramble(uint64_t value) {
 // draws from a palette, since rounding each of billions of elements is slow.
 class Pattern {
  public:
-  // Uniform in [-1, 1], or with `small_integers` in [-3, 3]. kInt8 always has
-  // its whole range.
+  // Uniform in [-1, 1], or with `small_integers` in [-3, 3]. An integer type
+  // always has its whole range.
   Pattern(DataType type, uint64_t seed, int significant_bits,
           bool small_integers);
 

@@ -5,13 +5,27 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <utility>
 
 #include "bench/reference/elements.h"
 #include "bench/reference/operands.h"
 #include "kiln/convolution.h"
+#include "kiln/internal/type_table.h"
 
 namespace kiln::reference {
+namespace {
+
+template <typename Bits>
+struct LookUp {
+  double operator()(const void* data, int64_t i) const {
+    return values[static_cast<const Bits*>(data)[i]];
+  }
+
+  std::span<const float> values;
+};
+
+}  // namespace
 
 Reference::Reference(const Convolution& convolution, const Operands& operands)
     : convolution_(convolution),
@@ -168,17 +182,12 @@ Sum Reference::At(const Index& index) {
     };
     return Accumulate(read, loops);
   }
-  if (convolution_.type == DataType::kInt8) {
-    const auto read = [](const void* data, int64_t i) -> double {
-      return static_cast<const int8_t*>(data)[i];
-    };
-    return Accumulate(read, loops);
+  // Narrower types are looked up by their bits.
+  const std::span<const float> values = ValuesOf(convolution_.type);
+  if (internal::SizeOf(convolution_.type) == 1) {
+    return Accumulate(LookUp<uint8_t>{values}, loops);
   }
-  const auto read = [values = ValuesOf(convolution_.type)](
-                        const void* data, int64_t i) -> double {
-    return values[static_cast<const uint16_t*>(data)[i]];
-  };
-  return Accumulate(read, loops);
+  return Accumulate(LookUp<uint16_t>{values}, loops);
 }
 
 }  // namespace kiln::reference

@@ -20,6 +20,7 @@
 #include "bench/reference/operands.h"
 #include "bench/reference/reference.h"
 #include "kiln/convolution.h"
+#include "kiln/internal/type_table.h"
 #include "kiln/problem.h"
 
 namespace kiln::reference {
@@ -60,8 +61,9 @@ Index SampledIndex(absl::Span<const int64_t> lengths, int64_t number) {
 
 // The distance from `actual` to `exact`, where overflow is not an error.
 double Error(DataType type, double actual, const Sum& exact) {
-  if (type == DataType::kInt32) {
-    return std::abs(std::remainder(actual - exact.value, 0x1p32));
+  if (!internal::IsFloat(type)) {
+    const double modulus = std::ldexp(1, 8 * internal::SizeOf(type));
+    return std::abs(std::remainder(actual - exact.value, modulus));
   }
   if (std::isnan(exact.value)) return std::isnan(actual) ? 0 : kInfinity;
   if (std::isinf(actual) && actual * exact.value > 0) {
@@ -99,7 +101,7 @@ double Peak(const Operands& operands, Role role) {
     }
     return peak;
   }
-  ForEachRun(tensor, [&](int64_t first, int64_t count) {
+  ForEachRange(tensor, [&](int64_t first, int64_t count) {
     for (int64_t i = first; i < first + count; ++i) {
       see(ReadElement(tensor.type(), operands.bytes(role).data(), i));
     }
@@ -162,7 +164,7 @@ Finding Judge(const Operands& operands, Reference& reference, double slack,
             std::isfinite(tolerance) ? tolerance : 1};
   }
   if (operands.options().small_integers && operands.keeps_integers() &&
-      tensor.type() != DataType::kInt32) {
+      internal::IsFloat(tensor.type())) {
     uint32_t rounded = 0;
     WriteElement(tensor.type(), exact.value, &rounded, 0);
     exact.value = ReadElement(tensor.type(), &rounded, 0);
@@ -204,7 +206,7 @@ std::string CheckPoison(const Operands& operands, bool check_elements) {
     }
   };
   int64_t next = 0;
-  ForEachRun(tensor, [&](int64_t offset, int64_t count) {
+  ForEachRange(tensor, [&](int64_t offset, int64_t count) {
     expect(true, next, offset);
     next = offset + count;
     if (check_elements) expect(false, offset, next);
@@ -215,7 +217,7 @@ std::string CheckPoison(const Operands& operands, bool check_elements) {
 }  // namespace
 
 double Tolerance(DataType output, const Sum& sum) {
-  if (output == DataType::kInt32) return 0.5;
+  if (!internal::IsFloat(output)) return 0.5;
   const auto terms = static_cast<double>(sum.terms);
   const double summing =
       0x1p-24 *

@@ -118,7 +118,7 @@ std::optional<Fault> Region::Store(const Actor& actor, int64_t offset,
 
 std::optional<Fault> Region::CheckAllWritten() const {
   std::optional<Fault> fault;
-  reference::ForEachRun(
+  reference::ForEachRange(
       *description_.tensor, [&](int64_t first, int64_t count) {
         for (int64_t i = first; i < first + count && !fault.has_value(); ++i) {
           if (WriterOf(i << size_shift_) != 0) continue;

@@ -4,13 +4,16 @@
 
 #include <iostream>
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "bench/reference/operands.h"
 #include "bench/reference/verify.h"
 #include "bench/simulator/simulate.h"
 #include "bench/simulator/simulator.h"
+#include "kiln/internal/type_table.h"
 #include "kiln/kiln.h"
 #include "lib/dispatch/solver.h"
 
@@ -53,12 +56,21 @@ std::string ErrorOf(const internal::Solver::Traits& solver,
 }
 
 int Main() {
-  std::cout << "| Solver | fp32 | fp16 | bf16 |\n|---|---|---|---|\n";
+  // Integer sums are exact.
+  std::vector<DataType> types;
+  std::string header = "| Solver |";
+  std::string rule = "|---|";
+  for (const internal::TypeInfo& info : internal::kTypes) {
+    if (!info.is_operand || !internal::IsFloat(info.type)) continue;
+    types.push_back(info.type);
+    absl::StrAppend(&header, " ", info.name, " |");
+    rule += "---|";
+  }
+  std::cout << header << "\n" << rule << "\n";
   bool failed = false;
   for (const internal::Solver* solver : internal::Solvers()) {
     std::cout << "| `" << solver->traits().name << "` |";
-    for (const DataType type :
-         {DataType::kFp32, DataType::kFp16, DataType::kBf16}) {
+    for (const DataType type : types) {
       for (const Direction direction :
            {Direction::kForward, Direction::kBackwardData,
             Direction::kBackwardWeights}) {

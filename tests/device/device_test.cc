@@ -22,6 +22,7 @@
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/kernels.h"
 #include "kiln/hip_context.h"
+#include "kiln/internal/type_table.h"
 #include "kiln/kiln.h"
 #include "lib/hip/api.h"
 #include "tests/support/pointwise_case.h"
@@ -35,8 +36,6 @@ using reference::Operands;
 
 constexpr DataType kFloatTypes[] = {DataType::kFp32, DataType::kFp16,
                                     DataType::kBf16};
-constexpr DataType kTypes[] = {DataType::kFp32, DataType::kFp16,
-                               DataType::kBf16, DataType::kInt8};
 constexpr Direction kDirections[] = {
     Direction::kForward, Direction::kBackwardData, Direction::kBackwardWeights};
 constexpr Packed kLayouts[] = {Packed::kChannelsFirst, Packed::kChannelsLast};
@@ -84,7 +83,7 @@ TEST_F(DeviceTest, ThePublicApiRunsOnTheNullStream) {
   const HipContext context = HipContext::Create().value();
   std::cout << "The device is a " << target().architecture() << " with "
             << target().compute_units() << " CUs.\n";
-  for (const DataType type : kTypes) {
+  for (const DataType type : test::OperandTypes()) {
     const Convolution convolution = {.type = type,
                                      .in_channels = 3,
                                      .out_channels = 8,
@@ -157,8 +156,8 @@ TEST_F(DeviceTest, EachDirectionTypeAndLayoutIsAccurate) {
        .transposed = true}};
   for (Convolution convolution : shapes) {
     for (const Direction direction : kDirections) {
-      for (const DataType type : kTypes) {
-        if (type == DataType::kInt8 && direction != Direction::kForward) {
+      for (const DataType type : test::OperandTypes()) {
+        if (!internal::HasBackward(type) && direction != Direction::kForward) {
           continue;
         }
         for (const Packed layout : kLayouts) {

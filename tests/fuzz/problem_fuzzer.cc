@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "kiln/internal/type_table.h"
 #include "kiln/kiln.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -55,7 +56,8 @@ bool Fuzz(std::string_view input) {
   const uint8_t flags = numbers.Byte();
   const size_t rank = numbers.Byte() % 5;
   Convolution c = {.direction = static_cast<Direction>(numbers.Byte() % 4),
-                   .type = static_cast<DataType>(numbers.Byte() % 6),
+                   .type = static_cast<DataType>(numbers.Byte() %
+                                                 (internal::kTypeCount + 1)),
                    .batch = numbers.Next(),
                    .in_channels = numbers.Next(),
                    .out_channels = numbers.Next(),

@@ -74,7 +74,7 @@ testing::AssertionResult RunsSparsely(const Convolution& convolution,
   std::vector<reference::Index> outputs;
   for (const reference::Role role : reference::kRoles) {
     const Tensor& tensor = operands.tensor(role);
-    reference::ForEachRun(tensor, [&](int64_t first, int64_t count) {
+    reference::ForEachRange(tensor, [&](int64_t first, int64_t count) {
       if (role != operands.output()) {
         operands.pattern(role).Copy(
             first, count,

@@ -160,14 +160,17 @@ TEST_P(GoldenTest, Outputs) {
     }
   }
   // These add breadth: any rank, layout, stride and padding.
+  // The types are listed, so that a new one does not change the draws.
+  constexpr DataType kTypes[] = {DataType::kFp32, DataType::kFp16,
+                                 DataType::kBf16, DataType::kInt8};
   const int count = target_.is_gpu() ? 3 : 100;
   for (const Policy& policy : EachSolver()) {
     std::string outputs;
     Random random(7);
     for (int left = count; left > 0;) {
-      const auto plan =
-          Plan::Create(CheapConvolution(random, target_.is_gpu() ? 4 : 1000),
-                       target_, policy);
+      const auto plan = Plan::Create(
+          CheapConvolution(random, target_.is_gpu() ? 4 : 1000, kTypes),
+          target_, policy);
       if (!plan.ok()) continue;
       outputs += OutputOf(*plan);
       --left;

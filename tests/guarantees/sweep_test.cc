@@ -17,6 +17,7 @@
 #include "bench/reference/verify.h"
 #include "gtest/gtest.h"
 #include "kiln/internal/choice.h"
+#include "kiln/internal/type_table.h"
 #include "kiln/kiln.h"
 #include "lib/core/access.h"
 #include "lib/dispatch/dispatch.h"
@@ -38,7 +39,7 @@ constexpr int kParts = 4;
 Plan RandomPlan(Random& random, const Problem& problem, const Target& target) {
   if (!target.is_gpu() && random.OneIn(2)) {
     const bool transforms =
-        problem.x().type() != DataType::kInt8 && random.OneIn(2);
+        internal::IsFloat(problem.x().type()) && random.OneIn(2);
     return Plan::Create(
                problem, target,
                {.config = (transforms ? RandomWinogradConfig : RandomConfig)(
@@ -98,7 +99,7 @@ void Check(Random& random, const Convolution& convolution,
   const Operands after =
       Operands::Create(plan, {.guard = Guard::kAfter}).value();
   if (before.winograd() == Winograd::kNone &&
-      convolution.type != DataType::kInt8 && random.OneIn(3)) {
+      internal::IsFloat(convolution.type) && random.OneIn(3)) {
     Random same = random;
     PlantNonFinite(same, convolution, before);
     PlantNonFinite(random, convolution, after);

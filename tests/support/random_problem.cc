@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <iterator>
 #include <numeric>
+#include <span>
 #include <string>
 #include <utility>
 #include <variant>
@@ -56,11 +57,20 @@ void AddRandomAxis(Random& random, int64_t largest, Convolution& c) {
                                       : 0);
 }
 
-Convolution RandomKind(Random& random) {
+// A type that has only the forward direction is drawn half as often.
+DataType RandomType(Random& random, std::span<const DataType> types) {
+  std::vector<DataType> lots;
+  for (const DataType type : types) {
+    lots.insert(lots.end(), internal::HasBackward(type) ? 2 : 1, type);
+  }
+  return lots[random.Between(1, std::ssize(lots)) - 1];
+}
+
+Convolution RandomKind(Random& random, std::span<const DataType> types) {
   Convolution c = {.stride = {}, .dilation = {}, .pad = {}, .output_pad = {}};
-  c.type = static_cast<DataType>(random.OneOf({0, 0, 1, 1, 2, 2, 3}));
+  c.type = RandomType(random, types);
   c.direction = static_cast<Direction>(
-      c.type == DataType::kInt8 ? 0 : random.Between(0, 2));
+      internal::HasBackward(c.type) ? random.Between(0, 2) : 0);
   c.transposed = random.OneIn(3);
   return c;
 }
@@ -116,9 +126,20 @@ std::string RandomBlocks(Random& random, const Problem& problem,
 
 }  // namespace
 
-Convolution RandomConvolution(Random& random) {
+std::span<const DataType> OperandTypes() {
+  static const std::vector<DataType> kOperandTypes = [] {
+    std::vector<DataType> types;
+    for (const internal::TypeInfo& info : internal::kTypes) {
+      if (info.is_operand) types.push_back(info.type);
+    }
+    return types;
+  }();
+  return kOperandTypes;
+}
+
+Convolution RandomConvolution(Random& random, std::span<const DataType> types) {
   // Drawn once, or the kinds that are often too large would become rare.
-  const Convolution kind = RandomKind(random);
+  const Convolution kind = RandomKind(random, types);
   const int64_t rank = random.OneOf({1, 2, 2, 3});
   while (true) {
     Convolution c = RandomShape(random, kind, rank);

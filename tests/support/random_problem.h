@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <iterator>
+#include <span>
 #include <string>
 
 #include "bench/reference/operands.h"
@@ -33,8 +34,14 @@ class Random {
   uint64_t state_;
 };
 
-// A valid convolution of at most a few million multiply-adds.
-Convolution RandomConvolution(Random& random);
+// Every type that x and w may have, in the type table's order.
+std::span<const DataType> OperandTypes();
+
+// A valid convolution of at most a few million multiply-adds, with one of
+// `types`. A test that stores its results must list the types itself, because a
+// new row of the type table would change what each seed gives.
+Convolution RandomConvolution(Random& random,
+                              std::span<const DataType> types = OperandTypes());
 
 // Forces every field of cpu_igemm, within its limits. Blocks are mostly tiny,
 // so that a small problem crosses their edges.

@@ -47,9 +47,10 @@ Target RandomFamily(Random& random) {
   return targets[random.Between(1, std::ssize(targets)) - 1];
 }
 
-Convolution CheapConvolution(Random& random, int64_t most_parts) {
+Convolution CheapConvolution(Random& random, int64_t most_parts,
+                             std::span<const DataType> types) {
   while (true) {
-    Convolution c = RandomConvolution(random);
+    Convolution c = RandomConvolution(random, types);
     if (std::reduce(c.stride.begin(), c.stride.end(), c.groups,
                     std::multiplies()) <= most_parts) {
       return c;
@@ -85,7 +86,7 @@ testing::AssertionResult SimulatesCorrectly(
   std::vector<reference::Index> all;
   if (options.sparse) {
     const Tensor& output = operands.tensor(operands.output());
-    reference::ForEachRun(output, [&](int64_t first, int64_t count) {
+    reference::ForEachRange(output, [&](int64_t first, int64_t count) {
       for (int64_t i = first; i < first + count; ++i) {
         all.push_back(
             reference::IndexAt(output, i).value_or(reference::Index()));

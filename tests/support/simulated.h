@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "bench/reference/operands.h"
@@ -24,7 +25,8 @@ Target RandomFamily(Random& random);
 
 // The simulator pays for idle lanes too, so this leaves out problems with more
 // than `most_parts` groups and phases, whose tiles are nearly empty.
-Convolution CheapConvolution(Random& random, int64_t most_parts);
+Convolution CheapConvolution(Random& random, int64_t most_parts,
+                             std::span<const DataType> types = OperandTypes());
 
 // The output's bytes, after a run that must have no fault.
 std::vector<std::byte> SimulatedOutput(

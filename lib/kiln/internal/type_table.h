@@ -22,6 +22,7 @@ struct TypeInfo {
   // A floating-point type has a sign, these many bits of exponent and the rest
   // as its fraction, by IEEE 754's rules. An integer type has 0.
   int exponent_bits;
+  bool is_signed;
 
   // Whether a convolution's x and w may have this type. If so, products are
   // summed in `sum`, and y has `output`.
@@ -37,12 +38,12 @@ struct TypeInfo {
 
 // clang-format off
 inline constexpr TypeInfo kTypes[] = {
-    // type            name    bytes  exp  operand  sum               output            key name         suffix
-    {DataType::kFp32,  "fp32",  4,    8,   true,    DataType::kFp32,  DataType::kFp32,  "FP32",          ""},
-    {DataType::kFp16,  "fp16",  2,    5,   true,    DataType::kFp32,  DataType::kFp16,  "FP16",          "fp16"},
-    {DataType::kBf16,  "bf16",  2,    8,   true,    DataType::kFp32,  DataType::kBf16,  "BF16",          "bfp16"},
-    {DataType::kInt8,  "int8",  1,    0,   true,    DataType::kInt32, DataType::kInt32, "INT8INT8INT32", "int8"},
-    {DataType::kInt32, "int32", 4,    0,   false,   DataType::kInt32, DataType::kInt32, "",              ""},
+    // type            name    bytes  exp  signed  operand  sum               output            key name         suffix
+    {DataType::kFp32,  "fp32",  4,    8,   true,   true,    DataType::kFp32,  DataType::kFp32,  "FP32",          ""},
+    {DataType::kFp16,  "fp16",  2,    5,   true,   true,    DataType::kFp32,  DataType::kFp16,  "FP16",          "fp16"},
+    {DataType::kBf16,  "bf16",  2,    8,   true,   true,    DataType::kFp32,  DataType::kBf16,  "BF16",          "bfp16"},
+    {DataType::kInt8,  "int8",  1,    0,   true,   true,    DataType::kInt32, DataType::kInt32, "INT8INT8INT32", "int8"},
+    {DataType::kInt32, "int32", 4,    0,   true,   false,   DataType::kInt32, DataType::kInt32, "",              ""},
 };
 // clang-format on
 
@@ -71,6 +72,12 @@ constexpr int SizeOf(DataType type) { return InfoOf(type).bytes; }
 constexpr bool IsFloat(DataType type) { return InfoOf(type).exponent_bits > 0; }
 constexpr DataType SumType(DataType type) { return InfoOf(type).sum; }
 constexpr DataType OutputType(DataType type) { return InfoOf(type).output; }
+
+// A backward pass reads y as an operand, so y must have the operands' type.
+constexpr bool HasBackward(DataType type) { return OutputType(type) == type; }
+
+// The epilogue works in floating point.
+constexpr bool TakesFusion(DataType type) { return IsFloat(OutputType(type)); }
 
 constexpr std::string_view Name(DataType type) {
   return IsKnown(type) ? InfoOf(type).name : "unknown";
