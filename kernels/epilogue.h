@@ -38,6 +38,7 @@ struct Epilogue {
   float scale = 1;
   float residual_scale = 0;
   Activation activation = Activation::kIdentity;
+  // The activation's parameters, which MIOpen calls alpha, beta and gamma.
   float a = 0;
   float b = 0;
   float g = 0;
