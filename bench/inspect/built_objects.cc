@@ -1,6 +1,5 @@
 #include "bench/inspect/built_objects.h"
 
-#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 #include <string>
@@ -8,10 +7,12 @@
 #include <utility>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_split.h"
 #include "bench/inspect/code_object_reader.h"
 #include "kernels/gpu/family.h"
+#include "kiln/internal/type_table.h"
 #include "kiln/target.h"
 
 namespace kiln::bench {
@@ -20,6 +21,13 @@ namespace {
 std::string_view Variable(const char* name) {
   const char* const value = std::getenv(name);
   return value == nullptr ? "" : value;
+}
+
+absl::StatusOr<DataType> TypeNamed(std::string_view name) {
+  for (const internal::TypeInfo& info : internal::kTypes) {
+    if (info.name == name) return info.type;
+  }
+  return absl::NotFoundError("a code object's name has an unknown type");
 }
 
 }  // namespace
@@ -34,15 +42,13 @@ absl::StatusOr<const BuiltObject::Kernels*> BuiltObject::Read() const {
 }
 
 std::vector<BuiltObject> BuiltObjects() {
-  constexpr std::string_view kTypes[] = {"fp32", "fp16", "bf16", "int8"};
   std::vector<BuiltObject> objects;
   for (const std::string_view path :
        absl::StrSplit(Variable("CODE_OBJECTS"), ' ', absl::SkipEmpty())) {
     const auto [target, type] = std::pair<std::string, std::string>(
         absl::StrSplit(std::filesystem::path(path).stem().string(), '_'));
-    objects.push_back(
-        {std::string(path), Target::Parse(target).value(),
-         static_cast<DataType>(std::ranges::find(kTypes, type) - kTypes)});
+    objects.push_back({std::string(path), Target::Parse(target).value(),
+                       TypeNamed(type).value()});
   }
   return objects;
 }

@@ -45,7 +45,7 @@ class Report {
     object_ = &object;
     absl::Status status;
     for (const gpu::Kernel& kernel : gpu::KernelsOf(object.type)) {
-      if (kernel.kind >= gpu::Kernel::Kind::kReduce) continue;
+      if (!kernel.HasMainLoop()) continue;
       Convolution layer = ReportedLayer(kernel.kind);
       status.Update(AddRow(kernel.name, reference::PlanForKernel(
                                             kernel, object.target, 1, layer)));

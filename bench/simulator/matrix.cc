@@ -39,7 +39,8 @@ int MatrixInstruction::lane_sums() const {
 
 int MatrixInstruction::KOf(int lane, int input) const {
   if (family_ == Family::kRdna3) return input;
-  if (family_ == Family::kRdna4 && type_ != DataType::kInt8) {
+  if (family_ == Family::kRdna4 &&
+      (type_ == DataType::kFp16 || type_ == DataType::kBf16)) {
     return input / 4 * 8 + lane / 16 * 4 + input % 4;
   }
   return lane / 16 * lane_inputs() + input;
@@ -107,12 +108,14 @@ std::optional<Fault> MatrixInstruction::Execute(
     Multiply<uint32_t>(wave, [](const void* from, int i) {
       return static_cast<uint32_t>(int32_t{ElementOf<int8_t>(from, i)});
     });
-  } else {
-    const std::span<const float> values = reference::ValuesOf(
-        type_ == DataType::kFp16 ? DataType::kFp16 : DataType::kBf16);
+  } else if (type_ == DataType::kFp16 || type_ == DataType::kBf16) {
+    const std::span<const float> values = reference::ValuesOf(type_);
     Multiply<float>(wave, [values](const void* from, int i) {
       return values[ElementOf<uint16_t>(from, i)];
     });
+  } else {
+    return Fault{FaultKind::kMatrixOperand,
+                 "the simulator has no matrix instruction for this type"};
   }
   return std::nullopt;
 }

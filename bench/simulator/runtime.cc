@@ -18,6 +18,7 @@
 #include "kernels/gpu/architecture.h"
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/kernels.h"
+#include "kiln/internal/type_table.h"
 #include "kiln/target.h"
 #include "lib/core/access.h"
 #include "lib/hip/api.h"
@@ -65,8 +66,9 @@ const std::vector<internal::CodeObject>& AllCodeObjects() {
   static const auto kAll = [] {
     std::vector<internal::CodeObject> all;
     for (const gpu::Architecture& architecture : gpu::kArchitectures) {
-      using enum DataType;
-      for (const DataType type : {kFp32, kFp16, kBf16, kInt8}) {
+      for (const internal::TypeInfo& info : internal::kTypes) {
+        if (!info.is_operand) continue;
+        const DataType type = info.type;
         images.push_back({&architecture, type});
         const auto* begin = reinterpret_cast<const char*>(&images.back());
         all.push_back({architecture.name, type, begin, begin + sizeof(Image)});
@@ -78,11 +80,21 @@ const std::vector<internal::CodeObject>& AllCodeObjects() {
 }
 
 std::span<const Program> Programs(Family family) {
-  constexpr std::span<const Program> (*kByFamily[])() = {
-      ProgramsOf<Family::kCdna2>, ProgramsOf<Family::kCdna3>,
-      ProgramsOf<Family::kCdna4>, ProgramsOf<Family::kRdna2>,
-      ProgramsOf<Family::kRdna3>, ProgramsOf<Family::kRdna4>};
-  return kByFamily[static_cast<int>(family)]();
+  switch (family) {
+    case Family::kCdna2:
+      return ProgramsOf<Family::kCdna2>();
+    case Family::kCdna3:
+      return ProgramsOf<Family::kCdna3>();
+    case Family::kCdna4:
+      return ProgramsOf<Family::kCdna4>();
+    case Family::kRdna2:
+      return ProgramsOf<Family::kRdna2>();
+    case Family::kRdna3:
+      return ProgramsOf<Family::kRdna3>();
+    case Family::kRdna4:
+      return ProgramsOf<Family::kRdna4>();
+  }
+  return {};
 }
 
 // Does `work` if the call is not to fail. It needs `device` to exist.

@@ -43,7 +43,7 @@ struct Wait {
   friend bool operator==(const Wait&, const Wait&) = default;
 
   Kind kind = Kind::kEnd;
-  int detail = 0;  // The barrier's line, or the instruction's element.
+  int detail = 0;  // The barrier's line, or the instruction's type.
 };
 
 class Workgroup;

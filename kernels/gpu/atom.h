@@ -10,10 +10,10 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cstdint>
 #include <type_traits>
 
 #include "kernels/gpu/device.h"
+#include "kernels/gpu/elements.h"
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/registers.h"
 
@@ -58,13 +58,15 @@ struct MatrixAtom {
   }
 };
 
-// The vector unit of a 32-lane wave, with one sum in each lane.
-template <DataType kType>
+// Plain FMA or dot instructions, for a type that the family has no matrix
+// instruction for. Each lane has one sum: a wave of 32 covers 4 rows by 8
+// columns, and a wave of 64 covers 8 by 8.
+template <Family kFamily, DataType kType>
 struct VectorAtom {
   using Sums = Vector<Sum<kType>, 1>;
 
-  static constexpr int kRows = 4;
   static constexpr int kColumns = 8;
+  static constexpr int kRows = WaveSize(kFamily) / kColumns;
   static constexpr int kLaneSums = 1;
   static constexpr int kLaneChunks = 1;
   static constexpr int kChunks = 1;
@@ -83,33 +85,15 @@ struct VectorAtom {
   static KILN_DEVICE void MultiplyAdd(const Fragment& a, const Fragment& b,
                                       Sums& sums) {
     KILN_UNROLL for (int i = 0; i < kChunkBytes / 4; ++i) {
-      sums[0] = AddWord(a[0][i], b[0][i], sums[0]);
-    }
-  }
-
- private:
-  static KILN_DEVICE float Fma(uint32_t a, uint32_t b, float sum) {
-    return __builtin_fmaf(std::bit_cast<float>(a), std::bit_cast<float>(b),
-                          sum);
-  }
-
-  static KILN_DEVICE Sum<kType> AddWord(uint32_t a, uint32_t b,
-                                        Sum<kType> sum) {
-    if constexpr (kType == DataType::kFp32) {
-      return Fma(a, b, sum);
-    } else if constexpr (kType == DataType::kFp16) {
-      return DotFp16(a, b, sum);
-    } else if constexpr (kType == DataType::kBf16) {
-      return Fma(a & 0xffff0000, b & 0xffff0000, Fma(a << 16, b << 16, sum));
-    } else {
-      return DotInt8(a, b, sum);
+      sums[0] = Element<kType>::AddProducts(a[0][i], b[0][i], sums[0]);
     }
   }
 };
 
 template <Family kFamily, DataType kType>
-using Atom = std::conditional_t<(MatrixOperandBytes(kFamily, kType) > 0),
-                                MatrixAtom<kFamily, kType>, VectorAtom<kType>>;
+using Atom =
+    std::conditional_t<(MatrixOperandBytes(kFamily, kType) > 0),
+                       MatrixAtom<kFamily, kType>, VectorAtom<kFamily, kType>>;
 
 }  // namespace kiln::gpu
 

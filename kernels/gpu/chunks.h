@@ -8,36 +8,12 @@
 #include <cstdint>
 
 #include "kernels/gpu/device.h"
+#include "kernels/gpu/elements.h"
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/indexing.h"
 #include "kernels/gpu/registers.h"
 
 namespace kiln::gpu {
-
-template <DataType kType>
-using OutputBits = Bits<OutputSizeOf(kType)>;
-
-// To nearest, ties to even.
-template <DataType kType>
-KILN_DEVICE OutputBits<kType> Round(Sum<kType> sum) {
-  const auto bits = std::bit_cast<uint32_t>(sum);
-  if constexpr (kType == DataType::kFp16) {
-    return ToFp16(sum);
-  } else if constexpr (kType == DataType::kBf16) {
-    // The carry could turn a NaN into an infinity or a zero.
-    const uint32_t rounded = bits + 0x7fff + (bits >> 16 & 1);
-    return static_cast<uint16_t>(
-        (__builtin_isnan(sum) ? 0x7fc00000 : rounded) >> 16);
-  } else {
-    return bits;
-  }
-}
-
-template <DataType kType>
-KILN_DEVICE float Widen(OutputBits<kType> bits) {
-  if constexpr (kType == DataType::kFp16) return FromFp16(bits);
-  return std::bit_cast<float>(uint32_t{bits} << (32 - 8 * sizeof(bits)));
-}
 
 // The sum of two offsets, either of which may be kMasked.
 KILN_DEVICE uint32_t Join(uint32_t first, uint32_t second) {
@@ -81,7 +57,7 @@ class Spread {
     const auto bits = std::bit_cast<Packed>(chunk);
     Values values;
     KILN_UNROLL for (int i = 0; i < kCount; ++i) {
-      values[i] = Widen<kType>(bits[i]);
+      values[i] = OutputElement<kType>::Widen(bits[i]);
     }
     return values;
   }
@@ -103,7 +79,7 @@ class Spread {
                          const Values& values) const {
     Packed bits;
     KILN_UNROLL for (int i = 0; i < kCount; ++i) {
-      bits[i] = Round<kType>(values[i]);
+      bits[i] = OutputElement<kType>::Round(values[i]);
     }
     if (is_chunk_) return buffer.Store(Offset(0), std::bit_cast<Chunk>(bits));
     KILN_UNROLL for (int i = 0; i < kCount; ++i) {

@@ -129,7 +129,9 @@ class Buffer {
 
   template <typename T>
   KILN_DEVICE void Store(uint32_t offset, T value) const {
-    if constexpr (sizeof(T) == 2) {
+    if constexpr (sizeof(T) == 1) {
+      __builtin_amdgcn_raw_buffer_store_b8(value, resource_, offset, 0, 0);
+    } else if constexpr (sizeof(T) == 2) {
       __builtin_amdgcn_raw_buffer_store_b16(value, resource_, offset, 0, 0);
     } else if constexpr (sizeof(T) == 4) {
       __builtin_amdgcn_raw_buffer_store_b32(value, resource_, offset, 0, 0);
@@ -141,9 +143,19 @@ class Buffer {
 
  private:
   // The descriptor's last word: 32-bit data, range-checked by byte offset.
-  static constexpr int kFormat = IsCdna(kFamily)             ? 0x00020000
-                                 : kFamily == Family::kRdna2 ? 0x31014000
-                                                             : 0x31004000;
+  static constexpr int kFormat = [] {
+    switch (kFamily) {
+      case Family::kCdna2:
+      case Family::kCdna3:
+      case Family::kCdna4:
+        return 0x00020000;
+      case Family::kRdna2:
+        return 0x31014000;
+      case Family::kRdna3:
+      case Family::kRdna4:
+        return 0x31004000;
+    }
+  }();
 
   __amdgpu_buffer_rsrc_t resource_;
 };
@@ -196,6 +208,8 @@ KILN_DEVICE void MatrixMultiplyAdd(const MatrixOperand<kFamily, kType>& a,
   using enum DataType;
   using enum Family;
   constexpr int kWords = sizeof(a) / 4;
+  using Halves = Vector<_Float16, 2 * kWords>;
+  using Shorts = Vector<int16_t, 2 * kWords>;
 #define KILN_WMMA(suffix, ...)               \
   sums = __builtin_amdgcn_wmma_f32_##suffix( \
       std::bit_cast<__VA_ARGS__>(a), std::bit_cast<__VA_ARGS__>(b), sums)
@@ -207,40 +221,39 @@ KILN_DEVICE void MatrixMultiplyAdd(const MatrixOperand<kFamily, kType>& a,
   sums = __builtin_amdgcn_mfma_##suffix(std::bit_cast<__VA_ARGS__>(a),       \
                                         std::bit_cast<__VA_ARGS__>(b), sums, \
                                         0, 0, 0)
-  if constexpr (kType == kFp32) {
+  if constexpr (kType == kFp32 && IsCdna(kFamily)) {
     KILN_MFMA(f32_16x16x4f32, float);
-  } else if constexpr (kType == kFp16) {
-    using Halves = Vector<_Float16, 2 * kWords>;
-    if constexpr (kFamily == kRdna3) {
-      KILN_WMMA(16x16x16_f16_w32, Halves);
-    } else if constexpr (kFamily == kRdna4) {
-      KILN_WMMA(16x16x16_f16_w32_gfx12, Halves);
-    } else if constexpr (kFamily == kCdna4) {
-      KILN_MFMA(f32_16x16x32_f16, Halves);
-    } else {
-      KILN_MFMA(f32_16x16x16f16, Halves);
-    }
-  } else if constexpr (kType == kBf16) {
-    using Shorts = Vector<int16_t, 2 * kWords>;
-    if constexpr (kFamily == kRdna3) {
-      KILN_WMMA(16x16x16_bf16_w32, Shorts);
-    } else if constexpr (kFamily == kRdna4) {
-      KILN_WMMA(16x16x16_bf16_w32_gfx12, Shorts);
-    } else if constexpr (kFamily == kCdna4) {
-      KILN_MFMA(f32_16x16x32_bf16, Vector<__bf16, 8>);
-    } else {
-      KILN_MFMA(f32_16x16x16bf16_1k, Shorts);
-    }
-  } else if constexpr (kFamily == kRdna3) {
-    KILN_WMMA_SIGNED(16x16x16_iu8_w32);
-  } else if constexpr (kFamily == kRdna4) {
-    KILN_WMMA_SIGNED(16x16x16_iu8_w32_gfx12);
-  } else if constexpr (kFamily == kCdna4) {
-    KILN_MFMA(i32_16x16x64_i8, Vector<int, 4>);
-  } else if constexpr (kFamily == kCdna3) {
-    KILN_MFMA(i32_16x16x32_i8, int64_t);
-  } else {
+  } else if constexpr (kType == kFp16 &&
+                       (kFamily == kCdna2 || kFamily == kCdna3)) {
+    KILN_MFMA(f32_16x16x16f16, Halves);
+  } else if constexpr (kType == kFp16 && kFamily == kCdna4) {
+    KILN_MFMA(f32_16x16x32_f16, Halves);
+  } else if constexpr (kType == kFp16 && kFamily == kRdna3) {
+    KILN_WMMA(16x16x16_f16_w32, Halves);
+  } else if constexpr (kType == kFp16 && kFamily == kRdna4) {
+    KILN_WMMA(16x16x16_f16_w32_gfx12, Halves);
+  } else if constexpr (kType == kBf16 &&
+                       (kFamily == kCdna2 || kFamily == kCdna3)) {
+    KILN_MFMA(f32_16x16x16bf16_1k, Shorts);
+  } else if constexpr (kType == kBf16 && kFamily == kCdna4) {
+    KILN_MFMA(f32_16x16x32_bf16, Vector<__bf16, 8>);
+  } else if constexpr (kType == kBf16 && kFamily == kRdna3) {
+    KILN_WMMA(16x16x16_bf16_w32, Shorts);
+  } else if constexpr (kType == kBf16 && kFamily == kRdna4) {
+    KILN_WMMA(16x16x16_bf16_w32_gfx12, Shorts);
+  } else if constexpr (kType == kInt8 && kFamily == kCdna2) {
     KILN_MFMA(i32_16x16x16i8, int);
+  } else if constexpr (kType == kInt8 && kFamily == kCdna3) {
+    KILN_MFMA(i32_16x16x32_i8, int64_t);
+  } else if constexpr (kType == kInt8 && kFamily == kCdna4) {
+    KILN_MFMA(i32_16x16x64_i8, Vector<int, 4>);
+  } else if constexpr (kType == kInt8 && kFamily == kRdna3) {
+    KILN_WMMA_SIGNED(16x16x16_iu8_w32);
+  } else if constexpr (kType == kInt8 && kFamily == kRdna4) {
+    KILN_WMMA_SIGNED(16x16x16_iu8_w32_gfx12);
+  } else {
+    static_assert(false,
+                  "MatrixOperandBytes lists an instruction that is not here");
   }
 #undef KILN_MFMA
 #undef KILN_WMMA_SIGNED

@@ -10,7 +10,8 @@
 
 namespace kiln::gpu {
 
-// Architectures with one wave size and one set of multiply instructions.
+// Architectures with one wave size and one set of multiply instructions. The
+// order has no meaning.
 enum class Family : uint8_t {
   kCdna2,  // gfx90a
   kCdna3,  // gfx942
@@ -20,9 +21,13 @@ enum class Family : uint8_t {
   kRdna4,  // gfx120x
 };
 
+// Device code must call these, and all that uses them, only in constant
+// expressions. HIP does not fold a call that is left for run time: it puts the
+// type table in the code object, and the kernel loads from it.
 using internal::IsFloat;
 using internal::OutputType;
 using internal::SizeOf;
+using internal::SumType;
 
 // The widest access of one lane, to memory or to LDS.
 inline constexpr int kChunkBytes = 16;
@@ -33,7 +38,25 @@ constexpr int ChunkElements(DataType type) {
   return kChunkBytes / SizeOf(type);
 }
 
-constexpr bool IsCdna(Family family) { return family <= Family::kCdna4; }
+// CDNA has waves of 64 and MFMA instructions. RDNA has waves of 32.
+constexpr bool IsCdna(Family family) {
+  switch (family) {
+    case Family::kCdna2:
+    case Family::kCdna3:
+    case Family::kCdna4:
+      return true;
+    case Family::kRdna2:
+    case Family::kRdna3:
+    case Family::kRdna4:
+      break;
+  }
+  return false;
+}
+
+// WMMA instructions are RDNA's matrix instructions.
+constexpr bool HasWmma(Family family) {
+  return !IsCdna(family) && family != Family::kRdna2;
+}
 
 constexpr int WaveSize(Family family) { return IsCdna(family) ? 64 : 32; }
 
@@ -50,18 +73,37 @@ constexpr int32_t InDieOrder(Family family, int32_t workgroup, int32_t count) {
 }
 
 // The bytes of A, and of B, that each lane gives to one 16x16 WMMA or MFMA
-// instruction. 0 if the family has none for the type.
+// instruction. It is 0 if the family has none for the type, as it is on every
+// family for a type with no row here. The kernels then use VectorAtom.
 constexpr int MatrixOperandBytes(Family family, DataType type) {
-  constexpr int kBytes[][4] = {
-      // fp32, fp16, bf16, int8
-      {4, 8, 8, 4},     // CDNA 2
-      {4, 8, 8, 8},     // CDNA 3
-      {4, 16, 16, 16},  // CDNA 4
-      {0, 0, 0, 0},     // RDNA 2
-      {0, 32, 32, 16},  // RDNA 3
-      {0, 16, 16, 8},   // RDNA 4
+  struct Row {
+    DataType type;
+    int cdna2, cdna3, cdna4, rdna2, rdna3, rdna4;
   };
-  return kBytes[static_cast<int>(family)][static_cast<int>(type)];
+  constexpr Row kRows[] = {
+      {DataType::kFp32, 4, 4, 4, 0, 0, 0},
+      {DataType::kFp16, 8, 8, 16, 0, 32, 16},
+      {DataType::kBf16, 8, 8, 16, 0, 32, 16},
+      {DataType::kInt8, 4, 8, 16, 0, 16, 8},
+  };
+  for (const Row& row : kRows) {
+    if (row.type != type) continue;
+    switch (family) {
+      case Family::kCdna2:
+        return row.cdna2;
+      case Family::kCdna3:
+        return row.cdna3;
+      case Family::kCdna4:
+        return row.cdna4;
+      case Family::kRdna2:
+        return row.rdna2;
+      case Family::kRdna3:
+        return row.rdna3;
+      case Family::kRdna4:
+        return row.rdna4;
+    }
+  }
+  return 0;
 }
 
 }  // namespace kiln::gpu

@@ -12,12 +12,19 @@
 #include "kernels/epilogue.h"
 #include "kernels/gpu/chunks.h"
 #include "kernels/gpu/device.h"
+#include "kernels/gpu/elements.h"
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/igemm/arguments.h"
 #include "kernels/gpu/indexing.h"
+#include "kernels/gpu/registers.h"
 #include "kernels/gpu/window.h"
 
 namespace kiln::gpu {
+
+// An epilogue is fp32 arithmetic, so the kernels with integer sums have none.
+constexpr bool HasEpilogue(DataType type) {
+  return SumType(type) == DataType::kFp32;
+}
 
 struct HardwareMath {
   static KILN_DEVICE float MultiplyAdd(float a, float b, float c) {
@@ -50,15 +57,15 @@ KILN_DEVICE void Finish(const kernels::Epilogue& epilogue,
 
 // 0 if there is no bias, or no such column.
 template <Family kFamily, DataType kType>
-KILN_DEVICE float LoadBias(const kernels::Epilogue& epilogue, const Job& job,
-                           int32_t group, int32_t column) {
+KILN_DEVICE Sum<kType> LoadBias(const kernels::Epilogue& epilogue,
+                                const Job& job, int32_t group, int32_t column) {
   if (epilogue.bias == nullptr) return 0;
   constexpr int kSize = OutputSizeOf(kType);
   const Buffer<kFamily> bias(
       std::bit_cast<uint64_t>(epilogue.bias) +
           (job.c.first_column + group * job.c.group_columns) * kSize,
       job.columns.size * kSize);
-  return Widen<kType>(bias.template Load<OutputBits<kType>>(
+  return OutputElement<kType>::Widen(bias.template Load<OutputBits<kType>>(
       column < job.columns.size ? column * kSize : kMasked));
 }
 
@@ -81,8 +88,8 @@ KILN_DEVICE void FinishColumn(const kernels::Epilogue& epilogue, const Job& job,
   if (epilogue.residual != nullptr) {
     const Buffer<kFamily> buffer = Residual<kFamily>(epilogue, job, group);
     KILN_UNROLL for (size_t i = 0; i < kCount; ++i) {
-      residual[i] =
-          Widen<kType>(buffer.template Load<OutputBits<kType>>(offsets[i]));
+      residual[i] = OutputElement<kType>::Widen(
+          buffer.template Load<OutputBits<kType>>(offsets[i]));
     }
   }
   std::array<float, kCount> bias;

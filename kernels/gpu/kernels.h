@@ -4,11 +4,13 @@
 #define KILN_KERNELS_GPU_KERNELS_H_
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
 #include <span>
 
+#include "kernels/check.h"
 #include "kernels/gpu/direct/arguments.h"
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/igemm/arguments.h"
@@ -17,10 +19,13 @@
 #include "kernels/gpu/ops/arguments.h"
 #include "kernels/gpu/winograd/arguments.h"
 #include "kernels/gpu/winograd/shape.h"
+#include "kiln/internal/type_table.h"
 
 namespace kiln::gpu {
 
+// One kernel instance.
 struct Kernel {
+  // The order has no meaning.
   enum class Kind : uint8_t {
     kIgemm,
     kWinograd,
@@ -31,8 +36,28 @@ struct Kernel {
   };
 
   constexpr DataType type() const { return shape.type; }
-  constexpr bool IsConvolution() const { return kind <= Kind::kReduce; }
 
+  // Whether it multiplies A by B, in a loop over K.
+  constexpr bool HasMainLoop() const {
+    switch (kind) {
+      case Kind::kIgemm:
+      case Kind::kWinograd:
+      case Kind::kDirect:
+        return true;
+      case Kind::kReduce:
+      case Kind::kPointwise:
+      case Kind::kChannelSum:
+        break;
+    }
+    return false;
+  }
+
+  // Whether the plan of some convolution launches it.
+  constexpr bool IsConvolution() const {
+    return HasMainLoop() || kind == Kind::kReduce;
+  }
+
+  // What a launch must give it.
   struct Needs {
     int threads;
     int lds_bytes;
@@ -61,7 +86,7 @@ struct Kernel {
 
   char name[40];  // Of its symbol. Not a pointer, which would need relocating.
   Kind kind;
-  IgemmShape shape;  // The other kinds have only the element.
+  IgemmShape shape;  // The other kinds have only the type.
   WinogradShape winograd = {};
 };
 
@@ -83,15 +108,45 @@ inline constexpr Kernel kKernels[] = {
 
 inline constexpr size_t kKernelCount = std::size(kKernels);
 
-// The list is in the order of DataType.
-inline std::span<const Kernel> KernelsOf(DataType type) {
-  return std::ranges::equal_range(kKernels, type, {}, &Kernel::type);
+// Where one type's kernels are in kKernels.
+struct KernelRange {
+  size_t first = 0;
+  size_t count = 0;
+};
+
+inline constexpr auto kKernelRanges = [] {
+  std::array<KernelRange, internal::kTypeCount> ranges = {};
+  for (size_t i = 0; i < kKernelCount; ++i) {
+    KernelRange& range = ranges[internal::IndexOf(kKernels[i].type())];
+    if (range.count++ == 0) range.first = i;
+  }
+  return ranges;
+}();
+
+// In the order of the list.
+constexpr std::span<const Kernel> KernelsOf(DataType type) {
+  const KernelRange range = kKernelRanges[internal::IndexOf(type)];
+  return {kKernels + range.first, range.count};
 }
-static_assert(std::ranges::is_sorted(kKernels, {}, &Kernel::type));
+
+static_assert(
+    std::ranges::all_of(internal::kTypes,
+                        [](const internal::TypeInfo& info) {
+                          const std::span<const Kernel> own =
+                              KernelsOf(info.type);
+                          return own.empty() != info.is_operand &&
+                                 std::ranges::count(own, info.type,
+                                                    &Kernel::type) ==
+                                     std::ssize(own);
+                        }),
+    "kernel_list.h must list the kernels of each operand type, together");
 
 // The first of its kind, which the type must have.
 inline const Kernel& FindKernel(DataType type, Kernel::Kind kind) {
-  return *std::ranges::find(KernelsOf(type), kind, &Kernel::kind);
+  const std::span<const Kernel> own = KernelsOf(type);
+  const auto found = std::ranges::find(own, kind, &Kernel::kind);
+  KILN_DCHECK(found != own.end());
+  return *found;
 }
 
 }  // namespace kiln::gpu

@@ -18,13 +18,18 @@ using Words = Vector<uint32_t, kCount>;
 
 using Chunk = Words<kChunkBytes / 4>;
 
+// The unsigned integer of 1, 2 or 4 bytes, which holds an element's bits.
 template <int kBytes>
+  requires(kBytes == 1 || kBytes == 2 || kBytes == 4)
 using Bits =
     std::conditional_t<kBytes == 1, uint8_t,
                        std::conditional_t<kBytes == 2, uint16_t, uint32_t>>;
 
+// An accumulator of a kernel whose inputs have `kType`.
 template <DataType kType>
-using Sum = std::conditional_t<kType == DataType::kInt8, int32_t, float>;
+  requires(SumType(kType) == DataType::kFp32 ||
+           SumType(kType) == DataType::kInt32)
+using Sum = std::conditional_t<IsFloat(SumType(kType)), float, int32_t>;
 
 // One lane's share of the inputs and of the result of a matrix instruction.
 template <Family kFamily, DataType kType>

@@ -2,8 +2,10 @@
 
 #include "bench/inspect/kernel_figures.h"
 
-#include <string>
+#include <algorithm>
+#include <functional>
 #include <string_view>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "bench/inspect/built_objects.h"
@@ -31,14 +33,26 @@ gpu::Family FamilyOf(const BuiltObject& object) {
   return internal::Access::GpuOf(object.target).family;
 }
 
+// --//:gpu_targets and --//:gpu_types may leave a test with none of its own,
+// but a build always has some code object.
+template <typename Predicate>
+std::vector<BuiltObject> BuiltObjectsWhere(Predicate is_wanted) {
+  std::vector<BuiltObject> objects = BuiltObjects();
+  EXPECT_FALSE(objects.empty());
+  std::erase_if(objects, std::not_fn(is_wanted));
+  return objects;
+}
+
 TEST(KernelFiguresTest, TheLargestTileKeepsTheMatrixUnitBusy) {
-  ASSERT_FALSE(BuiltObjects().empty());
-  for (const BuiltObject& object : BuiltObjects()) {
+  const auto objects = BuiltObjectsWhere([](const BuiltObject& object) {
     const std::string_view name = object.target.architecture();
-    if (object.type != DataType::kFp16 ||
-        (name != "gfx1100" && name != "gfx1201" && name != "gfx942")) {
-      continue;
-    }
+    return object.type == DataType::kFp16 &&
+           (name == "gfx1100" || name == "gfx1201" || name == "gfx942");
+  });
+  if (objects.empty()) {
+    GTEST_SKIP() << "this build has no fp16 for gfx942, gfx1100 or gfx1201";
+  }
+  for (const BuiltObject& object : objects) {
     for (const Packed layout :
          {Packed::kChannelsLast, Packed::kChannelsFirst}) {
       const KernelFigures figures =
@@ -46,8 +60,7 @@ TEST(KernelFiguresTest, TheLargestTileKeepsTheMatrixUnitBusy) {
                         .value(),
                     *object.Read().value())
               .value();
-      SCOPED_TRACE(
-          absl::StrCat(figures.kernel->name, " on ", std::string(name)));
+      SCOPED_TRACE(absl::StrCat(figures.kernel->name, " in ", object.path));
       EXPECT_GE(figures.matrix_share(),
                 layout == Packed::kChannelsLast ? 0.75 : 0.6);
       EXPECT_EQ(figures.lds_conflicts, 0);
@@ -57,10 +70,11 @@ TEST(KernelFiguresTest, TheLargestTileKeepsTheMatrixUnitBusy) {
 }
 
 TEST(KernelFiguresTest, WinogradSavesInstructionsOnRdna) {
-  for (const BuiltObject& object : BuiltObjects()) {
-    if (object.type != DataType::kFp32 || gpu::IsCdna(FamilyOf(object))) {
-      continue;
-    }
+  const auto objects = BuiltObjectsWhere([](const BuiltObject& object) {
+    return object.type == DataType::kFp32 && !gpu::IsCdna(FamilyOf(object));
+  });
+  if (objects.empty()) GTEST_SKIP() << "this build has no fp32 for RDNA";
+  for (const BuiltObject& object : objects) {
     SCOPED_TRACE(object.path);
     const KernelFigures figures = Figures(
         object, gpu::FindKernel(DataType::kFp32, Kernel::Kind::kWinograd));
@@ -70,10 +84,19 @@ TEST(KernelFiguresTest, WinogradSavesInstructionsOnRdna) {
 }
 
 TEST(KernelFiguresTest, TheModelCountsRoundedWinogradsInstructions) {
-  for (const BuiltObject& object : BuiltObjects()) {
-    if (object.target.architecture() != "gfx1201") continue;
+  const auto is_rounded = [](const Kernel& kernel) {
+    return kernel.winograd.is_rounded();
+  };
+  const auto objects = BuiltObjectsWhere([&](const BuiltObject& object) {
+    return object.target.architecture() == "gfx1201" &&
+           std::ranges::any_of(gpu::KernelsOf(object.type), is_rounded);
+  });
+  if (objects.empty()) {
+    GTEST_SKIP() << "this build has no rounded Winograd for gfx1201";
+  }
+  for (const BuiltObject& object : objects) {
     for (const Kernel& kernel : gpu::KernelsOf(object.type)) {
-      if (!kernel.winograd.is_rounded()) continue;
+      if (!is_rounded(kernel)) continue;
       const KernelFigures figures = Figures(object, kernel);
       EXPECT_NEAR(figures.modelled_others / figures.others(), 1, 0.3)
           << kernel.name;

@@ -85,6 +85,9 @@ class Block {
 
 template <Family kFamily, DataType kType>
 class Direct {
+  static_assert(OutputType(kType) == kType, "it reads and writes one type");
+  static_assert(HasEpilogue(kType), "it sums in fp32");
+
  public:
   using Arguments = DirectArguments;
   static constexpr int kThreads = kDirectThreads;

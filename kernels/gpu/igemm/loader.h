@@ -158,8 +158,8 @@ class Loader {
   // Starts the loads for the step that is `later` steps into a channel loop,
   // and does not wait for them.
   KILN_DEVICE Staged Fetch(const Offsets& found, int32_t later) const {
-    const Buffer<kFamily> buffer =
-        window_.After(later * StepElements(kType) * channel_step_);
+    constexpr int kStep = StepElements(kType);
+    const Buffer<kFamily> buffer = window_.After(later * kStep * channel_step_);
     Staged staged;
     KILN_UNROLL for (int i = 0; i < kUnitEntries; ++i) {
       KILN_UNROLL for (int round = 0; round < kRounds; ++round) {

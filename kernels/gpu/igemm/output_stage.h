@@ -152,7 +152,7 @@ class OutputStage {
       const Spread spread(lds_.Read<uint32_t>(slow_offsets + 4 * slow),
                           ReadWords<uint32_t, kCount>(fast_offsets + 4 * fast));
       auto sums = ReadWords<Sum<kType>, kCount>(address);
-      if constexpr (kType != DataType::kInt8) {
+      if constexpr (HasEpilogue(kType)) {
         if (!epilogue.IsIdentity()) {
           typename Spread::Values residual = {};
           typename Spread::Values bias;

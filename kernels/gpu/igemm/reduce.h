@@ -10,6 +10,7 @@
 
 #include "kernels/gpu/chunks.h"
 #include "kernels/gpu/device.h"
+#include "kernels/gpu/elements.h"
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/finish.h"
 #include "kernels/gpu/igemm/arguments.h"
@@ -34,9 +35,9 @@ struct Reduce {
     const int columns = arguments.tile_columns;
     const int word = WorkgroupY() * kReduceWords + 4 * Thread();
 
-    // Integer sums wrap.
-    using Sums =
-        std::conditional_t<kType == DataType::kInt8, Chunk, Vector<float, 4>>;
+    // Integers are added as unsigned words, so that they wrap.
+    using Sums = std::conditional_t<IsFloat(SumType(kType)),
+                                    Vector<Sum<kType>, 4>, Chunk>;
     const Buffer<kFamily> slices = PartialSums<kFamily>(arguments, job);
     Sums sums = {};
 #pragma unroll 8
@@ -59,11 +60,11 @@ struct Reduce {
           Join(RowOffset(job, row), ColumnOffset(job, column));
       std::array sum = {static_cast<Sum<kType>>(sums[0])};
       sums = sums.yzwx;
-      if constexpr (kType != DataType::kInt8) {
+      if constexpr (HasEpilogue(kType)) {
         FinishColumn<kFamily, kType>(arguments.epilogue, job, corner.group,
                                      column, std::array{offset}, sum);
       }
-      output.Store(offset, Round<kType>(sum[0]));
+      output.Store(offset, OutputElement<kType>::Round(sum[0]));
     }
   }
 };

@@ -8,6 +8,7 @@
 
 #include "kernels/gpu/chunks.h"
 #include "kernels/gpu/device.h"
+#include "kernels/gpu/elements.h"
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/finish.h"
 #include "kernels/gpu/indexing.h"
@@ -18,6 +19,8 @@ namespace kiln::gpu {
 
 template <Family kFamily, DataType kType>
 struct Pointwise {
+  static_assert(OutputType(kType) == kType, "it reads and writes one type");
+
   using Arguments = PointwiseArguments;
   static constexpr int kThreads = kPointwiseThreads;
 
@@ -48,6 +51,8 @@ struct Pointwise {
 
 template <Family kFamily, DataType kType>
 struct ChannelSum {
+  static_assert(OutputType(kType) == kType, "it reads and writes one type");
+
   using Arguments = ChannelSumArguments;
   static constexpr int kThreads = kPointwiseThreads;
   static constexpr int kLdsBytes = 4 * kThreads;
@@ -81,10 +86,11 @@ struct ChannelSum {
     if (Thread() != 0) return;
     const Buffer<kFamily> out =
         Window<kFamily>::Of(arguments.out, WorkgroupX()).buffer();
-    const float old = Widen<kType>(out.template Load<OutputBits<kType>>(
-        arguments.beta != 0 ? 0 : kMasked));
-    out.Store(0, Round<kType>(__builtin_fmaf(arguments.alpha, sum,
-                                             arguments.beta * old)));
+    const float old =
+        OutputElement<kType>::Widen(out.template Load<OutputBits<kType>>(
+            arguments.beta != 0 ? 0 : kMasked));
+    out.Store(0, OutputElement<kType>::Round(__builtin_fmaf(
+                     arguments.alpha, sum, arguments.beta * old)));
   }
 };
 

@@ -16,6 +16,7 @@
 #include "kernels/epilogue.h"
 #include "kernels/gpu/chunks.h"
 #include "kernels/gpu/device.h"
+#include "kernels/gpu/elements.h"
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/finish.h"
 #include "kernels/gpu/igemm/arguments.h"
@@ -150,7 +151,7 @@ class Winograd {
     const Buffer<kFamily> output =
         Window<kFamily>::Of(job.c.placement, corner.group).buffer();
     KILN_UNROLL for (size_t i = 0; i < kCount; ++i) {
-      output.Store(offsets[i], Round<kType>(sums[i]));
+      output.Store(offsets[i], OutputElement<kType>::Round(sums[i]));
     }
   }
 };

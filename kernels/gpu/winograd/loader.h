@@ -13,8 +13,8 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "kernels/gpu/chunks.h"
 #include "kernels/gpu/device.h"
+#include "kernels/gpu/elements.h"
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/igemm/arguments.h"
 #include "kernels/gpu/indexing.h"
@@ -135,7 +135,7 @@ class WinogradLoader {
     KILN_UNROLL for (size_t i = 0; i < kSide; ++i) {
       KILN_UNROLL for (size_t j = 0; j < kSide; ++j) {
         if constexpr (!kShape.is_rounded()) {
-          values[i][j] = Widen<kShape.type>(staged[0][i][j]);
+          values[i][j] = Element<kShape.type>::Widen(staged[0][i][j]);
         } else if constexpr (kLoads == 1) {
           values[i][j] = Value::Of(staged[0][i][j]);
         } else {
@@ -159,9 +159,8 @@ class WinogradLoader {
   }
 
  private:
-  using Value = std::conditional_t<
-      !kShape.is_rounded(), float,
-      std::conditional_t<kShape.type == DataType::kFp16, Fp16Pair, Bf16Pair>>;
+  using Value =
+      std::conditional_t<kShape.is_rounded(), ChannelPair<kShape.type>, float>;
 
   static KILN_DEVICE const Input& InputOf(const Job& job) {
     return kIsA ? job.a : job.b;

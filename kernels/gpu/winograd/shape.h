@@ -31,7 +31,7 @@ struct WinogradShape {
   // A work item has this many tiles and this many filters. WMMA is so much
   // faster than the transforms that it needs twice the reuse of each.
   constexpr int Side(Family family) const {
-    return is_rounded() && family >= Family::kRdna3 ? 64 : 32;
+    return is_rounded() && HasWmma(family) ? 64 : 32;
   }
   // Of depth in a step: what one matrix instruction's lanes read.
   static constexpr int StepWords(Family family) { return WaveSize(family) / 4; }

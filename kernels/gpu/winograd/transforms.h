@@ -12,19 +12,24 @@
 #include <cstdint>
 
 #include "kernels/gpu/device.h"
+#include "kernels/gpu/family.h"
 
 namespace kiln::gpu {
 
-// Two channels, with the arithmetic that their transforms get.
+// Two channels in one word, with the arithmetic that the rounded variant's
+// transforms do on them. Only the types that have that variant specialize it.
+template <DataType kType>
+struct ChannelPair;
 
-struct Fp16Pair {
-  static KILN_DEVICE Fp16Pair Of(uint32_t word) { return {word}; }
+template <>
+struct ChannelPair<DataType::kFp16> {
+  static KILN_DEVICE ChannelPair Of(uint32_t word) { return {word}; }
   KILN_DEVICE uint32_t Word() const { return bits; }
 
-  friend KILN_DEVICE Fp16Pair operator+(Fp16Pair a, Fp16Pair b) {
+  friend KILN_DEVICE ChannelPair operator+(ChannelPair a, ChannelPair b) {
     return {AddFp16Pairs(a.bits, b.bits)};
   }
-  friend KILN_DEVICE Fp16Pair operator-(Fp16Pair a, Fp16Pair b) {
+  friend KILN_DEVICE ChannelPair operator-(ChannelPair a, ChannelPair b) {
     return {SubtractFp16Pairs(a.bits, b.bits)};
   }
 
@@ -32,8 +37,9 @@ struct Fp16Pair {
 };
 
 // No target adds bf16, so these are widened, and rounded once.
-struct Bf16Pair {
-  static KILN_DEVICE Bf16Pair Of(uint32_t word) {
+template <>
+struct ChannelPair<DataType::kBf16> {
+  static KILN_DEVICE ChannelPair Of(uint32_t word) {
     return {std::bit_cast<float>(word << 16),
             std::bit_cast<float>(word & 0xffff0000)};
   }
@@ -44,10 +50,10 @@ struct Bf16Pair {
            ((std::bit_cast<uint32_t>(high) + 0x8000) & 0xffff0000);
   }
 
-  friend KILN_DEVICE Bf16Pair operator+(Bf16Pair a, Bf16Pair b) {
+  friend KILN_DEVICE ChannelPair operator+(ChannelPair a, ChannelPair b) {
     return {a.low + b.low, a.high + b.high};
   }
-  friend KILN_DEVICE Bf16Pair operator-(Bf16Pair a, Bf16Pair b) {
+  friend KILN_DEVICE ChannelPair operator-(ChannelPair a, ChannelPair b) {
     return {a.low - b.low, a.high - b.high};
   }
 

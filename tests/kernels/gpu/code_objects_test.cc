@@ -115,7 +115,7 @@ TEST(CodeObjectsTest, HoldTheListedKernelsAsTheHostExpectsThem) {
       SCOPED_TRACE(absl::StrCat(kernel.name, " on ", code.architecture));
       ASSERT_TRUE(compiled->contains(kernel.name));
       CheckMetadata(family, kernel, compiled->at(kernel.name));
-      if (kernel.kind >= gpu::Kernel::Kind::kReduce) continue;
+      if (!kernel.HasMainLoop()) continue;
       const MainLoop loop = FindMainLoop(kernel, compiled->at(kernel.name));
       ASSERT_FALSE(loop.step.empty());
       for (const auto& part : {loop.step, loop.channel_loop, loop.table}) {
@@ -128,6 +128,18 @@ TEST(CodeObjectsTest, HoldTheListedKernelsAsTheHostExpectsThem) {
         CheckMainLoop(family, kernel.shape, loop.step);
       }
     }
+  }
+}
+
+// A kernel that asks the type table at run time, rather than in a constant
+// expression, gets the table as a symbol of its code object and loads from it.
+TEST(CodeObjectsTest, HoldNoVariableOfTheHost) {
+  ASSERT_FALSE(BuiltCodeObjects().empty());
+  for (const CodeObject& code : BuiltCodeObjects()) {
+    // The kernels' own names are not mangled.
+    EXPECT_EQ(std::string_view(code.begin, code.end).find("_ZN4kiln"),
+              std::string_view::npos)
+        << internal::Name(code.type) << " on " << code.architecture;
   }
 }
 

@@ -79,7 +79,7 @@ TEST_P(InstancesTest, AreExactAtAndAroundTheirItemsAndPacks) {
   }
 }
 
-// The sum is longer than either depth table.
+// The sum is longer than either K table.
 TEST_P(InstancesTest, AreAccurateOnALongSumWithPadding) {
   for (const gpu::Kernel& kernel : gpu::kKernels) {
     if (kernel.kind != gpu::Kernel::Kind::kIgemm) continue;
@@ -110,7 +110,7 @@ TEST_P(InstancesTest, SplitTheirSums) {
 TEST_P(InstancesTest, FuseTheirOutputStage) {
   test::Random random(1);
   for (const gpu::Kernel& kernel : gpu::kKernels) {
-    if (!kernel.IsConvolution() || kernel.type() == DataType::kInt8) {
+    if (!kernel.IsConvolution() || !gpu::IsFloat(kernel.type())) {
       continue;
     }
     const Convolution gemm =
