@@ -18,6 +18,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "bench/reference/elements.h"
 #include "bench/reference/operands.h"
 #include "gtest/gtest.h"
 #include "kiln/internal/type_table.h"
@@ -52,8 +53,27 @@ std::string Describe(const Problem& problem) {
                       " y=", sizes(problem.y()));
 }
 
-std::string OutputOf(const Plan& plan) {
-  return RunAnywhere(plan, reference::Operands::Create(plan).value());
+// Rounding to 16 bits would hide the order of an fp32 sum. So this makes the
+// second half of the channels cancel the first. The exact result is then 0, and
+// the output holds only the sum's own rounding errors. Requires a forward
+// problem with packed, channels-last tensors.
+void CancelTheSums(const reference::Operands& operands) {
+  for (const reference::Role role : {reference::kX, reference::kW}) {
+    const Tensor& tensor = operands.tensor(role);
+    const int64_t half = tensor.lengths()[1] / 2;
+    void* data = operands.bytes(role).data();
+    for (int64_t i = 0; i < static_cast<int64_t>(tensor.size()); ++i) {
+      if (i / half % 2 == 0) continue;
+      const double twin = reference::ReadElement(tensor.type(), data, i - half);
+      reference::WriteElement(tensor.type(),
+                              role == reference::kW ? -twin : twin, data, i);
+    }
+  }
+}
+
+Convolution ChannelsLast(Convolution layer) {
+  layer.x_layout = layer.w_layout = layer.y_layout = Packed::kChannelsLast;
+  return layer;
 }
 
 // Every sum has a hundred terms or more, and the inputs have full significands.
@@ -64,27 +84,30 @@ std::vector<Convolution> LongSums() {
                              .input = {7, 9},
                              .filter = {3, 3},
                              .pad = {1}};
-  std::vector<Convolution> layers = {dense,
-                                     {.direction = Direction::kBackwardData,
-                                      .in_channels = 6,
-                                      .out_channels = 26,
-                                      .input = {11, 11},
-                                      .filter = {5, 5},
-                                      .stride = {2},
-                                      .pad = {2},
-                                      .x_layout = Packed::kChannelsLast,
-                                      .w_layout = Packed::kChannelsLast,
-                                      .y_layout = Packed::kChannelsLast},
-                                     {.direction = Direction::kBackwardWeights,
-                                      .batch = 4,
-                                      .in_channels = 8,
-                                      .out_channels = 8,
-                                      .groups = 2,
-                                      .input = {10, 10},
-                                      .filter = {3, 3}}};
+  std::vector<Convolution> layers = {
+      dense,
+      ChannelsLast({.direction = Direction::kBackwardData,
+                    .in_channels = 6,
+                    .out_channels = 26,
+                    .input = {11, 11},
+                    .filter = {5, 5},
+                    .stride = {2},
+                    .pad = {2}}),
+      {.direction = Direction::kBackwardWeights,
+       .batch = 4,
+       .in_channels = 8,
+       .out_channels = 8,
+       .groups = 2,
+       .input = {10, 10},
+       .filter = {3, 3}},
+      ChannelsLast({.in_channels = 10,
+                    .out_channels = 3,
+                    .input = {3, 8, 7},
+                    .filter = {2, 3, 2},
+                    .dilation = {1, 2, 1}})};
   for (const DataType type :
        {DataType::kFp16, DataType::kBf16, DataType::kInt8}) {
-    layers.push_back(dense);
+    layers.push_back(ChannelsLast(dense));
     layers.back().type = type;
   }
   return layers;
@@ -119,6 +142,27 @@ class GoldenTest : public testing::TestWithParam<const char*> {
     return policies;
   }
 
+  // These add breadth where it is cheap: any rank, layout, stride and padding.
+  std::string RandomOutputs() const {
+    constexpr int kCount = 100;
+    std::string text;
+    for (const Policy& policy : EachSolver()) {
+      std::string outputs;
+      Random random(7);
+      for (int left = kCount; left > 0;) {
+        const auto plan =
+            Plan::Create(CheapConvolution(random, 1000), target_, policy);
+        if (!plan.ok()) continue;
+        outputs +=
+            RunAnywhere(*plan, reference::Operands::Create(*plan).value());
+        --left;
+      }
+      absl::StrAppend(&text, kCount, " random problems: ", policy.solver, " ",
+                      Hash(outputs), "\n");
+    }
+    return text;
+  }
+
   const Target target_ = Target::Parse(GetParam()).value();
 };
 
@@ -148,36 +192,21 @@ TEST_P(GoldenTest, Outputs) {
     for (const Policy& policy : EachSolver()) {
       const auto plan = Plan::Create(layer, target_, policy);
       if (!plan.ok()) continue;
-      const std::string hash = Hash(OutputOf(*plan));
+      const auto operands = reference::Operands::Create(*plan).value();
+      if (layer.type == DataType::kFp16 || layer.type == DataType::kBf16) {
+        CancelTheSums(operands);
+      }
+      const std::string hash = Hash(RunAnywhere(*plan, operands));
       absl::StrAppend(&text, Describe(plan->problem()), ": ", policy.solver,
                       " ", hash, "\n");
       // Solvers sum in different orders. Data on which two of them agree could
       // not show a change of order within one, either.
       const auto [other, is_new] = solver_by_hash.emplace(hash, policy.solver);
-      EXPECT_TRUE(is_new || layer.type != DataType::kFp32)
-          << policy.solver << " and " << other->second << " agree on "
-          << Describe(plan->problem());
+      EXPECT_TRUE(is_new) << policy.solver << " and " << other->second
+                          << " agree on " << Describe(plan->problem());
     }
   }
-  // These add breadth: any rank, layout, stride and padding.
-  // The types are listed, so that a new one does not change the draws.
-  constexpr DataType kTypes[] = {DataType::kFp32, DataType::kFp16,
-                                 DataType::kBf16, DataType::kInt8};
-  const int count = target_.is_gpu() ? 3 : 100;
-  for (const Policy& policy : EachSolver()) {
-    std::string outputs;
-    Random random(7);
-    for (int left = count; left > 0;) {
-      const auto plan = Plan::Create(
-          CheapConvolution(random, target_.is_gpu() ? 4 : 1000, kTypes),
-          target_, policy);
-      if (!plan.ok()) continue;
-      outputs += OutputOf(*plan);
-      --left;
-    }
-    absl::StrAppend(&text, count, " random problems: ", policy.solver, " ",
-                    Hash(outputs), "\n");
-  }
+  if (!target_.is_gpu()) text += RandomOutputs();
   ExpectGolden("outputs", text);
 }
 
