@@ -23,6 +23,7 @@
 #include "kiln/kiln.h"
 #include "lib/core/access.h"
 #include "lib/core/enums.h"
+#include "lib/dispatch/table_key.h"
 #include "tables/key.h"
 #include "tables/key_parser.h"
 #include "tables/perf_db.h"
@@ -101,7 +102,7 @@ class Tuner {
     }
     const absl::StatusOr<Problem> problem = Problem::Create(convolution);
     if (!problem.ok()) return problem.status();
-    const tables::Key& key = Access::KeyOf(*problem);
+    const tables::Key key = internal::TableKeyOf(*problem);
     const auto again = tables::ParsePerfDbKey(tables::FormatPerfDbKey(key));
     if (again.ok() && *again == key) return key;
     return absl::UnimplementedError(

@@ -15,7 +15,7 @@
 #include "bench/suites/allocation_count.h"
 #include "benchmark/benchmark.h"
 #include "kiln/kiln.h"
-#include "lib/core/access.h"
+#include "lib/dispatch/table_key.h"
 #include "tables/builtin.h"
 #include "tables/key.h"
 #include "tables/table.h"
@@ -57,7 +57,7 @@ int Main() {
   std::vector<tables::Key> keys;
   for (const Convolution& convolution : convolutions) {
     problems.push_back(Problem::Create(convolution).value());
-    keys.push_back(internal::Access::KeyOf(problems.back()));
+    keys.push_back(internal::TableKeyOf(problems.back()));
   }
 
   const tables::Table table = tables::BuiltinTable();

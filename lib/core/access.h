@@ -14,7 +14,6 @@
 #include "kiln/plan.h"
 #include "kiln/problem.h"
 #include "kiln/target.h"
-#include "tables/key.h"
 
 namespace kiln::internal {
 
@@ -22,8 +21,8 @@ namespace kiln::internal {
 class Access {
  public:
   static const Shape& ShapeOf(const Problem& problem) { return problem.shape_; }
-  static const tables::Key& KeyOf(const Problem& problem) {
-    return problem.key_;
+  static const AsGiven& AsGivenOf(const Problem& problem) {
+    return problem.as_given_;
   }
   static bool IsTransposed(const Problem& problem) {
     return problem.transposed_;

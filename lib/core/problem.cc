@@ -17,7 +17,6 @@
 #include "kiln/internal/shape.h"
 #include "kiln/internal/type_table.h"
 #include "lib/core/enums.h"
-#include "lib/dispatch/table_key.h"
 
 namespace kiln {
 namespace internal {
@@ -30,6 +29,15 @@ constexpr int64_t kTooLarge = int64_t{1} << 62;
 int64_t MultiplyAdd(int64_t a, int64_t b, int64_t c = 0) {
   return static_cast<int64_t>(
       std::min<__int128_t>(__int128_t{a} * b + c, kTooLarge));
+}
+
+// The batch's stride plays no part: a sample must have one key in any batch.
+bool IsChannelsLast(const Layout& layout, const Strides& strides) {
+  if (const auto* packed = std::get_if<Packed>(&layout)) {
+    return *packed == Packed::kChannelsLast;
+  }
+  return strides[1] != 0 &&
+         strides[1] < *std::max_element(&strides[2], strides.end());
 }
 
 // "fp32, fp16, bf16 or int8".
@@ -60,7 +68,9 @@ class ProblemBuilder {
     problem.direction_ = given_.direction;
     problem.transposed_ = given_.transposed;
     if (given_.transposed) Mirror();
-    problem.key_ = TableKey(shape_, rank_, *x_layout_, *y_layout_);
+    problem.as_given_ = {rank_, shape_.stride, shape_.dilation,
+                         IsChannelsLast(*x_layout_, shape_.x_strides),
+                         IsChannelsLast(*y_layout_, shape_.y_strides)};
     for (size_t i = 0; i < kSpatialAxes; ++i) {
       if (shape_.output[i] == 1) shape_.stride[i] = 1;
       if (shape_.filter[i] == 1) shape_.dilation[i] = 1;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -26,22 +25,31 @@ std::string FormatConfig(const Solver& solver, const Config& config) {
   return text;
 }
 
-std::optional<std::string_view> ApplyConfig(const Solver& solver,
-                                            std::string_view text,
-                                            Config& config) {
+ParsedConfig::ParsedConfig(const Solver& solver, std::string_view text) {
   const std::span<const std::string_view> fields = solver.traits().fields;
+  for (size_t i = 0; i < fields.size(); ++i) unnamed_[i] = true;
   for (const std::string_view part :
        absl::StrSplit(text, ',', absl::SkipWhitespace())) {
     const std::pair<std::string_view, std::string_view> setting =
         absl::StrSplit(part, absl::MaxSplits('=', 1));
-    const auto field =
-        std::ranges::find(fields, absl::StripAsciiWhitespace(setting.first));
-    if (field == fields.end() ||
-        !absl::SimpleAtoi(setting.second, &config[field - fields.begin()])) {
-      return part;
+    const size_t field =
+        std::ranges::find(fields, absl::StripAsciiWhitespace(setting.first)) -
+        fields.begin();
+    if (field == fields.size() ||
+        !absl::SimpleAtoi(setting.second, &values_[field])) {
+      unread_ = part;
+      return;
     }
+    unnamed_[field] = false;
   }
-  return std::nullopt;
+}
+
+Config ParsedConfig::Over(const Config& others) const {
+  Config config = values_;
+  for (size_t i = 0; i < kMaxFields; ++i) {
+    if (unnamed_[i]) config[i] = others[i];
+  }
+  return config;
 }
 
 }  // namespace kiln::internal

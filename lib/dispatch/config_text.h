@@ -4,6 +4,7 @@
 #ifndef KILN_LIB_DISPATCH_CONFIG_TEXT_H_
 #define KILN_LIB_DISPATCH_CONFIG_TEXT_H_
 
+#include <bitset>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,12 +16,25 @@ namespace kiln::internal {
 
 std::string FormatConfig(const Solver& solver, const Config& config);
 
-// Sets the fields that `text` names and leaves the others, so stored text still
-// applies after a solver gains a field. On failure, returns the first part that
-// is not a field of this solver with a number. Does not allocate.
-std::optional<std::string_view> ApplyConfig(const Solver& solver,
-                                            std::string_view text,
-                                            Config& config);
+// The fields that a text names. It need not name them all, so stored text still
+// applies after a solver gains a field. Parsing does not allocate.
+class ParsedConfig {
+ public:
+  ParsedConfig(const Solver& solver, std::string_view text);
+
+  // The first part that is not one of the solver's fields with a number.
+  std::optional<std::string_view> unread() const { return unread_; }
+
+  bool names_every_field() const { return unnamed_.none(); }
+
+  // The named fields, with `others` for the rest.
+  Config Over(const Config& others) const;
+
+ private:
+  Config values_ = {};
+  std::bitset<kMaxFields> unnamed_;
+  std::optional<std::string_view> unread_;
+};
 
 }  // namespace kiln::internal
 

@@ -1,33 +1,31 @@
 #include "lib/dispatch/dispatch.h"
 
 #include <algorithm>
+#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
-#include <limits>
-#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "kiln/convolution.h"
 #include "kiln/internal/choice.h"
-#include "kiln/internal/shape.h"
 #include "kiln/plan.h"
 #include "kiln/problem.h"
 #include "kiln/target.h"
-#include "lib/core/access.h"
+#include "lib/dispatch/bidding.h"
 #include "lib/dispatch/config_text.h"
+#include "lib/dispatch/limit.h"
 #include "lib/dispatch/solver.h"
 #include "tables/builtin.h"
-#include "tables/key.h"
-#include "tables/table.h"
 
 namespace kiln::internal {
 namespace {
@@ -53,150 +51,34 @@ bool IsAsked(const Solver& solver, const Target& target, const Policy& policy) {
          (policy.solver.empty() || IsNamed(solver, policy.solver));
 }
 
-bool IsBetter(const Offer& a, const Offer& b) {
-  return !a.refusal.has_value() &&
-         (b.refusal.has_value() || a.choice.cost < b.choice.cost);
-}
+// A solver that has passed its screening.
+struct Contender {
+  // The order of asking: the more promising first, and of equals the earlier in
+  // the list.
+  friend auto operator<=>(const Contender&, const Contender&) = default;
 
-// Asks solvers about one problem.
-class Bidding {
- public:
-  Bidding(const Catalog& catalog, const Problem& problem, const Target& target,
-          const Policy& policy)
-      : table_(catalog.table),
-        policy_(policy),
-        shape_(Access::ShapeOf(problem)),
-        request_{shape_, target,
-                 policy.batch_invariant &&
-                     shape_.direction != Direction::kBackwardWeights} {
-    tables::Key key = Access::KeyOf(problem);
-    if (request_.batch_invariant) {
-      shape_.batch = key.batch = 1;
-      shape_.x_strides[0] = shape_.y_strides[0] = 0;
-    }
-    record_ = table_.Find(tables::ArchitectureCode(target.architecture()), key);
-  }
-
-  Offer Ask(const Solver& solver) const {
-    if (solver.traits().winograd > policy_.winograd) {
-      return {{&solver},
-              Refusal{"winograd", "the policy does not allow this Winograd",
-                      Reading{static_cast<int64_t>(solver.traits().winograd), 0,
-                              static_cast<int64_t>(policy_.winograd)}}};
-    }
-    const Offer best = BestModelled(solver);
-    if (best.refusal.has_value()) return best;
-    if (!policy_.config.empty()) {
-      return Forced(best.choice);
-    }
-    return FromRecord(best).value_or(best);
-  }
-
-  void AddCandidates(const Solver& solver,
-                     std::vector<Choice>& candidates) const {
-    const Offer offer = Ask(solver);
-    if (offer.refusal.has_value()) return;
-    const auto first = std::ssize(candidates);
-    candidates.push_back(offer.choice);
-    const auto add = [&](const Config& config) {
-      const Offer other =
-          JudgeText({&solver, config}, policy_.config, Source::kForced);
-      if (!other.refusal.has_value() &&
-          std::ranges::count(candidates.begin() + first, candidates.end(),
-                             other.choice.config, &Choice::config) == 0) {
-        candidates.push_back(other.choice);
-      }
-    };
-    solver.ForEachConfig(request_, add);
-    solver.ForEachExtraConfig(request_, add);
-  }
-
- private:
-  Offer Judge(const Solver& solver, const Config& config, Source source) const {
-    const auto is_outside = [](const Reading& reading) {
-      return reading.value < reading.min || reading.value > reading.max;
-    };
-    for (const Limit& limit : solver.traits().limits) {
-      const Reading reading = limit.read(request_, config);
-      if (is_outside(reading)) {
-        return {{&solver}, Refusal{limit.name, limit.reason, reading}};
-      }
-    }
-    const Reading workspace = {
-        solver.Workspace(request_, config), 0,
-        static_cast<int64_t>(std::min<size_t>(
-            policy_.workspace_limit, std::numeric_limits<int64_t>::max()))};
-    if (is_outside(workspace)) {
-      return {{&solver}, Refusal{"workspace", "the policy's limit", workspace}};
-    }
-    return {{&solver, config, source, workspace.value,
-             solver.Cost(request_, config)},
-            std::nullopt};
-  }
-
-  Offer JudgeText(Choice base, std::string_view text, Source source) const {
-    if (const auto unread = ApplyConfig(*base.solver, text, base.config)) {
-      return {
-          {base.solver},
-          Refusal{"config", "expected one of the solver's fields and a number",
-                  std::nullopt, *unread}};
-    }
-    return Judge(*base.solver, base.config, source);
-  }
-
-  // The other fields are the model's best, or if those do not go with the
-  // forced ones, the best that do.
-  Offer Forced(const Choice& best) const {
-    Offer forced = JudgeText(best, policy_.config, Source::kForced);
-    if (!forced.refusal.has_value()) return forced;
-    best.solver->ForEachConfig(request_, [&](const Config& config) {
-      const Offer other =
-          JudgeText({best.solver, config}, policy_.config, Source::kForced);
-      if (IsBetter(other, forced)) forced = other;
-    });
-    return forced;
-  }
-
-  // If all are refused, gives the refusal of the first.
-  Offer BestModelled(const Solver& solver) const {
-    std::optional<Offer> best;
-    solver.ForEachConfig(request_, [&](const Config& config) {
-      const Offer offer = Judge(solver, config, Source::kModel);
-      if (!best.has_value() || IsBetter(offer, *best)) best = offer;
-    });
-    return best.value_or(
-        Offer{{&solver},
-              Refusal{"configurations", "the solver has none for this problem",
-                      Reading{0, 1, std::numeric_limits<int64_t>::max()}}});
-  }
-
-  std::optional<Offer> FromRecord(const Offer& best) const {
-    if (record_ == nullptr) return std::nullopt;
-    const Solver& solver = *best.choice.solver;
-    const std::string_view tuned = table_.tuned(*record_);
-    const std::string_view winner = tuned.substr(0, tuned.find(','));
-    if (winner == solver.traits().name) {
-      const Offer offer =
-          JudgeText(best.choice, tuned.substr(winner.size()), Source::kTuned);
-      if (!offer.refusal.has_value()) return offer;
-    }
-    if (const auto config = solver.Import(request_, table_, *record_)) {
-      const Offer offer = Judge(solver, *config, Source::kImported);
-      const bool is_close =
-          offer.choice.cost - best.choice.cost <= best.choice.cost / 10;
-      if (!offer.refusal.has_value() && (is_close || !policy_.solver.empty())) {
-        return offer;
-      }
-    }
-    return std::nullopt;
-  }
-
-  const tables::Table& table_;
-  const Policy& policy_;
-  Shape shape_;
-  const Request request_;
-  const tables::Record* record_ = nullptr;
+  int64_t least_cost;
+  size_t place;  // In the list.
 };
+
+// Enough for the solvers of one back end, so that planning does not allocate.
+using Contenders = absl::InlinedVector<Contender, 16>;
+
+Contenders ListContenders(const Catalog& catalog, const Bidding& bidding,
+                          const Target& target, const Policy& policy) {
+  Contenders contenders;
+  for (size_t place = 0; place < catalog.solvers.size(); ++place) {
+    const Solver& solver = *catalog.solvers[place];
+    if (!IsAsked(solver, target, policy)) continue;
+    const Verdict verdict = bidding.Screen(solver);
+    if (verdict.refusal.has_value()) continue;
+    // The tuner's winner goes first, and then usually ends the bidding.
+    contenders.push_back(
+        {bidding.IsTunedWinner(solver) ? -1 : verdict.cost, place});
+  }
+  std::sort(contenders.begin(), contenders.end());
+  return contenders;
+}
 
 absl::Status ExplainFailure(const Catalog& catalog, const Problem& problem,
                             const Target& target, const Policy& policy) {
@@ -224,8 +106,7 @@ absl::Status CheckPolicy(const Catalog& catalog, const Target& target,
     if (!Serves(*solver, target)) continue;
     absl::StrAppend(&names, names.empty() ? "" : ", ", solver->traits().name);
     if (!IsAsked(*solver, target, policy)) continue;
-    Config config = {};
-    const auto unread = ApplyConfig(*solver, policy.config, config);
+    const auto unread = ParsedConfig(*solver, policy.config).unread();
     if (!unread.has_value()) return absl::OkStatus();
     unread_config.Update(absl::InvalidArgumentError(
         absl::StrCat("config has '", absl::CHexEscape(*unread), "', but ",
@@ -244,28 +125,32 @@ absl::Status CheckPolicy(const Catalog& catalog, const Target& target,
 
 absl::StatusOr<Choice> Dispatch(const Catalog& catalog, const Problem& problem,
                                 const Target& target, const Policy& policy) {
-  const Bidding bidding(catalog, problem, target, policy);
-  std::optional<Choice> best;
-  for (const Solver* solver : catalog.solvers) {
-    if (!IsAsked(*solver, target, policy)) continue;
-    const Offer offer = bidding.Ask(*solver);
+  const Bidding bidding(catalog.table, problem, target, policy);
+  Choice best = {.cost = Candidates::kNoBound};
+  size_t best_place = catalog.solvers.size();
+  for (const auto [least_cost, place] :
+       ListContenders(catalog, bidding, target, policy)) {
+    if (least_cost > best.cost) break;
+    const Offer offer = bidding.Ask(*catalog.solvers[place], best.cost);
     if (offer.refusal.has_value()) continue;
     if (offer.choice.source == Source::kTuned) return offer.choice;
-    if (!best.has_value() || offer.choice.cost < best->cost) {
+    if (std::pair(offer.choice.cost, place) <
+        std::pair(best.cost, best_place)) {
       best = offer.choice;
+      best_place = place;
     }
   }
-  if (best.has_value()) return *best;
+  if (best.solver != nullptr) return best;
   return ExplainFailure(catalog, problem, target, policy);
 }
 
 std::vector<Offer> ListOffers(const Catalog& catalog, const Problem& problem,
                               const Target& target, const Policy& policy) {
-  const Bidding bidding(catalog, problem, target, policy);
+  const Bidding bidding(catalog.table, problem, target, policy);
   std::vector<Offer> offers;
   for (const Solver* solver : catalog.solvers) {
     if (IsAsked(*solver, target, policy)) {
-      offers.push_back(bidding.Ask(*solver));
+      offers.push_back(bidding.ScreenAndAsk(*solver));
     }
   }
   return offers;
@@ -274,7 +159,7 @@ std::vector<Offer> ListOffers(const Catalog& catalog, const Problem& problem,
 std::vector<Choice> ListCandidates(const Catalog& catalog,
                                    const Problem& problem, const Target& target,
                                    const Policy& policy) {
-  const Bidding bidding(catalog, problem, target, policy);
+  const Bidding bidding(catalog.table, problem, target, policy);
   std::vector<Choice> candidates;
   for (const Solver* solver : catalog.solvers) {
     if (IsAsked(*solver, target, policy)) {
@@ -285,14 +170,16 @@ std::vector<Choice> ListCandidates(const Catalog& catalog,
 }
 
 std::string Describe(const Refusal& refusal) {
-  if (!refusal.reading.has_value()) {
-    return absl::StrCat(refusal.limit, " has '", absl::CHexEscape(refusal.text),
-                        "' (", refusal.reason, ")");
+  const auto [name, reason] = *refusal.limit;
+  if (!refusal.unread.empty()) {
+    return absl::StrCat(name, " has '", absl::CHexEscape(refusal.unread), "' (",
+                        reason, ")");
   }
+  if (!refusal.reading.has_value()) return std::string(reason);
   const auto [value, min, max] = *refusal.reading;
-  return absl::StrCat(refusal.limit, " is ", value,
+  return absl::StrCat(name, " is ", value,
                       value < min ? ", below the bound " : ", above the bound ",
-                      value < min ? min : max, " (", refusal.reason, ")");
+                      value < min ? min : max, " (", reason, ")");
 }
 
 std::string_view Name(Source source) {

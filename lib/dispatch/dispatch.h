@@ -8,11 +8,15 @@
 // A value from a table or from the caller passes the same limits and policy as
 // one from the model. Under batch invariance the choice is made for one sample,
 // so that nothing in it can depend on the batch.
+//
+// Work that cannot change the result is skipped. A tuned or forced
+// configuration that names every field needs no search. Solvers are asked in
+// the order of their lower bounds, and each is told the cost that it has to
+// beat.
 
 #ifndef KILN_LIB_DISPATCH_DISPATCH_H_
 #define KILN_LIB_DISPATCH_DISPATCH_H_
 
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -24,6 +28,8 @@
 #include "kiln/plan.h"
 #include "kiln/problem.h"
 #include "kiln/target.h"
+#include "lib/dispatch/bidding.h"
+#include "lib/dispatch/limit.h"
 #include "lib/dispatch/solver.h"
 #include "tables/table.h"
 
@@ -36,20 +42,6 @@ struct Catalog {
 };
 
 Catalog BuiltinCatalog();
-
-struct Refusal {
-  std::string_view limit;
-  std::string_view reason;
-  std::optional<Reading> reading;
-  std::string_view text =
-      {};  // What could not be read, if there is no reading.
-};
-
-// One solver's answer. With a refusal, `choice` holds only the solver.
-struct Offer {
-  Choice choice;
-  std::optional<Refusal> refusal;
-};
 
 // Gives the error that `Dispatch` would give for every problem, if there is
 // one.

@@ -1,20 +1,34 @@
-// A solver is one algorithm on one back end. To add one, write a file under
-// solvers/ and list it in solver_list.cc.
+// A solver is one algorithm on one back end. docs/extending.md has the steps
+// for adding one.
+//
+// The dispatcher talks to it in up to three stages, each dearer than the last:
+//
+//   Solver::Screen     Is this kind of problem yours, and what would it cost at
+//                      the very least?
+//   Solver::Analyse    Work out all that your configurations have in common.
+//   Analysis::Search   List your configurations, with their workspace and cost;
+//   or Judge           or do that for this one, from a table or the caller.
+//
+// All of it is integer arithmetic, and none of it allocates.
 
 #ifndef KILN_LIB_DISPATCH_SOLVER_H_
 #define KILN_LIB_DISPATCH_SOLVER_H_
 
+#include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <span>
 #include <string_view>
 
 #include "absl/functional/function_ref.h"
-#include "kiln/convolution.h"
+#include "kernels/correlation.h"
 #include "kiln/internal/choice.h"
 #include "kiln/internal/shape.h"
 #include "kiln/plan.h"
 #include "kiln/target.h"
+#include "lib/core/lowering.h"
+#include "lib/dispatch/limit.h"
 #include "tables/table.h"
 
 namespace kiln::internal {
@@ -28,6 +42,7 @@ enum class Algorithm : uint8_t {
   kImplicitGemm = 5,
 };
 
+// What solvers are asked about. Give the first two or three fields.
 struct Request {
   const Shape& shape;
   const Target& target;
@@ -35,28 +50,71 @@ struct Request {
   // The limits must then refuse one that would not give that sample's bits, or
   // not fit the same workspace, in every batch.
   bool batch_invariant = false;
+
+  // Every solver starts from these.
+  int64_t phases = PhaseCount(shape);
+  kernels::Correlation largest = Lowering(shape, false).LargestSubProblem();
 };
 
-// A value and the range that it must be in, both ends included.
-struct Reading {
-  int64_t value = 0;
-  int64_t min = 0;
-  int64_t max = 0;
+// Receives the configurations of a search.
+class Candidates {
+ public:
+  static constexpr int64_t kNoBound = std::numeric_limits<int64_t>::max();
+
+  // Of equal costs, the first to be added wins.
+  virtual void Add(const Config& config, const Verdict& verdict) = 0;
+
+  // A configuration that is sure to cost more than this cannot win, and need
+  // not be added. The bound falls as cheaper ones are.
+  int64_t bound() const { return bound_; }
+
+ protected:
+  explicit Candidates(int64_t bound) : bound_(bound) {}
+  ~Candidates() = default;
+
+  void set_bound(int64_t bound) { bound_ = bound; }
+
+ private:
+  int64_t bound_;
 };
 
-// A named bound. A solver's limits are read in order, up to the first that
-// fails, so each may assume those before it.
-struct Limit {
-  std::string_view name;
-  std::string_view reason;
-  Reading (*read)(const Request&, const Config&);
+using ConfigVisitor = absl::FunctionRef<void(const Config&)>;
+
+// What one solver has worked out about one request.
+class Analysis {
+ public:
+  // `config` may hold any values at all.
+  virtual Verdict Judge(const Config& config) const = 0;
+
+  // Adds the configurations that the cost model chooses from, each with what
+  // Judge would say. At least one of them needs no workspace.
+  virtual void Search(Candidates& candidates) const = 0;
+
+  // Lists further ones for the tuner, which has time to try more.
+  virtual void ForEachExtraConfig(ConfigVisitor /*visit*/) const {}
+
+  // The configuration that a record of MIOpen's suggests, if any.
+  virtual std::optional<Config> Import(const tables::Table& /*table*/,
+                                       const tables::Record& /*record*/) const {
+    return std::nullopt;
+  }
+
+ protected:
+  ~Analysis() = default;
 };
 
-inline constexpr Limit kFloatingPoint = {
-    "integer_type", "the solver sums only in fp32",
-    [](const Request& request, const Config&) {
-      return Reading{request.shape.type == DataType::kInt8 ? 1 : 0, 0, 0};
-    }};
+using AnalysisUser = absl::FunctionRef<void(const Analysis&)>;
+
+// The names of a solver's fields, in the order in which a Config holds them.
+class FieldNames : public std::span<const std::string_view> {
+ public:
+  template <size_t kCount>
+  // NOLINTNEXTLINE(google-explicit-constructor): it stands for the array.
+  constexpr FieldNames(const std::string_view (&names)[kCount])
+      : std::span<const std::string_view>(names) {
+    static_assert(kCount <= kMaxFields, "a Config has no room for so many");
+  }
+};
 
 class Solver {
  public:
@@ -66,41 +124,26 @@ class Solver {
     Backend backend;
     Algorithm algorithm;
     Winograd winograd;  // What Policy::winograd must allow.
-    std::span<const std::string_view> fields;
-    std::span<const Limit> limits;
+    FieldNames fields;
+    // All that Screen and Judge can refuse with. A test seeks the edge of each.
+    std::span<const Limit* const> limits;
     // MIOpen's names and numbers for its like. A final * stands for anything.
     std::span<const std::string_view> aliases = {};
   };
 
   const Traits& traits() const { return traits_; }
 
-  // Lists the configurations for the cost model to choose from. They need not
-  // pass the limits; at least one of them needs no workspace.
-  virtual void ForEachConfig(
-      const Request& request,
-      absl::FunctionRef<void(const Config&)> visit) const = 0;
+  // Checks the limits that concern the problem alone. If they pass, the cost is
+  // a lower bound on that of every configuration, forced ones included. A
+  // solver whose bound exceeds another's offer is never analysed.
+  virtual Verdict Screen(const Request& /*request*/) const { return {}; }
 
-  // Lists further ones for the tuner, which has time to try more.
-  virtual void ForEachExtraConfig(
-      const Request& /*request*/,
-      absl::FunctionRef<void(const Config&)> /*visit*/) const {}
-
-  // The configuration that a record of MIOpen's suggests, if any.
-  virtual std::optional<Config> Import(const Request& /*request*/,
-                                       const tables::Table& /*table*/,
-                                       const tables::Record& /*record*/) const {
-    return std::nullopt;
-  }
-
-  // These require a configuration that passes the limits.
-
-  virtual int64_t Workspace(const Request& request,
-                            const Config& config) const = 0;
-
-  // Modelled nanoseconds; for a CPU, those of one core.
-  virtual int64_t Cost(const Request& request, const Config& config) const = 0;
+  // Makes an Analysis on the stack, and calls `use` with it. Requires a request
+  // that passes Screen.
+  virtual void Analyse(const Request& request, AnalysisUser use) const = 0;
 
   // The share of the multiplies that only fills up tiles. It is for reports.
+  // Requires a configuration that passes the limits.
   virtual double RoundUpShare(const Request& request,
                               const Config& config) const = 0;
 

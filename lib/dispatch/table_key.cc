@@ -1,13 +1,13 @@
 #include "lib/dispatch/table_key.h"
 
 #include <algorithm>
-#include <cstddef>
 #include <cstdint>
 #include <limits>
-#include <variant>
 
 #include "kiln/convolution.h"
 #include "kiln/internal/shape.h"
+#include "kiln/problem.h"
+#include "lib/core/access.h"
 #include "tables/key.h"
 
 namespace kiln::internal {
@@ -21,25 +21,15 @@ int32_t Narrow(int64_t value) {
       std::min<int64_t>(value, std::numeric_limits<int32_t>::max()));
 }
 
-// The batch's stride plays no part: a sample must have one key in any batch.
-KeyLayout Classify(const Layout& layout, const Strides& strides) {
-  const auto* packed = std::get_if<Packed>(&layout);
-  const bool channels_last =
-      packed != nullptr
-          ? *packed == Packed::kChannelsLast
-          : strides[1] != 0 &&
-                strides[1] < *std::max_element(&strides[2], strides.end());
-  return channels_last ? KeyLayout::kChannelsLast : KeyLayout::kChannelsFirst;
-}
-
 }  // namespace
 
-tables::Key TableKey(const Shape& shape, size_t spatial_rank,
-                     const Layout& x_layout, const Layout& y_layout) {
-  const bool is_3d = spatial_rank == 3;
-  const auto triple = [&](const Spatial& values, int32_t unused_k) {
+tables::Key TableKeyOf(const Problem& problem) {
+  const Shape& shape = Access::ShapeOf(problem);
+  const AsGiven& given = Access::AsGivenOf(problem);
+  const bool is_3d = given.spatial_rank == 3;
+  const auto triple = [&](const Spatial& values, int32_t d_if_2d) {
     return tables::KeyTriple{Narrow(values[1]), Narrow(values[2]),
-                             is_3d ? Narrow(values[0]) : unused_k};
+                             is_3d ? Narrow(values[0]) : d_if_2d};
   };
   const bool forward = shape.direction == Direction::kForward;
   const int32_t x_channels = Narrow(shape.in_channels * shape.groups);
@@ -52,11 +42,12 @@ tables::Key TableKey(const Shape& shape, size_t spatial_rank,
       .out_channels = forward ? y_channels : x_channels,
       .batch = Narrow(shape.batch),
       .pad = triple(shape.pad, 0),
-      .stride = triple(shape.stride, 0),
-      .dilation = triple(shape.dilation, 0),
+      .stride = triple(given.stride, 0),
+      .dilation = triple(given.dilation, 0),
       .groups = Narrow(shape.groups),
-      .layout = forward ? Classify(x_layout, shape.x_strides)
-                        : Classify(y_layout, shape.y_strides),
+      .layout = (forward ? given.x_is_channels_last : given.y_is_channels_last)
+                    ? KeyLayout::kChannelsLast
+                    : KeyLayout::kChannelsFirst,
       .type = shape.type,
       .direction = forward ? KeyDirection::kForward
                    : shape.direction == Direction::kBackwardData

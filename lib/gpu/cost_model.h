@@ -1,16 +1,25 @@
-// What the GPU solvers' modelled times share. The rates are the hardware's
-// nominal ones, and the solvers' instruction counts are those that
-// //bench:kernel_report reads from the code objects. Nothing has been fitted to
-// a measurement.
+// What the GPU solvers' modelled times share.
+//
+// A solver counts what one step of its main loop asks of each unit of a CU
+// (StepWork), and how many workgroups take how many steps (LaunchWork). The
+// CostModel turns that into the time of the busiest CU, and adds the time that
+// memory takes.
+//
+// The rates are the hardware's nominal ones, and the solvers' instruction
+// counts are those that //bench:kernel_report reads from the code objects.
+// Nothing has been fitted to a measurement.
 
 #ifndef KILN_LIB_GPU_COST_MODEL_H_
 #define KILN_LIB_GPU_COST_MODEL_H_
 
+#include <algorithm>
 #include <cstdint>
 
+#include "kernels/correlation.h"
 #include "kernels/gpu/architecture.h"
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/kernels.h"
+#include "kiln/data_type.h"
 #include "kiln/internal/shape.h"
 #include "kiln/target.h"
 #include "lib/gpu/index_layout.h"
@@ -23,17 +32,37 @@ inline constexpr int64_t kLdsBytesPerClock = 128;
 inline constexpr int64_t kCacheBytesPerClock = 32;
 inline constexpr int64_t kGatheredElements = 8;
 
+// The same, for multiply-adds. A type that has no instruction of its own on a
+// family is widened, and goes at the rate of the vector lanes.
 constexpr int64_t MultiplyAdds(gpu::Family family, DataType type) {
-  constexpr int64_t kRates[][4] = {
-      // fp32, fp16, bf16, int8
-      {128, 512, 512, 512},     // CDNA 2
-      {128, 1024, 1024, 2048},  // CDNA 3
-      {128, 2048, 2048, 4096},  // CDNA 4
-      {64, 128, 64, 256},       // RDNA 2
-      {64, 256, 256, 256},      // RDNA 3
-      {64, 512, 512, 1024},     // RDNA 4
+  struct Rates {
+    DataType type;
+    int64_t cdna2, cdna3, cdna4, rdna2, rdna3, rdna4;
   };
-  return kRates[static_cast<int>(family)][static_cast<int>(type)];
+  constexpr Rates kRates[] = {
+      {DataType::kFp32, 128, 128, 128, 64, 64, 64},
+      {DataType::kFp16, 512, 1024, 2048, 128, 256, 512},
+      {DataType::kBf16, 512, 1024, 2048, 64, 256, 512},
+      {DataType::kInt8, 512, 2048, 4096, 256, 256, 1024},
+  };
+  for (const Rates& rates : kRates) {
+    if (rates.type != type) continue;
+    switch (family) {
+      case gpu::Family::kCdna2:
+        return rates.cdna2;
+      case gpu::Family::kCdna3:
+        return rates.cdna3;
+      case gpu::Family::kCdna4:
+        return rates.cdna4;
+      case gpu::Family::kRdna2:
+        return rates.rdna2;
+      case gpu::Family::kRdna3:
+        return rates.rdna3;
+      case gpu::Family::kRdna4:
+        return rates.rdna4;
+    }
+  }
+  return kVectorLanes;
 }
 
 constexpr int64_t Simds(gpu::Family family) {
@@ -49,7 +78,18 @@ constexpr int64_t FragmentCopies(gpu::Family family, DataType type) {
 // The clocks for which one step of one workgroup keeps each of a CU's units
 // busy.
 struct StepWork {
-  int64_t Clocks(gpu::Family family, DataType multiplied) const;
+  // The clocks of the whole step. It never falls when a unit's work grows.
+  constexpr int64_t Clocks(gpu::Family family, DataType multiplied) const {
+    const int64_t all = multiply + vector + lds + cache;
+    if (is_alone) return all;
+    // Only CDNA's narrow multiplies leave the vector unit free.
+    const bool overlaps = gpu::IsCdna(family) && multiplied != DataType::kFp32;
+    const int64_t busiest =
+        std::max(overlaps ? std::max(multiply, vector) : multiply + vector,
+                 std::max(lds, cache));
+    // Units never overlap perfectly.
+    return busiest + (all - busiest) / 4;
+  }
 
   int64_t multiply = 0;
   int64_t vector = 0;  // Every other instruction.
@@ -60,28 +100,127 @@ struct StepWork {
   bool is_alone = false;
 };
 
+// The waves that a SIMD holds at once. `registers` are those of a lane.
+constexpr int64_t Occupancy(const gpu::Architecture& architecture,
+                            const gpu::Kernel& kernel, int64_t registers) {
+  const gpu::Family family = architecture.family;
+  const gpu::Kernel::Needs needs = kernel.NeedsOn(family);
+  // Four SIMDs share LDS: those of a CU, or on RDNA of a pair of CUs.
+  const int64_t lds_bytes = family == gpu::Family::kCdna4 ? 160 << 10
+                            : gpu::IsCdna(family)         ? 64 << 10
+                                                          : 128 << 10;
+  const int64_t waves = needs.threads / gpu::WaveSize(family);
+  const int64_t slots = std::min<int64_t>(
+      architecture.simd_registers / registers, gpu::IsCdna(family) ? 8 : 16);
+  const int64_t workgroups =
+      std::min(4 * slots / waves, lds_bytes / std::max(needs.lds_bytes, 1));
+  return kernels::DivideRoundingUp(std::max<int64_t>(workgroups, 1) * waves, 4);
+}
+
+// How the workgroups of a kernel sit on the CUs.
+struct Residency {
+  static constexpr Residency Of(const gpu::Architecture& architecture,
+                                const gpu::Kernel& kernel, int64_t registers) {
+    const gpu::Family family = architecture.family;
+    const int64_t waves =
+        kernel.NeedsOn(family).threads / gpu::WaveSize(family);
+    const bool takes_pair = !gpu::IsCdna(family) && waves >= 16;
+    const int64_t resident = Occupancy(architecture, kernel, registers) *
+                             (takes_pair ? 2 : 1) * Simds(family) / waves;
+    return {
+        takes_pair, static_cast<int8_t>(std::max<int64_t>(resident, 1)),
+        static_cast<int8_t>(kernels::DivideRoundingUp(Simds(family), waves))};
+  }
+
+  // A workgroup of 16 waves is spread over a pair of RDNA's CUs.
+  bool takes_pair;
+  // The workgroups that such a pair, or else one CU, holds at once.
+  int8_t resident;
+  // A workgroup with fewer waves than the CU has SIMDs is this many times
+  // slower when it is alone.
+  int8_t slowdown_alone;
+};
+
 // Workgroups that each take the same steps.
 struct LaunchWork {
-  const gpu::Kernel& kernel;
-  int64_t registers;  // Of a lane.
+  Residency residency;
   Wide workgroups;
   Wide steps;
   int64_t step_clocks;
   Wide other_clocks;  // All that a workgroup does outside its steps.
 };
 
-// The waves that a SIMD holds at once.
-int64_t Occupancy(const gpu::Architecture& architecture,
-                  const gpu::Kernel& kernel, int64_t registers);
+// Times of one problem on one GPU, in nanoseconds. They stop growing at some
+// days, so that sums of them fit.
+class CostModel {
+ public:
+  CostModel(const Shape& shape, const Target& target);
 
-Wide LaunchNanoseconds(const Target& target, const LaunchWork& work);
+  const gpu::Architecture& architecture() const { return architecture_; }
+  gpu::Family family() const { return architecture_.family; }
 
-// Of the launch that adds up a split sum, and of writing its `words`.
-Wide ReductionNanoseconds(const Target& target, Wide words, int64_t slices);
+  Wide Launch(const LaunchWork& work) const {
+    const auto [takes_pair, resident, slowdown_alone] = work.residency;
+    // The busiest CU is bound by its units, or by its workgroups' own waits.
+    const int64_t share = kernels::DivideRoundingUp(
+        Clamp(work.workgroups), takes_pair ? (units_ + 1) / 2 : units_);
+    const Wide steps = Clamp(work.steps);
+    const Wide busy = Clamp(steps * work.step_clocks + work.other_clocks) >>
+                      (takes_pair ? 1 : 0);
+    const Wide alone =
+        Clamp(busy * slowdown_alone + steps * kStepLatency + kWorkgroupLatency);
+    return kLaunchNanoseconds +
+           InNanoseconds(
+               std::max(share * busy,
+                        kernels::DivideRoundingUp(share, resident) * alone));
+  }
 
-// Adds the time that memory takes for each tensor once. It stops growing at
-// some days, so that sums of costs fit.
-int64_t WithMemory(const Shape& shape, const Target& target, Wide nanoseconds);
+  // Of the launch that adds up a split sum, and of writing its `words`.
+  Wide Reduction(Wide words, int64_t slices) const {
+    // The slices are written and read, the latter eight at a time.
+    return kLaunchNanoseconds +
+           Clamp(words * 8) / architecture_.gigabytes_per_second +
+           InNanoseconds(Wide{(slices + 7) / 8} * kStepLatency);
+  }
+
+  // The cost of a run whose launches take this long. Memory moves each tensor
+  // once meanwhile, but does not overlap perfectly.
+  int64_t Total(Wide launches) const {
+    const int64_t compute = Clamp(launches);
+    return std::max(compute, memory_) + std::min(compute, memory_) / 4;
+  }
+
+  // A lower bound on the cost of any run whose workgroups are busy for `clocks`
+  // in all. It takes one launch, and shares the clocks evenly among the CUs.
+  int64_t LeastTotal(Wide clocks) const {
+    // Well below where the other times stop growing.
+    constexpr Wide kMostClocks = Wide{1} << 44;
+    const int64_t each =
+        static_cast<int64_t>(std::min(clocks, kMostClocks)) / (units_ + 1);
+    return Total(kLaunchNanoseconds +
+                 InNanoseconds(std::max(std::min(each, int64_t{1} << 36),
+                                        kStepLatency + kWorkgroupLatency)));
+  }
+
+ private:
+  // In clocks: a load, with the barriers that follow it; and all that a
+  // workgroup waits for outside the main loop.
+  static constexpr int64_t kStepLatency = 600;
+  static constexpr int64_t kWorkgroupLatency = 3000;
+  static constexpr int64_t kLaunchNanoseconds = 3000;
+
+  static int64_t Clamp(Wide value) {
+    return static_cast<int64_t>(std::min(value, Wide{1} << 50));
+  }
+
+  int64_t InNanoseconds(Wide clocks) const {
+    return Clamp(clocks) * 1000 / architecture_.megahertz;
+  }
+
+  const gpu::Architecture& architecture_;
+  int64_t units_;
+  int64_t memory_;
+};
 
 }  // namespace kiln::internal
 

@@ -26,16 +26,16 @@ int64_t Extend(const IndexLayout& layout, size_t dim, int64_t size,
 
 }  // namespace
 
-std::optional<Contiguous> FindContiguous(const PerDim<int64_t>& sizes,
-                                         const PerDim<Wide>& strides,
-                                         const PerDim<bool>& has_border) {
-  std::optional<Contiguous> contiguous;
+std::optional<ContiguousRange> FindContiguous(const PerDim<int64_t>& sizes,
+                                              const PerDim<Wide>& strides,
+                                              const PerDim<bool>& has_border) {
+  std::optional<ContiguousRange> contiguous;
   for (size_t dim = gpu::kDims; dim-- > 0;) {
     if (sizes[dim] == 1) continue;
     const int64_t length = contiguous.has_value() ? contiguous->length : 1;
     if (strides[dim] != length) break;
     if (has_border[dim])
-      return contiguous.value_or(Contiguous{dim, sizes[dim], true});
+      return contiguous.value_or(ContiguousRange{dim, sizes[dim], true});
     contiguous = {dim, length * sizes[dim]};
   }
   return contiguous;
@@ -55,7 +55,10 @@ PerDim<int64_t> FitBox(const PerDim<int64_t>& whole, int64_t max_volume,
         size = static_cast<int64_t>(1 + budget.left / step);
       }
     }
-    size = DivideRoundingUp(whole[dim], DivideRoundingUp(whole[dim], size));
+    if (size < whole[dim]) {
+      // As many parts as that size needs, but of nearly equal sizes.
+      size = DivideRoundingUp(whole[dim], DivideRoundingUp(whole[dim], size));
+    }
     for (Budget& budget : budgets) {
       budget.left -= (size - 1) * Magnitude(budget.steps[dim]);
     }

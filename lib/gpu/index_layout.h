@@ -3,6 +3,7 @@
 #ifndef KILN_LIB_GPU_INDEX_LAYOUT_H_
 #define KILN_LIB_GPU_INDEX_LAYOUT_H_
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -48,7 +49,7 @@ struct DimOrder {
 
 // The fastest dims of an index, when they count through neighbouring elements
 // of a tensor.
-struct Contiguous {
+struct ContiguousRange {
   size_t first_dim = gpu::kDims - 1;
   int64_t length = 0;  // Of the index.
   // If so, it is one dim, along an axis of A that may lead into the padding.
@@ -56,9 +57,9 @@ struct Contiguous {
 };
 
 // `strides` are in elements.
-std::optional<Contiguous> FindContiguous(const PerDim<int64_t>& sizes,
-                                         const PerDim<Wide>& strides,
-                                         const PerDim<bool>& has_border);
+std::optional<ContiguousRange> FindContiguous(const PerDim<int64_t>& sizes,
+                                              const PerDim<Wide>& strides,
+                                              const PerDim<bool>& has_border);
 
 // Something that must stay small over a box: an offset or a coordinate.
 struct Budget {
@@ -76,6 +77,14 @@ PerDim<int64_t> FitBox(const PerDim<int64_t>& whole, int64_t max_volume,
 PerDim<int64_t> CountBoxes(const PerDim<int64_t>& whole,
                            const PerDim<int64_t>& box);
 int64_t Product(const PerDim<int64_t>& values);
+
+// The average steps of a channel loop, with `step` channels in each. If the
+// steps do not divide the channels, the step in which they wrap to the next tap
+// is a loop of its own, which halves the average.
+constexpr int64_t ChannelLoopSteps(int64_t channels, int64_t step) {
+  return std::max<int64_t>(channels / step >> (channels % step == 0 ? 0 : 1),
+                           1);
+}
 
 struct IndexLayout {
   // Both take the sizes of `box` or of a smaller one, which must not be 0.

@@ -62,7 +62,8 @@ class Plan {
   // Bytes of workspace that a run needs, at any alignment. Often 0.
   size_t workspace_size() const { return choice_.workspace; }
 
-  // Given to Policy, these two make the same plan again.
+  // Given to Policy, these two make the same plan again, provided that the
+  // policy still allows the plan's Winograd and its workspace.
   std::string_view solver() const;
   std::string config() const;  // "field=value,field=value"
 

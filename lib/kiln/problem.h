@@ -9,7 +9,6 @@
 #include "absl/types/span.h"
 #include "kiln/convolution.h"
 #include "kiln/internal/shape.h"
-#include "tables/key.h"
 
 namespace kiln {
 namespace internal {
@@ -64,7 +63,7 @@ class Problem {
   Tensor w_;
   Tensor y_;
   internal::Shape shape_;
-  tables::Key key_;
+  internal::AsGiven as_given_;
 };
 
 }  // namespace kiln

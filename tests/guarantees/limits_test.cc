@@ -142,7 +142,7 @@ class LimitsTest : public testing::TestWithParam<const Solver*> {
     if (!problem.ok()) return "invalid";
     const internal::Offer offer = ListOffers(internal::BuiltinCatalog(),
                                              *problem, target_, PolicyOf(c))[0];
-    return offer.refusal.has_value() ? offer.refusal->limit : "";
+    return offer.refusal.has_value() ? offer.refusal->limit->name : "";
   }
 
   // Takes steps of doubling length until it is refused, and then halves the
@@ -237,7 +237,8 @@ class LimitsTest : public testing::TestWithParam<const Solver*> {
 
 TEST_P(LimitsTest, TheLastInsideRunsAndTheFirstOutsideIsRefusedAndServed) {
   for (const Convolution& layer : StartingLayers()) Search(layer);
-  for (const internal::Limit& limit : solver().traits().limits) {
+  for (const internal::Limit* listed : solver().traits().limits) {
+    const internal::Limit& limit = *listed;
     std::vector<Edge>& edges = edges_[limit.name];
     EXPECT_FALSE(edges.empty()) << "nothing reaches " << limit.name;
     std::ranges::stable_sort(edges, {}, [](const Edge& edge) {
@@ -249,7 +250,7 @@ TEST_P(LimitsTest, TheLastInsideRunsAndTheFirstOutsideIsRefusedAndServed) {
                                 " ", PolicyOf(outside).config));
       ASSERT_TRUE(
           Fails(Plan::Create(outside.convolution, target_, PolicyOf(outside)),
-                absl::StrCat(limit.name, " is ")));
+                limit.reason));
       // The one exception of docs/guarantees.md: no GPU solver need take such a
       // sum.
       const Target server = limit.name == "segments" ? Target::Cpu() : target_;

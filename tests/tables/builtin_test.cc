@@ -12,7 +12,7 @@
 #include "bench/problems/problem_file.h"
 #include "gtest/gtest.h"
 #include "kiln/kiln.h"
-#include "lib/core/access.h"
+#include "lib/dispatch/table_key.h"
 #include "tables/ck_instance.h"
 #include "tables/ck_parser.h"
 #include "tables/key.h"
@@ -53,7 +53,7 @@ void ExpectEveryRecord(const std::string& path, Tally& tally) {
     const Problem problem =
         Problem::Create(problems[i].Parse().value().convolutions.at(0)).value();
     const Record* record =
-        table.Find(architecture, internal::Access::KeyOf(problem));
+        table.Find(architecture, internal::TableKeyOf(problem));
     ASSERT_NE(record, nullptr);
     const ParsedRecord parsed = ParseRecord(line).value();
     ASSERT_EQ(record->key, parsed.key);

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <limits>
 
-#include "absl/functional/function_ref.h"
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
 #include "kernels/cpu/kernel_set.h"
@@ -22,6 +21,7 @@
 #include "lib/cpu/model/fitted_costs.h"
 #include "lib/cpu/model/task_shape.h"
 #include "lib/cpu/workers.h"
+#include "lib/dispatch/limit.h"
 #include "lib/dispatch/solver.h"
 
 namespace kiln::internal {
@@ -60,8 +60,39 @@ const cpu::Tile* FindTile(const cpu::KernelSet& kernels, const Config& config) {
   return nullptr;
 }
 
+bool CheckSplit(const Request& request, const Config& config,
+                Verdict& verdict) {
+  const int32_t split = config[kSplit];
+  return verdict.Within(kSplitLimit, split, 1, 64) &&
+         verdict.Holds(kSplitPhases, split == 1 || request.phases == 1) &&
+         verdict.Holds(kBatchInvariantSplit,
+                       split == 1 || !request.batch_invariant);
+}
+
+Verdict Accept(const Request& request, const Config& config, Cycles serial,
+               int64_t efficient_tasks) {
+  Verdict verdict;
+  Cycles slice_words = 0;
+  if (config[kSplit] > 1) {
+    // Each slice holds all of C, whatever is in the lanes.
+    slice_words = Cycles{cpu::Slices::WordsOfOne(request.largest)} *
+                  request.shape.groups * config[kSplit];
+    verdict.workspace =
+        Saturate(slice_words * sizeof(cpu::Word) + kWorkspaceAlignment - 1);
+  }
+  constexpr int64_t kCyclesPerNanosecond = 3;
+  const int64_t cycles = Saturate(serial);
+  const int64_t busy_cores = std::min(
+      std::min(efficient_tasks, kManyCores) * config[kSplit], kManyCores);
+  verdict.cost =
+      Saturate(Cycles{cycles} - cycles / kManyCores + cycles / busy_cores +
+               (slice_words * cpu::costs::kSliceWord >> 4)) /
+      kCyclesPerNanosecond;
+  return verdict;
+}
+
 void ForEachSplit(Config config, int64_t k, int64_t efficient_tasks,
-                  absl::FunctionRef<void(const Config&)> visit) {
+                  ConfigVisitor visit) {
   const int64_t most = std::min(k / (int64_t{2} * config[kBlockK]),
                                 kManyCores / efficient_tasks);
   for (const int32_t split : {1, 2, 8, 32}) {
@@ -71,8 +102,7 @@ void ForEachSplit(Config config, int64_t k, int64_t efficient_tasks,
 }
 
 void ForEachBlocking(Config config, const Ladder& rows, const Ladder& columns,
-                     const Ladder& k,
-                     absl::FunctionRef<void(const Config&)> visit) {
+                     const Ladder& k, ConfigVisitor visit) {
   const auto climb = [&](BlockedField field, const Ladder& ladder, auto then) {
     for (const int32_t size : ladder.sizes) {
       config[field] = size;
@@ -185,33 +215,6 @@ class BlockedSolver::Execution {
   const int64_t column_parts_;
   const int64_t sub_problem_words_;
 };
-
-Cycles BlockedSolver::SliceWords(const Shape& shape,
-                                 const Config& config) const {
-  if (config[kSplit] == 1) return 0;
-  const Lowering lowering(shape, IsAcrossGroups(config));
-  return Cycles{cpu::Slices::WordsOfOne(lowering.LargestSubProblem())} *
-         lowering.parts() * config[kSplit];
-}
-
-int64_t BlockedSolver::Workspace(const Request& request,
-                                 const Config& config) const {
-  if (config[kSplit] == 1) return 0;
-  return Saturate(SliceWords(request.shape, config) * sizeof(cpu::Word) +
-                  kWorkspaceAlignment - 1);
-}
-
-int64_t BlockedSolver::MixedCost(const Request& request, const Config& config,
-                                 Cycles serial, int64_t efficient_tasks) const {
-  constexpr int64_t kCyclesPerNanosecond = 3;
-  const int64_t cycles = Saturate(serial);
-  const int64_t busy_cores = std::min(
-      std::min(efficient_tasks, kManyCores) * config[kSplit], kManyCores);
-  return Saturate(Cycles{cycles} - cycles / kManyCores + cycles / busy_cores +
-                  (SliceWords(request.shape, config) * cpu::costs::kSliceWord >>
-                   4)) /
-         kCyclesPerNanosecond;
-}
 
 void BlockedSolver::Run(const Setting& setting, const Arguments& arguments,
                         Workers& workers) const {

@@ -7,7 +7,6 @@
 #include <cstdint>
 #include <initializer_list>
 
-#include "absl/functional/function_ref.h"
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
 #include "kernels/cpu/kernel_set.h"
@@ -20,6 +19,7 @@
 #include "lib/cpu/cpu_solver.h"
 #include "lib/cpu/model/task_shape.h"
 #include "lib/cpu/workers.h"
+#include "lib/dispatch/limit.h"
 #include "lib/dispatch/solver.h"
 
 namespace kiln::internal {
@@ -47,33 +47,29 @@ inline cpu::Blocking BlockingOf(const cpu::KernelSet& kernels,
   return {FindTile(kernels, config), config[kBlockRows], config[kBlockK]};
 }
 
-inline constexpr Limit kCompiledTiles = {
-    "compiled_tiles", "tile_rows x tile_columns must be a tile of the target",
-    [](const Request& request, const Config& config) {
-      const cpu::Tile* tile = FindTile(KernelsFor(request.target), config);
-      return Reading{tile == nullptr ? 0 : 1, 1, 1};
-    }};
+inline constexpr Limit kCompiledTile = {
+    "compiled_tiles", "tile_rows x tile_columns is not a tile of the target"};
 inline constexpr Limit kBlockColumnsLimit = {
-    "block_columns", "the panels must hold a tile and fit the scratch",
-    [](const Request&, const Config& config) {
-      return Reading{config[kBlockColumns], config[kTileColumns],
-                     cpu::kMaxTaskColumns};
-    }};
+    "block_columns", "the panels must hold a tile and fit the scratch"};
 inline constexpr Limit kSplitLimit = {
-    "split", "more parts than this only add to the final sum's work",
-    [](const Request&, const Config& config) {
-      return Reading{config[kSplit], 1, 64};
-    }};
+    "split", "more slices than this only add to the final sum's work"};
 inline constexpr Limit kSplitPhases = {
-    "split_phases", "the workspace has room for the slices of one phase",
-    [](const Request& request, const Config& config) {
-      return Reading{config[kSplit] > 1 ? PhaseCount(request.shape) : 1, 1, 1};
-    }};
+    "split_phases",
+    "strided backward data cannot be split, since the workspace has room for "
+    "the slices of one phase"};
 inline constexpr Limit kBatchInvariantSplit = {
-    "batch_invariant_split", "a split's workspace would grow with the batch",
-    [](const Request& request, const Config& config) {
-      return Reading{request.batch_invariant ? config[kSplit] : 1, 1, 1};
-    }};
+    "batch_invariant_split",
+    "a batch-invariant plan cannot be split, since the workspace would grow "
+    "with the batch"};
+
+// Checks the last three.
+bool CheckSplit(const Request& request, const Config& config, Verdict& verdict);
+
+// The verdict on a configuration that passes the limits. `serial` is all that
+// one core would take, and `efficient_tasks` is how many tasks that can be cut
+// into before packing dominates them.
+Verdict Accept(const Request& request, const Config& config, cpu::Cycles serial,
+               int64_t efficient_tasks);
 
 inline void SetBlocks(const cpu::BlockSizes& sizes, Config& config) {
   config[kBlockRows] = sizes.rows;
@@ -84,7 +80,7 @@ inline void SetBlocks(const cpu::BlockSizes& sizes, Config& config) {
 // Visits `config` with each split that leaves a slice two blocks of depth, and
 // no more tasks than many cores need.
 void ForEachSplit(Config config, int64_t k, int64_t efficient_tasks,
-                  absl::FunctionRef<void(const Config&)> visit);
+                  ConfigVisitor visit);
 
 // The sizes that the tuner tries for a field, in ascending order, and the whole
 // that they cut.
@@ -96,8 +92,7 @@ struct Ladder {
 // Varies the blocks of `config`. A ladder ends at the first size that holds its
 // whole.
 void ForEachBlocking(Config config, const Ladder& rows, const Ladder& columns,
-                     const Ladder& k,
-                     absl::FunctionRef<void(const Config&)> visit);
+                     const Ladder& k, ConfigVisitor visit);
 
 // A plan cannot know its thread count, so it is costed for a mix of machines:
 // one core, and for one part in kManyCores, that many.
@@ -105,7 +100,6 @@ inline constexpr int64_t kManyCores = 64;
 
 class BlockedSolver : public CpuSolver {
  public:
-  int64_t Workspace(const Request& request, const Config& config) const final;
   void Run(const Setting& setting, const Arguments& arguments,
            Workers& workers) const final;
   cpu::Cycles PreparedWords(const Setting& setting) const final;
@@ -115,11 +109,6 @@ class BlockedSolver : public CpuSolver {
  protected:
   using CpuSolver::CpuSolver;
   ~BlockedSolver() = default;
-
-  // Nanoseconds, given all that one core would take, and into how many tasks
-  // that can be cut before packing dominates them.
-  int64_t MixedCost(const Request& request, const Config& config,
-                    cpu::Cycles serial, int64_t efficient_tasks) const;
 
   // The rows, as the kernel counts them, and the shape of a task.
   struct Cut {
@@ -157,7 +146,6 @@ class BlockedSolver : public CpuSolver {
                             const cpu::Operands& operands, int64_t block,
                             cpu::Scratch& scratch) const = 0;
 
-  cpu::Cycles SliceWords(const Shape& shape, const Config& config) const;
   // Every sub-problem gets as much room as the one that needs the most.
   KBlocks MostOfASubProblem(const Setting& setting) const;
 };

@@ -12,7 +12,6 @@
 #include <initializer_list>
 #include <string_view>
 
-#include "absl/functional/function_ref.h"
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
 #include "kernels/cpu/igemm/pack.h"
@@ -29,6 +28,7 @@
 #include "lib/cpu/model/fitted_costs.h"
 #include "lib/cpu/model/igemm_model.h"
 #include "lib/cpu/solvers/blocked_solver.h"
+#include "lib/dispatch/limit.h"
 #include "lib/dispatch/solver.h"
 
 namespace kiln::internal {
@@ -74,36 +74,19 @@ cpu::IgemmModel ModelOf(const cpu::KernelSet& kernels, const Config& config,
   return {kernels, c, IgemmBlockingOf(kernels, config), config[kBlockColumns]};
 }
 
-constexpr Limit kLimits[] = {
-    kCompiledTiles,
-    {"block_rows", "a patch and its offsets must fit the scratch",
-     [](const Request&, const Config& config) {
-       return config[kAcrossRows] == 1
-                  ? Reading{config[kBlockRows], cpu::kLeastLaneRows,
-                            cpu::kMostLaneRows}
-                  : Reading{config[kBlockRows], 1, cpu::kMaxBlockRows};
-     }},
-    kBlockColumnsLimit,
-    {"block_depth", "a patch and the panels must fit the scratch",
-     [](const Request&, const Config& config) {
-       return Reading{config[kBlockK], 1, cpu::kMaxBlockK};
-     }},
-    kSplitLimit,
-    {"across_groups", "it is 0 or 1, and lanes across groups need two groups",
-     [](const Request& request, const Config& config) {
-       return Reading{config[kAcrossGroups], 0,
-                      request.shape.groups > 1 ? 1 : 0};
-     }},
-    {"across_rows",
-     "it is 0 or 1, and needs the lanes to itself and sums that are not split",
-     [](const Request&, const Config& config) {
-       return Reading{
-           config[kAcrossRows], 0,
-           config[kAcrossGroups] == 0 && config[kSplit] == 1 ? 1 : 0};
-     }},
-    kSplitPhases,
-    kBatchInvariantSplit,
-};
+constexpr Limit kBlockRowsLimit = {
+    "block_rows", "a patch and its offsets must fit the scratch"};
+constexpr Limit kBlockKLimit = {"block_depth",
+                                "a patch and the panels must fit the scratch"};
+constexpr Limit kAcrossGroupsLimit = {
+    "across_groups", "it is 0 or 1, and lanes across groups need two groups"};
+constexpr Limit kAcrossRowsLimit = {
+    "across_rows",
+    "it is 0 or 1, and needs the lanes to itself and sums that are not split"};
+constexpr const Limit* kLimits[] = {
+    &kCompiledTile,        &kBlockRowsLimit,    &kBlockColumnsLimit,
+    &kBlockKLimit,         &kSplitLimit,        &kSplitPhases,
+    &kBatchInvariantSplit, &kAcrossGroupsLimit, &kAcrossRowsLimit};
 
 // The tasks that C can be cut into before packing starts to dominate them.
 int64_t EfficientTasks(const kernels::Correlation& largest, int64_t copies) {
@@ -112,6 +95,120 @@ int64_t EfficientTasks(const kernels::Correlation& largest, int64_t copies) {
   return copies * DivideRoundingUp(Volume(largest.rows), kRows) *
          DivideRoundingUp(largest.columns, kColumns);
 }
+
+class IgemmAnalysis final : public Analysis {
+ public:
+  explicit IgemmAnalysis(const Request& request)
+      : request_(request), kernels_(KernelsFor(request.target)) {}
+
+  Verdict Judge(const Config& config) const override {
+    Verdict verdict;
+    return Check(config, verdict) ? Estimate(config) : verdict;
+  }
+
+  void Search(Candidates& candidates) const override {
+    ForEachConfig(
+        [&](const Config& config) { candidates.Add(config, Judge(config)); });
+  }
+
+  void ForEachExtraConfig(ConfigVisitor visit) const override {
+    const auto vary = [&](const Config& config,
+                          std::initializer_list<int32_t> rows,
+                          std::initializer_list<int32_t> columns) {
+      const Correlation c = LargestSubProblem(request_.shape, config);
+      ForEachBlocking(config, {rows, Volume(c.rows)}, {columns, c.columns},
+                      {{64, 144, 384, 768}, Volume(c.k)}, visit);
+    };
+    ForEachConfig([&](Config config) {
+      if (config[kAcrossRows] == 1) {
+        return vary(config, {192, 768, 3072}, {128});
+      }
+      for (const cpu::Tile& tile : kernels_.tiles) {
+        config[kTileRows] = tile.rows;
+        config[kTileColumns] = tile.columns;
+        if (config[kAcrossGroups] == 1) {
+          vary(config, {96, 384}, {64, 192, 384});
+        } else {
+          vary(config, {384}, {96, 192, 384});
+        }
+      }
+    });
+  }
+
+ private:
+  void ForEachConfig(ConfigVisitor visit) const {
+    const Shape& shape = request_.shape;
+    const auto offer = [&](int32_t across_groups, int32_t across_rows) {
+      Config config = {0, 0, 0, 0, 0, 1, across_groups, across_rows};
+      const Correlation c = LargestSubProblem(shape, config);
+      // Runs this short would leave most lanes empty.
+      if (across_rows == 1 && c.rows.back() <= kernels_.lanes / 2) return;
+      // The direct sum has the least overhead with the widest, unless a ragged
+      // panel is much of its work.
+      const cpu::Tile& widest =
+          *std::ranges::max_element(kernels_.tiles, {}, &cpu::Tile::columns);
+      const cpu::Tile& tile =
+          across_groups == 1 && c.columns >= int64_t{4} * widest.columns
+              ? widest
+              : cpu::FittingTile(kernels_, c.columns);
+      config[kTileRows] = tile.rows;
+      config[kTileColumns] = tile.columns;
+      SetBlocks(
+          cpu::ChooseIgemmBlocks(c, shape.type,
+                                 shape.direction == Direction::kBackwardWeights,
+                                 across_rows == 1),
+          config);
+      ForEachSplit(config, across_rows == 1 ? 0 : Volume(c.k),
+                   EfficientTasks(c, LoweringOf(shape, config).parts()), visit);
+    };
+    offer(0, 0);
+    if (shape.groups > 1 && GroupColumns(shape) < kernels_.lanes) offer(1, 0);
+    offer(0, 1);
+  }
+
+  bool Check(const Config& config, Verdict& verdict) const {
+    const bool across_rows = config[kAcrossRows] == 1;
+    const bool has_free_lanes =
+        config[kAcrossGroups] == 0 && config[kSplit] == 1;
+    return verdict.Holds(kCompiledTile,
+                         FindTile(kernels_, config) != nullptr) &&
+           verdict.Within(
+               kBlockRowsLimit, config[kBlockRows],
+               across_rows ? cpu::kLeastLaneRows : 1,
+               across_rows ? cpu::kMostLaneRows : cpu::kMaxBlockRows) &&
+           verdict.Within(kBlockColumnsLimit, config[kBlockColumns],
+                          config[kTileColumns], cpu::kMaxTaskColumns) &&
+           verdict.Within(kBlockKLimit, config[kBlockK], 1, cpu::kMaxBlockK) &&
+           CheckSplit(request_, config, verdict) &&
+           verdict.Within(kAcrossGroupsLimit, config[kAcrossGroups], 0,
+                          request_.shape.groups > 1 ? 1 : 0) &&
+           verdict.Within(kAcrossRowsLimit, config[kAcrossRows], 0,
+                          has_free_lanes ? 1 : 0);
+  }
+
+  Verdict Estimate(const Config& config) const {
+    const Lowering lowering = LoweringOf(request_.shape, config);
+    const Correlation largest = LargestSubProblem(request_.shape, config);
+    const int64_t copies = lowering.parts() * request_.phases;
+    cpu::Cycles cycles =
+        copies * ModelOf(kernels_, config, largest).SerialCycles();
+    // The phases share the taps among them, and most have fewer than the
+    // largest.
+    const Spatial& filter = request_.shape.filter;
+    const cpu::Cycles all_taps = cpu::Cycles{request_.phases} * largest.k[2] *
+                                 largest.k[3] * largest.k[4];
+    if (request_.phases > 1) {
+      const int64_t sixteenths = static_cast<int64_t>(std::min<cpu::Cycles>(
+          cpu::Cycles{16} * filter[0] * filter[1] * filter[2] / all_taps, 16));
+      cycles = cycles / (cpu::costs::kPerPhase + 16) *
+               (cpu::costs::kPerPhase + sixteenths);
+    }
+    return Accept(request_, config, cycles, EfficientTasks(largest, copies));
+  }
+
+  const Request& request_;
+  const cpu::KernelSet& kernels_;
+};
 
 class CpuIgemm final : public BlockedSolver {
  public:
@@ -124,85 +221,8 @@ class CpuIgemm final : public BlockedSolver {
                        .fields = kFields,
                        .limits = kLimits}) {}
 
-  void ForEachConfig(
-      const Request& request,
-      absl::FunctionRef<void(const Config&)> visit) const override {
-    const cpu::KernelSet& kernels = KernelsFor(request.target);
-    const Shape& shape = request.shape;
-    const auto offer = [&](int32_t across_groups, int32_t across_rows) {
-      Config config = {0, 0, 0, 0, 0, 1, across_groups, across_rows};
-      const Correlation c = LargestSubProblem(shape, config);
-      // Runs this short would leave most lanes empty.
-      if (across_rows == 1 && c.rows.back() <= kernels.lanes / 2) return;
-      // The direct sum has the least overhead with the widest, unless a ragged
-      // panel is much of its work.
-      const cpu::Tile& widest =
-          *std::ranges::max_element(kernels.tiles, {}, &cpu::Tile::columns);
-      const cpu::Tile& tile =
-          across_groups == 1 && c.columns >= int64_t{4} * widest.columns
-              ? widest
-              : cpu::FittingTile(kernels, c.columns);
-      config[kTileRows] = tile.rows;
-      config[kTileColumns] = tile.columns;
-      SetBlocks(
-          cpu::ChooseIgemmBlocks(c, shape.type,
-                                 shape.direction == Direction::kBackwardWeights,
-                                 across_rows == 1),
-          config);
-      ForEachSplit(config, across_rows == 1 ? 0 : Volume(c.k),
-                   EfficientTasks(c, LoweringOf(shape, config).parts()), visit);
-    };
-    offer(0, 0);
-    if (shape.groups > 1 && GroupColumns(shape) < kernels.lanes) offer(1, 0);
-    offer(0, 1);
-  }
-
-  void ForEachExtraConfig(
-      const Request& request,
-      absl::FunctionRef<void(const Config&)> visit) const override {
-    const cpu::KernelSet& kernels = KernelsFor(request.target);
-    const auto vary = [&](const Config& config,
-                          std::initializer_list<int32_t> rows,
-                          std::initializer_list<int32_t> columns) {
-      const Correlation c = LargestSubProblem(request.shape, config);
-      ForEachBlocking(config, {rows, Volume(c.rows)}, {columns, c.columns},
-                      {{64, 144, 384, 768}, Volume(c.k)}, visit);
-    };
-    ForEachConfig(request, [&](Config config) {
-      if (config[kAcrossRows] == 1) {
-        return vary(config, {192, 768, 3072}, {128});
-      }
-      for (const cpu::Tile& tile : kernels.tiles) {
-        config[kTileRows] = tile.rows;
-        config[kTileColumns] = tile.columns;
-        if (config[kAcrossGroups] == 1) {
-          vary(config, {96, 384}, {64, 192, 384});
-        } else {
-          vary(config, {384}, {96, 192, 384});
-        }
-      }
-    });
-  }
-
-  int64_t Cost(const Request& request, const Config& config) const override {
-    const Lowering lowering = LoweringOf(request.shape, config);
-    const Correlation largest = LargestSubProblem(request.shape, config);
-    const int64_t copies = lowering.parts() * PhaseCount(request.shape);
-    cpu::Cycles cycles =
-        copies *
-        ModelOf(KernelsFor(request.target), config, largest).SerialCycles();
-    // The phases share the taps among them, and most have fewer than the
-    // largest.
-    const Spatial& filter = request.shape.filter;
-    const cpu::Cycles all_taps = cpu::Cycles{PhaseCount(request.shape)} *
-                                 largest.k[2] * largest.k[3] * largest.k[4];
-    if (PhaseCount(request.shape) > 1) {
-      const int64_t sixteenths = static_cast<int64_t>(std::min<cpu::Cycles>(
-          cpu::Cycles{16} * filter[0] * filter[1] * filter[2] / all_taps, 16));
-      cycles = cycles / (cpu::costs::kPerPhase + 16) *
-               (cpu::costs::kPerPhase + sixteenths);
-    }
-    return MixedCost(request, config, cycles, EfficientTasks(largest, copies));
+  void Analyse(const Request& request, AnalysisUser use) const override {
+    use(IgemmAnalysis(request));
   }
 
   double RoundUpShare(const Request& request,

@@ -12,7 +12,6 @@
 #include <cstdint>
 #include <string_view>
 
-#include "absl/functional/function_ref.h"
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
 #include "kernels/cpu/kernel_set.h"
@@ -22,12 +21,14 @@
 #include "kiln/convolution.h"
 #include "kiln/internal/choice.h"
 #include "kiln/internal/shape.h"
+#include "kiln/internal/type_table.h"
 #include "kiln/plan.h"
 #include "lib/core/lowering.h"
 #include "lib/cpu/cpu_solver.h"
 #include "lib/cpu/model/task_shape.h"
 #include "lib/cpu/model/winograd_model.h"
 #include "lib/cpu/solvers/blocked_solver.h"
+#include "lib/dispatch/limit.h"
 #include "lib/dispatch/solver.h"
 
 namespace kiln::internal {
@@ -66,38 +67,17 @@ int64_t WordsOf(const cpu::KernelSet& kernels, const Config& config) {
                             BlockingOf(kernels, config), config[kBlockColumns]);
 }
 
-constexpr Limit kLimits[] = {
-    kFloatingPoint,
-    kCompiledTiles,
-    {"other_points", "an axis has 1, 4 or 6 points",
-     [](const Request&, const Config& config) {
-       const auto is_other = [](int32_t n) {
-         return n != 1 && n != 4 && n != 6;
-       };
-       return Reading{std::count_if(&config[kPointsHigh],
-                                    &config[kPointsWide] + 1, is_other),
-                      0, 0};
-     }},
-    {"block_rows", "a block has a granule of channels, and a table of offsets",
-     [](const Request&, const Config& config) {
-       return Reading{config[kBlockRows], cpu::kChannelGranule,
-                      cpu::kMaxBlockRows};
-     }},
-    kBlockColumnsLimit,
-    {"block_depth", "a block has a granule of channels, and a table of offsets",
-     [](const Request&, const Config& config) {
-       return Reading{config[kBlockK], cpu::kChannelGranule,
-                      cpu::kMaxWinogradK};
-     }},
-    {"scratch_words", "the three transforms of a block must fit the scratch",
-     [](const Request& request, const Config& config) {
-       return Reading{WordsOf(KernelsFor(request.target), config), 1,
-                      cpu::WinogradScratch::kWords};
-     }},
-    kSplitLimit,
-    kSplitPhases,
-    kBatchInvariantSplit,
-};
+constexpr Limit kPointsLimit = {"other_points",
+                                "points_h and points_w must each be 1, 4 or 6"};
+constexpr Limit kBlockRowsLimit = {
+    "block_rows", "a block has a granule of channels, and a table of offsets"};
+constexpr Limit kBlockKLimit = {"block_depth", kBlockRowsLimit.reason};
+constexpr Limit kScratchLimit = {
+    "scratch_words", "the three transforms of a block must fit the scratch"};
+constexpr const Limit* kLimits[] = {
+    &kFloatingPoint,     &kCompiledTile,       &kPointsLimit,  &kBlockRowsLimit,
+    &kBlockColumnsLimit, &kBlockKLimit,        &kScratchLimit, &kSplitLimit,
+    &kSplitPhases,       &kBatchInvariantSplit};
 
 // The tasks that C can be cut into before the transforms start to dominate
 // them.
@@ -106,6 +86,95 @@ int64_t EfficientTasks(const WinogradForm& form, int64_t columns,
   return copies * DivideRoundingUp(Volume(form.rows), 48) *
          DivideRoundingUp(columns, 48);
 }
+
+class WinogradAnalysis final : public Analysis {
+ public:
+  explicit WinogradAnalysis(const Request& request)
+      : request_(request), kernels_(KernelsFor(request.target)) {}
+
+  Verdict Judge(const Config& config) const override {
+    Verdict verdict;
+    return Check(config, verdict) ? Estimate(config) : verdict;
+  }
+
+  void Search(Candidates& candidates) const override {
+    ForEachConfig(
+        [&](const Config& config) { candidates.Add(config, Judge(config)); });
+  }
+
+  void ForEachExtraConfig(ConfigVisitor visit) const override {
+    const Correlation& c = request_.largest;
+    ForEachConfig([&](const Config& config) {
+      const WinogradForm form = FormOf(request_.shape, config, c);
+      if (config[kSplit] > 2 || form.points() == 1) return;
+      ForEachBlocking(config, {{24, 48, 96, 192, 384}, Volume(form.rows)},
+                      {{96, 192, 384}, c.columns},
+                      {{32, 64, 128, 256}, Volume(form.k)}, visit);
+    });
+  }
+
+ private:
+  void ForEachConfig(ConfigVisitor visit) const {
+    const Correlation& c = request_.largest;
+    const auto points_on = [&](size_t axis, int32_t points) {
+      return c.rows[axis] > 1 && c.k[axis] > 1 ? points : 1;
+    };
+    for (const int32_t points : {6, 4}) {
+      const cpu::Tile& tile = cpu::FittingTile(kernels_, c.columns);
+      Config config = {tile.rows, tile.columns};
+      config[kPointsHigh] = points_on(cpu::kFirstTiledAxis, points);
+      config[kPointsWide] = points_on(cpu::kFirstTiledAxis + 1, points);
+      const WinogradForm form = FormOf(request_.shape, config, c);
+      SetBlocks(cpu::ChooseWinogradBlocks(form, c.columns), config);
+      ForEachSplit(config, Volume(form.k),
+                   EfficientTasks(form, c.columns, request_.shape.groups),
+                   visit);
+      if (form.points() == 1) break;
+    }
+  }
+
+  bool Check(const Config& config, Verdict& verdict) const {
+    const auto is_compiled = [](int32_t points) {
+      return points == 1 || points == 4 || points == 6;
+    };
+    return verdict.Holds(kCompiledTile,
+                         FindTile(kernels_, config) != nullptr) &&
+           verdict.Holds(kPointsLimit, is_compiled(config[kPointsHigh]) &&
+                                           is_compiled(config[kPointsWide])) &&
+           verdict.Within(kBlockRowsLimit, config[kBlockRows],
+                          cpu::kChannelGranule, cpu::kMaxBlockRows) &&
+           verdict.Within(kBlockColumnsLimit, config[kBlockColumns],
+                          config[kTileColumns], cpu::kMaxTaskColumns) &&
+           verdict.Within(kBlockKLimit, config[kBlockK], cpu::kChannelGranule,
+                          cpu::kMaxWinogradK) &&
+           verdict.Within(kScratchLimit, WordsOf(kernels_, config), 1,
+                          cpu::WinogradScratch::kWords) &&
+           CheckSplit(request_, config, verdict);
+  }
+
+  Verdict Estimate(const Config& config) const {
+    const Shape& shape = request_.shape;
+    const Lowering lowering(shape, false);
+    // Each of a few phases has its own form. Of many, the first stands for all.
+    const int64_t phases = request_.phases;
+    const int64_t costed = phases <= 4 ? phases : 1;
+    cpu::Cycles cycles = 0;
+    int64_t tasks = 1;
+    for (int64_t phase = 0; phase < costed; ++phase) {
+      const Correlation c =
+          costed > 1 ? lowering.Lower(0, phase).correlation : request_.largest;
+      const WinogradForm form = FormOf(shape, config, c);
+      cycles += ModelOf(kernels_, shape, config, c, form).SerialCycles();
+      tasks = std::max(tasks,
+                       EfficientTasks(form, c.columns, shape.groups * phases));
+    }
+    return Accept(request_, config, cycles * shape.groups * (phases / costed),
+                  tasks);
+  }
+
+  const Request& request_;
+  const cpu::KernelSet& kernels_;
+};
 
 class CpuWinograd final : public BlockedSolver {
  public:
@@ -118,60 +187,14 @@ class CpuWinograd final : public BlockedSolver {
                        .fields = kFields,
                        .limits = kLimits}) {}
 
-  void ForEachConfig(
-      const Request& request,
-      absl::FunctionRef<void(const Config&)> visit) const override {
-    const cpu::KernelSet& kernels = KernelsFor(request.target);
-    const Correlation c = Lowering(request.shape, false).LargestSubProblem();
-    const auto points_on = [&](size_t axis, int32_t points) {
-      return c.rows[axis] > 1 && c.k[axis] > 1 ? points : 1;
-    };
-    for (const int32_t points : {6, 4}) {
-      const cpu::Tile& tile = cpu::FittingTile(kernels, c.columns);
-      Config config = {tile.rows, tile.columns};
-      config[kPointsHigh] = points_on(cpu::kFirstTiledAxis, points);
-      config[kPointsWide] = points_on(cpu::kFirstTiledAxis + 1, points);
-      const WinogradForm form = FormOf(request.shape, config, c);
-      SetBlocks(cpu::ChooseWinogradBlocks(form, c.columns), config);
-      ForEachSplit(config, Volume(form.k),
-                   EfficientTasks(form, c.columns, request.shape.groups),
-                   visit);
-      if (form.points() == 1) break;
-    }
+  Verdict Screen(const Request& request) const override {
+    Verdict verdict;
+    verdict.Holds(kFloatingPoint, IsFloat(request.shape.type));
+    return verdict;
   }
 
-  void ForEachExtraConfig(
-      const Request& request,
-      absl::FunctionRef<void(const Config&)> visit) const override {
-    const Correlation c = Lowering(request.shape, false).LargestSubProblem();
-    ForEachConfig(request, [&](const Config& config) {
-      const WinogradForm form = FormOf(request.shape, config, c);
-      if (config[kSplit] > 2 || form.points() == 1) return;
-      ForEachBlocking(config, {{24, 48, 96, 192, 384}, Volume(form.rows)},
-                      {{96, 192, 384}, c.columns},
-                      {{32, 64, 128, 256}, Volume(form.k)}, visit);
-    });
-  }
-
-  int64_t Cost(const Request& request, const Config& config) const override {
-    const Shape& shape = request.shape;
-    const Lowering lowering(shape, false);
-    // Each of a few phases has its own form. Of many, the first stands for all.
-    const int64_t phases = PhaseCount(shape);
-    const int64_t costed = phases <= 4 ? phases : 1;
-    cpu::Cycles cycles = 0;
-    int64_t tasks = 1;
-    for (int64_t phase = 0; phase < costed; ++phase) {
-      const Correlation c = costed > 1 ? lowering.Lower(0, phase).correlation
-                                       : lowering.LargestSubProblem();
-      const WinogradForm form = FormOf(shape, config, c);
-      cycles += ModelOf(KernelsFor(request.target), shape, config, c, form)
-                    .SerialCycles();
-      tasks = std::max(tasks,
-                       EfficientTasks(form, c.columns, shape.groups * phases));
-    }
-    return MixedCost(request, config, cycles * shape.groups * (phases / costed),
-                     tasks);
+  void Analyse(const Request& request, AnalysisUser use) const override {
+    use(WinogradAnalysis(request));
   }
 
   // In terms of the direct sum that whole tiles and pieces would equal.

@@ -10,21 +10,22 @@
 #include <string_view>
 #include <utility>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "kernels/correlation.h"
 #include "kernels/gpu/direct/arguments.h"
 #include "kernels/gpu/family.h"
-#include "kernels/gpu/kernels.h"
 #include "kiln/convolution.h"
 #include "kiln/internal/choice.h"
 #include "kiln/internal/shape.h"
+#include "kiln/internal/type_table.h"
 #include "kiln/plan.h"
 #include "lib/core/access.h"
 #include "lib/core/arguments.h"
 #include "lib/core/lowering.h"
+#include "lib/dispatch/limit.h"
 #include "lib/gpu/cost_model.h"
 #include "lib/gpu/direct/blocks.h"
+#include "lib/gpu/direct/cost.h"
 #include "lib/gpu/direct/launches.h"
 #include "lib/gpu/gpu_solver.h"
 #include "lib/gpu/index_layout.h"
@@ -33,9 +34,7 @@
 namespace kiln::internal {
 namespace {
 
-using gpu::kChannel;
 using gpu::kDirectThreads;
-using gpu::kGroup;
 using kernels::Correlation;
 using kernels::DivideRoundingUp;
 
@@ -58,19 +57,8 @@ BlockBudget BudgetOf(const Config& config) {
           config[kTaps]};
 }
 
-template <typename Reader>
-auto WithBlocks(const Shape& shape, const Config& config, Reader read) {
-  const Correlation largest = Lowering(shape, false).LargestSubProblem();
-  return read(DirectBlocks(shape, largest, BudgetOf(config)));
-}
-
-template <typename Reader>
-Reading ReadBlocks(const Request& request, const Config& config, int64_t max,
-                   Reader read) {
-  const Wide value = WithBlocks(request.shape, config, read);
-  return {static_cast<int64_t>(
-              std::min<Wide>(value, std::numeric_limits<int64_t>::max())),
-          1, max};
+DirectBlocks BlocksOf(const Request& request, const Config& config) {
+  return {request.shape, request.largest, BudgetOf(config)};
 }
 
 // The largest of all that a coordinate is made from. A block may overhang by as
@@ -88,104 +76,56 @@ int64_t LongestAxis(const Shape& shape) {
 }
 constexpr int64_t kMaxAxis = int64_t{1} << 28;
 
-constexpr Limit kLimits[] = {
-    kFloatingPoint,
-    {"longest_axis", "the kernel's coordinates have 32 bits",
-     [](const Request& request, const Config&) {
-       return Reading{LongestAxis(request.shape), 1, kMaxAxis};
-     }},
-    {"block", "each of the block's fields counts chunks of LDS",
-     [](const Request&, const Config& config) {
-       const auto [least, most] =
-           std::minmax_element(config.begin(), config.begin() + kSplit);
-       return Reading{*least < 1 ? *least : *most, 1, kMaxBudget};
-     }},
-    {"batch_invariant_samples", "a block must fit whatever the batch",
-     [](const Request& request, const Config& config) {
-       return Reading{request.batch_invariant ? config[kSamples] : 1, 1, 1};
-     }},
-    {"split", "it is for backward weights, and slices share one descriptor",
-     [](const Request& request, const Config& config) {
-       return Reading{config[kSplit], 1,
-                      request.shape.direction == Direction::kBackwardWeights
-                          ? kMaxSplit
-                          : 1};
-     }},
-    {"lds_bytes", "the blocks of both inputs are in LDS together",
-     [](const Request& request, const Config& config) {
-       return ReadBlocks(request, config, gpu::kDirectLdsBytes,
-                         [](const DirectBlocks& b) { return b.LdsBytes(); });
-     }},
-    {"threads", "each thread sums up to four chunks of outputs",
-     [](const Request& request, const Config& config) {
-       return ReadBlocks(
-           request, config, kDirectThreads,
-           [](const DirectBlocks& b) { return b.k_group_size(); });
-     }},
-    {"block_span", "a block must fit one buffer descriptor",
-     [](const Request& request, const Config& config) {
-       return ReadBlocks(request, config, kMaxSpanBytes,
-                         [](const DirectBlocks& b) { return b.SpanBytes(); });
-     }},
-    {"workgroups", "those for one block of samples must fit one grid",
-     [](const Request& request, const Config& config) {
-       return ReadBlocks(request, config, kMaxDirectTiles,
-                         [](const DirectBlocks& b) { return b.OuterTiles(); });
-     }},
-    {"rounds", "the kernel counts a sum's blocks in 31 bits",
-     [](const Request& request, const Config& config) {
-       return ReadBlocks(request, config, int64_t{1} << 30,
-                         [](const DirectBlocks& b) { return b.Rounds(); });
-     }},
-};
+constexpr Limit kAxisLimit = {"longest_axis",
+                              "the kernel's coordinates have 32 bits"};
+constexpr Limit kBlockLimit = {
+    "block", "each of the block's fields counts chunks of LDS"};
+constexpr Limit kBatchInvariantSamples = {
+    "batch_invariant_samples",
+    "a batch-invariant plan takes one sample to a block, so that the block "
+    "fits whatever the batch"};
+constexpr Limit kSplitLimit = {
+    "split", "it is for backward weights, and slices share one descriptor"};
+constexpr Limit kLdsLimit = {"lds_bytes",
+                             "the blocks of both inputs are in LDS together"};
+constexpr Limit kThreadsLimit = {
+    "threads", "each thread sums up to four chunks of outputs"};
+constexpr Limit kSpanLimit = {"block_span",
+                              "a block must fit one buffer descriptor"};
+constexpr Limit kWorkgroupsLimit = {
+    "workgroups", "those for one block of samples must fit one grid"};
+constexpr Limit kRoundsLimit = {"rounds",
+                                "the kernel counts a sum's blocks in 31 bits"};
+constexpr const Limit* kLimits[] = {
+    &kFloatingPoint,   &kAxisLimit,  &kBlockLimit,   &kBatchInvariantSamples,
+    &kSplitLimit,      &kLdsLimit,   &kThreadsLimit, &kSpanLimit,
+    &kWorkgroupsLimit, &kRoundsLimit};
 
-// A lane's instructions.
-constexpr int64_t kPerRound = 400;
-constexpr int64_t kToCopyChunk = 70;
-constexpr int64_t kPerK = 10;
-constexpr int64_t kToStoreChunk = 120;
-constexpr int64_t kRegisters = 104;
-
-// Whole waves of them.
-int64_t BusyLanes(gpu::Family family, const DirectBlocks& blocks) {
-  return kernels::RoundUp(blocks.k_groups * blocks.k_group_size(),
-                          gpu::WaveSize(family));
+// The limits that keep the arithmetic of DirectBlocks from overflowing.
+bool CheckFields(const Request& request, const Config& config,
+                 Verdict& verdict) {
+  const auto [least, most] =
+      std::minmax_element(config.begin(), config.begin() + kSplit);
+  const bool can_split = request.shape.direction == Direction::kBackwardWeights;
+  return verdict.Within(kBlockLimit, *least < 1 ? *least : *most, 1,
+                        kMaxBudget) &&
+         verdict.Holds(kBatchInvariantSamples,
+                       config[kSamples] == 1 || !request.batch_invariant) &&
+         verdict.Within(kSplitLimit, config[kSplit], 1,
+                        can_split ? kMaxSplit : 1);
 }
 
-// Of the cache, for a block. Each run of neighbours takes whole sectors.
-int64_t CacheClocks(const DirectBlocks& blocks, const PerCoordinate& sizes,
-                    const PerCoordinate& strides) {
-  constexpr int64_t kSectorBytes = 64;
-  const int64_t size = gpu::kChunkBytes / blocks.chunk;
-  const int64_t elements = Chunks(sizes) * blocks.chunk;
-  const int64_t contiguous =
-      HasChannelsFastest(strides)
-          ? sizes[kChannel] * sizes[kGroup] * gpu::kChunkBytes
-          : sizes[3] * size;
-  const int64_t bytes =
-      elements * size / contiguous * (contiguous + kSectorBytes / 2);
-  return std::max(bytes / kCacheBytesPerClock,
-                  strides[kGroup] == 1 ? 0 : elements / kGatheredElements);
-}
-
-// A round of every phase.
-StepWork RoundOf(gpu::Family family, const DirectBlocks& blocks) {
-  const Shape& shape = blocks.shape;
-  const int64_t phases = std::min<int64_t>(PhaseCount(shape), gpu::kMaxPhases);
-  const std::array<PerCoordinate, 3> strides = StridesOf(shape, blocks.largest);
-  const int64_t copied = Chunks(blocks.a) + phases * Chunks(blocks.b);
-  const int64_t turns = phases * BusyLanes(family, blocks) *
-                        DivideRoundingUp(Places(blocks.b), blocks.k_groups);
-  const int64_t reads = turns * (blocks.thread_rows + 1);
-  // Only fp16 is widened by the multiply itself.
-  const int64_t per_read = 2 + (shape.type == DataType::kBf16 ? 8 : 0);
-  return {.multiply = turns * blocks.thread_rows * blocks.chunk / kVectorLanes,
-          .vector = (phases * kDirectThreads * kPerRound +
-                     copied * kToCopyChunk + turns * kPerK + reads * per_read) /
-                    kVectorLanes,
-          .lds = (copied + reads) * gpu::kChunkBytes / kLdsBytesPerClock,
-          .cache = CacheClocks(blocks, blocks.a, strides[0]) +
-                   phases * CacheClocks(blocks, blocks.b, strides[1])};
+bool CheckBlocks(const DirectBlocks& blocks, Verdict& verdict) {
+  const auto at_most = [&](const Limit& limit, Wide value, int64_t max) {
+    const Wide narrow =
+        std::min<Wide>(value, std::numeric_limits<int64_t>::max());
+    return verdict.Within(limit, static_cast<int64_t>(narrow), 1, max);
+  };
+  return at_most(kLdsLimit, blocks.LdsBytes(), gpu::kDirectLdsBytes) &&
+         at_most(kThreadsLimit, blocks.k_group_size(), kDirectThreads) &&
+         at_most(kSpanLimit, blocks.SpanBytes(), kMaxSpanBytes) &&
+         at_most(kWorkgroupsLimit, blocks.OuterTiles(), kMaxDirectTiles) &&
+         at_most(kRoundsLimit, blocks.Rounds(), int64_t{1} << 30);
 }
 
 bool Fits(const DirectBlocks& blocks) {
@@ -225,15 +165,14 @@ void SetPlaces(const Request& request, int64_t pixels, int64_t places,
 }
 
 // The largest block with this many packs that fits, or failing that the least.
-Config LargestBlock(const Request& request, const Correlation& largest,
-                    int32_t packs) {
+Config LargestBlock(const Request& request, int32_t packs) {
   const Shape& shape = request.shape;
   const bool sums_samples = shape.direction == Direction::kBackwardWeights;
-  const auto spatial = [](const kernels::PerAxis& d) {
-    return d[2] * d[3] * d[4];
-  };
-  const int64_t pixels = spatial(sums_samples ? largest.k : largest.rows);
-  const int64_t taps = spatial(sums_samples ? largest.rows : largest.k);
+  const Correlation& largest = request.largest;
+  const int64_t pixels =
+      kernels::SpatialVolume(sums_samples ? largest.k : largest.rows);
+  const int64_t taps =
+      kernels::SpatialVolume(sums_samples ? largest.rows : largest.k);
   Config config = {packs,
                    1,
                    static_cast<int32_t>(std::min<int64_t>(
@@ -250,7 +189,7 @@ Config LargestBlock(const Request& request, const Correlation& largest,
   };
   for (start();;) {
     SetPlaces(request, pixels, places, config);
-    if (Fits(DirectBlocks(shape, largest, BudgetOf(config)))) break;
+    if (Fits(BlocksOf(request, config))) break;
     // A block that is mostly halo is worse than more rounds.
     const bool is_least = config[kChannels] == 1 && config[kTaps] == 1;
     if (places > config[kTaps] || (is_least && places > 1)) {
@@ -268,7 +207,7 @@ Config LargestBlock(const Request& request, const Correlation& largest,
 
 // Unsplit, and with enough slices for 2 or 8 workgroups on each CU.
 void ForEachSplit(const Request& request, const DirectBlocks& blocks,
-                  Config config, absl::FunctionRef<void(const Config&)> visit) {
+                  Config config, ConfigVisitor visit) {
   visit(config);
   if (request.shape.direction != Direction::kBackwardWeights) return;
   for (const int64_t each : {2, 8}) {
@@ -282,6 +221,63 @@ void ForEachSplit(const Request& request, const DirectBlocks& blocks,
   }
 }
 
+class DirectAnalysis final : public Analysis {
+ public:
+  explicit DirectAnalysis(const Request& request)
+      : request_(request), model_(request.shape, request.target) {}
+
+  Verdict Judge(const Config& config) const override {
+    Verdict verdict;
+    if (!CheckFields(request_, config, verdict)) return verdict;
+    return Judge(BlocksOf(request_, config), config[kSplit]);
+  }
+
+  // More packs make longer contiguous ranges in a channels-last tensor, and
+  // fewer pixels make more workgroups. Both add halo.
+  void Search(Candidates& candidates) const override {
+    const Shape& shape = request_.shape;
+    const int64_t all_packs =
+        DivideRoundingUp(shape.groups, gpu::ChunkElements(shape.type));
+    bool is_first = true;
+    for (int32_t packs = 1; packs <= 16 && packs < 2 * all_packs; packs *= 2) {
+      for (Config config = LargestBlock(request_, packs);;) {
+        const DirectBlocks blocks = BlocksOf(request_, config);
+        // The first is offered whatever it is like, so that there is one.
+        if (!std::exchange(is_first, false) &&
+            !(Fits(blocks) && IsFrugal(blocks)))
+          break;
+        ForEachSplit(request_, blocks, config, [&](const Config& split) {
+          Verdict verdict;
+          candidates.Add(split, CheckFields(request_, split, verdict)
+                                    ? Judge(blocks, split[kSplit])
+                                    : verdict);
+        });
+        const bool fills_gpu = blocks.OuterTiles() * blocks.Outers() >=
+                               2 * Wide{request_.target.compute_units()};
+        if (fills_gpu || config[kPixels] < 64) break;
+        config[config[kSamples] > 1 ? kSamples : kPixels] /= 2;
+      }
+    }
+  }
+
+ private:
+  Verdict Judge(const DirectBlocks& blocks, int32_t split) const {
+    Verdict verdict;
+    if (!CheckBlocks(blocks, verdict)) return verdict;
+    if (split > 1) {
+      verdict.workspace = static_cast<int64_t>(blocks.OuterTiles()) *
+                              blocks.LaunchOuters() * split *
+                              blocks.SliceWords() * 4 +
+                          kWorkspaceAlignment - 1;
+    }
+    verdict.cost = DirectCost(model_, blocks, split);
+    return verdict;
+  }
+
+  const Request& request_;
+  const CostModel model_;
+};
+
 class GpuDirect final : public GpuSolver {
  public:
   constexpr GpuDirect()
@@ -294,103 +290,45 @@ class GpuDirect final : public GpuSolver {
                    .limits = kLimits,
                    .aliases = kAliases}) {}
 
-  void ForEachConfig(
-      const Request& request,
-      absl::FunctionRef<void(const Config&)> visit) const override {
-    const Shape& shape = request.shape;
-    if (LongestAxis(shape) > kMaxAxis) return visit({1, 1, 1, 1, 1, 1});
-    const Correlation largest = Lowering(shape, false).LargestSubProblem();
-    const int64_t all =
-        DivideRoundingUp(shape.groups, gpu::ChunkElements(shape.type));
-    // More packs make longer runs in a channels-last tensor, and fewer pixels
-    // make more workgroups. Both add halo.
-    bool is_first = true;
-    for (int32_t packs = 1; packs <= 16 && packs < 2 * all; packs *= 2) {
-      for (Config config = LargestBlock(request, largest, packs);;) {
-        const DirectBlocks blocks(shape, largest, BudgetOf(config));
-        if (!std::exchange(is_first, false) &&
-            !(Fits(blocks) && IsFrugal(blocks))) {
-          break;
-        }
-        ForEachSplit(request, blocks, config, visit);
-        if (blocks.OuterTiles() * blocks.Outers() >=
-                2 * Wide{request.target.compute_units()} ||
-            config[kPixels] < 64) {
-          break;
-        }
-        config[config[kSamples] > 1 ? kSamples : kPixels] /= 2;
-      }
+  Verdict Screen(const Request& request) const override {
+    Verdict verdict;
+    if (verdict.Holds(kFloatingPoint, IsFloat(request.shape.type)) &&
+        verdict.Within(kAxisLimit, LongestAxis(request.shape), 1, kMaxAxis)) {
+      verdict.cost =
+          LeastDirectCost(CostModel(request.shape, request.target), request);
     }
+    return verdict;
   }
 
-  int64_t Workspace(const Request& request,
-                    const Config& config) const override {
-    if (config[kSplit] == 1) return 0;
-    return WithBlocks(request.shape, config, [&](const DirectBlocks& blocks) {
-      return static_cast<int64_t>(blocks.OuterTiles()) * blocks.LaunchOuters() *
-                 config[kSplit] * blocks.SliceWords() * 4 +
-             kWorkspaceAlignment - 1;
-    });
+  void Analyse(const Request& request, AnalysisUser use) const override {
+    use(DirectAnalysis(request));
   }
 
-  int64_t Cost(const Request& request, const Config& config) const override {
-    const Shape& shape = request.shape;
-    const gpu::Family family = Access::GpuOf(request.target).family;
-    const int64_t slices = config[kSplit];
-    const int64_t phases =
-        std::min<int64_t>(PhaseCount(shape), gpu::kMaxPhases);
-    return WithBlocks(shape, config, [&](const DirectBlocks& blocks) {
-      const Wide workgroups = blocks.OuterTiles() * blocks.Outers() * slices;
-      const int64_t stores =
-          BusyLanes(family, blocks) * blocks.thread_rows * kToStoreChunk /
-              kVectorLanes +
-          CacheClocks(blocks, blocks.c, StridesOf(shape, blocks.largest)[2]);
-      Wide launch = LaunchNanoseconds(
-          request.target,
-          {.kernel = gpu::FindKernel(shape.type, gpu::Kernel::Kind::kDirect),
-           .registers = kRegisters,
-           .workgroups = workgroups,
-           .steps = (blocks.Rounds() - 1) / slices + 1,
-           .step_clocks =
-               RoundOf(family, blocks).Clocks(family, DataType::kFp32),
-           .other_clocks = Wide{phases} * stores});
-      if (slices > 1) {
-        launch += ReductionNanoseconds(
-            request.target, workgroups * blocks.SliceWords(), slices);
-      }
-      return WithMemory(shape, request.target,
-                        launch * DivideRoundingUp(PhaseCount(shape), phases));
-    });
-  }
-
-  // Depths past the end are skipped, and so are whole idle waves.
+  // Any K past the end is skipped, and so are whole idle waves.
   double RoundUpShare(const Request& request,
                       const Config& config) const override {
     const gpu::Family family = Access::GpuOf(request.target).family;
-    return WithBlocks(request.shape, config, [&](const DirectBlocks& blocks) {
-      const auto sums = static_cast<double>(
-          blocks.OuterTiles() * blocks.Outers() * BusyLanes(family, blocks) *
-          blocks.thread_rows * blocks.chunk);
-      return Lowering(request.shape, false)
-          .RoundUpShare([&](const Correlation& c) {
-            return sums * static_cast<double>(kernels::Volume(c.k)) /
-                   static_cast<double>(blocks.k_groups * request.shape.groups);
-          });
-    });
+    const DirectBlocks blocks = BlocksOf(request, config);
+    const auto sums = static_cast<double>(
+        blocks.OuterTiles() * blocks.Outers() * BusyLanes(family, blocks) *
+        blocks.thread_rows * blocks.chunk);
+    return Lowering(request.shape, false)
+        .RoundUpShare([&](const Correlation& c) {
+          return sums * static_cast<double>(kernels::Volume(c.k)) /
+                 static_cast<double>(blocks.k_groups * request.shape.groups);
+        });
   }
 
   Loop MainLoop(const Request& request, const Config& config) const override {
-    return WithBlocks(request.shape, config, [&](const DirectBlocks& blocks) {
-      return Loop{RoundOf(Access::GpuOf(request.target).family, blocks)};
-    });
+    const DirectBlocks blocks = BlocksOf(request, config);
+    return Loop{DirectRound(Access::GpuOf(request.target).family, blocks)};
   }
 
   absl::Status ForEachLaunch(const Request& request, const Config& config,
                              const Arguments& arguments,
                              LaunchVisitor visit) const override {
-    return WithBlocks(request.shape, config, [&](const DirectBlocks& blocks) {
-      return ForEachDirectLaunch(blocks, config[kSplit], arguments, visit);
-    });
+    const DirectBlocks blocks = BlocksOf(request, config);
+    return ForEachDirectLaunch(blocks, config[kSplit], arguments, visit);
   }
 };
 

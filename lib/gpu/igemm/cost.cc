@@ -1,14 +1,19 @@
 #include "lib/gpu/igemm/cost.h"
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
+#include <iterator>
+#include <utility>
 
 #include "kernels/correlation.h"
+#include "kernels/gpu/architecture.h"
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/igemm/arguments.h"
 #include "kernels/gpu/igemm/shape.h"
-#include "kiln/internal/shape.h"
-#include "kiln/target.h"
-#include "lib/core/access.h"
+#include "kernels/gpu/kernels.h"
+#include "kiln/data_type.h"
+#include "lib/dispatch/solver.h"
 #include "lib/gpu/cost_model.h"
 #include "lib/gpu/igemm/mapping.h"
 #include "lib/gpu/index_layout.h"
@@ -32,84 +37,187 @@ constexpr int64_t kToShift = 45;
 constexpr int64_t kToLocateElement = 4;
 constexpr int64_t kToLocateChunk = 10;
 constexpr int64_t kPerBorder = 3;
+constexpr int64_t kOutsideTheLoop = 400;
+constexpr int64_t kToStoreSum = 8;
+
+// A lane's registers, besides its accumulators.
 constexpr int64_t kOtherRegisters = 88;
 
-struct InputWork {
-  int64_t lines;
-  Load load;
-  int64_t borders;
-  bool shifts;
+// All of an instance's cost that no problem can change, on one architecture.
+// The compiler works these out, since a plan looks at dozens of them.
+struct InstanceCost {
+  // Clocks of a step.
+  int32_t multiply;
+  int32_t lds;
+  int32_t cache;
+
+  // Instructions of all lanes together: in each step; once in each channel
+  // loop, for the loop itself and to locate each input; and in each step if an
+  // input's chunks are shifted.
+  int32_t per_step;
+  std::array<int32_t, 3> per_channel_loop;
+  int32_t other_clocks;  // Of a workgroup, outside its steps.
+  int32_t to_shift_a;
+  int32_t to_shift_b;
+
+  // Of a step with no shifts, in an endless channel loop.
+  int32_t least_step_clocks;
+  Residency residency;
 };
 
-// Returns the lanes' instructions.
-int64_t AddInput(DataType type, const InputWork& input, int64_t channel_loop,
-                 StepWork& work) {
-  const int64_t chunks = input.lines * gpu::kStepChunks;
-  const int64_t elements = input.lines * gpu::StepElements(type);
-  const int64_t borders = kPerBorder * input.borders;
-  work.lds += chunks * gpu::kChunkBytes / kLdsBytesPerClock;
-  if (input.load == Load::kGather) {
-    work.cache += elements / kGatheredElements;
-    return elements * (kToMoveElement + kToLocateElement + borders);
+// Adds the loading of A or B, and returns its instructions for each channel
+// loop. `lines` are the tile's rows or columns.
+constexpr int32_t AddInput(DataType type, int64_t lines, Load load,
+                           int64_t borders, InstanceCost& cost) {
+  const int64_t chunks = lines * gpu::kStepChunks;
+  const int64_t elements = lines * gpu::StepElements(type);
+  const int64_t to_test = kPerBorder * borders;
+  const bool gathers = load == Load::kGather;
+  cost.lds +=
+      static_cast<int32_t>(chunks * gpu::kChunkBytes / kLdsBytesPerClock);
+  cost.cache += static_cast<int32_t>(gathers ? elements / kGatheredElements
+                                             : chunks * gpu::kChunkBytes /
+                                                   kCacheBytesPerClock);
+  cost.per_step += static_cast<int32_t>(
+      gathers ? elements * (kToMoveElement + kToLocateElement + to_test)
+              : chunks *
+                    (kToMoveChunk + (load == Load::kOuter ? kToTranspose : 0)));
+  return static_cast<int32_t>(gathers ? 0
+                                      : chunks * (kToLocateChunk + to_test));
+}
+
+constexpr int32_t ToShift(int64_t lines, Load load) {
+  return static_cast<int32_t>(
+      load == Load::kGather ? 0 : lines * gpu::kStepChunks * kToShift);
+}
+
+constexpr InstanceCost CostOf(const gpu::Architecture& architecture,
+                              const gpu::Kernel& kernel) {
+  const Family family = architecture.family;
+  const IgemmShape& shape = kernel.shape;
+  const int64_t threads = shape.Threads(family);
+  const int64_t area = int64_t{shape.rows} * shape.columns;
+  // Each wave reads its rows of A and its columns of B from LDS.
+  const int64_t fragment_chunks = FragmentCopies(family, shape.type) *
+                                  gpu::kStepChunks *
+                                  (shape.rows * shape.WaveColumns(family) +
+                                   shape.columns * shape.WaveRows(family));
+  InstanceCost cost = {};
+  cost.multiply = static_cast<int32_t>(area * gpu::StepElements(shape.type) /
+                                       MultiplyAdds(family, shape.type));
+  cost.lds = static_cast<int32_t>(fragment_chunks * gpu::kChunkBytes /
+                                  kLdsBytesPerClock);
+  cost.per_step = static_cast<int32_t>(threads * kPerStep +
+                                       fragment_chunks * kPerFragmentChunk);
+  cost.per_channel_loop = {
+      static_cast<int32_t>(threads * kPerChannelLoop),
+      AddInput(shape.type, shape.rows, shape.a_load, /*borders=*/3, cost),
+      AddInput(shape.type, shape.columns, shape.b_load, /*borders=*/0, cost)};
+  cost.other_clocks = static_cast<int32_t>(
+      (kOutsideTheLoop * threads + kToStoreSum * area) / kVectorLanes);
+  cost.to_shift_a = ToShift(shape.rows, shape.a_load);
+  cost.to_shift_b = ToShift(shape.columns, shape.b_load);
+  cost.least_step_clocks =
+      static_cast<int32_t>(StepWork{cost.multiply, cost.per_step / kVectorLanes,
+                                    cost.lds, cost.cache}
+                               .Clocks(family, shape.type));
+  cost.residency =
+      Residency::Of(architecture, kernel, area / threads + kOtherRegisters);
+  return cost;
+}
+
+using InstanceCosts = std::array<InstanceCost, gpu::kKernelCount>;
+
+// A constant for each architecture, since compilers limit the work of one.
+template <size_t kArchitecture>
+constexpr InstanceCosts kInstanceCosts = [] {
+  InstanceCosts costs = {};
+  for (size_t i = 0; i < gpu::kKernelCount; ++i) {
+    if (gpu::kKernels[i].kind != gpu::Kernel::Kind::kIgemm) continue;
+    costs[i] = CostOf(gpu::kArchitectures[kArchitecture], gpu::kKernels[i]);
   }
-  work.cache += chunks * gpu::kChunkBytes / kCacheBytesPerClock;
-  return chunks * (kToMoveChunk + (input.shifts ? kToShift : 0) +
-                   (input.load == Load::kOuter ? kToTranspose : 0)) +
-         chunks * (kToLocateChunk + borders) / channel_loop;
+  return costs;
+}();
+
+constexpr std::array kCosts =
+    []<size_t... kArchitecture>(std::index_sequence<kArchitecture...>) {
+      return std::array{kInstanceCosts<kArchitecture>...};
+    }(std::make_index_sequence<std::size(gpu::kArchitectures)>());
+
+const InstanceCost& LookUp(const CostModel& model, const gpu::Kernel& kernel) {
+  return kCosts[&model.architecture() - gpu::kArchitectures]
+               [&kernel - gpu::kKernels];
+}
+
+// The steps of all workgroups together, if there were no holes and no cuts.
+Wide LeastSteps(const Request& request, int64_t tile_rows,
+                int64_t tile_columns) {
+  const kernels::Correlation& c = request.largest;
+  return Wide{request.shape.groups *
+              DivideRoundingUp(c.columns, tile_columns)} *
+         request.phases * DivideRoundingUp(kernels::Volume(c.rows), tile_rows) *
+         DivideRoundingUp(kernels::Volume(c.k),
+                          gpu::StepElements(request.shape.type));
 }
 
 }  // namespace
 
-StepWork IgemmStep(Family family, const IgemmMapping& mapping) {
-  const IgemmShape& kernel = mapping.shape;
-  const int64_t channel_loop = mapping.ChannelLoopSteps();
-  const int64_t threads = kernel.Threads(family);
-  const int64_t fragment_chunks = FragmentCopies(family, kernel.type) *
-                                  gpu::kStepChunks *
-                                  (kernel.rows * kernel.WaveColumns(family) +
-                                   kernel.columns * kernel.WaveRows(family));
-  StepWork work = {
-      .multiply = int64_t{kernel.rows} * kernel.columns *
-                  gpu::StepElements(kernel.type) /
-                  MultiplyAdds(family, kernel.type),
-      .lds = fragment_chunks * gpu::kChunkBytes / kLdsBytesPerClock};
-  const int64_t instructions =
-      threads * kPerStep + threads * kPerChannelLoop / channel_loop +
-      fragment_chunks * kPerFragmentChunk +
-      AddInput(
-          kernel.type,
-          {kernel.rows, kernel.a_load, 3, mapping.Shifts(mapping.a_contiguous)},
-          channel_loop, work) +
-      AddInput(kernel.type,
-               {kernel.columns, kernel.b_load, 0,
-                mapping.Shifts(mapping.b_contiguous)},
-               channel_loop, work);
-  work.vector = instructions / kVectorLanes;
-  return work;
+StepWork IgemmStep(const CostModel& model, const gpu::Kernel& kernel,
+                   const IgemmLayout& layout) {
+  const InstanceCost& cost = LookUp(model, kernel);
+  int64_t instructions = cost.per_step +
+                         (layout.shifts_a ? cost.to_shift_a : 0) +
+                         (layout.shifts_b ? cost.to_shift_b : 0);
+  for (const int64_t once : cost.per_channel_loop) {
+    instructions +=
+        layout.channel_loop == 1 ? once : once / layout.channel_loop;
+  }
+  return {cost.multiply, instructions / kVectorLanes, cost.lds, cost.cache};
 }
 
-int64_t IgemmNanoseconds(const Shape& shape, const Target& target,
-                         const IgemmMapping& mapping, int32_t slices) {
-  const Family family = Access::GpuOf(target).family;
-  const IgemmShape& kernel = mapping.shape;
-  const int64_t area = int64_t{kernel.rows} * kernel.columns;
-  const int64_t threads = kernel.Threads(family);
-  const int64_t launches = DivideRoundingUp(mapping.jobs, gpu::kMaxJobs);
-  const int64_t workgroups =
-      DivideRoundingUp(mapping.jobs, launches) * mapping.tiles * slices;
-  Wide launch = LaunchNanoseconds(
-      target,
-      {.kernel = *mapping.kernel,
-       .registers = area / threads + kOtherRegisters,
-       .workgroups = workgroups,
-       .steps =
-           Wide{mapping.segments} * DivideRoundingUp(mapping.steps, slices),
-       .step_clocks = IgemmStep(family, mapping).Clocks(family, kernel.type),
-       .other_clocks = (400 * threads + 8 * area) / kVectorLanes});
+int64_t LeastIgemmCost(const CostModel& model, const Request& request,
+                       const gpu::Kernel& kernel) {
+  return model.LeastTotal(
+      LeastSteps(request, kernel.shape.rows, kernel.shape.columns) *
+      LookUp(model, kernel).least_step_clocks);
+}
+
+// Every tile is made of these, and must at least multiply them.
+int64_t LeastIgemmCost(const CostModel& model, const Request& request) {
+  constexpr int64_t kSide = 16;
+  const DataType type = request.shape.type;
+  return model.LeastTotal(LeastSteps(request, kSide, kSide) *
+                          (kSide * kSide * gpu::StepElements(type) /
+                           MultiplyAdds(model.family(), type)));
+}
+
+IgemmCost::IgemmCost(const CostModel& model, const gpu::Kernel& kernel,
+                     const IgemmMapping& mapping)
+    : model_(model),
+      mapping_(mapping),
+      residency_(LookUp(model, kernel).residency),
+      step_clocks_(IgemmStep(model, kernel, mapping)
+                       .Clocks(model.family(), kernel.shape.type)),
+      other_clocks_(LookUp(model, kernel).other_clocks) {}
+
+int64_t IgemmCost::WithSlices(int32_t slices) const {
+  const int64_t launches = DivideRoundingUp(mapping_.jobs, gpu::kMaxJobs);
+  const int64_t jobs =
+      launches == 1 ? mapping_.jobs : DivideRoundingUp(mapping_.jobs, launches);
+  const int64_t workgroups = jobs * mapping_.tiles * slices;
+  const int64_t steps =
+      slices == 1 ? mapping_.steps : DivideRoundingUp(mapping_.steps, slices);
+  Wide each = model_.Launch({.residency = residency_,
+                             .workgroups = workgroups,
+                             .steps = Wide{mapping_.segments} * steps,
+                             .step_clocks = step_clocks_,
+                             .other_clocks = other_clocks_});
   if (slices > 1) {
-    launch += ReductionNanoseconds(target, Wide{workgroups} * area, slices);
+    each += model_.Reduction(
+        Wide{workgroups} * mapping_.shape.rows * mapping_.shape.columns,
+        slices);
   }
-  return WithMemory(shape, target, launches * launch);
+  return model_.Total(launches * each);
 }
 
 }  // namespace kiln::internal

@@ -5,18 +5,39 @@
 
 #include <cstdint>
 
-#include "kernels/gpu/family.h"
-#include "kiln/internal/shape.h"
-#include "kiln/target.h"
+#include "kernels/gpu/kernels.h"
+#include "lib/dispatch/solver.h"
 #include "lib/gpu/cost_model.h"
 #include "lib/gpu/igemm/mapping.h"
 
 namespace kiln::internal {
 
-StepWork IgemmStep(gpu::Family family, const IgemmMapping& mapping);
+// A step of the main loop. `kernel` must be one of gpu::kKernels, here and
+// below.
+StepWork IgemmStep(const CostModel& model, const gpu::Kernel& kernel,
+                   const IgemmLayout& layout);
 
-int64_t IgemmNanoseconds(const Shape& shape, const Target& target,
-                         const IgemmMapping& mapping, int32_t slices);
+// Lower bounds, which need no mapping: on the cost with one instance, whatever
+// the split; and on the cost with any instance.
+int64_t LeastIgemmCost(const CostModel& model, const Request& request,
+                       const gpu::Kernel& kernel);
+int64_t LeastIgemmCost(const CostModel& model, const Request& request);
+
+// The cost of one mapping, for any split. It refers to its arguments.
+class IgemmCost {
+ public:
+  IgemmCost(const CostModel& model, const gpu::Kernel& kernel,
+            const IgemmMapping& mapping);
+
+  int64_t WithSlices(int32_t slices) const;
+
+ private:
+  const CostModel& model_;
+  const IgemmMapping& mapping_;
+  Residency residency_;
+  int64_t step_clocks_;
+  int64_t other_clocks_;
+};
 
 }  // namespace kiln::internal
 

@@ -35,7 +35,7 @@ Box NthRange(int64_t number, int64_t size, int64_t whole) {
 }
 
 // The coordinate of a run without a border is the place in it.
-void FollowContiguous(const Contiguous& contiguous,
+void FollowContiguous(const ContiguousRange& contiguous,
                       const PerDim<int64_t>& whole, const Box& box,
                       gpu::Steps& steps, gpu::Input& input) {
   PerDim<Wide> pitches = {};
@@ -177,7 +177,7 @@ class JobWriter {
     }
 
     if (kernel_.a_load == Load::kGather) return;
-    const Contiguous& contiguous = mapping_.a_contiguous;
+    const ContiguousRange& contiguous = mapping_.a_contiguous;
     const bool along_k = kernel_.a_load == Load::kAlongK;
     if (contiguous.has_border) {
       TurnBorderIntoContiguous(
@@ -228,8 +228,8 @@ class JobWriter {
     if (kernel_.b_load == Load::kAlongK) {
       FollowContiguous(mapping_.b_contiguous, whole_k_, k_, b.k, b);
     } else if (kernel_.b_load == Load::kOuter) {
-      FollowContiguous(Contiguous(), {1, 1, 1, c_.columns}, columns_, b.outer,
-                       b);
+      FollowContiguous(ContiguousRange(), {1, 1, 1, c_.columns}, columns_,
+                       b.outer, b);
     }
   }
 
@@ -282,7 +282,7 @@ absl::Status ForEachJob(
       return dim;
     };
     SubProblem sub = lowering.Lower(0, take_index(phases));
-    if (mapping.kernel == nullptr) MakeTapsAscend(sub);
+    if (mapping.taps_ascend) MakeTapsAscend(sub);
     const Box column_box =
         NthRange(take_index(DivideRoundingUp(columns, mapping.columns)),
                  mapping.columns, columns);

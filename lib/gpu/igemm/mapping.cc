@@ -6,16 +6,16 @@
 #include <cstdint>
 #include <optional>
 
+#include "absl/functional/function_ref.h"
+#include "kernels/check.h"
 #include "kernels/correlation.h"
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/igemm/shape.h"
 #include "kernels/gpu/indexing.h"
-#include "kernels/gpu/kernels.h"
 #include "kiln/convolution.h"
 #include "kiln/internal/shape.h"
 #include "kiln/internal/type_table.h"
-#include "lib/core/lowering.h"
-#include "lib/gpu/gpu_solver.h"
+#include "lib/dispatch/solver.h"
 #include "lib/gpu/index_layout.h"
 #include "lib/gpu/placement.h"
 
@@ -26,15 +26,14 @@ using gpu::Load;
 using kernels::Correlation;
 using kernels::DivideRoundingUp;
 
-// Rows and depth each get half of a coordinate's span. A run's coordinate can
-// count through a whole box, so this bounds volumes too. Holes multiply a
-// volume by at most 16, which leaves every number below the Divisor's 2^31.
+// How far a job's rows, or a segment's K, may move a coordinate: each gets half
+// of its span. The coordinate of a contiguous range can count through a whole
+// box, so this bounds the volume of boxes too. Holes multiply a volume by at
+// most 16, which leaves every index below the 2^31 that a Divisor takes.
 constexpr int64_t kMaxMove = gpu::kMaxCoordinateSpan / 2;
 
 // Leaves a job at least 64 tiles of rows.
 constexpr int64_t kMaxColumnTiles = kMaxJobTiles / 64;
-
-constexpr int64_t kMaxGridY = 65535;
 
 // Whether the tensor's `own_axis` is faster than all its spatial axes.
 bool IsChannelsLast(const kernels::PerAxis& strides, size_t own_axis) {
@@ -46,14 +45,14 @@ bool IsChannelsLast(const kernels::PerAxis& strides, size_t own_axis) {
 
 // Whether some tap of some phase falls outside A.
 bool HasBorder(const Shape& shape, size_t axis) {
+  if (shape.pad[axis] != 0) return true;
+  if (shape.direction == Direction::kBackwardData) {
+    return shape.filter[axis] > 1 || shape.stride[axis] > 1 ||
+           shape.output[axis] != shape.input[axis];
+  }
   const int64_t reach = (shape.output[axis] - 1) * shape.stride[axis] +
                         (shape.filter[axis] - 1) * shape.dilation[axis] + 1;
-  if (shape.pad[axis] != 0) return true;
-  if (shape.direction != Direction::kBackwardData) {
-    return reach > shape.input[axis];
-  }
-  return shape.filter[axis] > 1 || shape.stride[axis] > 1 ||
-         shape.output[axis] != shape.input[axis];
+  return reach > shape.input[axis];
 }
 
 }  // namespace
@@ -68,201 +67,274 @@ PerDim<Wide> AStrides(const Correlation& correlation, const DimOrder& order,
   return strides;
 }
 
-int64_t IgemmMapping::ChannelLoopSteps() const {
-  if (!shape.HasWideLoads() || !k.order.spatial_first) return 1;
-  // A step in which the channels wrap is a channel loop of its own.
-  const int64_t step = gpu::StepElements(shape.type);
-  const int64_t channels = k.box.back();
-  return std::max<int64_t>(channels / step / (channels % step == 0 ? 1 : 2), 1);
-}
-
-IgemmMapper::IgemmMapper(const Shape& shape)
-    : shape_(shape),
-      largest_(Lowering(shape, false).LargestSubProblem()),
-      chunk_(gpu::ChunkElements(shape.type)) {
+IgemmMapper::IgemmMapper(const Request& request)
+    : shape_(request.shape),
+      largest_(request.largest),
+      phases_(request.phases),
+      chunk_(gpu::ChunkElements(shape_.type)) {
   for (size_t axis = 0; axis < kSpatialAxes; ++axis) {
-    has_border_[kFirstSpatialAxis + axis] = HasBorder(shape, axis);
+    has_border_[kFirstSpatialAxis + axis] = HasBorder(shape_, axis);
   }
-  // With one tap the orders are the same, but only this one has channel loops.
+
+  // In backward weights the rows' own axis is the channel, which may count
+  // fastest. Otherwise it is the sample, which always counts slowest.
+  row_order_ = {kRowAxis, shape_.direction == Direction::kBackwardWeights &&
+                              IsChannelsLast(largest_.a_strides, kRowAxis)};
+  row_contiguous_ = FindRowRange();
+
+  // With one tap the two orders number K alike, but only the one with the
+  // channel last has a channel loop.
   const bool channels_last = IsChannelsLast(largest_.a_strides, kKAxis) ||
-                             kernels::Volume(largest_.k) == largest_.k[kKAxis];
+                             kernels::SpatialVolume(largest_.k) == 1;
   k_options_ = {StudyK({kKAxis, channels_last}),
                 StudyK({kKAxis, !channels_last})};
-  // Samples always count slowest.
-  row_order_ = {kRowAxis, shape.direction == Direction::kBackwardWeights &&
-                              IsChannelsLast(largest_.a_strides, kRowAxis)};
-  row_contiguous_ = RowContiguous(row_order_);
+
+  for (const Load a : {Load::kGather, Load::kAlongK, Load::kOuter}) {
+    for (const Load b : {Load::kGather, Load::kAlongK, Load::kOuter}) {
+      orders_for_loads_[LoadsIndex(a, b)] =
+          static_cast<int8_t>(Suits(k_options_[0], a, b)   ? 0
+                              : Suits(k_options_[1], a, b) ? 1
+                                                           : -1);
+    }
+  }
+
+  // If K is whole, both orders leave the same room, so one stands for both.
+  const KOption& own = k_options_[0];
+  const JobBox job = FitJob(own, row_order_, kMaxMove,
+                            [](int64_t /*columns*/) { return kMaxMove; });
+  fits_windows_ = own.segment == own.sizes &&
+                  job.rows == row_order_.Pick(largest_.rows) &&
+                  job.columns == largest_.columns;
 }
 
+// A load that overhangs its range is moved back inside, so the range must have
+// a whole chunk in memory. Along a border, that is the tensor's own extent.
 bool IgemmMapper::FillsChunk(const DimOrder& order,
-                             const Contiguous& contiguous) const {
-  return (contiguous.has_border
-              ? largest_.extent[order.Axis(contiguous.first_dim)]
-              : contiguous.length) >= chunk_;
+                             const ContiguousRange& range) const {
+  return (range.has_border ? largest_.extent[order.Axis(range.first_dim)]
+                           : range.length) >= chunk_;
+}
+
+std::optional<ContiguousRange> IgemmMapper::FindRowRange() const {
+  PerDim<int64_t> sizes = row_order_.Pick(largest_.rows);
+  // A range that went on across samples would let the batch decide the kernel.
+  if (shape_.direction != Direction::kBackwardWeights) sizes[0] = 1;
+  const std::optional<ContiguousRange> range =
+      FindContiguous(sizes, AStrides(largest_, row_order_, largest_.row_step),
+                     row_order_.Pick(has_border_));
+  return range.has_value() && FillsChunk(row_order_, *range) ? range
+                                                             : std::nullopt;
 }
 
 IgemmMapper::KOption IgemmMapper::StudyK(const DimOrder& order) const {
-  const int size = SizeOf(shape_.type);
-  const PerDim<int64_t> sizes = order.Pick(largest_.k);
-  const PerDim<Wide> a = AStrides(largest_, order, largest_.k_step);
-  const PerDim<Wide> b = Widen(order.Pick(largest_.b_strides));
-  // The larger share goes to the index with the channels, which in a huge image
-  // lie furthest apart.
-  const int64_t share =
-      kMaxSpanBytes / 4 *
-      (shape_.direction == Direction::kBackwardWeights ? 1 : 3);
-  std::array<Budget, 3> budgets = {
-      Budget{InBytes(a, size), share}, Budget{InBytes(b, size), share},
-      Budget{Widen(order.Pick(largest_.k_step)), kMaxMove - 1}};
-  const PerDim<int64_t> box = FitBox(sizes, kMaxMove, budgets);
-
-  const auto if_usable = [&](const std::optional<Contiguous>& contiguous) {
-    // A run's coordinate does not follow the segments.
-    bool usable = contiguous.has_value() && FillsChunk(order, *contiguous) &&
-                  std::equal(box.begin() + contiguous->first_dim, box.end(),
-                             sizes.begin() + contiguous->first_dim);
-    if (usable && contiguous->has_border && contiguous->length % chunk_ != 0) {
-      // The load that ends where the holes begin must not start in the padding.
-      const size_t axis = order.Axis(contiguous->first_dim) - kFirstSpatialAxis;
-      usable = contiguous->length - shape_.pad[axis] >= chunk_;
-    }
-    return usable ? contiguous : std::nullopt;
-  };
-  return {.layout = {order, box},
-          .sizes = sizes,
-          .a_bytes_left = kMaxSpanBytes - share + budgets[0].left,
-          .b_bytes_left = kMaxSpanBytes - share + budgets[1].left,
-          .a_contiguous =
-              if_usable(FindContiguous(sizes, a, order.Pick(has_border_))),
-          .b_contiguous = if_usable(FindContiguous(sizes, b, {}))};
-}
-
-std::optional<Contiguous> IgemmMapper::RowContiguous(
-    const DimOrder& order) const {
-  PerDim<int64_t> sizes = order.Pick(largest_.rows);
-  // A run across samples would let the batch decide the kernel.
-  if (shape_.direction != Direction::kBackwardWeights) sizes[0] = 1;
-  const std::optional<Contiguous> contiguous =
-      FindContiguous(sizes, AStrides(largest_, order, largest_.row_step),
+  KOption option;
+  option.order = order;
+  option.sizes = order.Pick(largest_.k);
+  CutIntoSegments(option);
+  const auto a =
+      FindContiguous(option.sizes, AStrides(largest_, order, largest_.k_step),
                      order.Pick(has_border_));
-  return contiguous.has_value() && FillsChunk(order, *contiguous)
-             ? contiguous
-             : std::nullopt;
+  if (CanFollowAlongK(option, a)) option.a_contiguous = a;
+  const auto b =
+      FindContiguous(option.sizes, Widen(order.Pick(largest_.b_strides)), {});
+  if (CanFollowAlongK(option, b)) option.b_contiguous = b;
+  return option;
 }
 
-bool IgemmMapper::ChooseK(const KOption& option, IgemmMapping& mapping) const {
+void IgemmMapper::CutIntoSegments(KOption& option) const {
+  const DimOrder& order = option.order;
+  const int size = SizeOf(shape_.type);
+  // The larger share of a window goes to the index that has the channels, which
+  // in a huge image lie furthest apart. In backward weights that is not K.
+  const int64_t quarters =
+      shape_.direction == Direction::kBackwardWeights ? 1 : 3;
+  const int64_t share = kMaxSpanBytes / 4 * quarters;
+  std::array<Budget, 3> budgets = {
+      Budget{InBytes(AStrides(largest_, order, largest_.k_step), size), share},
+      Budget{InBytes(Widen(order.Pick(largest_.b_strides)), size), share},
+      Budget{Widen(order.Pick(largest_.k_step)), kMaxMove - 1}};
+  option.segment = FitBox(option.sizes, kMaxMove, budgets);
+  const auto& [a, b, coordinate] = budgets;
+  option.a_bytes_left = kMaxSpanBytes - share + a.left;
+  option.b_bytes_left = kMaxSpanBytes - share + b.left;
+}
+
+bool IgemmMapper::CanFollowAlongK(
+    const KOption& option, const std::optional<ContiguousRange>& range) const {
+  if (!range.has_value() || !FillsChunk(option.order, *range)) return false;
+  // The kernel is told a range's bounds once, not for each segment, so no cut
+  // may fall inside it.
+  for (size_t dim = range->first_dim; dim < gpu::kDims; ++dim) {
+    if (option.segment[dim] < option.sizes[dim]) return false;
+  }
+  if (!range->has_border || range->length % chunk_ == 0) return true;
+  // The range's last chunk is moved back to end where the holes begin. It must
+  // not then start in the padding, as the first output's would with 9 taps, a
+  // pad of 2 and chunks of 8.
+  const size_t axis = option.order.Axis(range->first_dim) - kFirstSpatialAxis;
+  return range->length - shape_.pad[axis] >= chunk_;
+}
+
+bool IgemmMapper::Suits(const KOption& option, Load a, Load b) const {
+  if ((a == Load::kAlongK && !option.a_contiguous.has_value()) ||
+      (b == Load::kAlongK && !option.b_contiguous.has_value())) {
+    return false;
+  }
+  if (b == Load::kOuter &&
+      (largest_.b_column_stride != 1 || largest_.columns < chunk_)) {
+    return false;
+  }
+  if (a != Load::kOuter) return true;
+  if (!row_contiguous_.has_value()) return false;
+  if (!row_contiguous_->has_border) return true;
+  // The taps of that axis move along the rows' range too, so they must all be
+  // in one segment.
+  const size_t dim =
+      option.order.Dim(row_order_.Axis(row_contiguous_->first_dim));
+  return option.segment[dim] == option.sizes[dim];
+}
+
+// Requires the mapping's shape and the order of its rows.
+void IgemmMapper::LayOut(const KOption& option, IgemmMapping& mapping) const {
   const gpu::IgemmShape& kernel = mapping.shape;
-  if (kernel.a_load == Load::kOuter && mapping.a_contiguous.has_border) {
-    // The taps move along this run too.
-    const size_t axis = row_order_.Axis(mapping.a_contiguous.first_dim);
-    for (size_t dim = 0; dim < gpu::kDims; ++dim) {
-      if (option.layout.order.Axis(dim) == axis &&
-          option.layout.box[dim] < option.sizes[dim]) {
-        return false;
-      }
-    }
+  if (kernel.a_load == Load::kOuter) {
+    mapping.a_contiguous = row_contiguous_.value_or(ContiguousRange());
+    mapping.rows.first_contiguous_dim = mapping.a_contiguous.first_dim;
+    mapping.rows.chunk = chunk_;
   }
-  // Both inputs have the same holes, so the shorter run sets them.
-  std::optional<Contiguous> shared;
-  if (kernel.a_load == Load::kAlongK) {
-    if (!option.a_contiguous.has_value()) return false;
-    shared = option.a_contiguous;
+
+  // A and B are multiplied at the same K, so they must have their holes in the
+  // same places. If both are loaded along K, both follow the shorter range. For
+  // example, a 3x3 filter's w may be contiguous through all its taps, where x
+  // is contiguous only through one tap's channels.
+  std::optional<ContiguousRange> shared;
+  if (kernel.a_load == Load::kAlongK) shared = option.a_contiguous;
+  if (kernel.b_load == Load::kAlongK && option.b_contiguous.has_value() &&
+      (!shared.has_value() || option.b_contiguous->length < shared->length)) {
+    shared = option.b_contiguous;
   }
-  if (kernel.b_load == Load::kAlongK) {
-    if (!option.b_contiguous.has_value()) return false;
-    if (!shared.has_value() || option.b_contiguous->length < shared->length) {
-      shared = option.b_contiguous;
-    }
-    mapping.b_contiguous = {shared->first_dim, shared->length};
-  }
-  mapping.k = option.layout;
+  mapping.k = {option.order, option.segment};
   if (shared.has_value()) {
     if (kernel.a_load == Load::kAlongK) mapping.a_contiguous = *shared;
+    if (kernel.b_load == Load::kAlongK) {
+      mapping.b_contiguous = {shared->first_dim, shared->length};
+    }
     mapping.k.first_contiguous_dim = shared->first_dim;
     mapping.k.chunk = chunk_;
   }
-  mapping.segments = Product(CountBoxes(option.sizes, option.layout.box));
-  mapping.steps = DivideRoundingUp(mapping.k.Count(mapping.k.box),
-                                   gpu::StepElements(kernel.type));
-  return true;
+
+  const int64_t step = gpu::kStepChunks * chunk_;
+  mapping.segments =
+      fits_windows_ ? 1 : Product(CountBoxes(option.sizes, option.segment));
+  mapping.steps = DivideRoundingUp(mapping.k.Count(option.segment), step);
+  if (kernel.HasWideLoads() && option.order.spatial_first) {
+    mapping.channel_loop = ChannelLoopSteps(option.segment.back(), step);
+  }
+  const auto shifts = [&](const ContiguousRange& range) {
+    return range.has_border || (range.length & (chunk_ - 1)) != 0;
+  };
+  mapping.shifts_a = shifts(mapping.a_contiguous);
+  mapping.shifts_b = shifts(mapping.b_contiguous);
 }
 
-void IgemmMapper::CutOutputs(const KOption& option,
-                             IgemmMapping& mapping) const {
-  const gpu::IgemmShape& kernel = mapping.shape;
-  const DimOrder& order = mapping.rows.order;
-  const int size = SizeOf(kernel.type);
-  const int output_size = gpu::OutputSizeOf(kernel.type);
+// `max_rows` is given the job's columns.
+IgemmMapper::JobBox IgemmMapper::FitJob(
+    const KOption& option, const DimOrder& row_order, int64_t max_columns,
+    absl::FunctionRef<int64_t(int64_t)> max_rows) const {
+  const int size = SizeOf(shape_.type);
+  const int output_size = SizeOf(shape_.output_type);
+  constexpr int64_t kKeptForRows = kMaxSpanBytes / 4;
 
-  constexpr int64_t kRowReserve = kMaxSpanBytes / 4;
   std::array<Budget, 2> column_budgets = {
       Budget{InBytes({0, 0, 0, largest_.b_column_stride}, size),
              option.b_bytes_left},
       Budget{InBytes({0, 0, 0, largest_.c_column_stride}, output_size),
-             kMaxSpanBytes - kRowReserve}};
-  mapping.columns = FitBox({1, 1, 1, largest_.columns},
-                           std::min(kMaxColumnTiles * kernel.columns, kMaxMove),
-                           column_budgets)
-                        .back();
-  const int64_t column_tiles =
-      DivideRoundingUp(mapping.columns, kernel.columns);
+             kMaxSpanBytes - kKeptForRows}};
+  const int64_t columns =
+      FitBox({1, 1, 1, largest_.columns}, max_columns, column_budgets).back();
 
-  const PerDim<int64_t> rows = order.Pick(largest_.rows);
+  const auto& [b, c] = column_budgets;
   std::array<Budget, 3> row_budgets = {
-      Budget{InBytes(AStrides(largest_, order, largest_.row_step), size),
+      Budget{InBytes(AStrides(largest_, row_order, largest_.row_step), size),
              option.a_bytes_left},
-      Budget{InBytes(Widen(order.Pick(largest_.c_strides)), output_size),
-             kRowReserve + column_budgets[1].left},
-      Budget{Widen(order.Pick(largest_.row_step)), kMaxMove - 1}};
-  const int64_t grid_rows =
-      kMaxJobTiles / column_tiles * kernel.rows / mapping.rows.chunk;
-  mapping.rows.box = FitBox(rows, std::min(grid_rows, kMaxMove), row_budgets);
-
-  const int64_t group_tiles =
-      column_tiles *
-      DivideRoundingUp(mapping.rows.Count(mapping.rows.box), kernel.rows);
-  mapping.groups =
-      std::min({shape_.groups, kMaxJobTiles / group_tiles,
-                mapping.kernel == nullptr ? kMaxGridY : kMaxJobTiles});
-  mapping.tiles = mapping.groups * group_tiles;
-  // The phases round up, so this can be a few times the count of outputs.
-  mapping.jobs = static_cast<int64_t>(std::min(
-      Wide{PhaseCount(shape_)} * Product(CountBoxes(rows, mapping.rows.box)) *
-          DivideRoundingUp(largest_.columns, mapping.columns) *
-          DivideRoundingUp(shape_.groups, mapping.groups),
-      Wide{1} << 62));
+      Budget{InBytes(Widen(row_order.Pick(largest_.c_strides)), output_size),
+             kKeptForRows + c.left},
+      Budget{Widen(row_order.Pick(largest_.row_step)), kMaxMove - 1}};
+  return {FitBox(row_order.Pick(largest_.rows), max_rows(columns), row_budgets),
+          columns};
 }
 
-std::optional<IgemmMapping> IgemmMapper::Map(const gpu::Kernel& kernel) const {
-  if (kernel.shape.b_load == Load::kOuter &&
-      (largest_.b_column_stride != 1 || largest_.columns < chunk_)) {
-    return std::nullopt;
+void IgemmMapper::CutIntoJobs(const KOption& option, const DimOrder& row_order,
+                              int64_t max_groups, IgemmMapping& mapping) const {
+  const gpu::IgemmShape& kernel = mapping.shape;
+  const PerDim<int64_t> rows = row_order.Pick(largest_.rows);
+  const auto tiles_of = [&](const JobBox& job) {
+    return DivideRoundingUp(job.columns, kernel.columns) *
+           DivideRoundingUp(mapping.rows.Count(job.rows), kernel.rows);
+  };
+
+  // The usual case is one job for each phase. Holes multiply the rows by at
+  // most a chunk, so with this margin the general case would not cut either.
+  if (fits_windows_ && largest_.columns <= kMaxColumnTiles &&
+      shape_.groups <= max_groups) {
+    const Wide tiles = Wide{shape_.groups} * tiles_of({rows, largest_.columns});
+    if (tiles * mapping.rows.chunk <= kMaxJobTiles) {
+      mapping.rows.box = rows;
+      mapping.columns = largest_.columns;
+      mapping.groups = shape_.groups;
+      mapping.tiles = static_cast<int64_t>(tiles);
+      mapping.jobs = phases_;
+      return;
+    }
   }
+
+  const JobBox job = FitJob(
+      option, row_order, std::min(kMaxColumnTiles * kernel.columns, kMaxMove),
+      [&](int64_t columns) {
+        const int64_t row_tiles =
+            kMaxJobTiles / DivideRoundingUp(columns, kernel.columns);
+        return std::min(row_tiles * kernel.rows / mapping.rows.chunk, kMaxMove);
+      });
+  const int64_t group_tiles = tiles_of(job);
+  mapping.rows.box = job.rows;
+  mapping.columns = job.columns;
+  mapping.groups =
+      std::min({shape_.groups, kMaxJobTiles / group_tiles, max_groups});
+  mapping.tiles = mapping.groups * group_tiles;
+  // The phases round up, so this can be a few times the count of outputs.
+  mapping.jobs = static_cast<int64_t>(
+      std::min(Wide{phases_} * Product(CountBoxes(rows, job.rows)) *
+                   DivideRoundingUp(largest_.columns, job.columns) *
+                   DivideRoundingUp(shape_.groups, mapping.groups),
+               Wide{1} << 62));
+}
+
+IgemmMapping IgemmMapper::Map(const gpu::IgemmShape& kernel) const {
+  KILN_DCHECK(Allows(kernel));
+  const KOption& option =
+      k_options_[orders_for_loads_[LoadsIndex(kernel.a_load, kernel.b_load)]];
   IgemmMapping mapping;
-  mapping.kernel = &kernel;
-  mapping.shape = kernel.shape;
+  mapping.shape = kernel;
   mapping.rows.order = row_order_;
-  if (kernel.shape.a_load == Load::kOuter) {
-    if (!row_contiguous_.has_value()) return std::nullopt;
-    mapping.a_contiguous = *row_contiguous_;
-    mapping.rows.first_contiguous_dim = row_contiguous_->first_dim;
-    mapping.rows.chunk = chunk_;
-  }
-  for (const KOption& option : k_options_) {
-    if (!ChooseK(option, mapping)) continue;
-    CutOutputs(option, mapping);
-    return mapping;
-  }
-  return std::nullopt;
+  LayOut(option, mapping);
+  CutIntoJobs(option, row_order_, kMaxJobTiles, mapping);
+  return mapping;
 }
 
 IgemmMapping IgemmMapper::MapForWinograd() const {
+  // A work item has at least this many rows and columns, so a job has no more
+  // items than it would have tiles of this size.
+  constexpr int kLeastItemSide = 32;
+  // The group is the grid's y.
+  constexpr int64_t kMaxGridY = 65535;
   IgemmMapping mapping;
-  mapping.shape = {shape_.type, 32, 32, Load::kGather, Load::kGather};
-  const KOption& option =
-      k_options_[k_options_[0].layout.order.spatial_first ? 0 : 1];
-  ChooseK(option, mapping);
-  CutOutputs(option, mapping);
+  mapping.shape = {shape_.type, kLeastItemSide, kLeastItemSide, Load::kGather,
+                   Load::kGather};
+  mapping.taps_ascend = true;
+  mapping.rows.order = {kRowAxis, /*spatial_first=*/false};
+  const KOption& option = k_options_[k_options_[0].order.spatial_first ? 0 : 1];
+  LayOut(option, mapping);
+  CutIntoJobs(option, mapping.rows.order, kMaxGridY, mapping);
   return mapping;
 }
 

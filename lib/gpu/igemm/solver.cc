@@ -6,14 +6,15 @@
 #include "lib/dispatch/solver.h"
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
-#include <utility>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "kernels/check.h"
 #include "kernels/correlation.h"
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/igemm/arguments.h"
@@ -22,13 +23,15 @@
 #include "kiln/convolution.h"
 #include "kiln/internal/choice.h"
 #include "kiln/internal/shape.h"
+#include "kiln/internal/type_table.h"
 #include "kiln/plan.h"
-#include "lib/core/access.h"
 #include "lib/core/arguments.h"
 #include "lib/core/lowering.h"
+#include "lib/dispatch/limit.h"
+#include "lib/gpu/cost_model.h"
 #include "lib/gpu/gpu_solver.h"
 #include "lib/gpu/igemm/cost.h"
-#include "lib/gpu/igemm/jobs.h"
+#include "lib/gpu/igemm/launches.h"
 #include "lib/gpu/igemm/mapping.h"
 #include "lib/gpu/index_layout.h"
 #include "tables/ck_instance.h"
@@ -43,9 +46,10 @@ using gpu::Load;
 enum Field : uint8_t {
   kTileRows,
   kTileColumns,
-  kSplit,  // Parts of each sum, which go through the workspace if more than 1.
+  kSplit,  // Slices of K, which go through the workspace if more than 1.
   // 1 loads A, or B, in chunks if the layout and the tile's instances allow it.
-  // That rounds each run up to whole chunks, so 0 is sometimes faster.
+  // That rounds each contiguous range up to whole chunks, so 0 is sometimes
+  // faster.
   kWideA,
   kWideB,
 };
@@ -67,142 +71,249 @@ constexpr std::string_view kAliases[] = {"ConvHipImplicitGemm*",
 // One buffer descriptor covers all slices of a tile, of up to 128 KiB each.
 constexpr int32_t kMaxSplit = 4096;
 
-// Visits the instances for a type, in the list's order, until one gives true.
-template <typename Visitor>
-bool AnyInstance(const Shape& shape, Visitor visit) {
-  for (const Kernel& kernel : gpu::KernelsOf(shape.type)) {
-    if (kernel.kind == Kernel::Kind::kIgemm && visit(kernel)) return true;
-  }
-  return false;
-}
+constexpr Limit kWideALimit = {"wide_a", "it is 0 or 1"};
+constexpr Limit kWideBLimit = {"wide_b", "it is 0 or 1"};
+constexpr Limit kCompiledTile = {
+    "compiled_tiles", "tile_rows x tile_columns is not a tile of the type"};
+constexpr Limit kSplitLimit = {
+    "split", "a tile's slices must fit one buffer descriptor"};
+constexpr Limit kBatchInvariantSplit = {
+    "batch_invariant_split",
+    "a batch-invariant plan cannot be split, since the workspace would grow "
+    "with the batch"};
+constexpr const Limit* kLimits[] = {&kWideALimit,          &kWideBLimit,
+                                    &kCompiledTile,        &kSplitLimit,
+                                    &kBatchInvariantSplit, &kSegmentsLimit};
 
-// Each tile has one instance with two gathers.
-void ForEachTile(const Shape& shape,
-                 absl::FunctionRef<void(int32_t, int32_t)> visit) {
-  AnyInstance(shape, [&](const Kernel& kernel) {
-    if (kernel.shape.a_load == Load::kGather &&
-        kernel.shape.b_load == Load::kGather) {
-      visit(kernel.shape.rows, kernel.shape.columns);
+// The instances of one tile, in the list's order. The last has two gathers.
+using Tile = std::span<const Kernel>;
+
+// The tiles of one type, in the list's order.
+class Tiles {
+ public:
+  constexpr Tiles() = default;
+  constexpr explicit Tiles(DataType type) {
+    size_t first = 0;
+    for (size_t i = 0; i < gpu::kKernelCount; ++i) {
+      const Kernel& kernel = gpu::kKernels[i];
+      if (kernel.kind != Kernel::Kind::kIgemm || kernel.shape.type != type) {
+        first = i + 1;
+      } else if (kernel.shape.a_load == Load::kGather &&
+                 kernel.shape.b_load == Load::kGather) {
+        tiles_.at(count_++) = Tile(&gpu::kKernels[first], &kernel + 1);
+        first = i + 1;
+      }
     }
-    return false;
-  });
-}
+  }
 
-bool Permits(const Config& config, const Kernel& kernel) {
-  return kernel.shape.rows == config[kTileRows] &&
-         kernel.shape.columns == config[kTileColumns] &&
-         (config[kWideA] == 1 || kernel.shape.a_load == Load::kGather) &&
-         (config[kWideB] == 1 || kernel.shape.b_load == Load::kGather);
-}
+  const Tile* begin() const { return tiles_.data(); }
+  const Tile* end() const { return begin() + count_; }
 
-// Requires a compiled tile, whose two gathers map any problem.
-IgemmMapping MappingOf(const IgemmMapper& mapper, const Shape& shape,
-                       const Config& config) {
-  IgemmMapping first;
-  AnyInstance(shape, [&](const Kernel& kernel) {
-    if (!Permits(config, kernel)) return false;
-    const std::optional<IgemmMapping> mapping = mapper.Map(kernel);
-    if (mapping.has_value()) first = *mapping;
-    return mapping.has_value();
-  });
-  return first;
-}
-
-IgemmMapping MappingOf(const Shape& shape, const Config& config) {
-  return MappingOf(IgemmMapper(shape), shape, config);
-}
-
-// Of the slices of one job.
-int64_t SliceBytes(const IgemmMapping& mapping, int32_t split) {
-  const gpu::IgemmShape& kernel = mapping.shape;
-  return mapping.tiles * split * kernel.rows * kernel.columns * 4;
-}
-
-constexpr Limit kLimits[] = {
-    {"wide_a", "it is 0 or 1",
-     [](const Request&, const Config& config) {
-       return Reading{config[kWideA], 0, 1};
-     }},
-    {"wide_b", "it is 0 or 1",
-     [](const Request&, const Config& config) {
-       return Reading{config[kWideB], 0, 1};
-     }},
-    {"compiled_tiles", "tile_rows x tile_columns must be a tile of the type",
-     [](const Request& request, const Config& config) {
-       const bool found = AnyInstance(request.shape, [&](const Kernel& kernel) {
-         return Permits(config, kernel);
-       });
-       return Reading{found ? 1 : 0, 1, 1};
-     }},
-    {"split", "a tile's slices must fit one buffer descriptor",
-     [](const Request&, const Config& config) {
-       return Reading{config[kSplit], 1, kMaxSplit};
-     }},
-    {"batch_invariant_split", "a split's workspace would grow with the batch",
-     [](const Request& request, const Config& config) {
-       return Reading{request.batch_invariant ? config[kSplit] : 1, 1, 1};
-     }},
-    {"segments", "the kernel counts a sum's 2 GiB windows in 31 bits",
-     [](const Request& request, const Config& config) {
-       return Reading{MappingOf(request.shape, config).segments, 1,
-                      kMaxSegments};
-     }},
+ private:
+  std::array<Tile, 16> tiles_ = {};
+  size_t count_ = 0;
 };
 
-// Lists the splits and loads that are worth costing with one tile.
-void ForEachConfigOfTile(const Request& request, const IgemmMapper& mapper,
-                         int32_t rows, int32_t columns,
-                         absl::FunctionRef<void(const Config&)> visit) {
-  Config config = {rows, columns, 1, 1, 1};
-  const IgemmMapping mapping = MappingOf(mapper, request.shape, config);
-  const auto has_holes = [](const IndexLayout& index) {
-    return index.Count(index.box) > Product(index.box) * 9 / 8;
-  };
-  const bool tries_gather = mapping.shape.a_load != Load::kGather &&
-                            (has_holes(mapping.rows) || has_holes(mapping.k));
-  const auto visit_loads = [&] {
-    for (config[kWideA] = 1; config[kWideA] >= (tries_gather ? 0 : 1);
-         --config[kWideA]) {
-      visit(config);
+const Tiles& TilesOf(DataType type) {
+  static constexpr std::array kTiles = [] {
+    std::array<Tiles, kTypeCount> tiles;
+    for (const TypeInfo& info : kTypes)
+      tiles[IndexOf(info.type)] = Tiles(info.type);
+    return tiles;
+  }();
+  return kTiles[IndexOf(type)];
+}
+
+// Empty if the type has no such tile.
+Tile FindTile(DataType type, const Config& config) {
+  for (const Tile tile : TilesOf(type)) {
+    if (tile[0].shape.rows == config[kTileRows] &&
+        tile[0].shape.columns == config[kTileColumns]) {
+      return tile;
     }
-  };
-  visit_loads();
-  if (request.batch_invariant) return;
-  // Enough slices for 1, 2 or 4 workgroups on each CU, of 4 steps or more.
-  const int64_t tiles =
-      mapping.tiles * std::min<int64_t>(mapping.jobs, gpu::kMaxJobs);
-  for (const int64_t each : {1, 2, 4}) {
-    const int64_t split =
-        std::min({each * request.target.compute_units() / tiles,
-                  mapping.steps / 4, int64_t{kMaxSplit}});
-    if (split <= config[kSplit]) continue;
-    config[kSplit] = static_cast<int32_t>(split);
-    visit_loads();
   }
+  return {};
+}
+
+// The tile's first instance whose loads are both asked for and possible.
+const Kernel& InstanceOf(Tile tile, const IgemmMapper& mapper, bool wide_a,
+                         bool wide_b) {
+  return *std::ranges::find_if(tile, [&](const Kernel& kernel) {
+    return (wide_a || kernel.shape.a_load == Load::kGather) &&
+           (wide_b || kernel.shape.b_load == Load::kGather) &&
+           mapper.Allows(kernel.shape);
+  });
 }
 
 // The compiled tile whose sides differ from the instance's by the least product
 // of factors; of equals, the first listed.
-std::pair<int32_t, int32_t> NearestTile(const Shape& shape,
-                                        const tables::CkInstance& instance) {
+Tile NearestTile(const Shape& shape, const tables::CkInstance& instance) {
   // In backward weights, Composable Kernel's M is the filters.
   const bool is_swapped = shape.direction == Direction::kBackwardWeights;
   const auto factor = [](int64_t a, int64_t b) {
     return 1024 * std::max(a, b) / std::max<int64_t>(std::min(a, b), 1);
   };
-  std::pair<int32_t, int32_t> nearest;
+  Tile nearest;
   Wide least = 0;
-  ForEachTile(shape, [&](int32_t rows, int32_t columns) {
+  for (const Tile tile : TilesOf(shape.type)) {
     const Wide distance =
-        Wide{factor(rows, is_swapped ? instance.n : instance.m)} *
-        factor(columns, is_swapped ? instance.m : instance.n);
-    if (least == 0 || distance < least) {
+        Wide{factor(tile[0].shape.rows, is_swapped ? instance.n : instance.m)} *
+        factor(tile[0].shape.columns, is_swapped ? instance.m : instance.n);
+    if (nearest.empty() || distance < least) {
       least = distance;
-      nearest = {rows, columns};
+      nearest = tile;
     }
-  });
+  }
   return nearest;
 }
+
+// One instance, mapped onto the problem.
+struct Mapped {
+  Mapped(const IgemmMapper& mapper, const CostModel& model,
+         const Kernel& instance)
+      : kernel(instance),
+        mapping(mapper.Map(instance.shape)),
+        cost(model, instance, mapping) {}
+  Mapped(const Mapped&) = delete;
+  Mapped& operator=(const Mapped&) = delete;
+
+  // Whether holes add more than an eighth to the rows or to K.
+  bool HasManyHoles() const {
+    const auto has_many = [](const IndexLayout& index) {
+      return index.Count(index.box) > Product(index.box) * 9 / 8;
+    };
+    return has_many(mapping.rows) || has_many(mapping.k);
+  }
+
+  Verdict Judge(int32_t split) const {
+    Verdict verdict;
+    if (!verdict.Within(kSegmentsLimit, mapping.segments, 1, kMaxSegments)) {
+      return verdict;
+    }
+    // Launches follow each other on the stream, so they share the workspace.
+    if (split > 1) {
+      verdict.workspace = std::min<int64_t>(mapping.jobs, gpu::kMaxJobs) *
+                              SliceBytes(mapping, split) +
+                          kWorkspaceAlignment - 1;
+    }
+    verdict.cost = cost.WithSlices(split);
+    return verdict;
+  }
+
+  const Kernel& kernel;
+  const IgemmMapping mapping;
+  const IgemmCost cost;
+};
+
+class IgemmAnalysis final : public Analysis {
+ public:
+  explicit IgemmAnalysis(const Request& request)
+      : request_(request),
+        model_(request.shape, request.target),
+        mapper_(request) {}
+
+  // Requires a compiled tile.
+  Mapped Map(const Config& config) const {
+    const Tile tile = FindTile(request_.shape.type, config);
+    KILN_DCHECK(!tile.empty());
+    return {
+        mapper_, model_,
+        InstanceOf(tile, mapper_, config[kWideA] == 1, config[kWideB] == 1)};
+  }
+
+  const CostModel& model() const { return model_; }
+
+  Verdict Judge(const Config& config) const override {
+    Verdict verdict;
+    const int32_t split = config[kSplit];
+    const bool passes =
+        verdict.Within(kWideALimit, config[kWideA], 0, 1) &&
+        verdict.Within(kWideBLimit, config[kWideB], 0, 1) &&
+        verdict.Holds(kCompiledTile,
+                      !FindTile(request_.shape.type, config).empty()) &&
+        verdict.Within(kSplitLimit, split, 1, kMaxSplit) &&
+        verdict.Holds(kBatchInvariantSplit,
+                      split == 1 || !request_.batch_invariant);
+    return passes ? Map(config).Judge(split) : verdict;
+  }
+
+  void Search(Candidates& candidates) const override {
+    for (const Tile tile : TilesOf(request_.shape.type)) {
+      const auto is_hopeless = [&](bool wide_a) {
+        return LeastIgemmCost(model_, request_,
+                              InstanceOf(tile, mapper_, wide_a, true)) >
+               candidates.bound();
+      };
+      if (is_hopeless(true) && is_hopeless(false)) continue;
+      ForEachConfig(tile, [&](const Config& config, const Mapped& mapped) {
+        candidates.Add(config, mapped.Judge(config[kSplit]));
+      });
+    }
+  }
+
+  // The record gives the tile and the split, and the model the rest.
+  std::optional<Config> Import(const tables::Table& table,
+                               const tables::Record& record) const override {
+    const tables::CkInstance& instance = table.ck_instance(record);
+    if (instance.family == tables::CkFamily::kNone) return std::nullopt;
+    std::optional<Config> best;
+    int64_t least = 0;
+    ForEachConfig(NearestTile(request_.shape, instance),
+                  [&](Config config, const Mapped& mapped) {
+                    if (record.ck_split >= 0) {
+                      config[kSplit] =
+                          std::clamp(record.ck_split, 1, kMaxSplit);
+                    }
+                    const int64_t cost = mapped.cost.WithSlices(config[kSplit]);
+                    if (!best.has_value() || cost < least) {
+                      best = config;
+                      least = cost;
+                    }
+                  });
+    return best;
+  }
+
+ private:
+  // Calls `visit(config, mapped)` for the splits and loads that are worth
+  // costing with one tile.
+  template <typename Visitor>
+  void ForEachConfig(Tile tile, Visitor visit) const {
+    const Mapped wide(mapper_, model_, InstanceOf(tile, mapper_, true, true));
+    // A gather has no holes, which may make up for its slower loads.
+    std::optional<Mapped> gathered;
+    if (wide.kernel.shape.a_load != Load::kGather && wide.HasManyHoles()) {
+      gathered.emplace(mapper_, model_, InstanceOf(tile, mapper_, false, true));
+    }
+    const auto visit_loads = [&](int32_t split) {
+      Config config = {tile[0].shape.rows, tile[0].shape.columns, split, 1, 1};
+      visit(config, wide);
+      if (!gathered.has_value()) return;
+      config[kWideA] = 0;
+      visit(config, *gathered);
+    };
+    visit_loads(1);
+    if (request_.batch_invariant) return;
+
+    // Enough slices for 1, 2 or 4 workgroups on each CU, of 4 steps or more.
+    const IgemmMapping& mapping = wide.mapping;
+    const int64_t units = request_.target.compute_units();
+    const int64_t tiles =
+        mapping.tiles * std::min<int64_t>(mapping.jobs, gpu::kMaxJobs);
+    const int64_t most = std::min<int64_t>(mapping.steps / 4, kMaxSplit);
+    int64_t last = 1;
+    for (const int64_t each : {1, 2, 4}) {
+      if (last >= most || each * units < 2 * tiles) continue;
+      const int64_t split = std::min(each * units / tiles, most);
+      if (split == last) continue;
+      last = split;
+      visit_loads(static_cast<int32_t>(split));
+    }
+  }
+
+  const Request& request_;
+  const CostModel model_;
+  const IgemmMapper mapper_;
+};
 
 class GpuIgemm final : public GpuSolver {
  public:
@@ -216,56 +327,18 @@ class GpuIgemm final : public GpuSolver {
                    .limits = kLimits,
                    .aliases = kAliases}) {}
 
-  void ForEachConfig(
-      const Request& request,
-      absl::FunctionRef<void(const Config&)> visit) const override {
-    const IgemmMapper mapper(request.shape);
-    ForEachTile(request.shape, [&](int32_t rows, int32_t columns) {
-      ForEachConfigOfTile(request, mapper, rows, columns, visit);
-    });
+  Verdict Screen(const Request& request) const override {
+    return {.cost = LeastIgemmCost(CostModel(request.shape, request.target),
+                                   request)};
   }
 
-  // The record gives the tile and the split, and the model the rest.
-  std::optional<Config> Import(const Request& request,
-                               const tables::Table& table,
-                               const tables::Record& record) const override {
-    const tables::CkInstance& instance = table.ck_instance(record);
-    if (instance.family == tables::CkFamily::kNone) return std::nullopt;
-    const auto [rows, columns] = NearestTile(request.shape, instance);
-    std::optional<Config> best;
-    int64_t least = 0;
-    ForEachConfigOfTile(
-        request, IgemmMapper(request.shape), rows, columns, [&](Config config) {
-          if (record.ck_split >= 0) {
-            config[kSplit] = std::clamp(record.ck_split, 1, kMaxSplit);
-          }
-          const int64_t cost = Cost(request, config);
-          if (!best.has_value() || cost < least) {
-            best = config;
-            least = cost;
-          }
-        });
-    return best;
-  }
-
-  // Launches follow each other on the stream, so they share it.
-  int64_t Workspace(const Request& request,
-                    const Config& config) const override {
-    if (config[kSplit] == 1) return 0;
-    const IgemmMapping mapping = MappingOf(request.shape, config);
-    return std::min<int64_t>(mapping.jobs, gpu::kMaxJobs) *
-               SliceBytes(mapping, config[kSplit]) +
-           kWorkspaceAlignment - 1;
-  }
-
-  int64_t Cost(const Request& request, const Config& config) const override {
-    return IgemmNanoseconds(request.shape, request.target,
-                            MappingOf(request.shape, config), config[kSplit]);
+  void Analyse(const Request& request, AnalysisUser use) const override {
+    use(IgemmAnalysis(request));
   }
 
   double RoundUpShare(const Request& request,
                       const Config& config) const override {
-    const IgemmMapping mapping = MappingOf(request.shape, config);
+    const IgemmMapping mapping = IgemmAnalysis(request).Map(config).mapping;
     const auto padded = [](const IndexLayout& index,
                            const kernels::PerAxis& sizes, int64_t tile) {
       return static_cast<double>(
@@ -281,45 +354,20 @@ class GpuIgemm final : public GpuSolver {
   }
 
   Loop MainLoop(const Request& request, const Config& config) const override {
-    const IgemmMapping mapping = MappingOf(request.shape, config);
-    return {IgemmStep(Access::GpuOf(request.target).family, mapping),
-            mapping.ChannelLoopSteps(), mapping.Shifts(mapping.a_contiguous),
-            mapping.Shifts(mapping.b_contiguous)};
+    const IgemmAnalysis analysis(request);
+    const Mapped mapped = analysis.Map(config);
+    const IgemmMapping& mapping = mapped.mapping;
+    return {IgemmStep(analysis.model(), mapped.kernel, mapping),
+            mapping.channel_loop, mapping.shifts_a, mapping.shifts_b};
   }
 
   absl::Status ForEachLaunch(const Request& request, const Config& config,
                              const Arguments& arguments,
                              LaunchVisitor visit) const override {
-    const Shape& shape = request.shape;
-    const IgemmMapping mapping = MappingOf(shape, config);
-    const int32_t split = config[kSplit];
-    const uint64_t workspace = AlignedWorkspace(arguments);
-    gpu::IgemmArguments batch = {
-        split, config[kTileRows], config[kTileColumns], arguments.epilogue, {}};
-    uint32_t jobs = 0;
-    int32_t tiles = 0;
-    const auto launch = [&] {
-      const auto x = static_cast<uint32_t>(std::exchange(tiles, 0));
-      const uint32_t z = std::exchange(jobs, 0);
-      absl::Status status =
-          visit({mapping.kernel, {x, static_cast<uint32_t>(split), z}, &batch});
-      if (!status.ok() || split == 1) return status;
-      const uint32_t y =
-          batch.tile_rows * batch.tile_columns / gpu::kReduceWords;
-      return visit(
-          {&gpu::FindKernel(mapping.kernel->type(), Kernel::Kind::kReduce),
-           {x, y, z},
-           &batch});
-    };
-    absl::Status status =
-        ForEachJob(shape, mapping, split, arguments, [&](const gpu::Job& job) {
-          batch.jobs[jobs] = job;
-          batch.jobs[jobs].partial_sums =
-              workspace + jobs * SliceBytes(mapping, split);
-          tiles = std::max(tiles, job.tiles);
-          return ++jobs == gpu::kMaxJobs ? launch() : absl::OkStatus();
-        });
-    return status.ok() && jobs > 0 ? launch() : status;
+    const IgemmAnalysis analysis(request);
+    const Mapped mapped = analysis.Map(config);
+    return ForEachIgemmLaunch(request.shape, mapped.kernel, mapped.mapping,
+                              config[kSplit], arguments, visit);
   }
 };
 

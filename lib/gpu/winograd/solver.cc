@@ -13,8 +13,8 @@
 #include <string_view>
 #include <utility>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "kernels/check.h"
 #include "kernels/correlation.h"
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/igemm/arguments.h"
@@ -31,6 +31,7 @@
 #include "lib/core/access.h"
 #include "lib/core/arguments.h"
 #include "lib/core/lowering.h"
+#include "lib/dispatch/limit.h"
 #include "lib/gpu/cost_model.h"
 #include "lib/gpu/gpu_solver.h"
 #include "lib/gpu/igemm/jobs.h"
@@ -53,32 +54,18 @@ using kernels::StridedRanges;
 constexpr std::string_view kFields[] = {"n_groups"};
 constexpr int32_t kMaxWorkgroups = 512;
 
-IgemmMapping MappingOf(const Shape& shape) {
-  return IgemmMapper(shape).MapForWinograd();
-}
-
-constexpr Limit kLimits[] = {
-    kFloatingPoint,
-    {"n_groups", "MIOpen's range",
-     [](const Request&, const Config& config) {
-       return Reading{config[0], 1, kMaxWorkgroups};
-     }},
-    {"segments", "the kernel counts a sum's 2 GiB windows in 31 bits",
-     [](const Request& request, const Config&) {
-       return Reading{MappingOf(request.shape).segments, 1, kMaxSegments};
-     }},
-    // These two are only for rounded transforms.
-    {"type_bytes", "transforms are rounded to a 16-bit type",
-     [](const Request& request, const Config&) {
-       return Reading{SizeOf(request.shape.type), 2, 2};
-     }},
-    {"odd_channels", "a word holds two channels of one piece of the filter",
-     [](const Request& request, const Config&) {
-       const int64_t all =
-           Lowering(request.shape, false).LargestSubProblem().k[kKAxis];
-       return Reading{(all | MappingOf(request.shape).k.box.back()) % 2, 0, 0};
-     }},
-};
+constexpr Limit kGroupsLimit = {"n_groups", "MIOpen's range"};
+constexpr Limit kRoundedType = {
+    "rounded_type",
+    "it takes only the 16-bit types that transforms can be rounded to"};
+constexpr Limit kEvenChannels = {
+    "even_channels",
+    "it needs an even count of channels, since a word holds two channels of "
+    "one piece of the filter"};
+constexpr const Limit* kFp32Limits[] = {&kFloatingPoint, &kGroupsLimit,
+                                        &kSegmentsLimit};
+constexpr const Limit* kRoundedLimits[] = {&kRoundedType, &kGroupsLimit,
+                                           &kSegmentsLimit, &kEvenChannels};
 
 // A lane's instructions.
 constexpr int64_t kPerStep = 45;
@@ -86,6 +73,9 @@ constexpr int64_t kPerLoad = 2;
 constexpr int64_t kPerFragmentChunk = 2;
 constexpr int64_t kToLocate = 500;
 constexpr int64_t kToStoreTile = 250;
+
+// A lane's registers, besides its accumulators.
+constexpr int64_t kOtherRegisters = 100;
 
 StepWork StepOf(Family family, const gpu::WinogradShape& kernel,
                 int64_t channel_loop) {
@@ -129,19 +119,37 @@ struct Work {
                     .count();
     }
     const int64_t step = kernel.StepChannels(family);
-    const int64_t channels = c.k[kKAxis];
     items = DivideRoundingUp(tiles, kernel.Side(family)) *
             DivideRoundingUp(c.columns, kernel.Side(family));
     steps = DivideRoundingUp(pieces, step);
-    // A step in which the channels wrap is a channel loop of its own.
-    channel_loop =
-        std::max<int64_t>(channels / step / (channels % step == 0 ? 1 : 2), 1);
+    channel_loop = ChannelLoopSteps(c.k[kKAxis], step);
   }
 
   int64_t items = 0;
   int64_t steps = 0;  // Of an item.
   int64_t channel_loop = 0;
 };
+
+// A lower bound on the cost: as if strides and dilations wasted nothing, and
+// the channel loop never ended.
+int64_t LeastCost(const Request& request, const gpu::WinogradShape& kernel) {
+  const CostModel model(request.shape, request.target);
+  const Family family = model.family();
+  const Correlation& c = request.largest;
+  int64_t tiles = c.rows[kRowAxis] * c.rows[kFirstSpatialAxis];
+  int64_t pieces = c.k[kKAxis] * c.k[kFirstSpatialAxis];
+  for (size_t i = kFirstSpatialAxis + 1; i < kernels::kAxes; ++i) {
+    tiles *= DivideRoundingUp(c.rows[i], kernel.outputs);
+    pieces *= DivideRoundingUp(c.k[i], kernel.taps());
+  }
+  const int64_t side = kernel.Side(family);
+  const Wide steps =
+      Wide{request.shape.groups * DivideRoundingUp(c.columns, side)} *
+      request.phases * DivideRoundingUp(tiles, side) *
+      (DivideRoundingUp(pieces, kernel.StepChannels(family)) + 1);
+  return model.LeastTotal(steps * StepOf(family, kernel, kToLocate + 1)
+                                      .Clocks(family, kernel.multiplied()));
+}
 
 // The smallest n_groups with which the busiest of `places` has least to do.
 int32_t FewestRounds(int64_t items, int64_t groups, int64_t places) {
@@ -162,10 +170,100 @@ int32_t FewestRounds(int64_t items, int64_t groups, int64_t places) {
   return static_cast<int32_t>(best);
 }
 
+class WinogradAnalysis final : public Analysis {
+ public:
+  WinogradAnalysis(const Request& request, const Kernel& kernel)
+      : request_(request),
+        model_(request.shape, request.target),
+        kernel_(kernel),
+        form_(kernel.winograd),
+        work_(model_.family(), form_, request.largest),
+        items_(work_.items * std::min<int64_t>(request.phases, gpu::kMaxJobs)) {
+  }
+
+  Verdict Judge(const Config& config) const override {
+    Verdict verdict;
+    if (verdict.Within(kGroupsLimit, config[0], 1, kMaxWorkgroups) &&
+        CheckSegments(verdict)) {
+      verdict.cost = Cost(config[0]);
+    }
+    return verdict;
+  }
+
+  void Search(Candidates& candidates) const override {
+    // The larger item takes a pair of CUs.
+    const int64_t places = DivideRoundingUp(request_.target.compute_units(),
+                                            form_.Side(model_.family()) / 32);
+    // One sample says nothing of how many items a batch will have.
+    const int64_t items = request_.batch_invariant ? places : items_;
+    const Config config = {FewestRounds(items, request_.shape.groups, places)};
+    candidates.Add(config, Judge(config));
+  }
+
+  void ForEachExtraConfig(ConfigVisitor visit) const override {
+    const int32_t most =
+        std::min(request_.target.compute_units(), kMaxWorkgroups);
+    for (int32_t n_groups = 1; n_groups <= most; ++n_groups) visit({n_groups});
+  }
+
+  std::optional<Config> Import(const tables::Table& /*table*/,
+                               const tables::Record& record) const override {
+    const int32_t n_groups = form_.outputs == 2 ? record.winograd_f2x3_groups
+                                                : record.winograd_f3x2_groups;
+    if (n_groups == 0 || form_.is_rounded()) return std::nullopt;
+    return Config{n_groups};
+  }
+
+ private:
+  bool CheckSegments(Verdict& verdict) const {
+    const kernels::PerAxis& k = request_.largest.k;
+    // A segment has at least one K, so a short sum passes without being mapped.
+    if (!form_.is_rounded() && kernels::Volume(k) <= kMaxSegments) return true;
+    const IgemmMapping mapping = IgemmMapper(request_).MapForWinograd();
+    const bool are_channels_even =
+        k[kKAxis] % 2 == 0 && mapping.k.box.back() % 2 == 0;
+    return verdict.Within(kSegmentsLimit, mapping.segments, 1, kMaxSegments) &&
+           verdict.Holds(kEvenChannels,
+                         !form_.is_rounded() || are_channels_even);
+  }
+
+  int64_t Cost(int32_t n_groups) const {
+    const Family family = model_.family();
+    const int64_t each = DivideRoundingUp(items_, n_groups);
+    const int64_t area = int64_t{form_.Side(family)} * form_.Side(family);
+    const int64_t registers =
+        gpu::kPoints * area / form_.Threads(family) + kOtherRegisters;
+    const Wide launch = model_.Launch(
+        {.residency = Residency::Of(model_.architecture(), kernel_, registers),
+         .workgroups =
+             Wide{std::min<int64_t>(n_groups, items_)} * request_.shape.groups,
+         // Nothing hides the first loads of an item.
+         .steps = Wide{each} * (work_.steps + 1),
+         .step_clocks = StepOf(family, form_, work_.channel_loop)
+                            .Clocks(family, form_.multiplied()),
+         .other_clocks = Wide{each} * (area * kToStoreTile / kVectorLanes)});
+    // From CDNA 3 on, even MIOpen's assembly reaches only 0.8 of the direct
+    // sum's peak in 16 bits. A narrow win there is more likely the model's
+    // error.
+    const bool is_doubtful =
+        request_.shape.type != DataType::kFp32 &&
+        (family == Family::kCdna3 || family == Family::kCdna4);
+    return model_.Total(launch * (is_doubtful ? 2 : 1) *
+                        DivideRoundingUp(request_.phases, gpu::kMaxJobs));
+  }
+
+  const Request& request_;
+  const CostModel model_;
+  const Kernel& kernel_;
+  const gpu::WinogradShape& form_;
+  const Work work_;
+  const int64_t items_;  // Of one group, in one launch.
+};
+
 class GpuWinograd final : public GpuSolver {
  public:
   constexpr GpuWinograd(std::string_view name, int id, int outputs,
-                        Winograd accuracy,
+                        Winograd accuracy, std::span<const Limit* const> limits,
                         std::span<const std::string_view> aliases)
       : GpuSolver({.name = name,
                    .id = id,
@@ -173,83 +271,29 @@ class GpuWinograd final : public GpuSolver {
                    .algorithm = Algorithm::kWinograd,
                    .winograd = accuracy,
                    .fields = kFields,
-                   .limits = std::span(kLimits).first(
-                       accuracy == Winograd::kRoundedTransforms ? 5 : 3),
+                   .limits = limits,
                    .aliases = aliases}),
         outputs_(outputs) {}
 
-  void ForEachConfig(
-      const Request& request,
-      absl::FunctionRef<void(const Config&)> visit) const override {
-    const Family family = Access::GpuOf(request.target).family;
-    const gpu::WinogradShape kernel = ShapeFor(request.shape);
-    // The larger item takes a pair of CUs.
-    const int64_t places = DivideRoundingUp(request.target.compute_units(),
-                                            kernel.Side(family) / 32);
-    // One sample says nothing of how many items a batch will have.
-    const int64_t items = request.batch_invariant
-                              ? places
-                              : ItemsOfLaunch(family, kernel, request.shape);
-    visit({FewestRounds(items, request.shape.groups, places)});
+  Verdict Screen(const Request& request) const override {
+    Verdict verdict;
+    const Kernel* kernel = FindKernel(request);
+    if (verdict.Holds(IsRounded() ? kRoundedType : kFloatingPoint,
+                      kernel != nullptr)) {
+      verdict.cost = LeastCost(request, kernel->winograd);
+    }
+    return verdict;
   }
 
-  void ForEachExtraConfig(
-      const Request& request,
-      absl::FunctionRef<void(const Config&)> visit) const override {
-    const int32_t most =
-        std::min(request.target.compute_units(), kMaxWorkgroups);
-    for (int32_t n_groups = 1; n_groups <= most; ++n_groups) visit({n_groups});
-  }
-
-  std::optional<Config> Import(const Request& /*request*/,
-                               const tables::Table& /*table*/,
-                               const tables::Record& record) const override {
-    const int32_t n_groups = outputs_ == 2 ? record.winograd_f2x3_groups
-                                           : record.winograd_f3x2_groups;
-    if (n_groups == 0 || IsRounded()) return std::nullopt;
-    return Config{n_groups};
-  }
-
-  int64_t Workspace(const Request& /*request*/,
-                    const Config& /*config*/) const override {
-    return 0;
-  }
-
-  int64_t Cost(const Request& request, const Config& config) const override {
-    const Shape& shape = request.shape;
-    const Family family = Access::GpuOf(request.target).family;
-    const Kernel& kernel = KernelFor(shape);
-    const gpu::WinogradShape& form = kernel.winograd;
-    const Work work(family, form, Lowering(shape, false).LargestSubProblem());
-    const int64_t items = ItemsOfLaunch(family, form, shape);
-    const int64_t each = DivideRoundingUp(items, config[0]);
-    const int64_t area = int64_t{form.Side(family)} * form.Side(family);
-    const Wide launch = LaunchNanoseconds(
-        request.target,
-        {.kernel = kernel,
-         .registers = gpu::kPoints * area / form.Threads(family) + 100,
-         .workgroups = Wide{std::min<int64_t>(config[0], items)} * shape.groups,
-         // Nothing hides the first loads of an item.
-         .steps = Wide{each} * (work.steps + 1),
-         .step_clocks = StepOf(family, form, work.channel_loop)
-                            .Clocks(family, form.multiplied()),
-         .other_clocks = Wide{each} * (area * kToStoreTile / kVectorLanes)});
-    // From CDNA 3 on, even MIOpen's assembly reaches only 0.8 of the direct
-    // sum's peak in 16 bits. A narrow win there is more likely the model's
-    // error.
-    const bool is_doubtful =
-        shape.type != DataType::kFp32 &&
-        (family == Family::kCdna3 || family == Family::kCdna4);
-    return WithMemory(shape, request.target,
-                      launch * (is_doubtful ? 2 : 1) *
-                          DivideRoundingUp(PhaseCount(shape), gpu::kMaxJobs));
+  void Analyse(const Request& request, AnalysisUser use) const override {
+    use(WinogradAnalysis(request, KernelFor(request)));
   }
 
   // In terms of the direct sum that whole items, tiles and pieces would equal.
   double RoundUpShare(const Request& request,
                       const Config& /*config*/) const override {
     const Family family = Access::GpuOf(request.target).family;
-    const gpu::WinogradShape kernel = ShapeFor(request.shape);
+    const gpu::WinogradShape kernel = KernelFor(request).winograd;
     const double side = kernel.Side(family) * kernel.outputs * kernel.taps();
     return Lowering(request.shape, false)
         .RoundUpShare([&](const Correlation& c) {
@@ -263,10 +307,9 @@ class GpuWinograd final : public GpuSolver {
   Loop MainLoop(const Request& request,
                 const Config& /*config*/) const override {
     const Family family = Access::GpuOf(request.target).family;
-    const gpu::WinogradShape kernel = ShapeFor(request.shape);
+    const gpu::WinogradShape kernel = KernelFor(request).winograd;
     const int64_t channel_loop =
-        Work(family, kernel, Lowering(request.shape, false).LargestSubProblem())
-            .channel_loop;
+        Work(family, kernel, request.largest).channel_loop;
     return {.step = StepOf(family, kernel, channel_loop),
             .channel_loop = channel_loop};
   }
@@ -274,7 +317,7 @@ class GpuWinograd final : public GpuSolver {
   absl::Status ForEachLaunch(const Request& request, const Config& config,
                              const Arguments& arguments,
                              LaunchVisitor visit) const override {
-    const Kernel& kernel = KernelFor(request.shape);
+    const Kernel& kernel = KernelFor(request);
     const int side = kernel.winograd.Side(Access::GpuOf(request.target).family);
     gpu::WinogradArguments batch = {config[0], 0, arguments.epilogue, {}, {}};
     int32_t groups = 0;
@@ -288,7 +331,7 @@ class GpuWinograd final : public GpuSolver {
       return status;
     };
     absl::Status status = ForEachJob(
-        request.shape, MappingOf(request.shape), 1, arguments,
+        request.shape, IgemmMapper(request).MapForWinograd(), 1, arguments,
         [&](const gpu::Job& job) {
           batch.jobs[batch.job_count] = job;
           batch.tilings[batch.job_count] = TileJob(kernel.winograd, side, job);
@@ -304,32 +347,30 @@ class GpuWinograd final : public GpuSolver {
     return traits().winograd == Winograd::kRoundedTransforms;
   }
 
-  gpu::WinogradShape ShapeFor(const Shape& shape) const {
-    gpu::WinogradShape kernel = {shape.type, outputs_, Transforms::kFp32};
-    if (IsRounded()) {
-      const Correlation c = Lowering(shape, false).LargestSubProblem();
-      kernel.transforms = c.a_strides[kKAxis] == 1 && c.b_strides[kKAxis] == 1
-                              ? Transforms::kRoundedPairs
-                              : Transforms::kRounded;
-    }
-    return kernel;
-  }
-
-  // Requires a problem that passes the limits.
-  const Kernel& KernelFor(const Shape& shape) const {
-    const gpu::WinogradShape wanted = ShapeFor(shape);
-    return *std::ranges::find_if(
-        gpu::KernelsOf(wanted.type), [&](const Kernel& kernel) {
-          return kernel.winograd.outputs == wanted.outputs &&
-                 kernel.winograd.transforms == wanted.transforms;
+  // Null if the type has no such kernel.
+  const Kernel* FindKernel(const Request& request) const {
+    const Correlation& c = request.largest;
+    // Two channels that are neighbours in both inputs are loaded as one word.
+    const bool has_pairs = c.a_strides[kKAxis] == 1 && c.b_strides[kKAxis] == 1;
+    const Transforms transforms = !IsRounded() ? Transforms::kFp32
+                                  : has_pairs  ? Transforms::kRoundedPairs
+                                               : Transforms::kRounded;
+    // They are near the end of the list.
+    const std::span<const Kernel> kernels = gpu::KernelsOf(request.shape.type);
+    const auto found = std::find_if(
+        kernels.rbegin(), kernels.rend(), [&](const Kernel& kernel) {
+          return kernel.kind == Kernel::Kind::kWinograd &&
+                 kernel.winograd.outputs == outputs_ &&
+                 kernel.winograd.transforms == transforms;
         });
+    return found == kernels.rend() ? nullptr : &*found;
   }
 
-  static int64_t ItemsOfLaunch(Family family, const gpu::WinogradShape& kernel,
-                               const Shape& shape) {
-    return Work(family, kernel, Lowering(shape, false).LargestSubProblem())
-               .items *
-           std::min<int64_t>(PhaseCount(shape), gpu::kMaxJobs);
+  // Requires a request that passes Screen.
+  const Kernel& KernelFor(const Request& request) const {
+    const Kernel* kernel = FindKernel(request);
+    KILN_DCHECK(kernel != nullptr);
+    return *kernel;
   }
 
   int outputs_;
@@ -346,20 +387,22 @@ constexpr std::string_view kRoundedAliases[] = {"ConvWinoRageRxS*",
 // NOLINTBEGIN(misc-use-internal-linkage): solver_list.cc declares them.
 const Solver* GpuWinogradF2x3Solver() {
   static constexpr GpuWinograd kSolver("gpu_winograd_f2x3", 2002, 2,
-                                       Winograd::kFp32Transforms, kF2x3Aliases);
+                                       Winograd::kFp32Transforms, kFp32Limits,
+                                       kF2x3Aliases);
   return &kSolver;
 }
 
 const Solver* GpuWinogradF3x2Solver() {
   static constexpr GpuWinograd kSolver("gpu_winograd_f3x2", 2003, 3,
-                                       Winograd::kFp32Transforms, kF3x2Aliases);
+                                       Winograd::kFp32Transforms, kFp32Limits,
+                                       kF3x2Aliases);
   return &kSolver;
 }
 
 const Solver* GpuWinogradRoundedSolver() {
   static constexpr GpuWinograd kSolver("gpu_winograd_rounded", 2004, 2,
                                        Winograd::kRoundedTransforms,
-                                       kRoundedAliases);
+                                       kRoundedLimits, kRoundedAliases);
   return &kSolver;
 }
 // NOLINTEND(misc-use-internal-linkage)

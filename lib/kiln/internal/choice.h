@@ -2,14 +2,17 @@
 #define KILN_INTERNAL_CHOICE_H_
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 
 namespace kiln::internal {
 
 class Solver;
 
+inline constexpr size_t kMaxFields = 16;
+
 // A value for each of a solver's fields, and then zeros.
-using Config = std::array<int32_t, 8>;
+using Config = std::array<int32_t, kMaxFields>;
 
 // Where a configuration came from.
 enum class Source : uint8_t {
@@ -24,7 +27,7 @@ struct Choice {
   Config config = {};
   Source source = Source::kModel;
   int64_t workspace = 0;
-  int64_t cost = 0;  // As Solver::Cost.
+  int64_t cost = 0;  // In modelled nanoseconds.
 };
 
 }  // namespace kiln::internal

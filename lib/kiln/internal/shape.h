@@ -10,7 +10,7 @@
 namespace kiln::internal {
 
 inline constexpr size_t kSpatialAxes = 3;
-using Spatial = std::array<int64_t, kSpatialAxes>;  // Depth, height, width.
+using Spatial = std::array<int64_t, kSpatialAxes>;  // D, H and W.
 using Strides = std::array<int64_t, 2 + kSpatialAxes>;
 
 // A valid convolution in the one form that solvers see.
@@ -18,9 +18,9 @@ using Strides = std::array<int64_t, 2 + kSpatialAxes>;
 //  - It is 3-D: missing axes have size 1.
 //  - It is not transposed: x and y have traded places, and so have forward and
 //    backward data. Backward data can therefore be int8.
-//  - What cannot matter is canonical. A dimension of length 1 has a stride of
-//  0.
-//    An axis with one output has `stride` 1, and one with one tap `dilation` 1.
+//  - What cannot matter is canonical. A dimension of length 1 has a stride
+//    of 0. An axis with one output has `stride` 1, and an axis with one tap has
+//    `dilation` 1.
 //
 // Each tensor's bytes, each padded axis, each filter extent and the count of
 // multiply-adds are below 2^62.
@@ -41,6 +41,16 @@ struct Shape {
   Strides x_strides = {};
   Strides w_strides = {};
   Strides y_strides = {};
+};
+
+// What a Shape forgets of the caller's description, but a perf-db's key holds.
+// x and y are the Shape's.
+struct AsGiven {
+  size_t spatial_rank = 0;
+  Spatial stride = {};
+  Spatial dilation = {};
+  bool x_is_channels_last = false;
+  bool y_is_channels_last = false;
 };
 
 }  // namespace kiln::internal

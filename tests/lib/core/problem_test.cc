@@ -7,7 +7,7 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "kiln/kiln.h"
-#include "lib/core/access.h"
+#include "lib/dispatch/table_key.h"
 #include "tables/key.h"
 #include "tables/key_parser.h"
 #include "tests/support/status.h"
@@ -138,7 +138,7 @@ TEST(ProblemTest, NamesTheFieldAndValueThatIsWrong) {
 }
 
 tables::Key KeyOf(const Convolution& c) {
-  return internal::Access::KeyOf(Problem::Create(c).value());
+  return internal::TableKeyOf(Problem::Create(c).value());
 }
 
 TEST(TableKeyTest, BackwardSwapsXAndYAndTwoDimensionsZeroTheDepthStride) {

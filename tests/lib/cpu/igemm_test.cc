@@ -44,7 +44,7 @@ TEST(CpuIgemmTest, EachLimitRefusesTheFirstValuePastIt) {
   const Target avx2 = Target::Parse("avx2").value();
   const std::tuple<const char*, const char*, const char*> cases[] = {
       {"tile_rows=4,tile_columns=24", "tile_rows=4,tile_columns=16",
-       "compiled_tiles is 0"},
+       "is not a tile of the target"},
       {"across_rows=1,block_rows=3072", "across_rows=1,block_rows=3073",
        "block_rows is 3073"},
       {"block_rows=384", "across_rows=0,block_rows=385",
@@ -72,12 +72,12 @@ TEST(CpuIgemmTest, EachLimitRefusesTheFirstValuePastIt) {
                          {.batch_invariant = true,
                           .solver = "cpu_igemm",
                           .config = "split=2,across_rows=0,block_rows=9"}),
-            "batch_invariant_split is 2"));
+            "a batch-invariant plan cannot be split"));
   c.direction = Direction::kBackwardData;
   c.stride = {2};
   EXPECT_TRUE(
       Fails(Plan::Create(c, avx2, {.solver = "cpu_igemm", .config = "split=2"}),
-            "split_phases is 2"));
+            "strided backward data cannot be split"));
 }
 
 TEST(CpuIgemmTest, TheLargestBlocksFitTheScratch) {

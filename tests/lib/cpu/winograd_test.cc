@@ -55,8 +55,8 @@ TEST(CpuWinogradTest, EachLimitRefusesTheFirstValuePastIt) {
   Convolution c = Layer(8, 8);
   const Target avx2 = Target::Parse("avx2").value();
   const std::tuple<const char*, const char*, const char*> cases[] = {
-      {"points_h=4", "points_h=5", "other_points is 1"},
-      {"points_w=6", "points_w=8", "other_points is 1"},
+      {"points_h=4", "points_h=5", "must each be 1, 4 or 6"},
+      {"points_w=6", "points_w=8", "must each be 1, 4 or 6"},
       {"block_rows=16", "block_rows=15", "block_rows is 15"},
       {"block_rows=384,block_columns=96,block_depth=16", "block_rows=385",
        "block_rows is 385"},
@@ -70,7 +70,8 @@ TEST(CpuWinogradTest, EachLimitRefusesTheFirstValuePastIt) {
     EXPECT_TRUE(Fails(Plan::Create(c, avx2, Forcing(outside)), message));
   }
   c.type = DataType::kInt8;
-  EXPECT_TRUE(Fails(Plan::Create(c, avx2, Forcing("")), "integer_type is 1"));
+  EXPECT_TRUE(Fails(Plan::Create(c, avx2, Forcing("")),
+                    "takes only floating-point types"));
 }
 
 TEST(CpuWinogradTest, TheLargestBlocksFitTheScratch) {

@@ -8,7 +8,6 @@
 #include <string_view>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
@@ -16,6 +15,7 @@
 #include "kiln/internal/choice.h"
 #include "kiln/kiln.h"
 #include "lib/dispatch/config_text.h"
+#include "lib/dispatch/limit.h"
 #include "lib/dispatch/solver.h"
 #include "tables/table.h"
 #include "tests/lib/dispatch/made_up_table.h"
@@ -27,43 +27,70 @@ namespace {
 using test::Fails;
 
 constexpr std::string_view kFields[] = {"cost", "bytes"};
-constexpr Limit kLimits[] = {
-    {"cost", "made up", [](const Request&, const Config& config) {
-       return Reading{config[0], 50, 1000};
-     }}};
+constexpr Limit kCostLimit = {"cost", "made up"};
+constexpr Limit kEvenBytes = {"even_bytes", "it takes only an even size"};
+constexpr const Limit* kLimits[] = {&kCostLimit, &kEvenBytes};
 
-// Offers `cost` + 20 with no workspace and `cost` with 32 bytes, after one
-// configuration that its limit refuses. Imports `n_groups` as a cost.
+// What the dispatcher has asked of the solvers below.
+struct Calls {
+  int analyses = 0;
+  int searches = 0;
+} calls;
+
+// A configuration's fields are its cost and its workspace. The search offers
+// `cost` + 20 with no workspace and `cost` with 32 bytes, after one
+// configuration that a limit refuses.
+class FakeAnalysis final : public Analysis {
+ public:
+  FakeAnalysis(int32_t cost, bool imports) : cost_(cost), imports_(imports) {}
+
+  Verdict Judge(const Config& config) const override {
+    Verdict verdict;
+    if (verdict.Within(kCostLimit, config[0], 50, 1000) &&
+        verdict.Holds(kEvenBytes, config[1] % 2 == 0)) {
+      verdict.cost = config[0];
+      verdict.workspace = config[1];
+    }
+    return verdict;
+  }
+
+  void Search(Candidates& candidates) const override {
+    ++calls.searches;
+    for (const Config& config :
+         {Config{1, 0}, Config{cost_ + 20, 0}, Config{cost_, 32}}) {
+      if (config[0] <= candidates.bound())
+        candidates.Add(config, Judge(config));
+    }
+  }
+
+  // Takes `n_groups` as a cost.
+  std::optional<Config> Import(const tables::Table& /*table*/,
+                               const tables::Record& record) const override {
+    if (!imports_ || record.winograd_f2x3_groups == 0) return std::nullopt;
+    return Config{record.winograd_f2x3_groups, 0};
+  }
+
+ private:
+  int32_t cost_;
+  bool imports_;
+};
+
 class FakeSolver final : public Solver {
  public:
   constexpr FakeSolver(std::string_view name, int id, int32_t cost,
-                       Winograd winograd = Winograd::kNone)
+                       Winograd winograd = Winograd::kNone,
+                       int32_t least_cost = 0)
       : Solver({name, id, Backend::kGpu, Algorithm::kDirect, winograd, kFields,
                 kLimits}),
-        cost_(cost) {}
+        cost_(cost),
+        least_cost_(least_cost) {}
 
-  void ForEachConfig(
-      const Request& /*request*/,
-      absl::FunctionRef<void(const Config&)> visit) const override {
-    visit({1, 0});
-    visit({cost_ + 20, 0});
-    visit({cost_, 32});
+  Verdict Screen(const Request& /*request*/) const override {
+    return {.cost = least_cost_};
   }
-  std::optional<Config> Import(const Request& /*request*/,
-                               const tables::Table& /*table*/,
-                               const tables::Record& record) const override {
-    if (traits().name != "fast" || record.winograd_f2x3_groups == 0) {
-      return std::nullopt;
-    }
-    return Config{record.winograd_f2x3_groups, 0};
-  }
-  int64_t Workspace(const Request& /*request*/,
-                    const Config& config) const override {
-    return config[1];
-  }
-  int64_t Cost(const Request& /*request*/,
-               const Config& config) const override {
-    return config[0];
+  void Analyse(const Request& /*request*/, AnalysisUser use) const override {
+    ++calls.analyses;
+    use(FakeAnalysis(cost_, traits().name == "fast"));
   }
   double RoundUpShare(const Request& /*request*/,
                       const Config& /*config*/) const override {
@@ -72,6 +99,7 @@ class FakeSolver final : public Solver {
 
  private:
   int32_t cost_;
+  int32_t least_cost_;
 };
 
 constexpr FakeSolver kSlow("slow", 1, 500);
@@ -169,6 +197,40 @@ TEST(DispatchTest, PolicyForcesASolverOrFields) {
             "slow model cost=500,bytes=32");
   EXPECT_EQ(Choose(5, {.solver = "slow", .config = " bytes = 8"}).value(),
             "slow forced cost=500,bytes=8");
+}
+
+TEST(DispatchTest, ALowerBoundSkipsASolverOnlyIfItCannotWin) {
+  constexpr FakeSolver kHopeless("hopeless", 6, 500, Winograd::kNone, 101);
+  calls = {};
+  EXPECT_EQ(Choose(kNoRecord, {}, {&kHopeless, &kFast}).value(), kByModel);
+  EXPECT_EQ(calls.analyses, 1);
+
+  // It is asked after the other, but still wins the tie.
+  constexpr FakeSolver kTight("tight", 7, 100, Winograd::kNone, 100);
+  EXPECT_EQ(Choose(kNoRecord, {}, {&kTight, &kFast}).value(),
+            "tight model cost=100,bytes=32");
+}
+
+TEST(DispatchTest, AnImportedRecordCanWinWhereTheSearchWasCutShort) {
+  EXPECT_EQ(Choose(5, {}, {&kExact, &kFast}).value(),
+            "fast imported cost=60,bytes=0");
+}
+
+TEST(DispatchTest, ValuesForEveryFieldSkipTheSearch) {
+  calls = {};
+  EXPECT_EQ(Choose(kNoRecord, {.config = "bytes=2,cost=70"}).value(),
+            "slow forced cost=70,bytes=2");
+  EXPECT_EQ(Choose(10, {}, {&kFast, &kSlow}).value(),
+            "slow tuned cost=700,bytes=4");
+  EXPECT_EQ(calls.analyses, 3);
+  EXPECT_EQ(calls.searches, 0);
+}
+
+TEST(DispatchTest, AYesOrNoLimitRefusesInWords) {
+  EXPECT_EQ(Choose(kNoRecord, {.solver = "fast", .config = "bytes=3"})
+                .status()
+                .message(),
+            "fast refuses: it takes only an even size");
 }
 
 TEST(DispatchTest, AnErrorGivesEachBoundValueAndReason) {

@@ -23,6 +23,7 @@
 #include "lib/core/access.h"
 #include "lib/core/lowering.h"
 #include "lib/dispatch/solver.h"
+#include "lib/dispatch/table_key.h"
 #include "lib/gpu/gpu_solver.h"
 #include "tables/builtin.h"
 #include "tables/ck_instance.h"
@@ -106,7 +107,7 @@ TEST(GpuPlanTest, EachComposableKernelEntryConfiguresTheKernel) {
   std::map<std::string, std::string> nearest;
   for (const Problem& problem : ValidProblems(kPerfDb)) {
     const tables::Record& record = *table.Find(
-        tables::ArchitectureCode("gfx1151"), Access::KeyOf(problem));
+        tables::ArchitectureCode("gfx1151"), internal::TableKeyOf(problem));
     const tables::CkInstance& instance = table.ck_instance(record);
     if (instance.family == tables::CkFamily::kNone) continue;
     ++entries;
@@ -239,8 +240,9 @@ TEST(GpuPlanTest, LimitsNameThemselves) {
   EXPECT_TRUE(
       test::Fails(plan("split=4097"), "split is 4097, above the bound 4096"));
   EXPECT_TRUE(test::Fails(plan("split=0"), "split is 0"));
-  EXPECT_TRUE(test::Fails(plan("split=2", true), "batch_invariant_split"));
-  EXPECT_TRUE(test::Fails(plan("tile_rows=48"), "compiled_tiles"));
+  EXPECT_TRUE(test::Fails(plan("split=2", true),
+                          "a batch-invariant plan cannot be split"));
+  EXPECT_TRUE(test::Fails(plan("tile_rows=48"), "is not a tile of the type"));
   EXPECT_TRUE(test::Fails(plan("wide_a=2"), "wide_a is 2"));
   EXPECT_TRUE(test::Fails(plan("wide_b=-1"), "wide_b is -1"));
 }

@@ -16,6 +16,7 @@
 #include "gtest/gtest.h"
 #include "kiln/kiln.h"
 #include "lib/core/access.h"
+#include "lib/dispatch/table_key.h"
 #include "tables/builtin.h"
 #include "tables/table.h"
 #include "tests/support/problem_lists.h"
@@ -60,9 +61,9 @@ struct Entry {
 std::vector<Entry> Entries() {
   std::vector<Entry> entries;
   for (const Convolution& c : test::ReadList("tables/gfx115128.db.txt")) {
-    const tables::Record& record =
-        *tables::BuiltinTable().Find(tables::ArchitectureCode("gfx1151"),
-                                     Access::KeyOf(Problem::Create(c).value()));
+    const tables::Record& record = *tables::BuiltinTable().Find(
+        tables::ArchitectureCode("gfx1151"),
+        internal::TableKeyOf(Problem::Create(c).value()));
     for (const auto& [name, n_groups] :
          {std::pair("ConvBinWinogradRxSf2x3", record.winograd_f2x3_groups),
           std::pair("ConvBinWinogradRxSf3x2", record.winograd_f3x2_groups)}) {
@@ -142,11 +143,14 @@ TEST(GpuWinogradTest, LimitsNameThemselves) {
                           "n_groups is 513"));
   EXPECT_TRUE(test::Fails(plan(layer, {.solver = kSolvers[2]}), "the policy"));
   layer.in_channels = 7;
-  EXPECT_TRUE(test::Fails(plan(layer, Forcing(kSolvers[2])), "odd_channels"));
+  EXPECT_TRUE(test::Fails(plan(layer, Forcing(kSolvers[2])),
+                          "an even count of channels"));
   layer.type = DataType::kFp32;
-  EXPECT_TRUE(test::Fails(plan(layer, Forcing(kSolvers[2])), "type_bytes"));
+  EXPECT_TRUE(
+      test::Fails(plan(layer, Forcing(kSolvers[2])), "only the 16-bit types"));
   layer.type = DataType::kInt8;
-  EXPECT_TRUE(test::Fails(plan(layer, Forcing(kSolvers[1])), "integer_type"));
+  EXPECT_TRUE(test::Fails(plan(layer, Forcing(kSolvers[1])),
+                          "only floating-point types"));
 }
 
 TEST(GpuWinogradTest, KnownFaultsPassOnChosenWorkgroups) {
