@@ -17,13 +17,13 @@ struct MainLoop {
   std::vector<Instruction> step;
   // In a step where some lane's chunk had to be moved, of A and of B together.
   std::vector<Instruction> shifts;
-  // Once for each channel loop of steps.
+  // Once for each channel loop.
   std::vector<Instruction> channel_loop;
-  // Once for each table of depths.
+  // Once for each K table.
   std::vector<Instruction> table;
 };
 
-// The direct kernel's step is one depth of a full set of rows.
+// The direct kernel's step is one K index for kMaxThreadRows rows.
 MainLoop FindMainLoop(const gpu::Kernel& kernel,
                       const CompiledKernel& compiled);
 

@@ -16,11 +16,11 @@
 namespace kiln::gpu {
 
 template <typename T>
-const T& Reread(const T& argument) {
+const T& OpaqueKernarg(const T& argument) {
   return argument;  // NOLINT(bugprone-return-const-ref-from-parameter)
 }
 
-inline int32_t Afresh(int32_t value) { return value; }
+inline int32_t OpaqueVgpr(int32_t value) { return value; }
 
 inline int Thread() { return simulator::lane::Thread(); }
 inline int WorkgroupX() { return simulator::lane::Workgroup(0); }

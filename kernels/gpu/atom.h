@@ -1,8 +1,22 @@
-// The smallest product that a wave computes, and which lane holds what of it.
+// An *atom* is the smallest matrix product that a wave computes: one matrix
+// instruction or a few, or one chunk's worth of plain multiplies. Each kind of
+// atom says which lane holds what, in these terms:
 //
-// A lane reads kLaneChunks chunks of one row of A, and the same of one column
-// of B. The instructions number their depth in different ways, but always alike
-// for A and B, so the chunks go to them as they lie.
+//   kRows, kColumns      Its size.
+//   kChunks              Its length along K, in chunks.
+//   Fragment             A lane's input: kLaneChunks chunks of one row of A, or
+//                        of one column of B.
+//   InputRow, Column     Which row, and which column, those are.
+//   FirstChunk           Where along K they start.
+//   Sums, SumRow         The lane's kLaneSums accumulators. They are all in its
+//                        Column, and number i is in the row SumRow(lane, i).
+//
+// For fp16 on RDNA 4 an atom is 16 x 16 by 2 chunks. Lane 21 reads chunk 1 of
+// row 5 of A and of column 5 of B, and has the sums of rows 8 to 15 of
+// column 5.
+//
+// The instructions number K in different ways, but always alike for A and B. So
+// the right elements meet, and chunks are given to them as they lie in LDS.
 
 #ifndef KILN_KERNELS_GPU_ATOM_H_
 #define KILN_KERNELS_GPU_ATOM_H_
@@ -30,18 +44,20 @@ struct MatrixAtom {
   static constexpr int kLaneSums = sizeof(Sums) / 4;
   static constexpr int kLaneChunks =
       std::max<int>(sizeof(Operand) / kChunkBytes, 1);
-  // Each 16 lanes hold another part of the depth, but RDNA 3 wants all of it in
-  // both halves of the wave.
-  static constexpr int kParts =
+  // Each 16 lanes hold different chunks of K, except that RDNA 3 wants all of
+  // them in both halves of the wave.
+  static constexpr int kLaneSets =
       kFamily == Family::kRdna3 ? 1 : WaveSize(kFamily) / 16;
-  static constexpr int kChunks = kParts * kLaneChunks;
+  static constexpr int kChunks = kLaneSets * kLaneChunks;
   static constexpr bool kUnrollsK = true;
 
   using Fragment = std::array<Chunk, kLaneChunks>;
 
   static constexpr int InputRow(unsigned lane) { return lane % 16; }
   static constexpr int Column(unsigned lane) { return lane % 16; }
-  static constexpr int FirstChunk(unsigned lane) { return lane / 16 % kParts; }
+  static constexpr int FirstChunk(unsigned lane) {
+    return lane / 16 % kLaneSets;
+  }
   static constexpr int SumRow(unsigned lane, int i) {
     return kFamily == Family::kRdna3 ? 2 * i + lane / 16
                                      : i + lane / 16 * kLaneSums;
@@ -70,7 +86,8 @@ struct VectorAtom {
   static constexpr int kLaneSums = 1;
   static constexpr int kLaneChunks = 1;
   static constexpr int kChunks = 1;
-  // One chunk is already hundreds of instructions.
+  // The main loop stays rolled, since one chunk of K for a whole tile is
+  // already hundreds of instructions.
   static constexpr bool kUnrollsK = false;
 
   using Fragment = std::array<Chunk, kLaneChunks>;

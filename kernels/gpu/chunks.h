@@ -15,30 +15,36 @@
 
 namespace kiln::gpu {
 
-// The sum of two offsets, either of which may be kMasked.
-KILN_DEVICE uint32_t Join(uint32_t first, uint32_t second) {
+// The sum of two offsets, or kMasked if either is. A plain sum of two masked
+// offsets would wrap around to 0.
+KILN_DEVICE uint32_t AddOffsets(uint32_t first, uint32_t second) {
   return ((first | second) & kMasked) != 0 ? kMasked : first + second;
 }
 
-// The places of a chunk's worth of elements. They take one access if they are
-// neighbours, and otherwise one each.
+// A load or a store of as many output elements as fill a chunk. Element i is at
+// base + offsets[i], and either of those may be kMasked. If the elements are
+// neighbours in memory this takes one access, and otherwise one for each.
+//
+// For fp32, the offsets {0, 4, 8, 12} make one access of 16 bytes. At a ragged
+// end they are {0, 4, 8, kMasked}, which makes four of 4 bytes, one masked.
 template <Family kFamily, DataType kType>
-class Spread {
+class ChunkAccess {
  public:
   static constexpr int kSize = OutputSizeOf(kType);
   static constexpr int kCount = kChunkBytes / kSize;
   using Values = std::array<Sum<kType>, kCount>;
 
-  KILN_DEVICE Spread(uint32_t base, const std::array<uint32_t, kCount>& offsets)
+  KILN_DEVICE ChunkAccess(uint32_t base,
+                          const std::array<uint32_t, kCount>& offsets)
       : base_(base), offsets_(offsets) {
     KILN_UNROLL for (int i = 1; i < kCount; ++i) {
       is_chunk_ &= offsets[i] == offsets[0] + i * kSize;
     }
   }
 
-  // Those after the first `count` are masked.
-  static KILN_DEVICE Spread Strided(uint32_t base, uint32_t step,
-                                    int32_t count) {
+  // Elements that are `step` bytes apart. All but the first `count` are masked.
+  static KILN_DEVICE ChunkAccess Strided(uint32_t base, uint32_t step,
+                                         int32_t count) {
     std::array<uint32_t, kCount> offsets;
     KILN_UNROLL for (int i = 0; i < kCount; ++i) {
       offsets[i] = i < count ? i * step : kMasked;
@@ -46,9 +52,10 @@ class Spread {
     return {base, offsets};
   }
 
-  // From `place` on, along the last dim of a box with `length` of those.
-  static KILN_DEVICE Spread Along(const Place& place, int32_t length,
-                                  const DimValues& steps) {
+  // The elements from `place` on, along the last dim of a box. That dim has the
+  // size `length`, beyond which they are masked.
+  static KILN_DEVICE ChunkAccess Along(const Place& place, int32_t length,
+                                       const DimValues& steps) {
     return Strided(place.exists ? Dot(place.dims, steps) : kMasked,
                    steps.back(), length - place.dims.back());
   }
@@ -90,7 +97,9 @@ class Spread {
  private:
   using Packed = std::array<OutputBits<kType>, kCount>;
 
-  KILN_DEVICE uint32_t Offset(int i) const { return Join(base_, offsets_[i]); }
+  KILN_DEVICE uint32_t Offset(int i) const {
+    return AddOffsets(base_, offsets_[i]);
+  }
 
   uint32_t base_;
   std::array<uint32_t, kCount> offsets_;

@@ -1,6 +1,6 @@
 """Compiles the GPU kernels ahead of time."""
 
-# As in architecture.h and kernel_list.h.
+# The names in architecture.h, and the types in kernel_list.h.
 DEFAULT_TARGETS = ["gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1151", "gfx1201"]
 SIBLING_TARGETS = ["gfx1031", "gfx1032", "gfx1101", "gfx1102", "gfx1103", "gfx1150", "gfx1200"]
 TYPES = ["fp32", "fp16", "bf16", "int8"]

@@ -21,9 +21,10 @@
 #define KILN_UNROLL _Pragma("unroll")
 #define KILN_ROLLED _Pragma("nounroll")
 
-// Exports Kernel::Run as `name`. It reads its arguments where the runtime put
-// them, since indexing the parameter could copy that to scratch. Two waves to a
-// SIMD keep CDNA's sums in the ordinary registers.
+// Exports the kernel class's Run as the symbol `name`. It reads the arguments
+// where the runtime put them, since indexing the parameter could make the
+// compiler copy it to scratch memory. Asking for two waves on each SIMD keeps
+// CDNA's accumulators in the ordinary vector registers.
 #define KILN_DEFINE_KERNEL(name, ...)                                         \
   extern "C" __attribute__((global))                                          \
   __attribute__((amdgpu_flat_work_group_size(__VA_ARGS__::kThreads,           \
@@ -41,11 +42,12 @@ KILN_DEVICE const T& LaunchArguments() {
   return *(const T*)__builtin_amdgcn_kernarg_segment_ptr();
 }
 
-// Returns part of the launch's arguments, as if it were new. Otherwise the
-// compiler reads all that it will ever need before the main loop, and holds it
-// in registers throughout.
+// Returns `argument`, which must lie in the launch's arguments (the "kernarg"
+// segment), in a way that the compiler cannot see through. So its fields are
+// read again after this point. Otherwise the compiler reads all that it will
+// ever need before the main loop, and holds it in registers throughout.
 template <typename T>
-KILN_DEVICE const T& Reread(const T& argument) {
+KILN_DEVICE const T& OpaqueKernarg(const T& argument) {
   // NOLINTBEGIN(google-readability-casting): these change the address space.
   auto* constant = (const __attribute__((address_space(4))) T*)&argument;
   asm volatile("" : "+s"(constant));
@@ -53,9 +55,10 @@ KILN_DEVICE const T& Reread(const T& argument) {
   // NOLINTEND(google-readability-casting)
 }
 
-// The same for a lane's value. Otherwise all that follows from it is worked out
-// before the loop that holds the call, whether or not it will be needed.
-KILN_DEVICE int32_t Afresh(int32_t value) {
+// The same for a lane's value, in a vector register. Otherwise the compiler
+// works out all that follows from it before the loop that holds the call,
+// whether or not it will be needed, and holds that in registers.
+KILN_DEVICE int32_t OpaqueVgpr(int32_t value) {
   asm volatile("" : "+v"(value));
   return value;
 }
@@ -76,7 +79,8 @@ KILN_DEVICE void Barrier() {
 // The compiler moves no instruction across this.
 KILN_DEVICE void SchedulingFence() { __builtin_amdgcn_sched_barrier(0); }
 
-// The workgroup's shared memory. Accesses are of 4, 8 or 16 bytes, so aligned.
+// The workgroup's shared memory. An access has 4, 8 or 16 bytes, and must be
+// aligned to its size.
 class Lds {
  public:
   // A kernel calls this once.
@@ -104,8 +108,10 @@ class Lds {
 };
 
 // A buffer descriptor: a range of memory that is the same for the whole wave.
-// An access of 1, 2, 4 or 16 bytes is wholly inside it or at kMasked. It needs
-// no alignment, because ROCm runs compute queues in unaligned mode.
+// An access has 1, 2, 4 or 16 bytes. It must be wholly inside the range, or
+// else at the offset kMasked, where a load gives zeros and a store does
+// nothing. It needs no alignment, because ROCm runs compute queues in unaligned
+// mode.
 template <Family kFamily>
 class Buffer {
  public:
@@ -172,7 +178,7 @@ KILN_DEVICE uint16_t ToFp16(float value) {
   return std::bit_cast<uint16_t>(static_cast<_Float16>(value));
 }
 
-// Each half on its own.
+// Arithmetic on the two fp16 in a word, each on its own.
 KILN_DEVICE uint32_t AddFp16Pairs(uint32_t a, uint32_t b) {
   using Pair = Vector<_Float16, 2>;
   return std::bit_cast<uint32_t>(std::bit_cast<Pair>(a) +
@@ -189,7 +195,7 @@ KILN_DEVICE float Exp2(float x) { return __builtin_amdgcn_exp2f(x); }
 KILN_DEVICE float Log2(float x) { return __builtin_amdgcn_logf(x); }
 KILN_DEVICE float Reciprocal(float x) { return __builtin_amdgcn_rcpf(x); }
 
-// Each adds the products of the elements that `a` and `b` hold.
+// Each adds to `sum` the products of the elements that `a` and `b` hold.
 KILN_DEVICE float DotFp16(uint32_t a, uint32_t b, float sum) {
   using Pair = Vector<_Float16, 2>;
   return __builtin_amdgcn_fdot2(std::bit_cast<Pair>(a), std::bit_cast<Pair>(b),

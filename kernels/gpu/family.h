@@ -60,8 +60,10 @@ constexpr bool HasWmma(Family family) {
 
 constexpr int WaveSize(Family family) { return IsCdna(family) ? 64 : 32; }
 
-// From CDNA 3 on, workgroups are dealt in turn to 8 dies, each with its own
-// cache. This renumbers `count` of them so that each die gets one unbroken run.
+// CDNA 3 and 4 deal workgroups in turn to 8 dies, each with its own cache. This
+// renumbers `count` of them so that each die gets consecutive numbers, whose
+// tiles share inputs. With 20 workgroups, die 0 runs 0, 8 and 16, which become
+// 0, 1 and 2; die 1 runs 1, 9 and 17, which become 3, 4 and 5.
 constexpr int32_t InDieOrder(Family family, int32_t workgroup, int32_t count) {
   constexpr uint32_t kDies = 8;
   if (family != Family::kCdna3 && family != Family::kCdna4) return workgroup;

@@ -1,4 +1,4 @@
-// Every kernel instance, listed once. The code objects, the dispatcher, the
+// Every kernel instance, listed once. The code objects, the solvers, the
 // simulator, the tests and the benchmarks all expand this list.
 //
 // KILN_KERNELS_<type>(IGEMM, WINOGRAD, OTHER) calls
@@ -6,7 +6,9 @@
 //   WINOGRAD(type, outputs along a tile, taps along a piece, transforms)
 //   OTHER(type, name, class template)
 //
-// Dense layouts need these pairs of loads:
+// The words become the kernel's symbol, as in igemm_fp16_128x64_depth_outer.
+// The loads `depth`, `outer` and `gather` are Load's kAlongK, kOuter and
+// kGather. Dense layouts need these pairs of loads:
 //
 //                         forward        backward data   backward weights
 //   channels last         depth, depth   depth, outer    outer, outer
@@ -14,8 +16,13 @@
 //     larger filter       outer, depth   outer, gather   depth, depth
 //     strided             gather, depth  outer, gather   gather, depth
 //
-// The dispatcher takes a tile's first pair that the layout allows, so each tile
-// ends with two gathers.
+// For a given tile, the gpu_igemm solver takes the first pair of loads that the
+// layout and the configuration allow. So the order matters, and each tile ends
+// with two gathers, which suit any layout.
+//
+// A new type needs its KILN_KERNELS_<type>, a line in KILN_KERNELS and a
+// KILN_TYPE_<type> here, an Element in elements.h, and its name in
+// code_objects.bzl.
 
 #ifndef KILN_KERNELS_GPU_KERNEL_LIST_H_
 #define KILN_KERNELS_GPU_KERNEL_LIST_H_

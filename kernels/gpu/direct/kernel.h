@@ -1,9 +1,35 @@
 // A direct sum for depthwise and few-channel groups, where a GEMM's tile would
-// be nearly empty.
+// be nearly empty. arguments.h defines the coordinates, blocks and packs.
 //
-// A workgroup brings a block of A, halo included, and one of B to LDS, with the
-// groups side by side in each chunk. So each element is asked of memory about
-// once, whatever the filter, and a read of LDS feeds a chunk of sums.
+// A workgroup computes one block of C. In each *round* it copies a block of B
+// to LDS, and the block of A that goes with it, halo included. Whatever the
+// layout, a chunk in LDS holds one element from each group of a pack. So each
+// element is read from memory about once, whatever the filter, and a chunk of A
+// times a chunk of B, element by element, adds to one sum in each of those
+// groups.
+//
+// Take a depthwise 3x3 layer in fp16, where a pack is 8 groups, and blocks of
+// 16x16 outputs by 4 packs. In the forward pass:
+//
+//   C's block   16 x 16 pixels x 4 packs    1,024 chunks, in registers
+//   A's block   18 x 18 pixels x 4 packs    1,296 chunks, in LDS
+//   B's block    3 x 3 taps    x 4 packs       36 chunks, in LDS
+//
+// Each of the 256 threads has one pack of 4 pixels, which is 32 sums. There is
+// one round. For each of its 9 taps, a thread reads one chunk of B and four of
+// A.
+//
+// Backward weights is the other way about. B's block has the pixels, say 8x16.
+// C's has only 9 taps by 4 packs, which 12 threads cover with 3 taps each. Such
+// a set of threads is a *K-group*. The workgroup has 21 of them, and each takes
+// every 21st pixel. There are many rounds, which a split shares among
+// workgroups.
+//
+// So one output's sum is put together in three stages, each in a fixed order:
+//
+//   1. Multiply     A thread adds its own K indexes, round after round.
+//   2. AddKGroups   The first K-group adds the sums of the others, through LDS.
+//   3. PassSlices   A second launch adds the slices, through the workspace.
 
 #ifndef KILN_KERNELS_GPU_DIRECT_KERNEL_H_
 #define KILN_KERNELS_GPU_DIRECT_KERNEL_H_
@@ -17,71 +43,14 @@
 #include "kernels/gpu/chunks.h"
 #include "kernels/gpu/device.h"
 #include "kernels/gpu/direct/arguments.h"
+#include "kernels/gpu/direct/block.h"
+#include "kernels/gpu/epilogue.h"
 #include "kernels/gpu/family.h"
-#include "kernels/gpu/finish.h"
 #include "kernels/gpu/indexing.h"
 #include "kernels/gpu/registers.h"
 #include "kernels/gpu/window.h"
 
 namespace kiln::gpu {
-
-// One block of a View.
-template <Family kFamily, DataType kType>
-class Block {
- public:
-  using Spread = gpu::Spread<kFamily, kType>;
-
-  KILN_DEVICE Block(const View& view, const Coordinates& corner)
-      : view_(view), corner_(corner) {}
-
-  // In the view's tensor, or in another with its layout.
-  KILN_DEVICE Window<kFamily> WindowAt(uint64_t address) const {
-    uint64_t offset = 0;
-    KILN_UNROLL for (int i = 0; i < kCoordinates; ++i) {
-      offset += static_cast<uint64_t>(corner_[i]) * view_.strides[i];
-    }
-    Placement placement = view_.placement;
-    placement.address = address;
-    return Window<kFamily>::Of(placement, 0, offset);
-  }
-
-  // The pack at `at`, with all that is outside the tensor masked.
-  KILN_DEVICE Spread Pack(uint32_t origin, Coordinates at, bool exists) const {
-    at[kGroup] *= Spread::kCount;
-    KILN_UNROLL for (int i = 0; i < kCoordinates; ++i) {
-      exists &= static_cast<uint32_t>(corner_[i] + at[i]) <
-                static_cast<uint32_t>(view_.extents[i]);
-      origin += at[i] * static_cast<uint32_t>(view_.strides[i]);
-    }
-    return Spread::Strided(
-        exists ? origin : kMasked, static_cast<uint32_t>(view_.strides[kGroup]),
-        view_.extents[kGroup] - corner_[kGroup] - at[kGroup]);
-  }
-
-  KILN_DEVICE void CopyTo(const Lds& lds, int address,
-                          const BlockOrder& order) const {
-    constexpr int kInFlight = 3;
-    const Window<kFamily> window = WindowAt(view_.placement.address);
-    KILN_ROLLED for (int32_t first = Thread(); first < order.count;
-                     first += kInFlight * kDirectThreads) {
-      std::array<Chunk, kInFlight> chunks;
-      KILN_UNROLL for (int i = 0; i < kInFlight; ++i) {
-        const int32_t n = first + i * kDirectThreads;
-        if (n >= order.count) break;
-        chunks[i] =
-            Pack(window.origin, order.At(n), true).LoadChunk(window.buffer());
-      }
-      KILN_UNROLL for (int i = 0; i < kInFlight; ++i) {
-        const int32_t n = first + i * kDirectThreads;
-        if (n < order.count) lds.Write(address + n * kChunkBytes, chunks[i]);
-      }
-    }
-  }
-
- private:
-  const View& view_;
-  const Coordinates corner_;
-};
 
 template <Family kFamily, DataType kType>
 class Direct {
@@ -102,11 +71,11 @@ class Direct {
 
  private:
   using Block = gpu::Block<kFamily, kType>;
-  using Spread = Block::Spread;
-  using Values = Spread::Values;
+  using ChunkAccess = Block::ChunkAccess;
+  using Values = ChunkAccess::Values;
   using Sums = std::array<Values, kMaxThreadRows>;
-  // Sums go to LDS and to the workspace as chunks.
-  using Parts = std::array<Vector<float, 4>, Spread::kCount / 4>;
+  // One row's Values, cut into chunks for LDS and the workspace.
+  using SumChunks = std::array<Vector<float, 4>, ChunkAccess::kCount / 4>;
 
   KILN_DEVICE explicit Direct(const Arguments& arguments)
       : arguments_(arguments),
@@ -125,25 +94,28 @@ class Direct {
       const int32_t end = std::min(first + arguments_.slice_rounds,
                                    int32_t{arguments_.round_count});
       KILN_ROLLED for (int32_t round = first; round < end; ++round) {
-        Load(Reread(arguments_), phase, round);
+        Load(OpaqueKernarg(arguments_), phase, round);
         Barrier();
-        Multiply(Reread(arguments_), sums);
+        Multiply(OpaqueKernarg(arguments_), sums);
         Barrier();
       }
     }
-    // Rotating the registers keeps this rolled.
+    // Registers cannot be indexed, so each row in turn moves to the front. That
+    // keeps the loop rolled.
     KILN_ROLLED for (int row = 0; row < arguments_.thread_rows; ++row) {
-      Complete(Reread(arguments_), phase, row, sums[0]);
+      ReduceAndStore(OpaqueKernarg(arguments_), phase, row, sums[0]);
       KILN_UNROLL for (int i = 1; i < kMaxThreadRows; ++i) {
         sums[i - 1] = sums[i];
       }
     }
   }
 
+  // Fills LDS for one round of phase `number`.
   KILN_DEVICE void Load(const Arguments& arguments, int32_t number,
                         int32_t round) const {
     const DirectPhase& phase = arguments.phases[number];
     const DimValues dims = arguments.rounds[round].dims;
+    // The corners of the two blocks. B's has C's column and group.
     Coordinates b = corner_;
     KILN_UNROLL for (int i = 0; i < kDims; ++i) {
       b[i] = dims[i] * arguments.round_sizes[i];
@@ -156,12 +128,14 @@ class Direct {
                  corner_[1 + i] * arguments.row_steps[i] +
                  b[1 + i] * arguments.k_steps[i];
     }
+    // With one round, A's block is still there from the phase before.
     if (number == 0 || arguments.round_count > 1) {
       Block(arguments.a, a).CopyTo(lds_, 0, arguments.a_block);
     }
     Block(phase.b, b).CopyTo(lds_, BAddress(arguments), arguments.b_block);
 
-    // A depth past the end is skipped, since 0 times a NaN would count.
+    // The table marks a K index past the end, for Multiply to skip. B is zero
+    // there, but A may hold a NaN or an infinity, which would spoil the sum.
     KILN_ROLLED for (int32_t i = Thread(); i < arguments.k_count;
                      i += kThreads) {
       Place place = arguments.b_block.places[i];
@@ -175,6 +149,7 @@ class Direct {
     }
   }
 
+  // Adds this thread's share of the round in LDS to its sums.
   KILN_DEVICE void Multiply(const Arguments& arguments, Sums& sums) const {
     if (k_group_ >= arguments.k_groups) return;
     const int32_t rows = arguments.thread_rows;
@@ -185,7 +160,8 @@ class Direct {
       }
       return sum;
     };
-    // A row past the block's end repeats another, and is not stored.
+    // Where each row starts in A's block. A row past the end of C's block reads
+    // what the first does, to stay inside, and is not stored.
     std::array<int32_t, kMaxThreadRows> a_rows = {};
     KILN_UNROLL for (int row = 0; row < kMaxThreadRows; ++row) {
       if (row >= rows) break;
@@ -200,109 +176,121 @@ class Direct {
                      i += arguments.k_groups) {
       const auto offset = lds_.Read<uint32_t>(TableAddress(arguments) + 4 * i);
       if (offset == kMasked) continue;
-      const Values b =
-          Spread::Unpack(lds_.Read<Chunk>(b_column + i * arguments.b_k_pitch));
+      const Values b = ChunkAccess::Unpack(
+          lds_.Read<Chunk>(b_column + i * arguments.b_k_pitch));
       KILN_UNROLL for (int row = 0; row < kMaxThreadRows; ++row) {
         if (row >= rows) break;
-        const Values a = Spread::Unpack(lds_.Read<Chunk>(a_rows[row] + offset));
-        KILN_UNROLL for (int j = 0; j < Spread::kCount; ++j) {
+        const Values a =
+            ChunkAccess::Unpack(lds_.Read<Chunk>(a_rows[row] + offset));
+        KILN_UNROLL for (int j = 0; j < ChunkAccess::kCount; ++j) {
           sums[row][j] = __builtin_fmaf(a[j], b[j], sums[row][j]);
         }
       }
     }
   }
 
-  // Takes one row's sums through the K-groups and the slices to the output.
-  KILN_DEVICE void Complete(const Arguments& arguments, int32_t phase, int row,
-                            const Values& sums) const {
-    auto parts = std::bit_cast<Parts>(sums);
+  // Does stages 2 and 3 for one of the thread's rows, where they are needed.
+  // The thread that ends up with the complete sums stores them.
+  KILN_DEVICE void ReduceAndStore(const Arguments& arguments, int32_t phase,
+                                  int row, const Values& sums) const {
+    auto chunks = std::bit_cast<SumChunks>(sums);
     if (arguments.k_groups > 1 && arguments.adds_slices == 0) {
-      AddKGroups(arguments, parts);
+      AddKGroups(arguments, chunks);
     }
     if (k_group_ > 0) return;
     if (arguments.slices > 1) {
-      PassSlices(arguments, row, parts);
+      PassSlices(arguments, row, chunks);
       if (arguments.adds_slices == 0) return;
     }
     Store(arguments, arguments.phases[phase].c, RowAt(arguments, row),
-          std::bit_cast<Values>(parts));
+          std::bit_cast<Values>(chunks));
   }
 
-  // Leaves the total with the first K-group.
-  KILN_DEVICE void AddKGroups(const Arguments& arguments, Parts& parts) const {
-    const auto address = [](int part, int thread) {
-      return (part * kThreads + thread) * kChunkBytes;
+  // Every thread writes its sums to LDS. Each member of the first K-group then
+  // adds those of the same member of the others, in order.
+  KILN_DEVICE void AddKGroups(const Arguments& arguments,
+                              SumChunks& chunks) const {
+    const auto address = [](int chunk, int thread) {
+      return (chunk * kThreads + thread) * kChunkBytes;
     };
-    KILN_UNROLL for (int i = 0; i < std::ssize(parts); ++i) {
-      lds_.Write(address(i, Thread()), parts[i]);
+    KILN_UNROLL for (int i = 0; i < std::ssize(chunks); ++i) {
+      lds_.Write(address(i, Thread()), chunks[i]);
     }
     Barrier();
     KILN_ROLLED for (int32_t k_group = 1;
                      k_group_ == 0 && k_group < arguments.k_groups; ++k_group) {
-      KILN_UNROLL for (int i = 0; i < std::ssize(parts); ++i) {
-        parts[i] += lds_.Read<Vector<float, 4>>(
+      KILN_UNROLL for (int i = 0; i < std::ssize(chunks); ++i) {
+        chunks[i] += lds_.Read<Vector<float, 4>>(
             address(i, member_ + k_group * arguments.k_group_size.value()));
       }
     }
     Barrier();
   }
 
-  // Stores this slice, or adds up all of them, first to last.
+  // In the first launch, writes the sums to this slice's place in the
+  // workspace. In the second, where they start as zeros, adds every slice to
+  // them, first to last. The workspace is ordered by block of C, slice, row and
+  // member.
   KILN_DEVICE void PassSlices(const Arguments& arguments, int row,
-                              Parts& parts) const {
-    const uint32_t row_bytes = arguments.k_group_size.value() * sizeof(Parts);
+                              SumChunks& chunks) const {
+    const uint32_t row_bytes =
+        arguments.k_group_size.value() * sizeof(SumChunks);
     const uint32_t slice_bytes = arguments.thread_rows * row_bytes;
     const uint32_t bytes = arguments.slices * slice_bytes;
     const Buffer<kFamily> buffer(
         arguments.partial_sums + uint64_t{bytes} * WorkgroupX(), bytes);
-    const uint32_t offset = row * row_bytes + member_ * uint32_t{sizeof(Parts)};
-    KILN_UNROLL for (int i = 0; i < std::ssize(parts); ++i) {
+    const uint32_t offset =
+        row * row_bytes + member_ * uint32_t{sizeof(SumChunks)};
+    KILN_UNROLL for (int i = 0; i < std::ssize(chunks); ++i) {
       const uint32_t first = offset + i * kChunkBytes;
       if (arguments.adds_slices == 0) {
-        buffer.Store(first + WorkgroupY() * slice_bytes, parts[i]);
+        buffer.Store(first + WorkgroupY() * slice_bytes, chunks[i]);
         continue;
       }
 #pragma unroll 4
       for (int32_t slice = 0; slice < arguments.slices; ++slice) {
-        parts[i] +=
+        chunks[i] +=
             buffer.template Load<Vector<float, 4>>(first + slice * slice_bytes);
       }
     }
   }
 
+  // Applies the epilogue, and stores the pack at `at` in C's block.
   KILN_DEVICE void Store(const Arguments& arguments, const View& view,
                          const Coordinates& at, Values sums) const {
     const Block block(view, corner_);
     const Window<kFamily> window = block.WindowAt(view.placement.address);
-    const Spread spread =
+    const ChunkAccess access =
         block.Pack(window.origin, at, IsInBlock(arguments, at));
     const kernels::Epilogue& epilogue = arguments.epilogue;
     if (!epilogue.IsIdentity()) {
       Values residual = {};
       if (epilogue.residual != nullptr) {
-        residual = spread.Load(
+        residual = access.Load(
             block.WindowAt(std::bit_cast<uint64_t>(epilogue.residual))
                 .buffer());
       }
-      Finish(epilogue, residual, Bias(epilogue, view.extents, at), sums);
+      ApplyEpilogue(epilogue, residual, Bias(epilogue, view.extents, at), sums);
     }
-    spread.Store(window.buffer(), sums);
+    access.Store(window.buffer(), sums);
   }
 
+  // The bias of one column in each group of a pack.
   KILN_DEVICE Values Bias(const kernels::Epilogue& epilogue,
                           const Coordinates& extents,
                           const Coordinates& at) const {
     if (epilogue.bias == nullptr) return {};
-    const uint32_t step = extents[kChannel] * Spread::kSize;
-    const int32_t group = corner_[kGroup] + at[kGroup] * Spread::kCount;
+    const uint32_t step = extents[kChannel] * ChunkAccess::kSize;
+    const int32_t group = corner_[kGroup] + at[kGroup] * ChunkAccess::kCount;
     const int32_t column = corner_[kChannel] + at[kChannel];
-    return Spread::Strided(column < extents[kChannel]
-                               ? group * step + column * Spread::kSize
-                               : kMasked,
-                           step, extents[kGroup] - group)
+    return ChunkAccess::Strided(column < extents[kChannel]
+                                    ? group * step + column * ChunkAccess::kSize
+                                    : kMasked,
+                                step, extents[kGroup] - group)
         .Load({std::bit_cast<uint64_t>(epilogue.bias), extents[kGroup] * step});
   }
 
+  // The coordinates, in C's block, of one of this thread's rows.
   KILN_DEVICE Coordinates RowAt(const Arguments& arguments, int row) const {
     return arguments.k_group.At(member_, row * arguments.row_threads);
   }
@@ -320,6 +308,8 @@ class Direct {
   const Arguments& arguments_;
   const Lds lds_ = Lds::Declare<Direct>();
   Coordinates corner_;  // Of C's block.
+  // The thread is this member of this K-group. Threads that are left over have
+  // a K-group past the last, and only help to load.
   int32_t member_ = Thread();
   int32_t k_group_ = 0;
 };

@@ -13,12 +13,20 @@
 
 namespace kiln::gpu {
 
-// The waves' atoms, side by side, make a patch, and patches cover the tile. So
-// every wave has a share in each block of the output stage.
+// One atom from each wave, side by side, make a *subtile*, and subtiles cover
+// the tile. So a wave's atoms are spread over the whole tile, and every wave
+// has a share in each block of the output stage. With four waves and atoms of
+// 16x16, a 64x64 tile is 2 by 2 subtiles, and its atoms belong to these waves:
+//
+//   0 1 | 0 1
+//   2 3 | 2 3
+//   ----+----
+//   0 1 | 0 1
+//   2 3 | 2 3
 template <Family kFamily, IgemmShape kShape>
 class Accumulators {
  public:
-  // Adds the product of one step.
+  // Adds the product of the step that is in LDS.
   KILN_DEVICE void Multiply(const Lds& lds) {
     if constexpr (Atom::kUnrollsK) {
       KILN_UNROLL for (int k = 0; k < kStepChunks; k += Atom::kChunks) {
@@ -33,21 +41,22 @@ class Accumulators {
     }
   }
 
-  // Writes the block at (`row`, `column`) to the start of LDS. Registers cannot
-  // be indexed, so this is a wave-uniform branch to each block's own code.
+  // Writes the block at (`row`, `column`) of the tile to the start of LDS, with
+  // the given steps in bytes. Registers cannot be indexed, so each block has
+  // its own code, and the whole wave branches to it.
   KILN_DEVICE void WriteBlock(const Lds& lds, int row, int column, int row_step,
                               int column_step) const {
     constexpr int kRows = kShape.block_rows();
     constexpr int kColumns = kShape.block_columns();
-    static_assert(kRows % kPatchRows == 0 && kColumns % kPatchColumns == 0);
+    static_assert(kRows % kSubtileRows == 0 && kColumns % kSubtileColumns == 0);
     KILN_UNROLL for (int top = 0; top < kShape.rows; top += kRows) {
       KILN_UNROLL for (int left = 0; left < kShape.columns; left += kColumns) {
         if (top != row || left != column) continue;
-        KILN_UNROLL for (int i = 0; i < kRows; i += kPatchRows) {
-          KILN_UNROLL for (int j = 0; j < kColumns; j += kPatchColumns) {
+        KILN_UNROLL for (int i = 0; i < kRows; i += kSubtileRows) {
+          KILN_UNROLL for (int j = 0; j < kColumns; j += kSubtileColumns) {
             WriteAtom(
                 lds, i * row_step + j * column_step, row_step, column_step,
-                sums_[(top + i) / kPatchRows][(left + j) / kPatchColumns]);
+                sums_[(top + i) / kSubtileRows][(left + j) / kSubtileColumns]);
           }
         }
       }
@@ -58,21 +67,22 @@ class Accumulators {
   using Atom = gpu::Atom<kFamily, kShape.type>;
 
   static constexpr int kWaveColumns = kShape.WaveColumns(kFamily);
-  static constexpr int kPatchRows = Atom::kRows * kShape.WaveRows(kFamily);
-  static constexpr int kPatchColumns = Atom::kColumns * kWaveColumns;
-  static constexpr int kDown = kShape.rows / kPatchRows;
-  static constexpr int kAcross = kShape.columns / kPatchColumns;
+  static constexpr int kSubtileRows = Atom::kRows * kShape.WaveRows(kFamily);
+  static constexpr int kSubtileColumns = Atom::kColumns * kWaveColumns;
+  static constexpr int kDown = kShape.rows / kSubtileRows;
+  static constexpr int kAcross = kShape.columns / kSubtileColumns;
 
-  // `line` is the lane's in a patch, and `patch_line` the patch's in the tile.
-  // Keeping them apart leaves one address register for many reads.
+  // `line` is the lane's within a subtile, which starts at `subtile_line` of
+  // the tile. That is a constant, and keeping it apart lets many reads share
+  // one address register.
   static KILN_DEVICE Atom::Fragment ReadFragment(const Lds& lds, LdsTile tile,
-                                                 int line, int patch_line,
+                                                 int line, int subtile_line,
                                                  int chunk) {
     typename Atom::Fragment fragment;
     KILN_UNROLL for (int i = 0; i < Atom::kLaneChunks; ++i) {
       fragment[i] =
-          lds.Read<Chunk>(tile.Address(line + patch_line % 8, chunk + i) +
-                          LdsTile::Stride(patch_line));
+          lds.Read<Chunk>(tile.Address(line + subtile_line % 8, chunk + i) +
+                          LdsTile::Stride(subtile_line));
     }
     return fragment;
   }
@@ -83,30 +93,30 @@ class Accumulators {
     const int chunk = first + Atom::FirstChunk(lane_);
     std::array<typename Atom::Fragment, kAcross> b;
     KILN_UNROLL for (int j = 0; j < kAcross; ++j) {
-      b[j] = ReadFragment(lds, kB, column_, j * kPatchColumns, chunk);
+      b[j] = ReadFragment(lds, kB, column_, j * kSubtileColumns, chunk);
     }
     KILN_UNROLL for (int i = 0; i < kDown; ++i) {
       const auto a = ReadFragment(lds, kA, wave_row_ + Atom::InputRow(lane_),
-                                  i * kPatchRows, chunk);
+                                  i * kSubtileRows, chunk);
       KILN_UNROLL for (int j = 0; j < kAcross; ++j) {
         Atom::MultiplyAdd(a, b[j], sums_[i][j]);
       }
     }
   }
 
-  KILN_DEVICE void WriteAtom(const Lds& lds, int patch, int row_step,
+  KILN_DEVICE void WriteAtom(const Lds& lds, int subtile, int row_step,
                              int column_step, const Atom::Sums& sums) const {
     const int first =
         (wave_row_ + Atom::SumRow(lane_, 0)) * row_step + column_ * column_step;
     KILN_UNROLL for (int i = 0; i < Atom::kLaneSums; ++i) {
       lds.Write<Sum<kShape.type>>(
-          first + (patch + Atom::SumRow(0, i) * row_step), sums[i]);
+          first + (subtile + Atom::SumRow(0, i) * row_step), sums[i]);
     }
   }
 
   const int lane_ = Thread() % WaveSize(kFamily);
   const int wave_ = Thread() / WaveSize(kFamily);
-  // Within a patch.
+  // The wave's first row and the lane's column, within a subtile.
   const int wave_row_ = wave_ / kWaveColumns * Atom::kRows;
   const int column_ =
       wave_ % kWaveColumns * Atom::kColumns + Atom::Column(lane_);

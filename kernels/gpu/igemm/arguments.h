@@ -1,7 +1,7 @@
 // What the host tells the implicit GEMM and its reduction.
 //
 // A Correlation is cut twice, so that all of a lane's arithmetic is 32-bit. Its
-// outputs are cut into *jobs*, and its sum into *segments*. A workgroup
+// outputs are cut into *jobs*, and K into *segments*. A workgroup
 // computes one tile of one job, and walks through all the segments; for each,
 // it makes new buffer descriptors in 64-bit scalar arithmetic. Most
 // convolutions are one job for each phase, with one segment.
@@ -21,35 +21,41 @@
 
 namespace kiln::gpu {
 
-// How the dims of an index move through an input.
+// What each dim of an index adds to the offset, to the coordinate in the
+// contiguous range, and to the coordinates on A's borders.
 struct Steps {
   DimValues offset;
   DimValues contiguous;
-  std::array<int32_t, 3> border;  // For A's depth, height and width dims.
+  std::array<int32_t, 3> border;  // For the dims along D, H and W.
 };
 
 // A or B. Its outer index is the row for A, and the column for B.
 //
-// Wide loads follow a *run*: elements that are neighbours both in memory and in
-// one of the two indexes. It has a coordinate of its own, by which a load that
-// would leave the run is moved back inside.
+// Wide loads follow a contiguous range, which has a coordinate of its own.
+// bounds.h shows how that keeps them inside.
 struct Input {
   Placement placement;
   SegmentSteps segment_steps;
   Steps outer;
   Steps k;
   Range contiguous;
-  // A run along the depth also ends this far from where the outer index puts
-  // its start, since the holes that follow must be zeros.
+  // A range along K also ends this many elements after the coordinate that the
+  // outer index alone gives. That matters in backward weights, where K counts
+  // output pixels and the taps are rows. With 10 inputs, 3 taps and a padding
+  // of 1, tap 0 reads the coordinates -1 to 8 for its 10 pixels. Input 9
+  // exists, but falls on a hole of K, so it must be zero. Elsewhere this is too
+  // large to have any effect.
   int32_t contiguous_length;
   // Whether neighbouring lanes of a gather differ in the outer index, rather
-  // than in the depth.
+  // than in K.
   int32_t gathers_across;
 };
 
-// A spatial axis of A, beyond whose ends lie zeros.
+// A spatial axis of A, beyond whose ends lies the zero padding. If the
+// contiguous range is such an axis, it takes over the test, and the Border is
+// one that every coordinate passes.
 struct Border {
-  // For the segments that have this dim on the axis.
+  // The axis as a segment sees it. `segment` is that one's dim along this axis.
   constexpr Range In(int32_t segment) const {
     return Range::Narrow(origin + segment_step * segment, extent);
   }
@@ -59,12 +65,13 @@ struct Border {
   int64_t segment_step;
 };
 
+// C.
 struct Output {
   Placement placement;
   DimValues row_steps;
   int32_t column_step;
-  int32_t rows_fastest;  // Whether stores run along the rows.
-  // In the bias, in elements.
+  int32_t rows_fastest;  // Whether rows are closer in memory than columns.
+  // In elements of the bias: where the job starts, and the step of a group.
   int64_t first_column;
   int64_t group_columns;
 };
@@ -77,8 +84,10 @@ struct Corner {
 };
 
 struct Job {
-  // Tiles are walked in bands of rows, so that neighbouring workgroups share
-  // their parts of both inputs.
+  // Workgroups go through a group's tiles in bands that are kBandRows tiles
+  // high, so that those which run together find both inputs in the cache. With
+  // 10 by 2 tiles, workgroups 0 to 7 go down the first column and 8 to 15 down
+  // the second. The last band is 2 high, and has 16 and 17, then 18 and 19.
   constexpr Corner CornerOf(Family family, int32_t workgroup, int tile_rows,
                             int tile_columns) const {
     int32_t tile = InDieOrder(family, workgroup, tiles);
@@ -103,10 +112,11 @@ struct Job {
   int32_t slice_steps;
 
   Numbering rows;
-  Line columns;
+  FlatNumbering columns;
   Numbering k;  // Of one segment.
-  // What the depth's last dim counts up to, holes included, if it is the
-  // channel and starts again at each multiple of that. Otherwise 1.
+  // If K's last dim is the channel, and K index i has the channel i % p for
+  // some p, this is p: the channels and their holes. Otherwise it is 1, which
+  // makes every channel loop one step long.
   Divisor channel_pitch;
   Segments segments;
 
@@ -114,7 +124,8 @@ struct Job {
   Input b;
   std::array<Border, 3> borders;
   Output c;
-  // If the sum is split: 32-bit words by tile, slice, slow and fast index.
+  // The address of a split sum's slices, as 32-bit sums. They are ordered by
+  // tile, then by slice, and within a slice as the output is.
   uint64_t partial_sums;
 };
 

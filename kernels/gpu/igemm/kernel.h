@@ -1,4 +1,22 @@
 // The implicit GEMM: one main loop for every direction, layout and type.
+//
+// A workgroup computes one tile of C. It goes through K in steps of 64 bytes:
+//
+//   memory --Fetch--> registers --Stash--> LDS --Multiply--> accumulators
+//          (loader.h)           (loader.h)     (accumulators.h)
+//
+// and then output_stage.h takes the accumulators to memory. The loops are:
+//
+//   for each segment                       new windows and outer terms
+//     for each channel loop                new offsets; now and then, K tables
+//       for each step
+//         start this step's loads
+//         multiply the step before, which is in LDS
+//         barrier; write this step to LDS; barrier
+//     multiply the last step
+//
+// A channels-last 3x3 layer of 256 fp16 channels has one segment, and in it 9
+// channel loops, one for each tap, of 8 steps of 32 channels.
 
 #ifndef KILN_KERNELS_GPU_IGEMM_KERNEL_H_
 #define KILN_KERNELS_GPU_IGEMM_KERNEL_H_
@@ -31,9 +49,10 @@ class Igemm {
         job.CornerOf(kFamily, WorkgroupX(), kShape.rows, kShape.columns);
     Accumulators<kFamily, kShape> sums;
     KILN_ROLLED for (int32_t i = 0; i < job.segments.count; ++i) {
-      AddSegment(Reread(job), corner, i, lds, sums);
+      AddSegment(OpaqueKernarg(job), corner, i, lds, sums);
     }
-    OutputStage<kFamily, kShape>(Reread(arguments), Reread(job), corner, lds)
+    OutputStage<kFamily, kShape>(OpaqueKernarg(arguments), OpaqueKernarg(job),
+                                 corner, lds)
         .Write(sums);
   }
 
@@ -41,8 +60,9 @@ class Igemm {
   using ALoader = Loader<kFamily, kShape.type, kShape.A(kFamily), kThreads>;
   using BLoader = Loader<kFamily, kShape.type, kShape.B(kFamily), kThreads>;
 
-  // One step's loads are in flight while the step before is multiplied. There
-  // is one LDS buffer, which leaves room for more workgroups on a CU.
+  // Adds this workgroup's slice of one segment to `sums`. A step waits in
+  // registers while the one before is multiplied, so LDS holds only one step,
+  // which leaves room for more workgroups on a CU.
   static KILN_DEVICE void AddSegment(const Job& job, const Corner& corner,
                                      int32_t number, const Lds& lds,
                                      Accumulators<kFamily, kShape>& sums) {
@@ -51,11 +71,13 @@ class Igemm {
     if (steps <= 0) return;
     const Segment segment(job.segments, job.k, number);
     const ALoader a(job, job.a, job.rows, corner.group, corner.row, segment);
-    const Job& again = Reread(job);
+    const Job& again = OpaqueKernarg(job);
     const BLoader b(again, again.b, again.columns, corner.group, corner.column,
                     segment);
 
     constexpr int kTableSteps = kShape.TableSteps(kFamily);
+    // `table` is the first step in the K tables. It starts out as if they had
+    // just been used up.
     KILN_ROLLED for (int32_t step = 0, table = -kTableSteps; step < steps;) {
       if (step - table >= kTableSteps) {
         table = step;
@@ -65,7 +87,7 @@ class Igemm {
       }
       const auto a_offsets = a.Locate(lds, step - table);
       const auto b_offsets = b.Locate(lds, step - table);
-      const int32_t channel_loop =
+      const int32_t loop_steps =
           std::min(ChannelLoopSteps(job, segment, first + step), steps - step);
       int32_t done = 0;
       KILN_ROLLED do {
@@ -78,15 +100,20 @@ class Igemm {
         Barrier();
         ++step;
       }
-      while (++done < channel_loop && kShape.HasWideLoads());
+      while (++done < loop_steps && kShape.HasWideLoads());
     }
     sums.Multiply(lds);
     Barrier();
   }
 
-  // How many steps, from this one on, move only the channel. They share their
-  // offsets, and the descriptors advance instead. A gather has too many offsets
-  // to keep.
+  // How many steps, from this one on, differ only in their channels. They share
+  // their offsets, and the descriptors advance instead. A gather has too many
+  // offsets to keep in registers.
+  //
+  // Only steps in which every channel exists are counted, so that the masks and
+  // shifts of the first hold for them all. Any other step is a loop of its own.
+  // With 100 channels and steps of 32, the first loop has 3 steps, and the step
+  // that starts at channel 96 is alone.
   static KILN_DEVICE int32_t ChannelLoopSteps(const Job& job,
                                               const Segment& segment,
                                               int32_t step) {

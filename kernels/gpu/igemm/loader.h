@@ -1,10 +1,33 @@
 // Brings one input of the implicit GEMM from memory to LDS, a step at a time.
+// bounds.h says where each load may go, and is best read first. This file says
+// which thread makes which loads, and when.
 //
-// An element's offset, and each of its coordinates, is the sum of a part from
-// the outer index and a part from the depth. A thread keeps its outer parts in
-// registers, and the workgroup tabulates the depth's for several steps at once.
+// A load's Position is a term from its outer index plus a term from its K
+// index. Finding a term takes divisions, so each is found as seldom as can be:
+//
+//   the constructor  once a segment       The outer terms, kept in registers.
+//   Tabulate         every few steps      The K terms of those steps, one for
+//                                         each thread, into a table in LDS.
+//   Locate           once a channel loop  Adds the two, and tests the bounds.
+//   Fetch            every step           Starts the loads.
+//   Stash            every step           Waits for them, and writes to LDS.
+//
 // So an address costs an addition, and a border an addition and a comparison,
-// whatever the direction and layout.
+// whatever the direction and the layout.
+//
+// In one step, an input is a matrix of *lines* (the tile's rows for A, its
+// columns for B) by 64 bytes of K. That is cut into *cells*, of which each
+// thread moves one or a few, all at the same K. For fp16, where a chunk is 8
+// elements and a step 32:
+//
+//   Load     a cell is           and takes                        cells along K
+//   kAlongK  1 line by 8 of K    1 wide load                       4
+//   kGather  1 line by 8 of K    8 loads of one element            4
+//   kOuter   8 lines by 2 of K   2 wide loads, then transposed    16
+//
+// Take 128 lines and 256 threads. With kAlongK there are 128 x 4 cells, and
+// thread t has the two at K chunk t % 4 of the lines t / 4 and t / 4 + 64. With
+// kOuter there are 16 x 16 cells, one for each thread.
 
 #ifndef KILN_KERNELS_GPU_IGEMM_LOADER_H_
 #define KILN_KERNELS_GPU_IGEMM_LOADER_H_
@@ -18,6 +41,7 @@
 #include "kernels/gpu/device.h"
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/igemm/arguments.h"
+#include "kernels/gpu/igemm/bounds.h"
 #include "kernels/gpu/igemm/shape.h"
 #include "kernels/gpu/indexing.h"
 #include "kernels/gpu/registers.h"
@@ -25,62 +49,50 @@
 
 namespace kiln::gpu {
 
-// Byte i of the result is byte i + `bytes` of `chunk`, or 0 if there is none.
-// `bytes` is in (-16, 16), unless the chunk is all zeros.
-KILN_DEVICE Chunk ShiftBytes(Chunk chunk, int32_t bytes) {
-  const uint32_t start = bytes + kChunkBytes;
-  uint32_t words[] = {0,        0,        0, 0, chunk[0], chunk[1],
-                      chunk[2], chunk[3], 0, 0, 0,        0};
-  KILN_UNROLL for (int by = 4; by >= 1; by /= 2) {
-    const bool moves = (start & 4 * by) != 0;
-    KILN_UNROLL for (int i = 0; i < 4 + by; ++i) {
-      const uint32_t near = words[i];
-      const uint32_t far = words[i + by];
-      words[i] = moves ? far : near;
-    }
-  }
-  KILN_UNROLL for (int i = 0; i < 4; ++i) {
-    chunk[i] = AlignBytes(words[i + 1], words[i], start);
-  }
-  return chunk;
-}
-
 template <Family kFamily, DataType kType, InputShape kShape, int kThreads>
 class Loader {
+  using Bounds = gpu::Bounds<kType, kShape>;
+  using Position = Bounds::Position;
+
   static constexpr Load kLoad = kShape.load;
-  static constexpr int kWords = kShape.table.words;
+  static constexpr int kWords = Bounds::kWords;
+  static constexpr int kContiguous = Bounds::kContiguous;
   static constexpr int kSize = SizeOf(kType);
   static constexpr int kLength = ChunkElements(kType);
+  static constexpr int kStep = StepElements(kType);
 
-  // A thread moves some units in each step, all at the same depth. A unit is a
-  // chunk of depth of one line, or for kOuter a word of depth of a chunk of
-  // lines. It takes one load for each of its entries in the table.
-  static constexpr int kUnitLines = kLoad == Load::kOuter ? kLength : 1;
-  static constexpr int kUnitEntries = kLoad == Load::kGather  ? kLength
-                                      : kLoad == Load::kOuter ? 4 / kSize
-                                                              : 1;
-  static constexpr int kUnitsDeep = kShape.table.step_entries / kUnitEntries;
-  static constexpr int kUnitsAcross = kShape.tile.lines / kUnitLines;
-  static constexpr int kRoundUnits = kThreads / kUnitsDeep;  // Across.
-  static constexpr int kRounds = std::max(kUnitsAcross / kRoundUnits, 1);
+  // A cell's lines, and its loads. Each load has an entry in the K table. The
+  // K of a kOuter cell fills one word, which is the least that LDS is written.
+  static constexpr int kCellLines = kLoad == Load::kOuter ? kLength : 1;
+  static constexpr int kCellLoads = kLoad == Load::kGather  ? kLength
+                                    : kLoad == Load::kOuter ? 4 / kSize
+                                                            : 1;
+  // A step's cells, along K and across the lines.
+  static constexpr int kCellsAlongK = kShape.table.step_entries / kCellLoads;
+  static constexpr int kCellsAcross = kShape.tile.lines / kCellLines;
+  // The threads that have the same K. A thread's own cells are this far apart.
+  static constexpr int kThreadsAcross = kThreads / kCellsAlongK;
+  static constexpr int kThreadCells =
+      std::max(kCellsAcross / kThreadsAcross, 1);
 
   using Loaded = std::conditional_t<kLoad == Load::kGather, Bits<kSize>, Chunk>;
 
  public:
+  // A value for each load of each of this thread's cells.
   template <typename T>
-  using PerLoad = std::array<std::array<T, kUnitEntries>, kRounds>;
+  using PerLoad = std::array<std::array<T, kCellLoads>, kThreadCells>;
 
+  // What Bounds::Offset says of each load.
   struct Offsets {
     PerLoad<uint32_t> offsets;
-    // Of each chunk: from where it is loaded to where it is wanted.
     PerLoad<int32_t> shifts;
     bool has_shift = false;
   };
 
-  // One step's loads, on their way.
+  // The registers that one step's loads arrive in.
   using Staged = PerLoad<Loaded>;
 
-  // `outer` is the job's rows or columns, and `first` the tile's first.
+  // `outer` numbers the job's rows or columns, and the tile starts at `first`.
   template <typename Outer>
   KILN_DEVICE Loader(const Job& job, const Input& input, const Outer& outer,
                      int32_t group, int32_t first, const Segment& segment)
@@ -88,66 +100,74 @@ class Loader {
         k_(job.k),
         window_(Window<kFamily>::Of(input.placement, group,
                                     segment.Offset(input.segment_steps))) {
-    Part origin = {window_.origin};
+    // The Position where both indexes are 0. It goes into the outer terms.
+    Position origin = {window_.origin};
     KILN_UNROLL for (int axis = 0; axis < kShape.borders; ++axis) {
       const Range range =
           job.borders[axis].In(job.k.SpatialDim(segment.dims, axis));
       origin[1 + axis] = range.origin;
-      extents_[axis] = range.extent;
+      bounds_.border_extents[axis] = range.extent;
     }
-    if constexpr (kHasRun) origin[kRun] = input.contiguous.origin;
+    if constexpr (Bounds::kHasContiguous) {
+      origin[kContiguous] = input.contiguous.origin;
+    }
 
     PlaceThread();
-    KILN_UNROLL for (int round = 0; round < kRounds; ++round) {
-      outer_[round] = PartOf(outer, first + FirstLine(round), input.outer,
-                             IsBusy(), origin);
-      // B's columns all have the same run, so its rounds can share that work.
+    KILN_UNROLL for (int cell = 0; cell < kThreadCells; ++cell) {
+      outer_[cell] = Bounds::PositionOf(outer, first + FirstLine(cell),
+                                        input.outer, IsBusy(), origin);
+      // Along K, every column of B has the same contiguous coordinate, unless
+      // it is marked as a hole. With that mark kept apart, the compiler sees
+      // that all the cells have the same shift, and works it out once.
       if constexpr (kLoad == Load::kAlongK && kShape.borders == 0) {
-        exists_[round] = outer_[round][kRun] != kNowhere;
-        outer_[round][kRun] = origin[kRun];
+        exists_[cell] = outer_[cell][kContiguous] != kNowhere;
+        outer_[cell][kContiguous] = origin[kContiguous];
       } else {
-        exists_[round] = true;
+        exists_[cell] = true;
       }
     }
   }
 
-  // Fills the table from `step` on, a barrier before Locate.
+  // Fills the K table for the steps from `step` on. A barrier must come between
+  // this and Locate.
   KILN_DEVICE void Tabulate(const Lds& lds, const Segment& segment,
                             int32_t step) const {
     constexpr KTable kTable = kShape.table;
     const int entry = Thread();
     if (entry >= kTable.entries()) return;
-    constexpr int kStep = StepElements(kType);
-    Numbering k = Reread(k_);
+    // The last segment may be smaller, and then has more holes.
+    Numbering k = OpaqueKernarg(k_);
     k.sizes = segment.sizes;
-    const Part part =
-        PartOf(k, step * kStep + entry * (kStep / kTable.step_entries),
-               Reread(input_.k), true, {});
+    const Position terms = Bounds::PositionOf(
+        k, step * kStep + entry * (kStep / kTable.step_entries),
+        OpaqueKernarg(input_.k), true, {});
     KILN_UNROLL for (int word = 0; word < kWords; ++word) {
-      lds.Write(kTable.Address(word, entry), part[word]);
+      lds.Write(kTable.Address(word, entry), terms[word]);
     }
   }
 
-  // `step` counts from the table's first.
+  // Finds this thread's loads in a step, counted from the table's first.
   KILN_DEVICE Offsets Locate(const Lds& lds, int32_t step) const {
     Offsets found;
     constexpr KTable kTable = kShape.table;
-    constexpr int kBatch = std::min(kUnitEntries, kChunkBytes / 4);
-    const int first = step * kTable.step_entries + deep_ * kUnitEntries;
-    KILN_UNROLL for (int batch = 0; batch < kUnitEntries; batch += kBatch) {
-      std::array<Words<kBatch>, kWords> k;
+    // One read of LDS brings one word of up to four entries.
+    constexpr int kBatch = std::min(kCellLoads, kChunkBytes / 4);
+    const int first = step * kTable.step_entries + along_k_ * kCellLoads;
+    KILN_UNROLL for (int batch = 0; batch < kCellLoads; batch += kBatch) {
+      std::array<Words<kBatch>, kWords> k_terms;
       KILN_UNROLL for (int word = 0; word < kWords; ++word) {
-        k[word] = lds.Read<Words<kBatch>>(kTable.Address(word, first + batch));
+        k_terms[word] =
+            lds.Read<Words<kBatch>>(kTable.Address(word, first + batch));
       }
       KILN_UNROLL for (int i = 0; i < kBatch; ++i) {
-        KILN_UNROLL for (int round = 0; round < kRounds; ++round) {
-          Part sum = outer_[round];
+        KILN_UNROLL for (int cell = 0; cell < kThreadCells; ++cell) {
+          Position sum = outer_[cell];
           KILN_UNROLL for (int word = 0; word < kWords; ++word) {
-            sum[word] += k[word][i];
+            sum[word] += k_terms[word][i];
           }
-          int32_t& shift = found.shifts[round][batch + i];
-          found.offsets[round][batch + i] =
-              Offset(exists_[round], outer_[round], sum, shift);
+          int32_t& shift = found.shifts[cell][batch + i];
+          found.offsets[cell][batch + i] =
+              bounds_.Offset(exists_[cell], outer_[cell], sum, shift);
           found.has_shift |= shift != 0;
         }
       }
@@ -156,87 +176,67 @@ class Loader {
   }
 
   // Starts the loads for the step that is `later` steps into a channel loop,
-  // and does not wait for them.
+  // and does not wait for them. The bounds need no new test: such steps differ
+  // only in their channels, and all of those exist (Igemm::ChannelLoopSteps).
   KILN_DEVICE Staged Fetch(const Offsets& found, int32_t later) const {
-    constexpr int kStep = StepElements(kType);
     const Buffer<kFamily> buffer = window_.After(later * kStep * channel_step_);
     Staged staged;
-    KILN_UNROLL for (int i = 0; i < kUnitEntries; ++i) {
-      KILN_UNROLL for (int round = 0; round < kRounds; ++round) {
-        staged[round][i] =
-            buffer.template Load<Loaded>(found.offsets[round][i]);
+    KILN_UNROLL for (int i = 0; i < kCellLoads; ++i) {
+      KILN_UNROLL for (int cell = 0; cell < kThreadCells; ++cell) {
+        staged[cell][i] = buffer.template Load<Loaded>(found.offsets[cell][i]);
       }
     }
     return staged;
   }
 
-  // Waits for the loads, and writes the tile.
+  // Waits for the loads, shifts those that were moved, and writes them to LDS.
   KILN_DEVICE void Stash(const Lds& lds, const Offsets& found,
                          Staged& staged) const {
     if (!IsBusy()) return;
     if constexpr (kLoad != Load::kGather) {
-      // A wave with no lane at the end of a run jumps over this.
+      // A wave in which no lane has a shift jumps over this.
       if (found.has_shift) {
-        KILN_UNROLL for (int round = 0; round < kRounds; ++round) {
-          KILN_UNROLL for (int i = 0; i < kUnitEntries; ++i) {
-            Chunk& chunk = staged[round][i];
-            chunk = ShiftBytes(chunk, Afresh(found.shifts[round][i]));
+        KILN_UNROLL for (int cell = 0; cell < kThreadCells; ++cell) {
+          KILN_UNROLL for (int i = 0; i < kCellLoads; ++i) {
+            Chunk& chunk = staged[cell][i];
+            chunk = ShiftBytes(chunk, OpaqueVgpr(found.shifts[cell][i]));
           }
         }
       }
     }
     constexpr LdsTile kTile = kShape.tile;
-    KILN_UNROLL for (int round = 0; round < kRounds; ++round) {
-      const std::array<Loaded, kUnitEntries>& data = staged[round];
+    KILN_UNROLL for (int cell = 0; cell < kThreadCells; ++cell) {
+      const std::array<Loaded, kCellLoads>& data = staged[cell];
       if constexpr (kLoad == Load::kOuter) {
+        // Here `along_k_` counts words, of which a chunk has four.
         KILN_UNROLL for (int i = 0; i < kLength; ++i) {
-          lds.Write(
-              kTile.Address(FirstLine(round) + i, deep_ / 4) + deep_ % 4 * 4,
-              Transposed(data, i));
+          lds.Write(kTile.Address(FirstLine(cell) + i, along_k_ / 4) +
+                        along_k_ % 4 * 4,
+                    Transposed(data, i));
         }
       } else {
-        lds.Write(kTile.Address(FirstLine(0), deep_) +
-                      LdsTile::Stride(round * kRoundUnits),
+        lds.Write(kTile.Address(FirstLine(0), along_k_) +
+                      LdsTile::Stride(cell * kThreadsAcross),
                   std::bit_cast<Chunk>(data));
       }
     }
   }
 
  private:
-  // An offset, then the borders' coordinates, then the run's if there is one.
-  using Part = std::array<uint32_t, kWords>;
-  static constexpr int kRun = 1 + kShape.borders;
-  static constexpr bool kHasRun = kRun < kWords;
-
-  template <typename Index>
-  static KILN_DEVICE Part PartOf(const Index& index, int32_t number,
-                                 const Steps& steps, bool is_wanted,
-                                 Part part) {
-    const Place place = index[number];
-    part[0] += Dot(place.dims, steps.offset);
-    if constexpr (kShape.borders > 0) {
-      KILN_UNROLL for (int axis = 0; axis < kShape.borders; ++axis) {
-        part[1 + axis] +=
-            static_cast<uint32_t>(index.SpatialDim(place.dims, axis)) *
-            steps.border[axis];
-      }
-    }
-    if constexpr (kHasRun) part[kRun] += Dot(place.dims, steps.contiguous);
-    part[1] = place.exists && is_wanted ? part[1] : kNowhere;
-    return part;
-  }
-
-  // Neighbouring lanes read neighbouring memory.
+  // Gives the thread its first cell, such that neighbouring lanes read
+  // neighbouring memory.
   KILN_DEVICE void PlaceThread() {
     const unsigned thread = Thread();
-    // The lanes that go across before any goes deeper. 8 chunks fill a cache
-    // line, and with 4 words of depth they meet 32 different banks.
-    constexpr int kMost = std::min(kUnitsAcross, kRoundUnits);
+    // `lanes` neighbours go across the lines, the next `lanes` take the same
+    // lines at the next K, and so on to the end of the step.
     const auto place = [&](unsigned lanes) {
-      deep_ = thread / lanes % kUnitsDeep;
-      across_ = thread % lanes + thread / lanes / kUnitsDeep * lanes;
+      along_k_ = thread / lanes % kCellsAlongK;
+      across_ = thread % lanes + thread / lanes / kCellsAlongK * lanes;
     };
+    constexpr int kMost = std::min(kCellsAcross, kThreadsAcross);
     if constexpr (kLoad == Load::kOuter) {
+      // 8 chunks fill a cache line, and with 4 words of K their writes to LDS
+      // meet 32 different banks.
       place(std::min(kMost, 8));
     } else if (kLoad == Load::kGather && input_.gathers_across != 0) {
       place(kMost);
@@ -245,47 +245,22 @@ class Loader {
     }
   }
 
-  // A narrow tile has fewer units than there are threads.
+  // A narrow tile has fewer cells than there are threads. The loads of a thread
+  // that has none are masked.
   KILN_DEVICE bool IsBusy() const {
-    return kRoundUnits <= kUnitsAcross || across_ < kUnitsAcross;
+    return kThreadsAcross <= kCellsAcross || across_ < kCellsAcross;
   }
 
-  KILN_DEVICE int FirstLine(int round) const {
-    return (across_ + round * kRoundUnits) * kUnitLines;
+  KILN_DEVICE int FirstLine(int cell) const {
+    return (across_ + cell * kThreadsAcross) * kCellLines;
   }
 
-  KILN_DEVICE uint32_t Offset(bool is_inside, const Part& outer,
-                              const Part& sum, int32_t& shift) const {
-    KILN_UNROLL for (int axis = 0; axis < kShape.borders; ++axis) {
-      is_inside &= sum[1 + axis] < extents_[axis];
-    }
-    shift = 0;
-    if constexpr (kLoad != Load::kGather) {
-      int32_t end = contiguous_extent_;
-      if constexpr (kLoad == Load::kAlongK) {
-        end = std::min(end,
-                       static_cast<int32_t>(outer[kRun] + contiguous_length_));
-      }
-      const uint32_t wanted = sum[kRun];
-      is_inside &=
-          wanted + (kLength - 1) < static_cast<uint32_t>(end) + (kLength - 1);
-      const int32_t last =
-          static_cast<int32_t>(static_cast<uint32_t>(end) - kLength);
-      const int32_t loaded =
-          std::max(std::min(static_cast<int32_t>(wanted), last), 0);
-      shift = static_cast<int32_t>((wanted - loaded) * kSize);
-    } else if constexpr (kHasRun) {
-      is_inside &= sum[kRun] < kNowhere;
-    }
-    return is_inside ? sum[0] - shift : kMasked;
-  }
-
-  // Element `i` of each chunk, side by side.
+  // Element `line` of each chunk, side by side: one word of K of that line.
   static KILN_DEVICE uint32_t
-  Transposed(const std::array<Loaded, kUnitEntries>& chunks, int i) {
-    Vector<Bits<kSize>, kUnitEntries> word;
-    KILN_UNROLL for (int kk = 0; kk < kUnitEntries; ++kk) {
-      word[kk] = std::bit_cast<Vector<Bits<kSize>, kLength>>(chunks[kk])[i];
+  Transposed(const std::array<Loaded, kCellLoads>& chunks, int line) {
+    Vector<Bits<kSize>, kCellLoads> word;
+    KILN_UNROLL for (int k = 0; k < kCellLoads; ++k) {
+      word[k] = std::bit_cast<Vector<Bits<kSize>, kLength>>(chunks[k])[line];
     }
     return std::bit_cast<uint32_t>(word);
   }
@@ -293,15 +268,14 @@ class Loader {
   const Input& input_;
   const Numbering& k_;
   const Window<kFamily> window_;
-  const int32_t contiguous_extent_ = input_.contiguous.extent;
-  const int32_t contiguous_length_ = input_.contiguous_length;
+  Bounds bounds_ = {input_.contiguous.extent, input_.contiguous_length};
+  // The bytes from one channel to the next, if K's last dim is the channel.
   const uint32_t channel_step_ = input_.k.offset.back();
-  std::array<uint32_t, 3> extents_ = {};
-  // The place of the thread's first unit.
-  int deep_ = 0;
+  // Where the thread's first cell is, counted in cells.
+  int along_k_ = 0;
   int across_ = 0;
-  std::array<Part, kRounds> outer_;
-  std::array<bool, kRounds> exists_;
+  std::array<Position, kThreadCells> outer_;
+  std::array<bool, kThreadCells> exists_;
 };
 
 }  // namespace kiln::gpu

@@ -1,8 +1,16 @@
 // Takes a tile of sums from registers to memory.
 //
-// Each block passes through LDS, where it lies in the output's own order, so
-// that stores are whole chunks whichever way the lanes held it. Only the writes
-// to LDS are unrolled: the rest is there once, whatever the tile's size.
+// A lane's accumulators are seldom neighbours in the output. So the tile passes
+// through LDS, one *block* of up to 64x64 at a time. There it lies in the
+// output's own order, and each thread reads back neighbours, applies the
+// epilogue and stores a whole chunk. If the sum is split, the block goes to the
+// workspace as it is, and reduce.h does the rest.
+//
+// A row that is a hole, and a column past the last, have the offset kMasked, so
+// a tile that overhangs the output stores nothing there.
+//
+// Only the writes to LDS are unrolled. The rest of the code is there once,
+// whatever the tile's size.
 
 #ifndef KILN_KERNELS_GPU_IGEMM_OUTPUT_STAGE_H_
 #define KILN_KERNELS_GPU_IGEMM_OUTPUT_STAGE_H_
@@ -13,8 +21,8 @@
 
 #include "kernels/gpu/chunks.h"
 #include "kernels/gpu/device.h"
+#include "kernels/gpu/epilogue.h"
 #include "kernels/gpu/family.h"
-#include "kernels/gpu/finish.h"
 #include "kernels/gpu/igemm/accumulators.h"
 #include "kernels/gpu/igemm/arguments.h"
 #include "kernels/gpu/igemm/shape.h"
@@ -24,7 +32,7 @@
 
 namespace kiln::gpu {
 
-// An output's offset in its window is the Join of its row's and its column's.
+// An output's offset in its window is AddOffsets of its row's and its column's.
 
 KILN_DEVICE uint32_t RowOffset(const Job& job, int32_t row) {
   const Place place = job.rows[row];
@@ -37,7 +45,7 @@ KILN_DEVICE uint32_t ColumnOffset(const Job& job, int32_t column) {
              : kMasked;
 }
 
-// All the slices of this workgroup's tile.
+// The workspace for all the slices of this workgroup's tile.
 template <Family kFamily>
 KILN_DEVICE Buffer<kFamily> PartialSums(const IgemmArguments& arguments,
                                         const Job& job) {
@@ -55,7 +63,7 @@ class OutputStage {
 
   // Takes over the whole LDS, so the main loop must have ended with a barrier.
   KILN_DEVICE void Write(const Accumulators<kFamily, kShape>& sums) const {
-    ListLines();
+    TabulateRowsAndColumns();
     constexpr int kAcross = kShape.columns / kColumns;
     KILN_ROLLED for (int block = 0; block < kShape.rows / kRows * kAcross;
                      ++block) {
@@ -79,19 +87,22 @@ class OutputStage {
   static constexpr int kThreads = kShape.Threads(kFamily);
   static constexpr int kRows = kShape.block_rows();
   static constexpr int kColumns = kShape.block_columns();
+  // Addresses in LDS, after the block.
   static constexpr int kRowOffsets = kShape.BlockBytes();
   static constexpr int kColumnOffsets = kRowOffsets + 4 * kShape.rows;
   static constexpr int kBiases = kColumnOffsets + 4 * kShape.columns;
 
-  using Spread = gpu::Spread<kFamily, kType>;
+  using ChunkAccess = gpu::ChunkAccess<kFamily, kType>;
 
-  // A row and a column, in the output's order.
+  // A row and a column, of which `fast` is the one with the smaller step in the
+  // output.
   struct Spot {
     int slow;
     int fast;
   };
 
-  // Shares the block among the threads, `count` neighbours at a time.
+  // Shares the block among the threads, `count` neighbours at a time. `visit`
+  // gets the first of them, and its address in LDS.
   template <typename Visitor>
   KILN_DEVICE void ForEachSpot(int count, Visitor visit) const {
     KILN_ROLLED for (unsigned i = Thread() * count; i < kRows * kColumns;
@@ -104,7 +115,8 @@ class OutputStage {
     }
   }
 
-  KILN_DEVICE void ListLines() const {
+  // Writes each row's offset, and each column's offset and bias, to LDS.
+  KILN_DEVICE void TabulateRowsAndColumns() const {
     static_assert(kShape.rows <= kThreads && kShape.columns <= kThreads);
     const int i = Thread();
     if (i < kShape.rows) {
@@ -140,7 +152,7 @@ class OutputStage {
   }
 
   KILN_DEVICE void StoreBlock(Spot first) const {
-    constexpr int kCount = Spread::kCount;
+    constexpr int kCount = ChunkAccess::kCount;
     const Buffer<kFamily> buffer =
         Window<kFamily>::Of(job_.c.placement, corner_.group).buffer();
     const int slow_offsets = rows_fastest_ ? kColumnOffsets : kRowOffsets;
@@ -149,25 +161,26 @@ class OutputStage {
     ForEachSpot(kCount, [&](Spot spot, int address) {
       const int slow = first.slow + spot.slow;
       const int fast = first.fast + spot.fast;
-      const Spread spread(lds_.Read<uint32_t>(slow_offsets + 4 * slow),
-                          ReadWords<uint32_t, kCount>(fast_offsets + 4 * fast));
+      const ChunkAccess access(
+          lds_.Read<uint32_t>(slow_offsets + 4 * slow),
+          ReadWords<uint32_t, kCount>(fast_offsets + 4 * fast));
       auto sums = ReadWords<Sum<kType>, kCount>(address);
       if constexpr (HasEpilogue(kType)) {
         if (!epilogue.IsIdentity()) {
-          typename Spread::Values residual = {};
-          typename Spread::Values bias;
+          typename ChunkAccess::Values residual = {};
+          typename ChunkAccess::Values bias;
           if (epilogue.residual != nullptr) {
             residual =
-                spread.Load(Residual<kFamily>(epilogue, job_, corner_.group));
+                access.Load(Residual<kFamily>(epilogue, job_, corner_.group));
           }
           KILN_UNROLL for (int i = 0; i < kCount; ++i) {
             bias[i] = lds_.Read<float>(kBiases +
                                        4 * (rows_fastest_ ? slow : fast + i));
           }
-          Finish(epilogue, residual, bias, sums);
+          ApplyEpilogue(epilogue, residual, bias, sums);
         }
       }
-      spread.Store(buffer, sums);
+      access.Store(buffer, sums);
     });
   }
 
@@ -176,6 +189,7 @@ class OutputStage {
   const Corner corner_;
   const Lds lds_;
   const bool rows_fastest_ = job_.c.rows_fastest != 0;
+  // The bytes in LDS from one `slow` to the next.
   const int pitch_ =
       4 * ((rows_fastest_ ? kRows : kColumns) + IgemmShape::kBlockPadding);
 };

@@ -11,8 +11,8 @@
 #include "kernels/gpu/chunks.h"
 #include "kernels/gpu/device.h"
 #include "kernels/gpu/elements.h"
+#include "kernels/gpu/epilogue.h"
 #include "kernels/gpu/family.h"
-#include "kernels/gpu/finish.h"
 #include "kernels/gpu/igemm/arguments.h"
 #include "kernels/gpu/igemm/output_stage.h"
 #include "kernels/gpu/igemm/shape.h"
@@ -22,7 +22,8 @@
 namespace kiln::gpu {
 
 // It has the arguments and the grid of the implicit GEMM before it, except that
-// y counts through the tile, kReduceWords at a time.
+// y counts through the tile, kReduceWords at a time. A thread takes four
+// neighbouring sums.
 template <Family kFamily, DataType kType>
 struct Reduce {
   using Arguments = IgemmArguments;
@@ -57,12 +58,13 @@ struct Reduce {
       const int32_t row = corner.row + (rows_fastest ? fast : slow);
       const int32_t column = corner.column + (rows_fastest ? slow : fast);
       const uint32_t offset =
-          Join(RowOffset(job, row), ColumnOffset(job, column));
+          AddOffsets(RowOffset(job, row), ColumnOffset(job, column));
       std::array sum = {static_cast<Sum<kType>>(sums[0])};
-      sums = sums.yzwx;
+      sums = sums.yzwx;  // Registers cannot be indexed, so they rotate.
       if constexpr (HasEpilogue(kType)) {
-        FinishColumn<kFamily, kType>(arguments.epilogue, job, corner.group,
-                                     column, std::array{offset}, sum);
+        ApplyEpilogueToColumn<kFamily, kType>(arguments.epilogue, job,
+                                              corner.group, column,
+                                              std::array{offset}, sum);
       }
       output.Store(offset, OutputElement<kType>::Round(sum[0]));
     }

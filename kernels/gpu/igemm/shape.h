@@ -14,11 +14,11 @@ namespace kiln::gpu {
 // How an input comes from memory.
 enum class Load : uint8_t {
   kGather,  // An element at a time, which suits any strides.
-  kAlongK,  // In chunks along the depth.
+  kAlongK,  // In chunks along K.
   kOuter,   // In chunks along A's rows or B's columns, transposed in registers.
 };
 
-// Each step of the main loop sums this many chunks of depth.
+// Each step of the main loop sums this many chunks of K.
 inline constexpr int kStepChunks = 4;
 
 constexpr int StepElements(DataType type) {
@@ -27,13 +27,24 @@ constexpr int StepElements(DataType type) {
 
 // One step of A or B in LDS. A line is a row of A or a column of B.
 //
-// There is a plane for each chunk of depth, in which lines follow each other,
-// so the multiply reads consecutive addresses. Two twists keep the writes free
-// of bank conflicts, and neither disturbs a run of 8 lines: an empty chunk
-// follows every 8 lines, for kOuter, whose lanes are a chunk of lines apart;
-// and each plane permutes its runs, for kAlongK, whose lanes are a plane apart.
+// There is a plane for each chunk of K. In a plane the lines follow each other,
+// so the lanes of a multiply read consecutive addresses. The loader's writes
+// would then fall on the same banks, which two changes prevent:
+//
+//   - A gap of one chunk follows every 8 lines. That is for kOuter, where
+//     neighbouring lanes write lines that are a chunk's elements apart.
+//   - Plane p has line i in slot i ^ 2p. That is for kAlongK, where
+//   neighbouring
+//     lanes write the same line of different planes.
+//
+//   plane 0   0 1 2 3 4 5 6 7 _  8  9 10 11 12 13 14 15 _
+//   plane 1   2 3 0 1 6 7 4 5 _ 10 11  8  9 14 15 12 13 _
+//   plane 2   4 5 6 7 0 1 2 3 _ 12 13 14 15  8  9 10 11 _
+//   plane 3   6 7 4 5 2 3 0 1 _ 14 15 12 13 10 11  8  9 _
+//
+// Each 8 lines still fill 128 consecutive bytes, so the reads are no worse.
 struct LdsTile {
-  // A multiple of 8 lines, which moves any address by the same amount.
+  // The bytes from any line to the one `count` later, for a multiple of 8.
   static constexpr int Stride(int count) { return count / 8 * 9 * kChunkBytes; }
 
   constexpr int plane_bytes() const {
@@ -50,8 +61,9 @@ struct LdsTile {
   int lines;
 };
 
-// What the next few steps' depth indexes add to an input's offset and
-// coordinates, in LDS: one array for each of those words.
+// The K table in LDS, which holds the K terms of a Position (bounds.h) for the
+// next `steps` steps. A step has an entry for each place along K where a load
+// starts. Each of the Position's `words` has an array of its own.
 struct KTable {
   constexpr int entries() const { return steps * step_entries; }
   constexpr int end() const { return Address(words, 0); }
@@ -88,8 +100,9 @@ struct IgemmShape {
     return std::max(area / 64, 256);
   }
 
-  // The waves form a grid, whose cells are as square as can be. Four rows of
-  // atoms fill a block of the output stage.
+  // The waves form a grid, in which each one's share of the tile is as square
+  // as can be. It is at most four waves high, since four atoms of 16 rows fill
+  // a block of the output stage.
   constexpr int WaveRows(Family family) const {
     int down = 1;
     for (int waves = 1; waves < Threads(family) / WaveSize(family);
@@ -102,6 +115,7 @@ struct IgemmShape {
     return Threads(family) / WaveSize(family) / WaveRows(family);
   }
 
+  // LDS holds A's step, A's K table, B's step and B's K table, in that order.
   constexpr InputShape A(Family family) const {
     return Input(family, a_load, 3, {0, rows});
   }
@@ -126,10 +140,10 @@ struct IgemmShape {
 
   constexpr InputShape Input(Family family, Load load, int borders,
                              LdsTile tile) const {
-    // B has no border, so it keeps the run's coordinate to mark its holes.
-    const bool has_run = load != Load::kGather || borders == 0;
+    // B has no border, so even a gather keeps this coordinate, to mark holes.
+    const bool has_contiguous = load != Load::kGather || borders == 0;
     return {load, borders, tile,
-            KTable{tile.end(), 1 + borders + has_run, StepEntries(load),
+            KTable{tile.end(), 1 + borders + has_contiguous, StepEntries(load),
                    TableSteps(family)}};
   }
 

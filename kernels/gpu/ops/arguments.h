@@ -1,4 +1,4 @@
-// What the host tells the kernels that are no convolution. Each launch, or each
+// What the host tells the kernels other than convolutions. Each launch, or each
 // segment of a sum, covers a box that fits one buffer descriptor. Holes round
 // its last dim up to whole chunks.
 

@@ -9,8 +9,8 @@
 #include "kernels/gpu/chunks.h"
 #include "kernels/gpu/device.h"
 #include "kernels/gpu/elements.h"
+#include "kernels/gpu/epilogue.h"
 #include "kernels/gpu/family.h"
-#include "kernels/gpu/finish.h"
 #include "kernels/gpu/indexing.h"
 #include "kernels/gpu/ops/arguments.h"
 #include "kernels/gpu/window.h"
@@ -25,27 +25,30 @@ struct Pointwise {
   static constexpr int kThreads = kPointwiseThreads;
 
   static KILN_DEVICE void Run(const Arguments& arguments) {
-    using Spread = gpu::Spread<kFamily, kType>;
-    using Values = Spread::Values;
+    using ChunkAccess = gpu::ChunkAccess<kFamily, kType>;
+    using Values = ChunkAccess::Values;
     const Place place =
-        arguments.index[(WorkgroupX() * kThreads + Thread()) * Spread::kCount];
-    const auto spread = [&](const StridedTensor& tensor) {
-      return Spread::Along(place, arguments.index.sizes.back(), tensor.steps);
+        arguments
+            .index[(WorkgroupX() * kThreads + Thread()) * ChunkAccess::kCount];
+    const auto access = [&](const StridedTensor& tensor) {
+      return ChunkAccess::Along(place, arguments.index.sizes.back(),
+                                tensor.steps);
     };
     const auto buffer = [](const StridedTensor& tensor) {
       return Window<kFamily>::Of(tensor.placement, 0).buffer();
     };
     const auto load_if = [&](bool wanted, const StridedTensor& tensor) {
-      return wanted ? spread(tensor).Load(buffer(tensor)) : Values();
+      return wanted ? access(tensor).Load(buffer(tensor)) : Values();
     };
     Values values = load_if(true, arguments.a);
     const Values b =
         load_if(arguments.epilogue.residual != nullptr, arguments.b);
     const Values old = load_if(arguments.beta != 0, arguments.out);
-    Finish(arguments.epilogue, b, Values(), values);
-    Finish({.scale = arguments.alpha, .residual_scale = arguments.beta}, old,
-           Values(), values);
-    spread(arguments.out).Store(buffer(arguments.out), values);
+    ApplyEpilogue(arguments.epilogue, b, Values(), values);
+    // alpha * values + beta * old has the form of an epilogue too.
+    ApplyEpilogue({.scale = arguments.alpha, .residual_scale = arguments.beta},
+                  old, Values(), values);
+    access(arguments.out).Store(buffer(arguments.out), values);
   }
 };
 
@@ -58,7 +61,7 @@ struct ChannelSum {
   static constexpr int kLdsBytes = 4 * kThreads;
 
   static KILN_DEVICE void Run(const Arguments& arguments) {
-    using Spread = gpu::Spread<kFamily, kType>;
+    using ChunkAccess = gpu::ChunkAccess<kFamily, kType>;
     float sum = 0;
     KILN_ROLLED for (int32_t number = 0; number < arguments.segments.count;
                      ++number) {
@@ -68,15 +71,18 @@ struct ChannelSum {
                               segment.Offset(arguments.segment_steps));
       Numbering index = arguments.index;
       index.sizes = segment.sizes;
-      KILN_ROLLED for (int32_t i = Thread() * Spread::kCount;
-                       i < arguments.count; i += kThreads * Spread::kCount) {
+      KILN_ROLLED for (int32_t i = Thread() * ChunkAccess::kCount;
+                       i < arguments.count;
+                       i += kThreads * ChunkAccess::kCount) {
         const auto values =
-            Spread::Along(index[i], index.sizes.back(), arguments.in.steps)
+            ChunkAccess::Along(index[i], index.sizes.back(), arguments.in.steps)
                 .Load(window.buffer());
         KILN_UNROLL for (const float value : values) sum += value;
       }
     }
 
+    // A tree with a fixed shape: in each turn, the upper half of the threads
+    // that are left hand their sums to the lower half.
     const Lds lds = Lds::Declare<ChannelSum>();
     KILN_ROLLED for (int half = kThreads / 2; half > 0; half /= 2) {
       if (Thread() >= half && Thread() < 2 * half) lds.Write(4 * Thread(), sum);

@@ -1,11 +1,13 @@
 // What the host tells the Winograd kernels.
 //
 // They take the implicit GEMM's jobs, with the rows' dims in the order
-// (sample, depth, height, width) and the depth's in the order (depth, height,
-// width, channel). Along the height and the width, rows are gathered into
-// *tiles* and taps into *pieces*; each pair of them reads one patch of A.
+// (sample, D, H, W) and K's in the order (D, H, W, channel). Along H and W,
+// rows are gathered into *tiles* and taps into *pieces*. A tile and a piece
+// together read one *patch* of 4x4 elements of A.
 //
-// The grid's x is `n_groups`, and its y the convolution's group.
+// A work *item* is a square of tiles by filters, which one workgroup computes.
+// The grid's x counts `n_groups` workgroups, which take the items in turn; that
+// is MIOpen's name for the count. The grid's y is the convolution's group.
 
 #ifndef KILN_KERNELS_GPU_WINOGRAD_ARGUMENTS_H_
 #define KILN_KERNELS_GPU_WINOGRAD_ARGUMENTS_H_
@@ -19,17 +21,20 @@
 
 namespace kiln::gpu {
 
-// Of the height; the width's follows.
+// The dim that counts along H, in a row index and in a K index. W's is the
+// next.
 inline constexpr int kFirstTiledRowDim = 2;
 inline constexpr int kFirstTiledKDim = 1;
 
 // Up to `length` rows or taps of one axis, `spacing` apart. With a spacing of 2
-// and a length of 3 they are {0, 2, 4}, {1, 3, 5}, {6, 8, 10} and so on.
+// and a length of 3 they are {0, 2, 4}, {1, 3, 5}, {6, 8, 10} and so on, for
+// the numbers 0, 1 and 2. `valid_count` says how many are below the axis's
+// `size`.
 struct StridedRange {
   constexpr StridedRange(const Divisor& spacing, int length, int32_t size,
                          int32_t number) {
-    const int32_t round = spacing.Divide(number);
-    first = round * spacing.value() * length + number;
+    const int32_t period = spacing.Divide(number);
+    first = period * spacing.value() * length + number;
     for (int i = 0; i < length; ++i) {
       valid_count += first + i * spacing.value() < size ? 1 : 0;
     }
@@ -39,15 +44,19 @@ struct StridedRange {
   int valid_count = 0;
 };
 
-// The spacings make a tile's next row and a piece's next tap move A alike,
-// which is all that stride and dilation mean to the kernel.
+// Winograd needs a tile's next row and a piece's next tap to move through A by
+// the same distance, and the spacings see to that. With a stride of 2, a row
+// moves by 2 and a tap by 1, so a piece takes every second tap. With a dilation
+// of 2 it is the tile that takes every second row. The kernel knows nothing
+// else of stride and dilation.
 struct TiledAxis {
   Divisor row_spacing;
   Divisor tap_spacing;
-  int32_t coordinate_step;  // That move, in elements.
+  int32_t coordinate_step;  // That distance, in elements.
   int32_t offset_step;      // And in bytes.
 };
 
+// How one job is cut into tiles, pieces and items.
 struct Tiling {
   int32_t groups;
   int32_t items;  // Of one group. Columns count fastest.

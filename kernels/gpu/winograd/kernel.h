@@ -1,8 +1,20 @@
-// Fused Winograd, from raw filters: no transform reaches memory.
+// Fused Winograd, from raw filters: no transform reaches memory. arguments.h
+// defines tiles, pieces, patches and items.
 //
 // A filter is cut into pieces, each of which meets its own patch of the input
 // and adds to the same sums. So pieces are to the main loop what channels are,
-// and filter size, stride and direction only change addresses.
+// and filter size, stride and direction only change addresses. Under F(2,3), a
+// 5x5 filter has the taps {0, 1, 2} and {3, 4} along each axis, and so 4
+// pieces. The taps that a piece lacks load as zeros.
+//
+// For each item, a workgroup does this:
+//
+//   for each step, which is a few channels of a piece
+//     transform each tile's patch and each filter's piece into 16 points, in
+//     LDS for each point, add (tiles x channels) times (channels x filters) to
+//     its sums
+//   for each tile and filter
+//     transform its 16 sums into outputs, apply the epilogue, and store them
 
 #ifndef KILN_KERNELS_GPU_WINOGRAD_KERNEL_H_
 #define KILN_KERNELS_GPU_WINOGRAD_KERNEL_H_
@@ -17,8 +29,8 @@
 #include "kernels/gpu/chunks.h"
 #include "kernels/gpu/device.h"
 #include "kernels/gpu/elements.h"
+#include "kernels/gpu/epilogue.h"
 #include "kernels/gpu/family.h"
-#include "kernels/gpu/finish.h"
 #include "kernels/gpu/igemm/arguments.h"
 #include "kernels/gpu/indexing.h"
 #include "kernels/gpu/window.h"
@@ -62,7 +74,7 @@ class Winograd {
   static KILN_DEVICE void RunItem(const Job& job, const Tiling& tiling,
                                   const kernels::Epilogue& epilogue,
                                   int32_t item, const Lds& lds) {
-    const int32_t row = Reread(tiling).column_items.Divide(item);
+    const int32_t row = OpaqueKernarg(tiling).column_items.Divide(item);
     const Corner corner = {WorkgroupY(), row * kSide, item * kSide};
     Sums sums;
     KILN_ROLLED for (int32_t i = 0; i < job.segments.count; ++i) {
@@ -71,10 +83,10 @@ class Winograd {
     KILN_ROLLED for (int first = 0; first < kSide; first += Sums::kBlockTiles) {
       sums.WriteBlock(lds, first);
       Barrier();
-      KILN_ROLLED for (unsigned i = Afresh(Thread());
+      KILN_ROLLED for (unsigned i = OpaqueVgpr(Thread());
                        i < Sums::kBlockTiles * kSide; i += kThreads) {
-        StoreTile(Reread(job), Reread(tiling), Reread(epilogue), corner, first,
-                  i, lds);
+        StoreTile(OpaqueKernarg(job), OpaqueKernarg(tiling),
+                  OpaqueKernarg(epilogue), corner, first, i, lds);
       }
       Barrier();
     }
@@ -87,15 +99,17 @@ class Winograd {
     constexpr int kStep = kShape.StepChannels(kFamily);
     const int32_t count = tiling.piece_count;
     KILN_ROLLED for (int32_t first = 0; first < count;) {
-      const Job& again = Reread(job);
-      const Tiling& tiles = Reread(tiling);
+      const Job& again = OpaqueKernarg(job);
+      const Tiling& tiles = OpaqueKernarg(tiling);
       const Segment segment(again.segments, again.k, number);
       const ALoader a(again, tiles, corner, segment, first);
       const BLoader b(again, tiles, corner, segment, first);
+      // As in the implicit GEMM, a channel loop is the steps that are full of
+      // this piece's channels, or else a single step.
       const int32_t channels =
           segment.sizes.back() - tiles.pieces[first].dims.back();
-      const int32_t channel_loop = std::max(channels / kStep, 1);
-      KILN_ROLLED for (int32_t step = 0; step < channel_loop;
+      const int32_t loop_steps = std::max(channels / kStep, 1);
+      KILN_ROLLED for (int32_t step = 0; step < loop_steps;
                        ++step, first += kStep) {
         typename ALoader::Staged next_a;
         typename BLoader::Staged next_b;
@@ -112,7 +126,8 @@ class Winograd {
     Barrier();
   }
 
-  // Transforms and stores the nth tile and filter of the block in LDS.
+  // Transforms and stores pair number `n` of a tile and a filter, from the
+  // block of sums in LDS. That block starts at the item's tile `first_tile`.
   static KILN_DEVICE void StoreTile(const Job& job, const Tiling& tiling,
                                     const kernels::Epilogue& epilogue,
                                     const Corner& corner, int first_tile,
@@ -128,10 +143,11 @@ class Winograd {
           lds.Read<float>(Sums::BlockAddress(i, row, filter));
     }
     auto sums = std::bit_cast<std::array<float, kCount>>(OnBothAxes<kOutputs>(
-        points, [](const auto& line) { return FromPoints<kOutputs>(line); }));
+        points,
+        [](const auto& values) { return FromPoints<kOutputs>(values); }));
 
-    const Bunch tile =
-        Bunch::Tile(job, tiling, kOutputs, corner.row + first_tile + row);
+    const StridedSquare tile = StridedSquare::Tile(
+        job, tiling, kOutputs, corner.row + first_tile + row);
     const int32_t column = corner.column + filter;
     const auto step = [&](int axis) {
       return static_cast<uint32_t>(tiling.axes[axis].row_spacing.value()) *
@@ -145,8 +161,8 @@ class Winograd {
             {step(0), step(1)},
             [&](int axis, int i) { return i < tile.counts[axis]; }));
     if (!epilogue.IsIdentity()) {
-      FinishColumn<kFamily, kType>(epilogue, job, corner.group, column, offsets,
-                                   sums);
+      ApplyEpilogueToColumn<kFamily, kType>(epilogue, job, corner.group, column,
+                                            offsets, sums);
     }
     const Buffer<kFamily> output =
         Window<kFamily>::Of(job.c.placement, corner.group).buffer();

@@ -1,8 +1,9 @@
 // Brings patches of A, or pieces of B, from memory to LDS as their transforms.
 //
-// A thread finds the offsets of its patch, masks included, once for a channel
-// loop of steps in which only the channel moves. It is then the descriptor that
-// advances, so the main loop has no address arithmetic in its lanes.
+// A thread loads one patch or one piece in each step, an element at a time. It
+// finds their offsets once for each channel loop, with kMasked for the padding
+// and for what does not exist. From step to step only the descriptor advances,
+// so the lanes do no address arithmetic in the main loop.
 
 #ifndef KILN_KERNELS_GPU_WINOGRAD_LOADER_H_
 #define KILN_KERNELS_GPU_WINOGRAD_LOADER_H_
@@ -26,24 +27,26 @@
 
 namespace kiln::gpu {
 
-// A tile or a piece: the dims of its first row or tap, and how many of those
-// it has along the height and the width.
-struct Bunch {
-  static KILN_DEVICE Bunch Tile(const Job& job, const Tiling& tiling,
-                                int length, int32_t number) {
-    Bunch tile = {tiling.tiles[number], {}};
+// A tile or a piece, which is a StridedRange along H by another along W.
+// `first` has the dims of its first row or tap, and `counts` says how many of
+// its rows or taps exist along each of the two.
+struct StridedSquare {
+  static KILN_DEVICE StridedSquare Tile(const Job& job, const Tiling& tiling,
+                                        int length, int32_t number) {
+    StridedSquare tile = {tiling.tiles[number], {}};
     KILN_UNROLL for (int axis = 0; axis < 2; ++axis) {
-      tile.Spread(axis, kFirstTiledRowDim + axis, tiling.axes[axis].row_spacing,
+      tile.Expand(axis, kFirstTiledRowDim + axis, tiling.axes[axis].row_spacing,
                   length, job.rows.sizes);
     }
     return tile;
   }
 
-  static KILN_DEVICE Bunch Piece(const Segment& segment, const Tiling& tiling,
-                                 int length, int32_t number) {
-    Bunch piece = {tiling.pieces[number], {}};
+  static KILN_DEVICE StridedSquare Piece(const Segment& segment,
+                                         const Tiling& tiling, int length,
+                                         int32_t number) {
+    StridedSquare piece = {tiling.pieces[number], {}};
     KILN_UNROLL for (int axis = 0; axis < 2; ++axis) {
-      piece.Spread(axis, kFirstTiledKDim + axis, tiling.axes[axis].tap_spacing,
+      piece.Expand(axis, kFirstTiledKDim + axis, tiling.axes[axis].tap_spacing,
                    length, segment.sizes);
     }
     // The last segment may be smaller than the numbering.
@@ -53,7 +56,8 @@ struct Bunch {
     return piece;
   }
 
-  KILN_DEVICE void Spread(int axis, int dim, const Divisor& spacing, int length,
+  // Turns first.dims[dim] from a StridedRange's number into its first index.
+  KILN_DEVICE void Expand(int axis, int dim, const Divisor& spacing, int length,
                           const DimValues& sizes) {
     const StridedRange range(spacing, length, sizes[dim], first.dims[dim]);
     first.dims[dim] = range.first;
@@ -64,7 +68,8 @@ struct Bunch {
   std::array<int, 2> counts;
 };
 
-// The offsets of a square whose lines are each wholly there or wholly masked.
+// The offsets of a square of elements, from `first` on. Element (i, j) is
+// masked unless the square exists, and is_there(0, i) and is_there(1, j).
 template <size_t kSide, typename IsThere>
 KILN_DEVICE Square<uint32_t, kSide> OffsetsOf(
     bool exists, uint32_t first, const std::array<uint32_t, 2>& steps,
@@ -82,6 +87,7 @@ KILN_DEVICE Square<uint32_t, kSide> OffsetsOf(
 template <Family kFamily, WinogradShape kShape, bool kIsA>
 class WinogradLoader {
   static constexpr size_t kSide = kIsA ? kPatchSide : kShape.taps();
+  // Two channels that are not neighbours in memory take a load each.
   static constexpr int kLoads =
       kShape.transforms == Transforms::kRounded ? 2 : 1;
   using Loaded = Bits<SizeOf(kShape.type) * kShape.word_channels() / kLoads>;
@@ -97,26 +103,30 @@ class WinogradLoader {
             Window<kFamily>::Of(InputOf(job).placement, corner.group,
                                 segment.Offset(InputOf(job).segment_steps))),
         channel_step_(InputOf(job).k.offset.back()) {
-    // Neighbouring lanes read neighbouring memory, as far as the banks allow.
+    // The thread takes one word of K of one line, which is a tile for A and a
+    // filter for B. 4 or 8 neighbouring lanes go along K before the next line
+    // begins: the fewer if it is the lines that are close in memory. Fewer
+    // still would meet the same banks of LDS.
     constexpr unsigned kLines = kShape.Side(kFamily);
-    const unsigned thread = Afresh(Thread());
-    const unsigned deep = InputOf(job).gathers_across != 0 ? 2 : 3;
-    const unsigned line = (thread >> deep) % kLines;
+    const unsigned thread = OpaqueVgpr(Thread());
+    const unsigned k_bits = InputOf(job).gathers_across != 0 ? 2 : 3;
+    const unsigned line = (thread >> k_bits) % kLines;
     const unsigned word =
-        (thread & ((1 << deep) - 1)) + (thread / kLines >> deep << deep);
+        (thread & ((1 << k_bits) - 1)) + (thread / kLines >> k_bits << k_bits);
     address_ = kShape.Address(kFamily, line, word / 4) + word % 4 * 4;
 
-    const Bunch piece = Bunch::Piece(segment, tiling, kShape.taps(),
-                                     first + word * kShape.word_channels());
+    const StridedSquare piece = StridedSquare::Piece(
+        segment, tiling, kShape.taps(), first + word * kShape.word_channels());
     if constexpr (kIsA) {
-      LocatePatch(job, tiling, segment, piece,
-                  Bunch::Tile(job, tiling, kShape.outputs, corner.row + line));
+      LocatePatch(
+          job, tiling, segment, piece,
+          StridedSquare::Tile(job, tiling, kShape.outputs, corner.row + line));
     } else {
       LocatePiece(job, tiling, piece, corner.column + line);
     }
   }
 
-  // Starts the loads for the channel loop's nth step, and does not wait for
+  // Starts the loads for a step of the channel loop, and does not wait for
   // them.
   KILN_DEVICE void Fetch(int32_t step, Staged& staged) const {
     KILN_UNROLL for (int load = 0; load < kLoads; ++load) {
@@ -130,6 +140,7 @@ class WinogradLoader {
     }
   }
 
+  // Waits for the loads, transforms them, and writes the 16 points to LDS.
   KILN_DEVICE void Stash(const Lds& lds, const Staged& staged) const {
     Square<Value, kSide> values;
     KILN_UNROLL for (size_t i = 0; i < kSide; ++i) {
@@ -145,7 +156,7 @@ class WinogradLoader {
       }
     }
     const auto points = OnBothAxes<kPatchSide>(
-        values, [](const auto& line) { return ToPoints(line); });
+        values, [](const auto& v) { return ToPoints(v); });
     KILN_UNROLL for (int i = 0; i < kPoints; ++i) {
       const Value& point = points[i / kPatchSide][i % kPatchSide];
       const int address =
@@ -166,17 +177,21 @@ class WinogradLoader {
     return kIsA ? job.a : job.b;
   }
 
-  // What no row and tap of this pair would read is masked too. So a NaN spreads
-  // no further than a tile, and the patch stays within the job's window.
+  // Along an axis, row r of the tile and tap t of the piece read element r + t
+  // of the patch. If only 1 row and 2 taps exist, they read elements 0 and 1.
+  // The other two are masked, like the padding, although A may have them. That
+  // keeps the patch inside the job's window, and keeps a NaN there out of this
+  // tile.
   KILN_DEVICE void LocatePatch(const Job& job, const Tiling& tiling,
-                               const Segment& segment, const Bunch& piece,
-                               const Bunch& tile) {
+                               const Segment& segment,
+                               const StridedSquare& piece,
+                               const StridedSquare& tile) {
     std::array<uint32_t, 3> coordinates;
     std::array<uint32_t, 3> extents;
     KILN_UNROLL for (int axis = 0; axis < 3; ++axis) {
       const Range range = job.borders[axis].In(segment.dims[axis]);
-      const auto dim = [](const Bunch& bunch, int i) {
-        return static_cast<uint32_t>(bunch.first.dims[i]);
+      const auto dim = [](const StridedSquare& square, int i) {
+        return static_cast<uint32_t>(square.first.dims[i]);
       };
       coordinates[axis] = range.origin +
                           dim(tile, 1 + axis) * job.a.outer.border[axis] +
@@ -197,7 +212,7 @@ class WinogradLoader {
   }
 
   KILN_DEVICE void LocatePiece(const Job& job, const Tiling& tiling,
-                               const Bunch& piece, int32_t column) {
+                               const StridedSquare& piece, int32_t column) {
     const auto step = [&](int axis) {
       return static_cast<uint32_t>(tiling.axes[axis].tap_spacing.value()) *
              job.b.k.offset[kFirstTiledKDim + axis];

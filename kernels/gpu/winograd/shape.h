@@ -24,6 +24,7 @@ struct WinogradShape {
   constexpr int taps() const { return kPatchSide + 1 - outputs; }
   constexpr bool is_rounded() const { return transforms != Transforms::kFp32; }
   constexpr int word_channels() const { return is_rounded() ? 2 : 1; }
+  // The type of the points, as they are multiplied.
   constexpr DataType multiplied() const {
     return is_rounded() ? type : DataType::kFp32;
   }
@@ -33,7 +34,7 @@ struct WinogradShape {
   constexpr int Side(Family family) const {
     return is_rounded() && HasWmma(family) ? 64 : 32;
   }
-  // Of depth in a step: what one matrix instruction's lanes read.
+  // The words of K in a step, which are a chunk for each 16 lanes of a wave.
   static constexpr int StepWords(Family family) { return WaveSize(family) / 4; }
   constexpr int StepChannels(Family family) const {
     return StepWords(family) * word_channels();
@@ -48,8 +49,10 @@ struct WinogradShape {
     return 2 * kPoints * PointBytes(family);
   }
 
-  // In LDS, within one point of one input. A line is a tile or a filter. The
-  // twist lets 4 lines of 8 words meet 32 banks, as 8 lines of 4 words do.
+  // LDS holds A's 16 points and then B's. This is the address of a chunk of K
+  // within one point, where a line is a tile or a filter. Odd chunks swap each
+  // 4 lines with the next 4. So the loader's writes meet 32 different banks,
+  // whether 32 lanes take 4 lines of 8 words or 8 lines of 4 words.
   constexpr int Address(Family family, unsigned line, unsigned chunk) const {
     return static_cast<int>((chunk * Side(family) + (line ^ chunk % 2 * 4)) *
                             kChunkBytes);

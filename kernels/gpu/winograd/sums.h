@@ -20,7 +20,8 @@ class WinogradSums {
   // The output transform takes the tiles a block at a time, through LDS.
   static constexpr int kBlockTiles = 16;
 
-  // The twist spreads both a run of tiles and a run of filters over the banks.
+  // The exclusive or spreads the lanes over the banks, whether they take
+  // consecutive tiles or consecutive filters.
   static KILN_DEVICE int BlockAddress(int point, int tile, int filter) {
     return 4 * ((point * kBlockTiles + tile) * kSide + (filter ^ 2 * tile));
   }
@@ -38,9 +39,10 @@ class WinogradSums {
     }
   }
 
-  // Registers cannot be indexed, so this branches to each block's own code.
+  // Writes the sums of kBlockTiles tiles to LDS. Registers cannot be indexed,
+  // so this branches to each block's own code.
   KILN_DEVICE void WriteBlock(const Lds& lds, int first_tile) const {
-    const unsigned lane = Afresh(lane_);
+    const unsigned lane = OpaqueVgpr(lane_);
     KILN_UNROLL for (int i = 0; i < kDown; ++i) {
       const int top = i * Atom::kRows;
       if (top / kBlockTiles * kBlockTiles != first_tile) continue;
@@ -70,7 +72,8 @@ class WinogradSums {
   static constexpr int kHeld = kAcross / Atom::kLaneChunks;
   static_assert(4 * kPoints * kBlockTiles * kSide <= kShape.LdsBytes(kFamily));
 
-  // `line` is the lane's in an atom, and `atom_line` the atom's in the item.
+  // `line` is the lane's within an atom, which starts at `atom_line` of the
+  // item. `point` counts from the wave's first, and B's are kPoints further on.
   KILN_DEVICE Atom::Fragment ReadFragment(const Lds& lds, int point, int line,
                                           int atom_line, int chunk) const {
     typename Atom::Fragment fragment;

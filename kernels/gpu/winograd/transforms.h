@@ -1,7 +1,15 @@
 // The transforms of F(2,3) and F(3,2), on the points 0, 1, -1 and infinity.
 //
-// The two share the input's transform. The halves that usually stand in the
-// filter's are in the output's instead, so the main loop only adds.
+// The two share the input's transform. The factors of 1/2 that usually stand in
+// the filter's are in the output's instead, so the main loop's transforms only
+// add and subtract. For example, F(2,3) along one axis:
+//
+//   inputs    1, 2, 3, 4    ToPoints      -2,  5,  1, -2
+//   taps      5, 6, 7       ToPoints       5, 18,  6,  7
+//                           products     -10, 90,  6, -14
+//   outputs   38, 56        FromPoints
+//
+// and indeed 1*5 + 2*6 + 3*7 = 38 and 2*5 + 3*6 + 4*7 = 56.
 
 #ifndef KILN_KERNELS_GPU_WINOGRAD_TRANSFORMS_H_
 #define KILN_KERNELS_GPU_WINOGRAD_TRANSFORMS_H_
@@ -90,14 +98,15 @@ KILN_DEVICE std::array<float, kCount> FromPoints(
   }
 }
 
-// Applies one of the above along both axes. The result is transposed.
+// Applies one of the above along both axes. The result is transposed, so the
+// output's transform undoes what the inputs' did.
 template <size_t kTo, typename T, size_t kFrom, typename Transform>
 KILN_DEVICE Square<T, kTo> OnBothAxes(const Square<T, kFrom>& from,
                                       Transform transform) {
   std::array<std::array<T, kFrom>, kTo> halfway;
   KILN_UNROLL for (size_t i = 0; i < kFrom; ++i) {
-    const std::array<T, kTo> line = transform(from[i]);
-    KILN_UNROLL for (size_t j = 0; j < kTo; ++j) halfway[j][i] = line[j];
+    const std::array<T, kTo> transformed = transform(from[i]);
+    KILN_UNROLL for (size_t j = 0; j < kTo; ++j) halfway[j][i] = transformed[j];
   }
   Square<T, kTo> to;
   KILN_UNROLL for (size_t j = 0; j < kTo; ++j) to[j] = transform(halfway[j]);
