@@ -10,6 +10,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "kernels/check.h"
 #include "kiln/buffers.h"
 #include "kiln/convolution.h"
 #include "kiln/internal/type_table.h"
@@ -87,6 +88,7 @@ absl::Status CheckFusion(const Fusion& fusion, const Problem& problem,
 }  // namespace
 
 kernels::Epilogue EpilogueOf(const Fusion& fusion) {
+  KILN_DCHECK(fusion.activation <= Activation::kClamp);
   static_assert(static_cast<int>(Activation::kClamp) ==
                 static_cast<int>(kernels::Activation::kClamp));
   return {

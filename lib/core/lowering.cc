@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/functional/function_ref.h"
+#include "kernels/check.h"
 #include "kernels/correlation.h"
 #include "kiln/convolution.h"
 #include "kiln/internal/shape.h"
@@ -43,6 +44,7 @@ int64_t PhaseStride(const Shape& shape, size_t axis) {
 // The least r with r * divisor = value (mod modulus), by Euclid's algorithm.
 // `divisor` and `modulus` must have no common factor.
 int64_t DivideModulo(int64_t value, int64_t divisor, int64_t modulus) {
+  KILN_DCHECK(std::gcd(divisor, modulus) == 1);
   if (divisor == 1) return value % modulus;
   // Each remainder is its factor times `divisor`, modulo `modulus`.
   int64_t factor = 0;
@@ -161,10 +163,12 @@ int64_t GroupColumns(const Shape& shape) {
 }
 
 SubProblem Lowering::Lower(int64_t part, int64_t phase) const {
+  KILN_DCHECK(part >= 0 && part < parts());
+  KILN_DCHECK(phase >= 0 && phase < PhaseCount(shape_));
   SubProblem sub = LowerPhase(shape_, phase);
   Correlation& c = sub.correlation;
   // A group's columns follow those of the group before, except in the weights
-  // for backward data, where it is the depth that does.
+  // for backward data, where it is K that does.
   const int64_t a_group = AGroupStride(shape_);
   const int64_t b_group = shape_.direction == Direction::kBackwardData
                               ? shape_.out_channels * shape_.w_strides[0]

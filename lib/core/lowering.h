@@ -1,13 +1,18 @@
 // Turns each direction of a convolution into Correlations.
 //
-//                      rows               depth              columns
+//                      rows (M)           K                  columns (N)
 //   forward            batch, outputs     channels, taps     filters
 //   backward data      batch, inputs      filters, taps      channels
 //   backward weights   channels, taps     batch, outputs     filters
 //
 // Strided backward data is cut into phases: the inputs that are a whole number
 // of strides apart. Each phase meets its own subset of the taps and is a dense
-// correlation, so no zeros are inserted and no output has two writers.
+// correlation, so no zeros are inserted and no output has two writers. With
+// three taps, a stride of 2 and no padding, y[i] reads x[2i], x[2i + 1] and
+// x[2i + 2], and so
+//
+//   phase 0   dx[2i]     = dy[i] * w[0] + dy[i - 1] * w[2]
+//   phase 1   dx[2i + 1] = dy[i] * w[1]
 
 #ifndef KILN_LIB_CORE_LOWERING_H_
 #define KILN_LIB_CORE_LOWERING_H_
@@ -27,7 +32,8 @@ int64_t PhaseCount(const Shape& shape);
 // The columns in the table above, for one group.
 int64_t GroupColumns(const Shape& shape);
 
-// One part's and one phase's share of a convolution.
+// The share of a convolution that one part (normally a group) and one phase
+// have.
 struct SubProblem {
   kernels::Correlation correlation;
   // In elements, from the pointers of Arguments.
@@ -57,7 +63,7 @@ class Lowering {
   };
   Steps PartSteps() const;
 
-  // Has as many rows and as much depth, on each axis, as any sub-problem.
+  // Has as many rows and as much K, on each axis, as any sub-problem.
   kernels::Correlation LargestSubProblem() const;
 
   // The share of a solver's multiplies that its tiles add to the sub-problems'

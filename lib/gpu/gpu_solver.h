@@ -6,6 +6,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "kernels/check.h"
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/kernels.h"
 #include "kiln/convolution.h"
@@ -56,6 +57,7 @@ class GpuSolver : public Solver {
 // Requires a plan for a GPU.
 inline absl::Status ForEachLaunch(const Plan& plan, const Arguments& arguments,
                                   LaunchVisitor visit) {
+  KILN_DCHECK(plan.target().is_gpu());
   const Choice& choice = Access::ChoiceOf(plan);
   return static_cast<const GpuSolver*>(choice.solver)
       ->ForEachLaunch({Access::ShapeOf(plan.problem()), plan.target()},

@@ -1,5 +1,9 @@
-// Describes boxes of a tensor in the kernels' terms. Strides are in elements,
-// and `size` is an element's.
+// Describes boxes of a tensor in the kernels' terms: a 64-bit origin, and
+// 32-bit steps from it. Start with Place, and call AddIndex for each of the
+// tensor's two indexes. Each call moves the origin to the corner of its box,
+// and widens the reach, from which the kernel makes its window.
+//
+// Strides are in elements, and `size` is the bytes of an element.
 
 #ifndef KILN_LIB_GPU_PLACEMENT_H_
 #define KILN_LIB_GPU_PLACEMENT_H_
@@ -14,8 +18,8 @@
 
 namespace kiln::internal {
 
-// Between the first and the last element of a window. It may also have a margin
-// of two chunks at each end, and must stay below gpu::kMasked.
+// The most bytes between the first and the last element that a window reaches.
+// That leaves room below gpu::kMasked for a margin of two chunks at each end.
 inline constexpr int64_t kMaxSpanBytes =
     int64_t{gpu::kMasked} - int64_t{8} * gpu::kChunkBytes;
 

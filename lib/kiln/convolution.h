@@ -59,7 +59,7 @@ struct Convolution {
   int64_t out_channels = 0;
   int64_t groups = 1;
 
-  // One, two or three sizes: width; height and width; depth, height and width.
+  // One, two or three sizes: W; H and W; or D, H and W.
   Dims input = {};
 
   // A value for each axis of `input`, or one for all.

@@ -5,7 +5,8 @@
 
 namespace kiln {
 
-// MIOpen's, with its numbers and its parameters a, b and g. A NaN stays one.
+// MIOpen's activations, with its numbers. Their parameters a, b and g are
+// MIOpen's alpha, beta and gamma. Each gives NaN for NaN.
 enum class Activation : uint8_t {
   kIdentity,
   kLogistic,     // 1 / (1 + e^-x)
@@ -38,9 +39,9 @@ struct Fusion {
   const void* bias = nullptr;
 
   Activation activation = Activation::kIdentity;
-  float a = 0;
-  float b = 0;
-  float g = 0;
+  float a = 0;  // alpha
+  float b = 0;  // beta
+  float g = 0;  // gamma
 };
 
 }  // namespace kiln

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "kernels/check.h"
 #include "kernels/correlation.h"
 #include "kernels/gpu/direct/arguments.h"
 #include "kernels/gpu/family.h"
@@ -89,6 +90,8 @@ DirectBlocks::DirectBlocks(const Shape& problem, const Correlation& sub,
       largest(sub),
       chunk(gpu::ChunkElements(shape.type)),
       packs(EvenPart(DivideRoundingUp(shape.groups, chunk), budget.packs)) {
+  KILN_DCHECK(std::max({budget.packs, budget.samples, budget.channels,
+                        budget.pixels, budget.taps}) <= 1 << 12);
   const bool sums_samples = shape.direction == Direction::kBackwardWeights;
   c[0] = EvenPart(sub.rows[kRowAxis],
                   sums_samples ? budget.channels : budget.samples);
@@ -103,7 +106,8 @@ DirectBlocks::DirectBlocks(const Shape& problem, const Correlation& sub,
   a[kChannel] = sums_samples ? c[0] : b[0];
   for (size_t i = 0; i < kSpatialAxes; ++i) {
     const size_t axis = kFirstSpatialAxis + i;
-    // The phases' origins differ by at most ((s - 1) + (s - 1) d) / s <= d.
+    // Phases share A's block, and each starts somewhere else in it. With stride
+    // s and dilation d, their origins differ by ((s - 1) + (s - 1) d) / s <= d.
     const int64_t slack = AxisPhases(shape, i) > 1 ? shape.dilation[i] : 0;
     a[1 + i] = (c[1 + i] - 1) * sub.row_step[axis] +
                (b[1 + i] - 1) * std::abs(sub.k_step[axis]) + 1 + slack;

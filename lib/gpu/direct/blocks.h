@@ -1,4 +1,11 @@
-// The blocks in which the direct kernel works.
+// The sizes of the blocks in which the direct kernel works. Its coordinates are
+// in kernels/gpu/direct/arguments.h.
+//
+// A configuration gives a budget, and this finds equal blocks within it. Take
+// a depthwise 3x3 layer with 32 fp16 channels and a 28x28 output, and a budget
+// of 2 packs and 200 pixels. A pack is 8 groups. C's block is then 14x14 pixels
+// of 2 packs, B's is 3x3 taps, and A's is 16x16 pixels with its halo. Each
+// sample has 2 * 2 * 2 such blocks of C, and each block is one workgroup's.
 
 #ifndef KILN_LIB_GPU_DIRECT_BLOCKS_H_
 #define KILN_LIB_GPU_DIRECT_BLOCKS_H_
@@ -43,14 +50,16 @@ struct DirectBlocks {
   // Between the ends of the block that reaches furthest.
   Wide SpanBytes() const;
 
-  // How many blocks there are: of C for each block of its outer coordinate,
-  // along that coordinate, and of the depth.
+  // The blocks of C that share one block of its outer coordinate.
   Wide OuterTiles() const;
+  // The blocks along that coordinate.
   int64_t Outers() const;
+  // The blocks of K. A workgroup takes one in each round.
   Wide Rounds() const;
 
-  // How many of the outers one launch takes, and the words of a tile's slice.
+  // How many of the Outers fit one grid.
   int64_t LaunchOuters() const;
+  // The workspace for one slice of one block of C.
   int64_t SliceWords() const;
 
   const Shape& shape;
@@ -61,12 +70,13 @@ struct DirectBlocks {
   PerCoordinate a = {};
   PerCoordinate b = {};
   PerCoordinate c = {};
+  // Each of `row_threads` threads sums `thread_rows` of the rows of a block.
   int64_t thread_rows = 1;
   int64_t row_threads = 1;
   int64_t k_groups = 1;
 };
 
-// Of the first four coordinates, and of all six.
+// The product of the first four sizes, and of all six.
 int64_t Places(const PerCoordinate& sizes);
 int64_t Chunks(const PerCoordinate& sizes);
 

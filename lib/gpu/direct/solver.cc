@@ -61,8 +61,9 @@ DirectBlocks BlocksOf(const Request& request, const Config& config) {
   return {request.shape, request.largest, BudgetOf(config)};
 }
 
-// The largest of all that a coordinate is made from. A block may overhang by as
-// much again, and a coordinate adds up four such terms.
+// The largest length, padding or reach that goes into a coordinate. A block may
+// overhang by as much again, and a coordinate adds up four such terms, so
+// kMaxAxis keeps the sum within 31 bits.
 int64_t LongestAxis(const Shape& shape) {
   int64_t longest = std::max(
       shape.groups * std::max(shape.in_channels, shape.out_channels),
@@ -164,7 +165,10 @@ void SetPlaces(const Request& request, int64_t pixels, int64_t places,
                                places / pixels, 1, request.shape.batch));
 }
 
-// The largest block with this many packs that fits, or failing that the least.
+// The largest block with this many packs that fits LDS and the threads, or
+// failing that the least. It starts with as many places as the threads can sum,
+// and shrinks them by an eighth at a time. Once they are no more than the taps,
+// it halves the channels or the taps instead, and starts again.
 Config LargestBlock(const Request& request, int32_t packs) {
   const Shape& shape = request.shape;
   const bool sums_samples = shape.direction == Direction::kBackwardWeights;

@@ -34,7 +34,10 @@ Box NthRange(int64_t number, int64_t size, int64_t whole) {
           {1, 1, 1, std::min(size, whole - number * size)}};
 }
 
-// The coordinate of a run without a border is the place in it.
+// Gives an input the coordinate by which the kernel keeps wide loads inside a
+// contiguous range that has no border. It is just the element's place in the
+// range: 0 to 59 for a range of 3 taps by 20 channels. `box` is the share of
+// this job or segment, so the origin is where that share begins.
 void FollowContiguous(const ContiguousRange& contiguous,
                       const PerDim<int64_t>& whole, const Box& box,
                       gpu::Steps& steps, gpu::Input& input) {
@@ -71,7 +74,9 @@ void MakeTapsAscend(SubProblem& sub) {
   }
 }
 
-// Makes one job.
+// Makes one job. For each tensor it works out a Placement, which is where the
+// job starts and how far it can reach, and the steps by which each dim moves an
+// offset from there. kernels/gpu/igemm/bounds.h shows how the kernel uses them.
 class JobWriter {
  public:
   JobWriter(const Shape& shape, const IgemmMapping& mapping,
@@ -109,6 +114,7 @@ class JobWriter {
     const int64_t down =
         DivideRoundingUp(mapping_.rows.Count(rows_.size), kernel_.rows);
     const int64_t tiles = across * down;
+    // Job::CornerOf walks the tiles in bands, of which the last may be lower.
     constexpr int kBand = gpu::Job::kBandRows;
     job_.band_tiles = gpu::Divisor(static_cast<int32_t>(kBand * across));
     job_.last_band = static_cast<int32_t>((down - 1) / kBand);
@@ -127,6 +133,7 @@ class JobWriter {
         std::ranges::all_of(pitches, [&](const gpu::Divisor& pitch) {
           return pitch.value() % pitches.back().value() == 0;
         })) {
+      // Every tap starts at a multiple of this, as a channel loop needs.
       job_.channel_pitch = pitches.back();
     }
     job_.steps = static_cast<int32_t>(DivideRoundingUp(
@@ -141,7 +148,8 @@ class JobWriter {
                  offset + group_step * groups_.begin.back(), group_step);
   }
 
-  // All but the run and the borders. `input` must have its placement.
+  // All but the contiguous range and the borders. `input` must have its
+  // placement.
   void WriteInput(Load load, const Box& outer,
                   const PerDim<Wide>& outer_strides,
                   const PerDim<Wide>& k_strides, gpu::Input& input) const {
@@ -206,8 +214,10 @@ class JobWriter {
     job_.a.k.border[i] = taps > 1 ? static_cast<int32_t>(k_step) : 0;
   }
 
-  // A chunk may start outside this border and end inside, which only the run's
-  // test allows for.
+  // A border's test masks a whole load by its first element. But a chunk along
+  // this axis may start in the padding and end inside the tensor. So the axis
+  // becomes the contiguous range, whose test moves such a chunk instead, and
+  // its border is replaced by one that everything passes.
   void TurnBorderIntoContiguous(size_t axis) {
     const size_t i = axis - kFirstSpatialAxis;
     gpu::Input& a = job_.a;

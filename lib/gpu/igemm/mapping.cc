@@ -194,10 +194,11 @@ bool IgemmMapper::Suits(const KOption& option, Load a, Load b) const {
   return option.segment[dim] == option.sizes[dim];
 }
 
-// Requires the mapping's shape and the order of its rows.
+// Sets the mapping's IgemmLayout, given its shape and the order of its rows.
 void IgemmMapper::LayOut(const KOption& option, IgemmMapping& mapping) const {
   const gpu::IgemmShape& kernel = mapping.shape;
   if (kernel.a_load == Load::kOuter) {
+    KILN_DCHECK(row_contiguous_.has_value());
     mapping.a_contiguous = row_contiguous_.value_or(ContiguousRange());
     mapping.rows.first_contiguous_dim = mapping.a_contiguous.first_dim;
     mapping.rows.chunk = chunk_;

@@ -105,7 +105,7 @@ StepWork StepOf(Family family, const gpu::WinogradShape& kernel,
           .is_alone = family == Family::kCdna2 || family == Family::kCdna3};
 }
 
-// One group's share of a box of a Correlation.
+// The work items of one group's Correlation, and their steps.
 struct Work {
   Work(Family family, const gpu::WinogradShape& kernel, const Correlation& c) {
     int64_t tiles = c.rows[kRowAxis] * c.rows[kFirstSpatialAxis];
@@ -151,7 +151,9 @@ int64_t LeastCost(const Request& request, const gpu::WinogradShape& kernel) {
                                       .Clocks(family, kernel.multiplied()));
 }
 
-// The smallest n_groups with which the busiest of `places` has least to do.
+// The smallest n_groups with which the busiest of `places` has least to do. For
+// 100 items on 40 CUs, some workgroup must take 3, and 34 workgroups are then
+// enough. Each of the convolution's groups has its own n_groups workgroups.
 int32_t FewestRounds(int64_t items, int64_t groups, int64_t places) {
   const int64_t most = std::min({items, places, int64_t{kMaxWorkgroups}});
   int64_t best = 1;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "kernels/check.h"
 #include "kernels/correlation.h"
 #include "kernels/gpu/igemm/arguments.h"
 #include "kernels/gpu/indexing.h"
@@ -21,6 +22,7 @@ PerDim<int64_t> SizesOf(const gpu::Numbering& index) {
 
 gpu::Tiling TileJob(const gpu::WinogradShape& kernel, int side,
                     const gpu::Job& job) {
+  KILN_DCHECK(job.rows.spatial_first == 0 && job.k.spatial_first == 1);
   gpu::Tiling tiling = {};
   PerDim<int64_t> tiles = SizesOf(job.rows);
   PerDim<int64_t> pieces = SizesOf(job.k);
