@@ -37,10 +37,20 @@ Region RegionOf(std::string_view name, const Tensor& tensor, const void* data) {
           static_cast<size_t>(SizeOf(tensor.type())), elements < tensor.size()};
 }
 
-// Views with gaps may interleave, as two channel slices of one buffer do.
+// Views with gaps may interleave, as two channel slices of one buffer do, so
+// that their spans overlap says nothing. But a view's first and last bytes are
+// surely its own.
 bool SurelyOverlap(const Region& a, const Region& b) {
-  return !a.has_gaps && !b.has_gaps && a.bytes > 0 && b.bytes > 0 &&
-         (a.begin - b.begin < b.bytes || b.begin - a.begin < a.bytes);
+  const auto owns = [](const Region& region, uintptr_t byte) {
+    const uintptr_t offset = byte - region.begin;
+    return region.has_gaps ? offset == 0 || offset == region.bytes - 1
+                           : offset < region.bytes;
+  };
+  const auto owns_an_end = [&](const Region& region, const Region& other) {
+    return owns(region, other.begin) ||
+           owns(region, other.begin + other.bytes - 1);
+  };
+  return a.bytes > 0 && b.bytes > 0 && (owns_an_end(a, b) || owns_an_end(b, a));
 }
 
 template <typename... Parts>
@@ -49,7 +59,7 @@ absl::Status Invalid(const Parts&... parts) {
 }
 
 absl::Status CheckFusion(const Fusion& fusion, const Problem& problem,
-                         const Region& output) {
+                         const Region& output, const Region& workspace) {
   if (fusion.activation > Activation::kClamp) {
     return Invalid("activation is ", static_cast<int>(fusion.activation),
                    ", which is not an Activation");
@@ -78,8 +88,10 @@ absl::Status CheckFusion(const Fusion& fusion, const Problem& problem,
       return Invalid(region->name, " is not aligned to its ", region->alignment,
                      "-byte elements");
     }
-    if (SurelyOverlap(*region, output)) {
-      return Invalid(output.name, " overlaps ", region->name);
+    for (const Region* written : {&output, &workspace}) {
+      if (SurelyOverlap(*region, *written)) {
+        return Invalid(written->name, " overlaps ", region->name);
+      }
     }
   }
   return absl::OkStatus();
@@ -157,7 +169,8 @@ absl::StatusOr<Arguments> CheckArguments(const Plan& plan,
   }
 
   const Fusion& fusion = Access::FusionOf(buffers);
-  absl::Status fuses = CheckFusion(fusion, problem, regions[kFirstWritten]);
+  absl::Status fuses =
+      CheckFusion(fusion, problem, regions[kFirstWritten], regions.back());
   if (!fuses.ok()) return fuses;
   arguments.epilogue = EpilogueOf(fusion);
 

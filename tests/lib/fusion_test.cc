@@ -186,6 +186,40 @@ TEST(FusionTest, BadOnesAreRefused) {
   EXPECT_EQ(y, std::vector<float>(8, 5));
 }
 
+TEST(FusionTest, TheWorkspaceMustNotHoldTheBiasOrTheResidual) {
+  CpuContext context = CpuContext::Create(1).value();
+  for (const Layout& layout :
+       {Layout(Packed::kChannelsFirst), Layout(Dims{8, 8, 2})}) {
+    const Plan plan = Plan::Create({.in_channels = 8,
+                                    .out_channels = 1,
+                                    .input = {4},
+                                    .filter = {1},
+                                    .y_layout = layout},
+                                   Target::Cpu(),
+                                   {.solver = "cpu_igemm", .config = "split=2"})
+                          .value();
+    ASSERT_GT(plan.workspace_size(), 0);
+    const std::vector<float> x(32, 1);
+    const std::vector<float> w(8, 1);
+    std::vector<float> y(8, 5);
+    // The workspace is at its start.
+    std::vector<float> arena(1000, 2);
+    const float* past = &arena[(plan.workspace_size() + 3) / 4];
+    const auto run = [&](const Fusion& fusion) {
+      return context.Run(
+          plan, Buffers::Forward(x.data(), w.data(), y.data()).With(fusion),
+          {arena.data(), plan.workspace_size()});
+    };
+    EXPECT_TRUE(
+        Fails(run({.bias = past - 1}), "the workspace overlaps the bias"));
+    EXPECT_TRUE(Fails(run({.residual = past - 1}),
+                      "the workspace overlaps the residual"));
+    EXPECT_EQ(y, std::vector<float>(8, 5));
+    EXPECT_EQ(run({.residual = past, .bias = past}), absl::OkStatus());
+    EXPECT_EQ(y[0], 8 + 2 + 2);
+  }
+}
+
 TEST(PassesTest, PointwiseOnTheCpu) {
   const auto workers = internal::Workers::Create(3, nullptr).value();
   for (int i = 0; i < 600; ++i) {
