@@ -3,6 +3,7 @@
 # Unpacks kiln.tar.gz, reads its archives, and builds and runs the examples.
 set -euo pipefail
 export LC_ALL=C
+source tests/support/report.sh
 
 sources=$PWD
 tools=$(dirname "$(readlink -f "$1")")
@@ -50,7 +51,7 @@ if command -v cmake >/dev/null && command -v cc >/dev/null && command -v c++ >/d
   cmake --build build
   [[ $(build/example) == 'y[0] = 54' ]] || fail "the C example with CMake"
 else
-  echo "SKIPPED: CMake, which this machine lacks, or lacks a compiler for"
+  report_skipped CMake "this machine lacks CMake, or a compiler for it"
 fi
 
 # The HIP example either runs, or says why not.
@@ -58,7 +59,7 @@ read -ra kiln < <("$tools/pkg-config" --cflags --libs kiln-hip)
 "${cc[@]}" "$sources/examples/hip/main.c" "${kiln[@]}" "${dynamic[@]}" -o hip_example
 output=$(./hip_example 2>&1 || true)
 if [[ $output == *'HIP finds no AMD GPU'* ]]; then
-  echo "SKIPPED: the HIP example's convolution, since there is no GPU"
+  report_skipped HipExample "there is no GPU for its convolution"
 else
   [[ $output == 'y[0] = 60' ]] || fail "the HIP example gave: $output"
 fi
@@ -67,3 +68,4 @@ fi
 "$tools/llvm-objdump" --private-headers kiln/bin/kiln-driver >headers
 if grep -E 'INTERP|NEEDED' headers; then fail "the driver is not static"; fi
 kiln/bin/kiln-driver conv -n 4 -F 1 --threads 2 | grep 'Verifies OK'
+report_passed Tarball

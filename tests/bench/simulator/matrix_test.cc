@@ -1,12 +1,10 @@
 // Holds the simulator's lane layouts against tables made with AMD's matrix
-// instruction calculator. Those are not part of Kiln: they are looked for in
-// $KILN_MATRIX_LAYOUTS, and then in shared/data/matrix-layouts beside the
-// checkout. Each row is matrix,row,col,lane,register,bit_lo,bit_hi.
+// instruction calculator. Those are not part of Kiln: $KILN_MATRIX_LAYOUTS
+// names their folder. Each row is matrix,row,col,lane,register,bit_lo,bit_hi.
 
 #include "bench/simulator/matrix.h"
 
 #include <cstdlib>
-#include <filesystem>
 #include <fstream>
 #include <string>
 #include <vector>
@@ -46,22 +44,13 @@ constexpr Table kTables[] = {
     {kRdna4, kInt8, "rdna4_wave32_v_wmma_i32_16x16x16_iu8"},
 };
 
-std::filesystem::path Folder() {
-  if (const char* given = std::getenv("KILN_MATRIX_LAYOUTS")) return given;
-  // Bazel links that file to the checkout's.
-  return std::filesystem::canonical("tests/bench/simulator/BUILD.bazel")
-             .parent_path() /
-         "../../../../shared/data/matrix-layouts";
-}
-
 TEST(MatrixTest, LayoutsAreTheCalculators) {
-  if (!std::filesystem::is_directory(Folder())) {
-    GTEST_SKIP() << "there are no tables in " << Folder();
-  }
+  const char* const folder = std::getenv("KILN_MATRIX_LAYOUTS");
+  if (folder == nullptr) GTEST_SKIP() << "KILN_MATRIX_LAYOUTS is not set";
   for (const auto [family, type, name] : kTables) {
     SCOPED_TRACE(name);
     const MatrixInstruction instruction(family, type);
-    std::ifstream file(Folder() / (std::string(name) + ".csv"));
+    std::ifstream file(std::string(folder) + "/" + name + ".csv");
     std::string line;
     ASSERT_TRUE(std::getline(file, line));
     int rows = 0;
