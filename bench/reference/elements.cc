@@ -45,8 +45,9 @@ float DecodeFloat(DataType type, int bits) {
   const FloatFormat format = FormatOf(type);
   const int hidden_bit = 1 << (format.precision - 1);
   const int count = bits % TopBit(type);
-  if (count > InfinityBits(type))
+  if (count > InfinityBits(type)) {
     return std::numeric_limits<float>::quiet_NaN();
+  }
   const int doublings = std::max(count / hidden_bit - 1, 0);
   const float magnitude =
       count == InfinityBits(type)
@@ -79,10 +80,10 @@ int EncodeFloat(DataType type, double value) {
 }
 
 std::vector<float> ListValues(DataType type) {
-  std::vector<float> values;
+  std::vector<float> values(size_t{2} * TopBit(type));
   for (int bits = 0; bits < 2 * TopBit(type); ++bits) {
-    values.push_back(IsFloat(type) ? DecodeFloat(type, bits)
-                                   : DecodeInteger(type, bits));
+    values[bits] =
+        IsFloat(type) ? DecodeFloat(type, bits) : DecodeInteger(type, bits);
   }
   return values;
 }

@@ -126,7 +126,7 @@ TEST(GpuHugeTest, MoreThanOneGridOrOneCoordinateHolds) {
 }
 
 // Stretches one or two dimensions, in the order of a packed layout.
-Dims ChannelLoopedStrides(test::Random& random, const Tensor& tensor) {
+Dims StretchedStrides(test::Random& random, const Tensor& tensor) {
   std::vector<size_t> order(tensor.lengths().size());
   std::iota(order.rbegin(), order.rend(), 0);
   if (random.OneIn(2)) {
@@ -135,9 +135,8 @@ Dims ChannelLoopedStrides(test::Random& random, const Tensor& tensor) {
   Dims strides(order.size());
   int64_t span = 1;
   for (const size_t dimension : order) {
-    const bool channel_loops = span < 1 << 26 && random.OneIn(3);
-    strides[dimension] =
-        channel_loops ? random.Between(1 << 26, 1 << 29) : span;
+    const bool stretches = span < 1 << 26 && random.OneIn(3);
+    strides[dimension] = stretches ? random.Between(1 << 26, 1 << 29) : span;
     span += (tensor.lengths()[dimension] - 1) * strides[dimension];
   }
   return strides;
@@ -170,9 +169,9 @@ TEST(GpuHugeTest, SmallProblemsWithHugeSteps) {
       (random.OneIn(2) ? c.dilation : c.stride)[axis] = far;
     }
     const Problem packed = Problem::Create(c).value();
-    c.x_layout = ChannelLoopedStrides(random, packed.x());
-    c.w_layout = ChannelLoopedStrides(random, packed.w());
-    c.y_layout = ChannelLoopedStrides(random, packed.y());
+    c.x_layout = StretchedStrides(random, packed.x());
+    c.w_layout = StretchedStrides(random, packed.w());
+    c.y_layout = StretchedStrides(random, packed.y());
     const Target target = test::FamilyTargets()[i % 6];
     const Plan plan =
         Plan::Create(c, target,
