@@ -1,11 +1,14 @@
 """The one way that a C++ test is declared."""
 
-def kiln_test(name, deps = [], size = "small", **kwargs):
+load("//toolchain:precompiled.bzl", "TEST_COPTS", "include_precompiled")
+
+def kiln_test(name, deps = [], copts = [], size = "small", **kwargs):
     """Builds `<name>.cc` with GoogleTest, the library and the test support.
 
     Args:
       name: The test and its source file.
       deps: Further libraries.
+      copts: Further warning flags. Others may not suit the precompiled header.
       size: As for `cc_test`.
       **kwargs: Other attributes of `cc_test`.
     """
@@ -13,11 +16,13 @@ def kiln_test(name, deps = [], size = "small", **kwargs):
         name = name,
         size = size,
         srcs = [name + ".cc"],
+        copts = copts + TEST_COPTS + include_precompiled("//toolchain:for_tests"),
         deps = deps + [
             "//:kiln",
             "//lib",
             "//bench/reference",
             "//tests/support",
+            "//toolchain:for_tests",
             "@com_google_absl//absl/strings",
             "@com_google_googletest//:gtest_main",
         ],

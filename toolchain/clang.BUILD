@@ -2,7 +2,9 @@ load("@bazel_tools//tools/cpp:unix_cc_toolchain_config.bzl", "cc_toolchain_confi
 
 package(default_visibility = ["//visibility:public"])
 
-TOOLS = "%{tools}"
+HOME = "%{home}"
+
+TOOLS = HOME + "/tools"
 
 TRIPLE = "x86_64-conda-linux-gnu"
 
@@ -16,6 +18,7 @@ DRIVER_FLAGS = [
 
 exports_files([
     "bin/clang",
+    "bin/clang-tidy",
     "bin/ld.bfd",
     "bin/llvm-ar",
     "bin/llvm-nm",
@@ -24,6 +27,7 @@ exports_files([
     "bin/llvm-readobj",
     "bin/pkg-config",
     "host.flags",
+    "include.flags",
 ])
 
 filegroup(name = "no_files")
@@ -45,6 +49,10 @@ cc_toolchain_config(
         TOOLS + "/lib/clang",
         TOOLS + "/lib/gcc",
         TOOLS + "/" + TRIPLE + "/sysroot",
+        # The precompiled headers name these by their absolute paths.
+        HOME + "/abseil/include",
+        TOOLS + "/include/gmock",
+        TOOLS + "/include/gtest",
     ],
     cxx_flags = ["-std=c++20"],
     dbg_compile_flags = ["-g"],

@@ -1,17 +1,15 @@
 """An aspect that writes each C++ source's entry of compile_commands.json."""
 
-def _compile_commands_impl(target, ctx):
-    compiles = [action for action in target.actions if action.mnemonic == "CppCompile"]
+load(":compiles.bzl", "compiles_of")
 
-    # Device code is one source many times over, so the first stands for all.
-    compiles += [action for action in target.actions if action.mnemonic == "HipCompile"][:1]
+def _compile_commands_impl(target, ctx):
     entries = [
         json.encode({
-            "arguments": action.argv,
+            "arguments": compile.argv,
             "directory": "%{workspace}",
-            "file": action.argv[action.argv.index("-c") + 1],
+            "file": compile.source,
         }) + "\n"
-        for action in compiles
+        for compile in compiles_of(target)
     ]
     fragment = ctx.actions.declare_file(target.label.name + ".compile_commands")
     ctx.actions.write(fragment, "".join(entries))

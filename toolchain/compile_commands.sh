@@ -1,6 +1,5 @@
 #!/usr/bin/env bash
-# Writes compile_commands.json at the top of the checkout, for clangd and
-# clang-tidy.
+# Writes compile_commands.json at the top of the checkout, for editors.
 set -euo pipefail
 cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.."
 

@@ -21,17 +21,17 @@ def _pinned_repository_impl(ctx):
     for link, target in ctx.attr.links.items():
         ctx.symlink(home + "/" + target, link)
     for path, content in ctx.attr.files.items():
-        ctx.file(path, content.replace("%{tools}", home + "/tools"))
+        ctx.file(path, content.replace("%{home}", home))
     if ctx.attr.build:
-        ctx.template("BUILD.bazel", ctx.attr.build, {"%{tools}": home + "/tools"})
+        ctx.template("BUILD.bazel", ctx.attr.build, {"%{home}": home})
     else:
         ctx.file("BUILD.bazel")
 
 _pinned_repository = repository_rule(
     implementation = _pinned_repository_impl,
     attrs = {
-        "build": attr.label(doc = "The BUILD file; %{tools} stands for the tools prefix."),
-        "files": attr.string_dict(doc = "Further files: path to content, with %{tools} as above."),
+        "build": attr.label(doc = "The BUILD file; %{home} stands for the toolchain's folder."),
+        "files": attr.string_dict(doc = "Further files: path to content, with %{home} as above."),
         "links": attr.string_dict(doc = "Symbolic links: path to place in the toolchain."),
     },
     environ = ["KILN_CACHE_DIR", "KILN_TOOLCHAIN"],
@@ -52,8 +52,16 @@ _ALIAS = 'alias(name = "{}", actual = "//:abseil", visibility = ["//visibility:p
 _HOST_FLAGS = """\
 --no-default-config
 --target=x86_64-conda-linux-gnu
---gcc-toolchain="%{tools}"
---sysroot="%{tools}/x86_64-conda-linux-gnu/sysroot"
+--gcc-toolchain="%{home}/tools"
+--sysroot="%{home}/tools/x86_64-conda-linux-gnu/sysroot"
+"""
+
+# For precompiled.bzl. The prefix's include/ comes last, since it has the wrong
+# Abseil, and Abseil's __FILE__ is spelled as in any other compilation.
+_INCLUDE_FLAGS = """\
+-isystem "%{home}/abseil/include"
+-idirafter "%{home}/tools/include"
+"-fmacro-prefix-map=%{home}/abseil=external/com_google_absl"
 """
 
 def _native_rules(rules):
@@ -68,7 +76,7 @@ _FOR_HIP = [
     dict(
         name = "kiln_clang",
         build = Label("//toolchain:clang.BUILD"),
-        files = {"host.flags": _HOST_FLAGS},
+        files = {"host.flags": _HOST_FLAGS, "include.flags": _INCLUDE_FLAGS},
         links = {"bin": "tools/bin"},
     ),
     _library("kiln_hip_runtime", [], ["libamdhip64.so"]),
@@ -108,6 +116,11 @@ hip_toolchain = module_extension(
     implementation = _hip_toolchain_impl,
 )
 
+_RULES_CC = """\
+load("@//toolchain:precompiled.bzl", _cc_library = "cc_library")
+cc_library = _cc_library
+""" + _native_rules(["cc_binary", "cc_toolchain", "cc_toolchain_suite"])
+
 # buildifier: disable=unnamed-macro
 def pinned_repositories():
     """For Kiln's own WORKSPACE: the compiler and every dependency, with no downloads."""
@@ -115,7 +128,7 @@ def pinned_repositories():
     # Bazel's own WORKSPACE suffix would download these unless they exist.
     _pinned_repository(name = "rules_cc", files = {
         "cc/BUILD.bazel": "",
-        "cc/defs.bzl": _native_rules(["cc_binary", "cc_library", "cc_toolchain", "cc_toolchain_suite"]),
+        "cc/defs.bzl": _RULES_CC,
     })
     _pinned_repository(name = "rules_python", files = {
         "python/BUILD.bazel": "",

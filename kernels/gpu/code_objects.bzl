@@ -67,6 +67,7 @@ def _compile(ctx, target, type):
         outputs = [code_object],
         mnemonic = "HipCompile",
         progress_message = "Compiling the {} kernels for {}".format(type, target),
+        use_default_shell_env = True,
     )
     return code_object
 
