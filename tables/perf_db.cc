@@ -14,9 +14,11 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "kernels/cpu/instruction_sets.h"
 #include "tables/ck_parser.h"
 #include "tables/key.h"
 #include "tables/key_parser.h"
+#include "tables/table.h"
 #include "tables/text_file.h"
 
 namespace kiln::tables {
@@ -86,6 +88,30 @@ absl::Status ParseEntry(std::string_view solver, std::string_view value,
   return absl::UnimplementedError(solver);
 }
 
+// Instruction sets whose names extend another's. A file for one of them must
+// not pass for the shorter set's with a suffix, as avx2_mine.db.txt does. A row
+// of kInstructionSets with the same name overrides an entry here.
+constexpr std::string_view kReservedNames[] = {"avx2_vnni", "avx512_bf16",
+                                               "avx512_fp16", "avx512_vnni"};
+
+static_assert(
+    [] {
+      for (const cpu::InstructionSet& a : cpu::kInstructionSets) {
+        for (const cpu::InstructionSet& b : cpu::kInstructionSets) {
+          if (&a != &b && ArchitectureCode(a.name) == ArchitectureCode(b.name))
+            return false;
+        }
+      }
+      return true;
+    }(),
+    "two instruction sets would share their records");
+
+// Whether `name` starts with `word`, and no letter or digit comes next.
+bool StartsWithWord(std::string_view name, std::string_view word) {
+  return name.starts_with(word) && (name.size() == word.size() ||
+                                    !absl::ascii_isalnum(name[word.size()]));
+}
+
 }  // namespace
 
 absl::StatusOr<ParsedRecord> ParseRecord(std::string_view line) {
@@ -122,9 +148,19 @@ absl::StatusOr<ParsedRecord> ParseRecord(std::string_view line) {
 
 absl::StatusOr<std::string_view> ArchitectureOfFile(std::string_view path) {
   const std::string_view name = path.substr(path.rfind('/') + 1);
-  for (const std::string_view cpu : {"avx2", "avx512", "portable"}) {
-    if (name.starts_with(cpu)) return cpu;
+  std::string_view longest;
+  for (const cpu::InstructionSet& set : cpu::kInstructionSets) {
+    if (StartsWithWord(name, set.name) && set.name.size() > longest.size()) {
+      longest = set.name;
+    }
   }
+  for (const std::string_view reserved : kReservedNames) {
+    if (StartsWithWord(name, reserved) && reserved.size() > longest.size()) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          path, ": this version of Kiln has no instruction set ", reserved));
+    }
+  }
+  if (!longest.empty()) return longest;
   // gfx9 has two more characters; gfx10 and later have four digits in all.
   const size_t length = name.starts_with("gfx1") ? 7 : 6;
   if (name.starts_with("gfx") && name.size() > length &&

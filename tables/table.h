@@ -19,11 +19,19 @@
 
 namespace kiln::tables {
 
-// Packs a name of up to 8 characters, such as "gfx1151" or "avx2".
+// A number that stands for the name of an architecture. A name of up to 8 ASCII
+// characters, such as "gfx1151" or "avx2", is packed into it. A longer one is
+// hashed (FNV-1a), and gets the top bit, which no packed name has.
 constexpr uint64_t ArchitectureCode(std::string_view name) {
-  uint64_t code = 0;
-  for (const char c : name) code = code << 8 | static_cast<uint8_t>(c);
-  return code;
+  if (name.size() <= sizeof(uint64_t)) {
+    uint64_t code = 0;
+    for (const char c : name) code = code << 8 | static_cast<uint8_t>(c);
+    return code;
+  }
+  uint64_t hash = 0xcbf29ce484222325;
+  for (const char c : name)
+    hash = (hash ^ static_cast<uint8_t>(c)) * 0x100000001b3;
+  return hash | uint64_t{1} << 63;
 }
 
 // What the perf-dbs say of one problem on one architecture. In each field after

@@ -35,4 +35,7 @@ grep -q N_AVX3 <<<"$avx512" || fail "found no AVX-512 code"
 if grep -v N_AVX3 <<<"$avx512"; then fail "AVX-512 outside its own kernels"; fi
 
 spills=$(functions_with '[yz]mm.*[(]%rsp[)]|[(]%rsp[)].*[yz]mm')
-if grep 'float, .*MultiplyTile' <<<"$spills"; then fail "a tile spills vectors"; fi
+# The fp32 tiles with columns in the lanes. OperandFormat 0 is kFp32.
+fp32_tile='::Multiplier<.*OperandFormat)0, .*MultiplyTile'
+grep -q "$fp32_tile" <<<"$avx" || fail "found no fp32 tile"
+if grep "$fp32_tile" <<<"$spills"; then fail "a tile spills vectors"; fi

@@ -1,23 +1,26 @@
 // Every kernel that this machine can run, on one thread, with its data in
 // cache. Names spell the operation, the type, the tile and the instruction set.
 
+#ifdef __x86_64__
 #include <immintrin.h>
+#endif
 
 #include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "absl/strings/str_format.h"
 #include "bench/reference/guarded_buffer.h"
 #include "bench/suites/rates.h"
 #include "benchmark/benchmark.h"
+#include "kernels/cpu/instruction_sets.h"
+#include "kernels/cpu/isa/compiled.h"
 #include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/operand_format.h"
 #include "kiln/internal/type_table.h"
-#include "kiln/target.h"
-#include "lib/cpu/cpu_solver.h"
+#include "lib/cpu/host.h"
 
 namespace kiln::bench {
 namespace {
@@ -60,9 +63,9 @@ void Multiply(benchmark::State& state, void (*multiply)(const cpu::Product&),
   const std::vector<int64_t> rows =
       Multiples(kRows, across_rows ? row_lanes : kBlockK + 16);
   const std::vector<int64_t> k = Multiples(kBlockK, across_rows ? kRows : 1);
-  const std::vector<uintptr_t> lines(kBlockK,
-                                     reinterpret_cast<uintptr_t>(a.words()));
-  cpu::LineQueue queue = {lines.data(), lines.data()};
+  const std::vector<uintptr_t> addresses(
+      kBlockK, reinterpret_cast<uintptr_t>(a.words()));
+  cpu::PrefetchQueue queue = {addresses.data(), addresses.data()};
   const cpu::Product product = {
       .a = a.words(),
       .row_offsets = rows.data(),
@@ -73,8 +76,7 @@ void Multiply(benchmark::State& state, void (*multiply)(const cpu::Product&),
       .columns = kColumns,
       .k = kBlockK,
       .accumulate = false,
-
-      .lookahead = &queue};
+      .prefetch = &queue};
   for ([[maybe_unused]] auto iteration : state) multiply(product);
   SetRates(state, 2.0 * kRows * kColumns * kBlockK,
            4 * static_cast<double>(kRows * kBlockK + kBlockK * kColumns +
@@ -82,51 +84,55 @@ void Multiply(benchmark::State& state, void (*multiply)(const cpu::Product&),
 }
 
 // A row of a depthwise 3x3 layer.
-void Slide(benchmark::State& state, void (*kernel)(const cpu::Slide&),
-           int64_t width) {
+void Depthwise(benchmark::State& state,
+               void (*kernel)(const cpu::DepthwiseArgs&), int64_t width) {
   constexpr int64_t kTaps = 3;
   const int64_t pitch = (kRows + kTaps) * width;
   const Memory a;
   const Memory b;
   const Memory sums;
-  const cpu::Slide::Run runs[] = {
+  const cpu::DepthwiseArgs::FilterRow filter_rows[] = {
       {0, 0}, {pitch, kTaps * width}, {2 * pitch, 2 * kTaps * width}};
-  cpu::LineQueue queue = {};
-  const cpu::Slide slide = {.b = {b.words(), width, 0},
-                            .sums = {sums.words(), width, 0},
-                            .columns = width,
-                            .accumulate = false,
-                            .lookahead = &queue,
-                            .a = a.words(),
-                            .runs = runs,
-                            .rows = kRows,
-                            .steps = kTaps,
-                            .a_row_step = width,
-                            .a_step = width,
-                            .b_step = width,
-                            .sum_step = width};
-  for ([[maybe_unused]] auto iteration : state) kernel(slide);
+  cpu::PrefetchQueue queue = {};
+  const cpu::DepthwiseArgs args = {.b = {b.words(), width, 0},
+                                   .sums = {sums.words(), width, 0},
+                                   .columns = width,
+                                   .accumulate = false,
+                                   .prefetch = &queue,
+                                   .a = a.words(),
+                                   .filter_rows = filter_rows,
+                                   .rows = kRows,
+                                   .taps = kTaps,
+                                   .a_row_step = width,
+                                   .a_tap_step = width,
+                                   .b_tap_step = width,
+                                   .sum_step = width};
+  for ([[maybe_unused]] auto iteration : state) kernel(args);
   const auto outputs = static_cast<double>(kRows * width);
   SetRates(state, 2 * kTaps * kTaps * outputs, 4 * (kTaps + 1) * outputs);
 }
 
-// One pass over a patch of 64 channels.
-void Transform(benchmark::State& state, void (*transform)(const cpu::Lines&),
-               int64_t inputs, int64_t outputs) {
-  constexpr int64_t kLines = 6;
+// One pass over an input tile of 64 channels.
+void Transform(benchmark::State& state,
+               void (*transform)(const cpu::TransformArgs&), int64_t inputs,
+               int64_t outputs) {
+  constexpr int64_t kCount = 6;
   constexpr int64_t kWords = 64;
   const Memory memory;
-  std::vector<cpu::Word*> runs;
-  for (const int64_t offset : Multiples(kLines * (inputs + outputs), kWords)) {
-    runs.push_back(memory.words() + offset);
+  std::vector<cpu::Word*> values;
+  for (const int64_t offset : Multiples(kCount * (inputs + outputs), kWords)) {
+    values.push_back(memory.words() + offset);
   }
-  const cpu::Lines lines = {
-      runs.data(), inputs, 1, 0,      &runs[kLines * inputs],
-      outputs,     1,      0, kLines, kWords};
-  for ([[maybe_unused]] auto iteration : state) transform(lines);
-  SetRates(state, 0, static_cast<double>(4 * kWords * runs.size()));
+  const cpu::TransformArgs args = {
+      .from = {values.data(), inputs, 1, 0},
+      .to = {&values[kCount * inputs], outputs, 1, 0},
+      .count = kCount,
+      .words = kWords};
+  for ([[maybe_unused]] auto iteration : state) transform(args);
+  SetRates(state, 0, static_cast<double>(4 * kWords * values.size()));
 }
 
+#ifdef __x86_64__
 // Independent fused multiply-adds and nothing else: the most that a core can
 // do.
 [[gnu::target("avx2,fma")]] void PeakOfAvx2(benchmark::State& state) {
@@ -145,6 +151,7 @@ void Transform(benchmark::State& state, void (*transform)(const cpu::Lines&),
   }
   SetRates(state, 2.0 * 8 * kSums * kSteps, 0);
 }
+#endif
 
 enum class Move : uint8_t { kCopy, kPack, kStore };
 
@@ -157,7 +164,8 @@ void MoveMatrix(benchmark::State& state, const cpu::KernelSet* kernels,
       Multiples(kRows, transposes ? 1 : kColumns);
   const cpu::Scatter scatter = {lines.data(), kRows, kColumns,
                                 transposes ? kRows : 1};
-  const int64_t width = kernels->tiles[0].columns;
+  const int64_t width =
+      kernels->instruction_set->tiles_for(cpu::FormatFor(type))[0].columns;
   const cpu::Panels panels = {words.words(), width, kRows * width};
   for ([[maybe_unused]] auto iteration : state) {
     if (move == Move::kCopy) {
@@ -175,33 +183,28 @@ void MoveMatrix(benchmark::State& state, const cpu::KernelSet* kernels,
       static_cast<double>(kRows * kColumns * (4 + internal::SizeOf(type))));
 }
 
-void Register(std::string_view name) {
-  const Target target = Target::Parse(name).value();
-  if (!internal::CheckCpuRuns(target).ok()) return;
-  const cpu::KernelSet& kernels = internal::KernelsFor(target);
+void Register(const cpu::InstructionSet& set) {
+  const cpu::KernelSet& kernels = *cpu::CompiledKernels(set);
+  const std::string_view name = set.name;
+#ifdef __x86_64__
   if (name == "avx2") benchmark::RegisterBenchmark("peak_avx2", PeakOfAvx2);
-  const int64_t lanes = kernels.lanes;
-  for (const auto& [type, multiply] :
-       {std::pair("fp32", kernels.multiply_rows_fp32),
-        {"int32", kernels.multiply_rows_int32}}) {
+#endif
+  for (const cpu::OperandFormatInfo& format : cpu::kOperandFormats) {
+    const cpu::FormatKernels& all = kernels.kernels_for(format.format);
+    if (all.tiles.empty()) continue;
     benchmark::RegisterBenchmark(
-        absl::StrFormat("multiply_rows_%s_%s", type, name), Multiply, multiply,
-        kernels.tiles[0].columns, lanes);
+        absl::StrFormat("multiply_rows_%s_%s", format.name, name), Multiply,
+        all.multiply_rows, all.tiles[0].tile.columns, set.lanes);
+    for (const auto& [tile, multiply, depthwise] : all.tiles) {
+      const std::string suffix = absl::StrFormat("%s_%dx%d_%s", format.name,
+                                                 tile.rows, tile.columns, name);
+      benchmark::RegisterBenchmark("multiply_" + suffix, Multiply, multiply,
+                                   tile.columns, 1);
+      benchmark::RegisterBenchmark("slide_" + suffix, Depthwise, depthwise,
+                                   tile.columns);
+    }
   }
-  for (const cpu::Tile& tile : kernels.tiles) {
-    const auto add = [&](std::string_view operation, auto function, auto kernel,
-                         auto... more) {
-      benchmark::RegisterBenchmark(
-          absl::StrFormat("%s_%dx%d_%s", operation, tile.rows, tile.columns,
-                          name),
-          function, kernel, tile.columns, more...);
-    };
-    add("multiply_fp32", Multiply, tile.multiply_fp32, 1);
-    add("multiply_int32", Multiply, tile.multiply_int32, 1);
-    add("slide_fp32", Slide, tile.slide_fp32);
-    add("slide_int32", Slide, tile.slide_int32);
-  }
-  for (const cpu::Transforms& t : kernels.transforms) {
+  for (const cpu::AxisTransforms& t : kernels.transforms) {
     const int32_t outputs = t.point_count + 1 - t.tap_count;
     const auto add = [&](std::string_view what, auto kernel, int64_t from,
                          int64_t to) {
@@ -214,23 +217,19 @@ void Register(std::string_view name) {
     add("taps", t.taps, t.tap_count, t.point_count);
     add("outputs", t.outputs, t.point_count, outputs);
   }
-  for (const auto& [type, type] : {std::pair("fp32", DataType::kFp32),
-                                   {"fp16", DataType::kFp16},
-                                   {"bf16", DataType::kBf16},
-                                   {"int8", DataType::kInt8},
-                                   {"int32", DataType::kInt32}}) {
+  for (const internal::TypeInfo& type : internal::kTypes) {
     const auto add = [&](std::string_view operation, Move move,
                          bool transposes) {
       benchmark::RegisterBenchmark(
-          absl::StrFormat("%s_%s_%s", operation, type, name), MoveMatrix,
-          &kernels, type, move, transposes);
+          absl::StrFormat("%s_%s_%s", operation, type.name, name), MoveMatrix,
+          &kernels, type.type, move, transposes);
     };
-    if (type != DataType::kInt32) {
+    if (type.is_operand) {
       add("copy", Move::kCopy, false);
       add("pack", Move::kPack, false);
       add("pack_transposed", Move::kPack, true);
     }
-    if (type != DataType::kInt8) {
+    if (kernels.movers_for(type.type).store != nullptr) {
       add("store", Move::kStore, false);
       add("store_transposed", Move::kStore, true);
     }
@@ -243,8 +242,8 @@ void Register(std::string_view name) {
 int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
-  for (const char* name : {"portable", "avx2", "avx512"}) {
-    kiln::bench::Register(name);
+  for (const kiln::cpu::InstructionSet& set : kiln::cpu::kInstructionSets) {
+    if (kiln::internal::HostRuns(set)) kiln::bench::Register(set);
   }
   benchmark::RunSpecifiedBenchmarks();
   return 0;

@@ -4,11 +4,13 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "kernels/check.h"
 #include "kernels/correlation.h"
 
 namespace kiln::cpu {
 
 PerAxis FitSizes(const PerAxis& whole, int64_t limit) {
+  KILN_DCHECK(limit >= 1);
   PerAxis sizes = {1, 1, 1, 1, 1};
   for (size_t axis = kAxes; axis-- > 0;) {
     if (whole[axis] <= 1) continue;
@@ -18,6 +20,7 @@ PerAxis FitSizes(const PerAxis& whole, int64_t limit) {
       continue;
     }
     // Where there is room, cut at whole cache lines or at least whole vectors.
+    // The granule is a power of two, so `& -granule` rounds down to it.
     const int64_t granule = limit >= 32 ? 16 : limit >= 16 ? 8 : 1;
     const int64_t parts = DivideRoundingUp(whole[axis], limit & -granule);
     sizes[axis] =
@@ -63,18 +66,21 @@ AxisOrder MemoryOrder(const PerAxis& strides) {
 PerAxis Pitches(const PerAxis& sizes, const AxisOrder& order) {
   PerAxis pitches;
   int64_t pitch = 1;
-  for (size_t rank = kAxes; rank-- > 0; pitch *= sizes[order[rank]]) {
+  for (size_t rank = kAxes; rank-- > 0;) {
     pitches[order[rank]] = pitch;
+    pitch *= sizes[order[rank]];
   }
   return pitches;
 }
 
 void ListOffsets(const Box& box, const AxisOrder& order, const PerAxis& strides,
                  int64_t* offsets) {
+  KILN_DCHECK(Volume(box.size) > 0);
   offsets[0] = 0;
   for (size_t axis = 0; axis < kAxes; ++axis) {
     offsets[0] += box.begin[axis] * strides[axis];
   }
+  // Each axis, from the fastest, repeats all that has been listed so far.
   int64_t listed = 1;
   for (size_t rank = kAxes; rank-- > 0;) {
     const int64_t size = box.size[order[rank]];

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <numeric>
 
+#include "kernels/check.h"
 #include "kernels/correlation.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kernels/epilogue.h"
@@ -18,6 +19,40 @@ constexpr auto kCounting = [] {
   std::iota(numbers.begin(), numbers.end(), 0);
   return numbers;
 }();
+
+// Widens the residual and the bias of one panel, and applies the epilogue to
+// it. `scatter` and `output` are of that panel alone.
+void ApplyEpilogue(const KernelSet& kernels, const Panels& panel,
+                   const Scatter& scatter, const Output& output,
+                   OutputScratch& scratch) {
+  KILN_DCHECK(scatter.lines <= kMaxOutputLines &&
+              scatter.columns <= kMaxOutputColumns);
+  const Movers& movers = kernels.movers_for(output.type);
+  const kernels::Epilogue& epilogue = output.epilogue;
+  const int64_t width = kernels::RoundUp(scatter.columns, kernels.lanes);
+  EpilogueArgs args = {
+      .sums = panel, .lines = scatter.lines, .columns = scatter.columns};
+  if (epilogue.residual != nullptr) {
+    args.residual = {scratch.residual.data(), width, 0};
+    movers.pack(epilogue.residual, scatter, args.residual);
+  }
+  if (epilogue.bias != nullptr) {
+    args.bias = scratch.bias.data();
+    args.bias_is_by_line = output.bias_is_by_line;
+    if (output.bias_is_by_line) {
+      // A column stride of 0 repeats each line's element across a vector.
+      movers.pack(epilogue.bias,
+                  {kCounting.data(), scatter.lines, kernels.lanes, 0},
+                  {scratch.bias.data(), kernels.lanes, 0});
+    } else {
+      movers.pack(
+          epilogue.bias,
+          {kCounting.data(), 1, scatter.columns, output.bias_column_stride},
+          {scratch.bias.data(), width, 0});
+    }
+  }
+  kernels.apply_epilogue(epilogue, args);
+}
 
 }  // namespace
 
@@ -37,40 +72,18 @@ Output Output::Advanced(int64_t elements, int64_t biases) const {
 void WriteOutput(const KernelSet& kernels, const Panels& sums,
                  const Scatter& scatter, const Output& output,
                  OutputScratch& scratch) {
-  const Movers& movers = kernels.movers_for(output.type);
-  // A panel at a time, which stays in L1 from its residual to its activation.
-  for (int64_t first = 0;
-       !output.epilogue.IsIdentity() && first < scatter.columns;
-       first += sums.width) {
-    const kernels::Epilogue epilogue =
-        output.AtColumn(first, scatter.column_stride).epilogue;
-    Finishing panel = {
-        .sums = {sums.words + first / sums.width * sums.stride, sums.width, 0},
-        .lines = scatter.lines,
-        .columns = std::min(sums.width, scatter.columns - first)};
-    const int64_t width = kernels::RoundUp(panel.columns, kernels.lanes);
-    if (epilogue.residual != nullptr) {
-      panel.residual = {scratch.residual.data(), width, 0};
-      movers.pack(epilogue.residual,
-                  {scatter.line_offsets, scatter.lines, panel.columns,
-                   scatter.column_stride},
-                  panel.residual);
+  if (!output.epilogue.IsIdentity()) {
+    // A panel at a time, which stays in L1 from its residual to its activation.
+    for (int64_t first = 0; first < scatter.columns; first += sums.width) {
+      const Panels panel = {sums.words + first / sums.width * sums.stride,
+                            sums.width, 0};
+      Scatter part = scatter;
+      part.columns = std::min(sums.width, scatter.columns - first);
+      ApplyEpilogue(kernels, panel, part,
+                    output.AtColumn(first, scatter.column_stride), scratch);
     }
-    if (epilogue.bias != nullptr) {
-      const Scatter bias =
-          output.bias_is_by_line
-              ? Scatter{kCounting.data(), scatter.lines, kernels.lanes, 0}
-              : Scatter{kCounting.data(), 1, panel.columns,
-                        output.bias_column_stride};
-      movers.pack(epilogue.bias, bias,
-                  {scratch.bias.data(),
-                   output.bias_is_by_line ? kernels.lanes : width, 0});
-      panel.bias = scratch.bias.data();
-      panel.bias_is_by_line = output.bias_is_by_line;
-    }
-    kernels.finish(epilogue, panel);
   }
-  movers.store(sums, scatter, output.c);
+  kernels.movers_for(output.type).store(sums, scatter, output.c);
 }
 
 }  // namespace kiln::cpu

@@ -8,21 +8,27 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "kernels/cpu/instruction_sets.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kernels/epilogue.h"
 
 namespace kiln::cpu {
 
-// The most that are finished at once. Both are multiples of every tile's.
+// The most that go through an epilogue at once.
 inline constexpr int64_t kMaxOutputLines = 48;
 inline constexpr int64_t kMaxOutputColumns = 384;
+static_assert(EveryTile([](const InstructionSet& /*set*/, const Tile& tile) {
+  return kMaxOutputLines % tile.rows == 0 &&
+         kMaxOutputColumns % tile.columns == 0;
+}));
 
 struct OutputScratch {
   alignas(64) std::array<Word, kMaxOutputLines * kMaxOutputColumns> residual;
-  alignas(64)
-      std::array<Word, std::max(kMaxOutputColumns, kMaxOutputLines * 16)> bias;
+  alignas(64) std::array<Word, std::max(kMaxOutputColumns,
+                                        kMaxOutputLines* kMaxLanes)> bias;
 };
 
+// Where C is, and what happens to a sum on its way there.
 struct Output {
   // The same from `elements` further on in C and `biases` further in the bias.
   Output Advanced(int64_t elements, int64_t biases) const;
@@ -45,7 +51,8 @@ struct Output {
 };
 
 // Applies the epilogue to `sums` in place, and rounds them into C. Unless it is
-// the identity, the panels must be whole vectors wide and within the limits.
+// the identity, the panels must be whole vectors wide, and within
+// kMaxOutputLines and kMaxOutputColumns.
 void WriteOutput(const KernelSet& kernels, const Panels& sums,
                  const Scatter& scatter, const Output& output,
                  OutputScratch& scratch);

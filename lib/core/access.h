@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <optional>
 
+#include "kernels/check.h"
+#include "kernels/cpu/instruction_sets.h"
 #include "kernels/gpu/architecture.h"
 #include "kiln/buffers.h"
 #include "kiln/convolution.h"
@@ -51,8 +53,9 @@ class Access {
   static Workers& WorkersOf(CpuContext& context) { return *context.workers_; }
 
   // Requires a CPU target.
-  static InstructionSet InstructionSetOf(const Target& target) {
-    return InstructionSet{target.index_};
+  static const cpu::InstructionSet& InstructionSetOf(const Target& target) {
+    KILN_DCHECK(!target.is_gpu());
+    return cpu::kInstructionSets[target.index_];
   }
 
   // Requires a GPU target.

@@ -11,20 +11,20 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "kernels/cpu/instruction_sets.h"
 #include "kernels/gpu/architecture.h"
 #include "lib/core/access.h"
-#include "lib/cpu/cpuid.h"
+#include "lib/cpu/host.h"
 
 namespace kiln {
 namespace {
 
-// Targets are numbered through these, and then through the GPUs.
-constexpr std::string_view kInstructionSets[] = {"portable", "avx2", "avx512"};
-constexpr size_t kFirstGpu = std::size(kInstructionSets);
+// Targets are numbered through the instruction sets, and then through the GPUs.
+constexpr size_t kFirstGpu = cpu::kInstructionSetCount;
 constexpr size_t kTargets = kFirstGpu + std::size(gpu::kArchitectures);
 
 std::string_view NameOf(size_t index) {
-  return index < kFirstGpu ? kInstructionSets[index]
+  return index < kFirstGpu ? cpu::kInstructionSets[index].name
                            : gpu::kArchitectures[index - kFirstGpu].name;
 }
 
@@ -33,7 +33,7 @@ constexpr int kMaxComputeUnits = 4096;
 }  // namespace
 
 Target Target::Cpu() {
-  return {static_cast<uint8_t>(internal::WidestInstructionSet()), 0};
+  return {static_cast<uint8_t>(internal::PreferredInstructionSet()), 0};
 }
 
 absl::StatusOr<Target> Target::Parse(std::string_view name) {

@@ -3,43 +3,38 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "kernels/check.h"
+#include "kernels/cpu/instruction_sets.h"
+#include "kernels/cpu/isa/compiled.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kiln/buffers.h"
 #include "kiln/plan.h"
 #include "kiln/target.h"
 #include "lib/core/access.h"
 #include "lib/core/arguments.h"
-#include "lib/cpu/cpuid.h"
+#include "lib/cpu/host.h"
 #include "lib/cpu/prepared_weights.h"
 #include "lib/cpu/workers.h"
 
 namespace kiln::internal {
 
 absl::Status CheckCpuRuns(const Target& target) {
-  if (!target.is_gpu() &&
-      Access::InstructionSetOf(target) <= WidestInstructionSet()) {
-    return absl::OkStatus();
-  }
+  if (!target.is_gpu()) return CheckHostRuns(Access::InstructionSetOf(target));
   return absl::FailedPreconditionError(absl::StrCat(
-      "the target is ", target.architecture(),
-      ", but this CPU runs only up to ", Target::Cpu().architecture()));
+      "the target is ", target.architecture(), ", which is not a CPU"));
 }
 
 const cpu::KernelSet& KernelsFor(const Target& target) {
-  switch (Access::InstructionSetOf(target)) {
-    case InstructionSet::kAvx512:
-      return cpu::Avx512Kernels();
-    case InstructionSet::kAvx2:
-      return cpu::Avx2Kernels();
-    case InstructionSet::kPortable:
-      break;
-  }
-  return cpu::PortableKernels();
+  const cpu::InstructionSet& set = Access::InstructionSetOf(target);
+  KILN_DCHECK(HostRuns(set));
+  return *cpu::CompiledKernels(set);
 }
 
 absl::Status RunOnCpu(const cpu::KernelSet& kernels, const Plan& plan,
                       const Buffers& buffers, const Workspace& workspace,
                       Workers& workers) {
+  KILN_DCHECK(kernels.instruction_set ==
+              &Access::InstructionSetOf(plan.target()));
   absl::StatusOr<Arguments> arguments =
       CheckArguments(plan, buffers, workspace);
   if (!arguments.ok()) return arguments.status();
@@ -49,7 +44,7 @@ absl::Status RunOnCpu(const cpu::KernelSet& kernels, const Plan& plan,
     if (!words.ok()) return words.status();
     arguments->b = *words;
   }
-  CpuSolverOf(plan).Run(SettingOf(kernels, plan), *arguments, workers);
+  CpuSolverOf(plan).Run({SettingOf(plan), kernels}, *arguments, workers);
   return absl::OkStatus();
 }
 

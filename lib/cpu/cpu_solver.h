@@ -4,6 +4,7 @@
 #include <cstddef>
 
 #include "absl/status/status.h"
+#include "kernels/cpu/instruction_sets.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kiln/buffers.h"
 #include "kiln/internal/choice.h"
@@ -21,19 +22,24 @@ namespace kiln::internal {
 // Every solver whose back end is Backend::kCpu is one of these.
 class CpuSolver : public Solver {
  public:
-  // The configuration must pass the limits.
+  // A plan, as its solver needs it. The configuration must pass the limits.
   struct Setting {
-    const cpu::KernelSet& kernels;
+    const cpu::InstructionSet& set;
     const Shape& shape;
     const Config& config;
   };
 
-  virtual void Run(const Setting& setting, const Arguments& arguments,
+  // The same with the code to run it, which planning never sees.
+  struct RunSetting : Setting {
+    const cpu::KernelSet& kernels;
+  };
+
+  virtual void Run(const RunSetting& setting, const Arguments& arguments,
                    Workers& workers) const = 0;
 
   // B in the form that the inner loop reads, for Arguments::b_is_prepared.
   virtual cpu::Cycles PreparedWords(const Setting& setting) const = 0;
-  virtual void Prepare(const Setting& setting, const void* b,
+  virtual void Prepare(const RunSetting& setting, const void* b,
                        cpu::Word* prepared, Workers& workers) const = 0;
 
  protected:
@@ -45,19 +51,19 @@ class CpuSolver : public Solver {
 inline const CpuSolver& CpuSolverOf(const Plan& plan) {
   return *static_cast<const CpuSolver*>(Access::ChoiceOf(plan).solver);
 }
-inline CpuSolver::Setting SettingOf(const cpu::KernelSet& kernels,
-                                    const Plan& plan) {
-  return {kernels, Access::ShapeOf(plan.problem()),
-          Access::ChoiceOf(plan).config};
+inline CpuSolver::Setting SettingOf(const Plan& plan) {
+  return {Access::InstructionSetOf(plan.target()),
+          Access::ShapeOf(plan.problem()), Access::ChoiceOf(plan).config};
 }
 
 // Gives kFailedPrecondition for a target that this machine can only plan for.
 absl::Status CheckCpuRuns(const Target& target);
 
-// Requires a CPU target.
+// Requires a target that passes CheckCpuRuns.
 const cpu::KernelSet& KernelsFor(const Target& target);
 
-// Runs a CPU plan with `kernels`, which must have the tiles of its target's.
+// Runs a CPU plan with `kernels`, which must be for its target's instruction
+// set.
 absl::Status RunOnCpu(const cpu::KernelSet& kernels, const Plan& plan,
                       const Buffers& buffers, const Workspace& workspace,
                       Workers& workers);

@@ -1,6 +1,5 @@
 #include "lib/cpu/own_pool.h"
 
-#include <emmintrin.h>
 #include <pthread.h>
 #include <sched.h>
 
@@ -15,6 +14,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "kiln/thread_pool.h"
+#include "lib/cpu/platform.h"
 
 namespace kiln::internal {
 namespace {
@@ -27,7 +27,7 @@ int AwaitChange(const std::atomic<int>& word, int old) {
     const int value = word.load();
     if (value != old) return value;
     if (spins < kSpins) {
-      _mm_pause();
+      PauseWhileSpinning();
     } else {
       word.wait(old);
     }

@@ -29,8 +29,8 @@ struct Header {
   uint64_t bytes;
 };
 
-// Of all that the words depend on, which the batch and x's and y's strides are
-// not.
+// A hash of everything that the prepared words depend on. They do not depend on
+// the batch, or on the strides of x and y.
 uint64_t Fingerprint(const Plan& plan) {
   uint64_t hash = 0;
   const auto add = [&](int64_t value) {
@@ -86,8 +86,7 @@ absl::StatusOr<size_t> PreparedSize(const Plan& plan) {
     return absl::UnimplementedError(
         "weights can be prepared only for forward and backward data on a CPU");
   }
-  const cpu::Cycles words = CpuSolverOf(plan).PreparedWords(
-      SettingOf(KernelsFor(plan.target()), plan));
+  const cpu::Cycles words = CpuSolverOf(plan).PreparedWords(SettingOf(plan));
   if (words >= cpu::Cycles{1} << 60) {
     return absl::ResourceExhaustedError(
         "the prepared weights would pass 2^62 bytes");
@@ -115,7 +114,7 @@ absl::Status PrepareOnCpu(const cpu::KernelSet& kernels, const Plan& plan,
   // No byte is left as it was, so equal weights give equal buffers.
   std::memset(prepared, 0, *needed);
   CpuSolverOf(plan).Prepare(
-      SettingOf(kernels, plan), w,
+      {SettingOf(plan), kernels}, w,
       reinterpret_cast<cpu::Word*>(static_cast<std::byte*>(prepared) +
                                    kHeaderBytes),
       workers);

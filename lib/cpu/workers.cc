@@ -1,7 +1,6 @@
 #include "lib/cpu/workers.h"
 
 #include <sys/mman.h>
-#include <xmmintrin.h>
 
 #include <algorithm>
 #include <atomic>
@@ -18,22 +17,10 @@
 #include "kernels/cpu/scratch.h"
 #include "kiln/thread_pool.h"
 #include "lib/cpu/own_pool.h"
+#include "lib/cpu/platform.h"
 
 namespace kiln::internal {
 namespace {
-
-// Rounds to nearest, keeps subnormals and masks exceptions, then restores the
-// thread's mode and flags.
-class ScopedDefaultFloatMode {
- public:
-  ScopedDefaultFloatMode() { _mm_setcsr(_MM_MASK_MASK); }
-  ScopedDefaultFloatMode(const ScopedDefaultFloatMode&) = delete;
-  ScopedDefaultFloatMode& operator=(const ScopedDefaultFloatMode&) = delete;
-  ~ScopedDefaultFloatMode() { _mm_setcsr(saved_); }
-
- private:
-  const unsigned saved_ = _mm_getcsr();
-};
 
 // Winograd walks 36 matrices at once, which overruns the TLB with small pages.
 // It is only advice, and commits nothing.
@@ -44,6 +31,7 @@ void AskForHugePages(std::span<cpu::Word> words) {
 }  // namespace
 
 struct Workers::Worker {
+  // What is left of its own range of tasks. Other workers take from it too.
   std::atomic<int64_t> next;
   int64_t end;
   // Left uninitialised, so a page is committed only when a problem reaches it.

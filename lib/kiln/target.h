@@ -9,18 +9,17 @@
 namespace kiln {
 namespace internal {
 class Access;
-enum class InstructionSet : uint8_t { kPortable, kAvx2, kAvx512 };
 }  // namespace internal
 
 // What a plan is for. Any target can be planned for on any machine.
 class Target {
  public:
-  // The widest instruction set of this machine.
+  // The best instruction set that this machine can run.
   static Target Cpu();
 
-  // Takes "cpu" for the above; "portable", "avx2" or "avx512"; or an AMD GPU
-  // such as "gfx942", which has the CUs of its largest product unless a count
-  // follows, as in "gfx942@228".
+  // Takes "cpu" for the above; an instruction set, such as "portable", "avx2"
+  // or "avx512"; or an AMD GPU such as "gfx942", which has the CUs of its
+  // largest product unless a count follows, as in "gfx942@228".
   static absl::StatusOr<Target> Parse(std::string_view name);
 
   // Such as "avx2" or "gfx942". The view stays valid for ever.
@@ -35,7 +34,7 @@ class Target {
   Target(uint8_t index, int compute_units)
       : index_(index), compute_units_(compute_units) {}
 
-  uint8_t index_;  // For a CPU, an InstructionSet.
+  uint8_t index_;  // Counts the instruction sets, and then the GPUs.
   int compute_units_;
 };
 

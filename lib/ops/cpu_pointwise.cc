@@ -94,14 +94,14 @@ void RunOnCpu(const cpu::KernelSet& kernels, const Pointwise& pass,
         for (int64_t i = task * each;
              i < std::min((task + 1) * each, blocks.count()); ++i) {
           const Block block(kernels, type, blocks[i], kLast, scratch);
-          cpu::Finishing values = {
+          cpu::EpilogueArgs values = {
               block.Pack(pass.a, merged.a_strides, scratch.sums.data()),
               block.lines(), block.columns()};
           if (pass.epilogue.residual != nullptr) {
             values.residual = block.Pack(pass.epilogue.residual,
                                          merged.b_strides, scratch.b.data());
           }
-          kernels.finish(pass.epilogue, values);
+          kernels.apply_epilogue(pass.epilogue, values);
           cpu::WriteOutput(kernels, values.sums, block.In(merged.out_strides),
                            {type, static_cast<std::byte*>(pass.out),
                             Blend(pass.alpha, pass.beta, pass.out)},

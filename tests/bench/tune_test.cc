@@ -29,6 +29,7 @@
 #include "gtest/gtest.h"
 #include "kiln/kiln.h"
 #include "lib/dispatch/dispatch.h"
+#include "tests/support/machines.h"
 #include "tests/support/random_problem.h"
 
 namespace kiln::bench {
@@ -197,9 +198,11 @@ TEST_F(TuneTest, AFullDiskOrADeathInMidWriteLeavesTheOldFileWhole) {
 TEST(CandidatesTest, EverySolverWithAnOfferHasSome) {
   const internal::Catalog catalog = internal::BuiltinCatalog();
   const Policy policy = {.winograd = Winograd::kRoundedTransforms};
-  for (const char* name :
-       {"portable", "avx2", "avx512", "gfx1151", "gfx942@1"}) {
-    const Target target = Target::Parse(name).value();
+  std::vector<Target> targets = test::CpuTargets();
+  targets.push_back(Target::Parse("gfx1151").value());
+  targets.push_back(Target::Parse("gfx942@1").value());
+  for (const Target& target : targets) {
+    const std::string_view name = target.architecture();
     for (int seed = 0; seed < 200; ++seed) {
       test::Random random(seed);
       const Problem problem =

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "kernels/cpu/instruction_sets.h"
 #include "kiln/internal/type_table.h"
 #include "kiln/kiln.h"
 #include "tests/fuzz/fuzz.h"
@@ -47,12 +48,15 @@ class Numbers {
 }  // namespace
 
 bool Fuzz(std::string_view input) {
-  constexpr const char* kTargets[] = {"portable", "avx2",    "avx512",
-                                      "gfx90a",   "gfx942",  "gfx950@1",
-                                      "gfx1030",  "gfx1151", "gfx1201"};
+  constexpr const char* kGpus[] = {"gfx90a",  "gfx942",  "gfx950@1",
+                                   "gfx1030", "gfx1151", "gfx1201"};
   Numbers numbers(input);
+  constexpr size_t kCpus = cpu::kInstructionSetCount;
+  const size_t index = numbers.Byte() % (kCpus + std::size(kGpus));
   const Target target =
-      Target::Parse(kTargets[numbers.Byte() % std::size(kTargets)]).value();
+      Target::Parse(index < kCpus ? cpu::kInstructionSets[index].name
+                                  : kGpus[index - kCpus])
+          .value();
   const uint8_t flags = numbers.Byte();
   const size_t rank = numbers.Byte() % 5;
   Convolution c = {.direction = static_cast<Direction>(numbers.Byte() % 4),

@@ -90,7 +90,7 @@ class EdgesTest : public testing::TestWithParam<int> {
 
   // A plan of each solver that takes the problem. Each back end must have one.
   std::vector<Plan> PlansOf(const Convolution& convolution) {
-    const Target cpu = Machines()[Machines().size() - 2].target;
+    const Target cpu = NativeMachine().target;
     const Target gpu = FamilyTargets()[++turn_ % FamilyTargets().size()];
     EXPECT_TRUE(Plan::Create(convolution, cpu).ok() &&
                 Plan::Create(convolution, gpu).ok());

@@ -231,7 +231,7 @@ class LimitsTest : public testing::TestWithParam<const Solver*> {
 
   const Target target_ = solver().traits().backend == internal::Backend::kGpu
                              ? Target::Parse("gfx1100").value()
-                             : Machines()[Machines().size() - 2].target;
+                             : NativeMachine().target;
   std::map<std::string_view, std::vector<Edge>> edges_;
 };
 

@@ -8,8 +8,10 @@
 #include <utility>
 
 #include "hwy/highway.h"
-#include "kernels/cpu/isa/tile_shapes.h"
+#include "kernels/cpu/instruction_sets.h"
 #include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/operand_format.h"
+#include "kernels/cpu/vector/elements.h"
 #include "kernels/cpu/vector/instantiate.h"
 #include "kernels/cpu/vector/simd.h"
 
@@ -51,15 +53,16 @@ struct EmulatedSimd {
     return a;
   }
 
-  template <typename V>
+  template <cpu::OperandFormat kFormat, typename V>
   static HWY_NOINLINE V MulAdd(const V& a, const V& b, V sum) {
     for (int i = 0; i < kLanes; ++i) {
-      if constexpr (std::is_integral_v<typename V::value_type>) {
+      if constexpr (kFormat == cpu::OperandFormat::kInt16Pairs) {
         sum[i] = static_cast<int32_t>(int64_t{a[i] >> 16} * (b[i] >> 16) +
                                       int64_t{static_cast<int16_t>(a[i])} *
                                           static_cast<int16_t>(b[i]) +
                                       sum[i]);
       } else {
+        static_assert(kFormat == cpu::OperandFormat::kFp32);
         sum[i] = std::fma(a[i], b[i], sum[i]);
       }
     }
@@ -124,7 +127,10 @@ struct EmulatedSimd {
 }  // namespace
 
 const cpu::KernelSet& Emulated16LaneKernels() {
-  return cpu::HWY_NAMESPACE::kKernelSet<EmulatedSimd, cpu::kAvx512Tiles>;
+  static constexpr cpu::KernelSet kKernels =
+      cpu::HWY_NAMESPACE::MakeKernelSet<EmulatedSimd,
+                                        cpu::IndexOfInstructionSet("avx512")>();
+  return kKernels;
 }
 
 }  // namespace kiln::test

@@ -1,5 +1,6 @@
 #include "tests/support/machines.h"
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <string>
@@ -8,6 +9,8 @@
 #include "absl/status/status.h"
 #include "bench/reference/operands.h"
 #include "gtest/gtest.h"
+#include "kernels/cpu/instruction_sets.h"
+#include "kernels/cpu/kernel_set.h"
 #include "kiln/plan.h"
 #include "kiln/target.h"
 #include "lib/cpu/cpu_solver.h"
@@ -34,20 +37,36 @@ void Machine::Run(const Plan& plan, const reference::Operands& operands,
             absl::OkStatus());
 }
 
+std::vector<Target> CpuTargets() {
+  std::vector<Target> targets;
+  for (const cpu::InstructionSet& set : cpu::kInstructionSets) {
+    targets.push_back(Target::Parse(set.name).value());
+  }
+  return targets;
+}
+
 const std::vector<Machine>& Machines() {
   static const std::vector<Machine> kMachines = [] {
     std::vector<Machine> machines;
-    for (const char* name : {"portable", "avx2", "avx512"}) {
-      const Target target = Target::Parse(name).value();
+    for (const Target& target : CpuTargets()) {
       if (!internal::CheckCpuRuns(target).ok()) continue;
-      machines.push_back({name, target, &internal::KernelsFor(target)});
+      machines.push_back({std::string(target.architecture()), target,
+                          &internal::KernelsFor(target)});
     }
-    machines.push_back({"emulated16", Target::Parse("avx512").value(),
-                        &Emulated16LaneKernels()});
+    const cpu::KernelSet& emulated = Emulated16LaneKernels();
+    machines.push_back({"emulated16",
+                        Target::Parse(emulated.instruction_set->name).value(),
+                        &emulated});
     return machines;
   }();
   return kMachines;
 }
+
+const Machine& NativeMachine() {
+  return *std::ranges::find(Machines(), Target::Cpu(), &Machine::target);
+}
+
+const Machine& EmulatedMachine() { return Machines().back(); }
 
 std::string OutputBytes(const reference::Operands& operands) {
   const auto bytes = operands.bytes(operands.output());

@@ -28,8 +28,17 @@ struct Machine {
   const cpu::KernelSet* kernels;
 };
 
-// Each that this processor has, and then AVX-512's tiles on emulated vectors.
+// A target for every instruction set, whether or not it can run here.
+std::vector<Target> CpuTargets();
+
+// Each that this processor has, and then EmulatedMachine().
 const std::vector<Machine>& Machines();
+
+// That of Target::Cpu().
+const Machine& NativeMachine();
+
+// AVX-512's tiles on emulated vectors, which every processor can run.
+const Machine& EmulatedMachine();
 
 // The output's bytes, gaps included.
 std::string OutputBytes(const reference::Operands& operands);

@@ -15,7 +15,8 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "bench/reference/verify.h"
-#include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/instruction_sets.h"
+#include "kernels/cpu/operand_format.h"
 #include "kernels/gpu/kernels.h"
 #include "kiln/convolution.h"
 #include "kiln/internal/type_table.h"
@@ -24,7 +25,6 @@
 #include "lib/core/access.h"
 #include "lib/core/enums.h"
 #include "lib/core/lowering.h"
-#include "lib/cpu/cpu_solver.h"
 #include "lib/gpu/gpu_solver.h"
 
 namespace kiln::test {
@@ -107,7 +107,8 @@ struct Blocks {
 std::string RandomBlocks(Random& random, const Problem& problem,
                          const Target& target, const Blocks& least,
                          const Blocks& most) {
-  const auto tiles = internal::KernelsFor(target).tiles;
+  const auto tiles = internal::Access::InstructionSetOf(target).tiles_for(
+      cpu::FormatFor(internal::Access::ShapeOf(problem).type));
   const cpu::Tile& tile = tiles[random.Between(1, std::ssize(tiles)) - 1];
   const int64_t rows =
       random.Between(least.rows, random.OneOf({least.rows + 7, 60, most.rows}));

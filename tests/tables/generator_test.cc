@@ -9,7 +9,9 @@
 #include "absl/strings/str_replace.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "kernels/cpu/instruction_sets.h"
 #include "tables/perf_db.h"
+#include "tables/table.h"
 #include "tables/text_file.h"
 #include "tests/support/status.h"
 
@@ -96,6 +98,27 @@ TEST(GeneratorTest, TheFirstEntryLineAndFileWinSolverBySolver) {
       "");
   EXPECT_EQ(merged.Header("name"), plain.Header("name"));
   EXPECT_THAT(plain.Header("name"), testing::HasSubstr("},11,14,"));
+}
+
+TEST(GeneratorTest, MatchesAnInstructionSetByItsWholeName) {
+  for (const cpu::InstructionSet& set : cpu::kInstructionSets) {
+    for (const char* rest : {".db.txt", "_mine.db.txt", "-x.udb.txt"}) {
+      EXPECT_EQ(ArchitectureOfFile(std::string(set.name) + rest).value(),
+                set.name);
+    }
+  }
+  for (const char* file : {"avx512_vnni.db.txt", "avx512_bf16_mine.db.txt",
+                           "avx512vnni.db.txt", "avx256.db.txt"}) {
+    const auto name = ArchitectureOfFile(file);
+    EXPECT_TRUE(!name.ok() || (*name != "avx512" && *name != "avx2")) << file;
+  }
+}
+
+TEST(GeneratorTest, LongNamesHaveCodesOfTheirOwn) {
+  // These share their last eight characters, or their first eight.
+  EXPECT_NE(ArchitectureCode("avx512_vnni"), ArchitectureCode("sve512_vnni"));
+  EXPECT_NE(ArchitectureCode("avx512_vnni"), ArchitectureCode("512_vnni"));
+  EXPECT_NE(ArchitectureCode("avx512_vnni"), ArchitectureCode("avx512_vbmi"));
 }
 
 TEST(GeneratorTest, TakesTheArchitectureFromTheFileName) {

@@ -4,8 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
+#include <iterator>
 #include <span>
 
+#include "kernels/check.h"
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
 #include "kernels/cpu/kernel_set.h"
@@ -15,7 +17,7 @@
 namespace kiln::cpu {
 namespace {
 
-// PerAxis of a block's depth, from `begin` to `end`.
+// Taps of a block along one axis, from `begin` up to `end`.
 struct Range {
   friend bool operator==(const Range&, const Range&) = default;
 
@@ -23,9 +25,9 @@ struct Range {
   int64_t end;
 };
 
-// Those that fall inside A on one axis, for one of the block's rows.
-Range Inside(const Correlation& c, const DirectBlock& block, size_t axis,
-             int64_t row) {
+// The taps that fall inside A on one axis, for one of the block's rows.
+Range TapsInside(const Correlation& c, const DirectBlock& block, size_t axis,
+                 int64_t row) {
   const int64_t size = block.k.size[axis];
   const int64_t step = std::abs(c.k_step[axis]);
   int64_t first = c.origin[axis] +
@@ -42,75 +44,97 @@ Range Inside(const Correlation& c, const DirectBlock& block, size_t axis,
   return {below(0), below(c.extent[axis])};
 }
 
+// Neighbouring rows along W that have the same taps inside A. They share a call
+// of the micro-kernel.
+struct RowsAlike {
+  int64_t first;
+  int64_t count;
+  Range taps;
+};
+
+std::span<const RowsAlike> CutAlongW(const Correlation& c,
+                                     const DirectBlock& block,
+                                     std::span<RowsAlike> room) {
+  KILN_DCHECK(block.rows.size[kWAxis] <= std::ssize(room));
+  size_t count = 0;
+  for (int64_t row = 0; row < block.rows.size[kWAxis]; ++row) {
+    Range taps = PadsW(c) ? Range{0, block.k.size[kWAxis]}
+                          : TapsInside(c, block, kWAxis, row);
+    if (taps.begin == taps.end) taps = {};
+    if (row == 0 || taps != room[count - 1].taps)
+      room[count++] = {row, 0, taps};
+    ++room[count - 1].count;
+  }
+  return room.first(count);
+}
+
+// One for each of the block's values on the K axis and these taps on D and H.
+std::span<const DepthwiseArgs::FilterRow> ListFilterRows(
+    const DirectBlock& block, const Range& d_taps, const Range& h_taps,
+    std::span<DepthwiseArgs::FilterRow> room) {
+  const PerAxis& a = block.a.k_strides;
+  const PerAxis& b = block.b_strides;
+  size_t count = 0;
+  for (int64_t k = 0; k < block.k.size[kKAxis]; ++k) {
+    for (int64_t d = d_taps.begin; d < d_taps.end; ++d) {
+      for (int64_t h = h_taps.begin; h < h_taps.end; ++h) {
+        room[count++] = {k * a[kKAxis] + d * a[kDAxis] + h * a[kHAxis],
+                         k * b[kKAxis] + d * b[kDAxis] + h * b[kHAxis]};
+      }
+    }
+  }
+  return room.first(count);
+}
+
 }  // namespace
 
-void SumDirectly(void (*kernel)(const Slide&), const Correlation& correlation,
-                 const DirectBlock& block, Slide slide,
-                 std::span<Slide::Run> runs) {
+void SumDirectly(const TileKernels& kernels, const Correlation& correlation,
+                 const DirectBlock& block, const DepthwiseArgs& args,
+                 std::span<DepthwiseArgs::FilterRow> filter_rows) {
+  KILN_DCHECK(Volume(block.k.size) <= std::ssize(filter_rows));
   const PerAxis& rows = block.rows.size;
-  const PerAxis& row_strides = block.a.row_strides;
-  const PerAxis& k_strides = block.a.k_strides;
-  Word* const sums = slide.sums.words;
-  slide.a = block.a.first;
+  const PerAxis& a_strides = block.a.row_strides;
+  const PerAxis& sum_strides = block.sum_strides;
+
   // The kernel shares loads between rows if they go the way that the taps do.
-  const int64_t way = k_strides[4] < 0 ? -1 : 1;
-  slide.a_row_step = way * row_strides[4];
-  slide.a_step = k_strides[4];
-  slide.b_step = block.b_strides[4];
-  slide.sum_step = way * block.sum_strides[4];
+  // In backward data the taps descend, so there it takes the rows last first.
+  const bool descends = block.a.k_strides[kWAxis] < 0;
+  DepthwiseArgs call = args;
+  call.a = block.a.first;
+  call.a_row_step = descends ? -a_strides[kWAxis] : a_strides[kWAxis];
+  call.a_tap_step = block.a.k_strides[kWAxis];
+  call.b_tap_step = block.b_strides[kWAxis];
+  call.sum_step = descends ? -sum_strides[kWAxis] : sum_strides[kWAxis];
 
-  // Neighbouring rows with the same taps share a call.
-  struct Stretch {
-    int64_t first;
-    int64_t rows;
-    Range taps;
-  };
-  std::array<Stretch, kMaxBlockRows> stretches;
-  size_t stretch_count = 0;
-  for (int64_t row = 0; row < rows[4]; ++row) {
-    Range taps = PadsWidth(correlation) ? Range{0, block.k.size[4]}
-                                        : Inside(correlation, block, 4, row);
-    if (taps.begin == taps.end) taps = {};
-    if (row == 0 || taps != stretches[stretch_count - 1].taps) {
-      stretches[stretch_count++] = {row, 0, taps};
-    }
-    ++stretches[stretch_count - 1].rows;
-  }
-  const auto sum_line = [&](int64_t a_offset, int64_t sum_offset) {
-    for (const auto& [first, count, taps] :
-         std::span(stretches).first(stretch_count)) {
-      const int64_t row = way > 0 ? first : first + count - 1;
-      slide.rows = count;
-      slide.steps = taps.end - taps.begin;
-      slide.a_first =
-          a_offset + row * row_strides[4] + taps.begin * k_strides[4];
-      slide.b_first = taps.begin * slide.b_step;
-      slide.sums.words = sums + sum_offset + row * block.sum_strides[4];
-      kernel(slide);
+  std::array<RowsAlike, kMaxBlockRows> room;
+  const std::span<const RowsAlike> along_w =
+      CutAlongW(correlation, block, room);
+  const auto sum_along_w = [&](int64_t a_offset, int64_t sum_offset) {
+    for (const auto& [first, count, taps] : along_w) {
+      const int64_t row = descends ? first + count - 1 : first;
+      call.rows = count;
+      call.taps = taps.end - taps.begin;
+      call.a_first =
+          a_offset + row * a_strides[kWAxis] + taps.begin * call.a_tap_step;
+      call.b_first = taps.begin * call.b_tap_step;
+      call.sums.words =
+          args.sums.words + sum_offset + row * sum_strides[kWAxis];
+      kernels.depthwise(call);
     }
   };
 
-  for (int64_t z = 0; z < rows[2]; ++z) {
-    const Range deep = Inside(correlation, block, 2, z);
-    for (int64_t y = 0; y < rows[3]; ++y) {
-      const Range high = Inside(correlation, block, 3, y);
-      size_t count = 0;
-      for (int64_t i = 0; i < block.k.size[1]; ++i) {
-        for (int64_t j = deep.begin; j < deep.end; ++j) {
-          for (int64_t kk = high.begin; kk < high.end; ++kk) {
-            runs[count++] = {
-                i * k_strides[1] + j * k_strides[2] + kk * k_strides[3],
-                i * block.b_strides[1] + j * block.b_strides[2] +
-                    kk * block.b_strides[3]};
-          }
-        }
-      }
-      slide.runs = runs.first(count);
-      for (int64_t n = 0; n < rows[0]; ++n) {
-        sum_line(block.a.origin + n * row_strides[0] + z * row_strides[2] +
-                     y * row_strides[3],
-                 n * block.sum_strides[0] + z * block.sum_strides[2] +
-                     y * block.sum_strides[3]);
+  for (int64_t d = 0; d < rows[kDAxis]; ++d) {
+    const Range d_taps = TapsInside(correlation, block, kDAxis, d);
+    for (int64_t h = 0; h < rows[kHAxis]; ++h) {
+      call.filter_rows = ListFilterRows(
+          block, d_taps, TapsInside(correlation, block, kHAxis, h),
+          filter_rows);
+      for (int64_t n = 0; n < rows[kRowAxis]; ++n) {
+        const auto offset = [&](const PerAxis& strides) {
+          return n * strides[kRowAxis] + d * strides[kDAxis] +
+                 h * strides[kHAxis];
+        };
+        sum_along_w(block.a.origin + offset(a_strides), offset(sum_strides));
       }
     }
   }

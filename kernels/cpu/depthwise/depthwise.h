@@ -3,6 +3,10 @@
 //
 // Taps that fall in the padding are left out instead of multiplied as zeros, so
 // a channels-last fp32 input is read in place, borders and all.
+//
+// Example: 56 outputs along W, with 3 taps and a padding of 1, take three calls
+// of the micro-kernel. Output 0 has taps 1 and 2, outputs 1 to 54 have all
+// three, and output 55 has taps 0 and 1.
 
 #ifndef KILN_KERNELS_CPU_DEPTHWISE_DEPTHWISE_H_
 #define KILN_KERNELS_CPU_DEPTHWISE_DEPTHWISE_H_
@@ -21,17 +25,16 @@ struct DirectBlock {
   Box rows;
   Box k;
   Patch a;
-  // How far each digit moves through the words of B's and the sums' panels.
+  // How far each axis moves through the words of B's and the sums' panels.
   PerAxis b_strides;
   PerAxis sum_strides;
 };
 
-// Sums one block, in the order of the axes. `slide` has the panels, the
-// columns, `accumulate` and the lookahead. `runs` has room for the block's
-// depth.
-void SumDirectly(void (*kernel)(const Slide&), const Correlation& correlation,
-                 const DirectBlock& block, Slide slide,
-                 std::span<Slide::Run> runs);
+// Sums one block, in the order of the axes. The caller fills in the fields of
+// `args` up to `prefetch`. `filter_rows` has room for each k of the block.
+void SumDirectly(const TileKernels& kernels, const Correlation& correlation,
+                 const DirectBlock& block, const DepthwiseArgs& args,
+                 std::span<DepthwiseArgs::FilterRow> filter_rows);
 
 }  // namespace kiln::cpu
 

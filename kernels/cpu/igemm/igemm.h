@@ -1,21 +1,23 @@
 // The cache-blocked implicit GEMM: one thread's share of a Correlation.
 //
-//   for each block of depth:
+//   for each block of K:
 //     pack B into panels                    (stays in L2)
 //     for each block of rows:
 //       load the patch of A                 (stays in L2)
 //       for each strip of rows:
 //         multiply, adding to the sums      (a tile of A stays in L1)
-//         meanwhile, fetch what the next blocks will copy
-//         after the last block of depth, round and store the strip
+//         meanwhile, prefetch what the next blocks will copy
+//         after the last block of K, round and store the strip
 //
-// The lanes hold columns, or rows (row_lanes.h), or if A has columns, those
-// (direct.h).
+// The two outer loops are in block_loop.h. What is inside them depends on what
+// the lanes hold: columns (column_lanes.cc), rows (row_lanes.cc) or groups
+// (group_lanes.cc).
 //
-// The order of a sum: the blocks of depth in turn, each summed from zero in the
-// order of B's memory, or for the direct sum of the axes, and then added to the
-// total. It follows from the correlation and `Blocking::depth` alone. Tiles,
-// vectors and the cutting of rows and columns into tasks play no part in it.
+// The order of a sum: the blocks of K in turn, each summed from zero and then
+// added to the total. Within a block, k goes in the order of B's memory, or
+// with groups in the lanes, in the order of the axes. So it follows from the
+// correlation and `Blocking::k` alone. Tiles, vectors and the cutting of rows
+// and columns into tasks play no part in it.
 
 #ifndef KILN_KERNELS_CPU_IGEMM_IGEMM_H_
 #define KILN_KERNELS_CPU_IGEMM_IGEMM_H_
@@ -27,9 +29,9 @@
 #include "kernels/cpu/box.h"
 #include "kernels/cpu/igemm/row_lanes.h"
 #include "kernels/cpu/kernel_set.h"
-#include "kernels/cpu/lookahead.h"
 #include "kernels/cpu/output.h"
 #include "kernels/cpu/patch.h"
+#include "kernels/cpu/prefetch_list.h"
 #include "kernels/cpu/task.h"
 
 namespace kiln::cpu {
@@ -37,17 +39,19 @@ namespace kiln::cpu {
 // Bounds a task's rows times its columns, rounded up to whole tiles.
 inline constexpr int64_t kMaxTaskSums = int64_t{256} * 1024;
 
-// Where A has columns, a block has fewer rows to stay within this.
+// With groups in the lanes, a block has fewer rows to stay within this.
 inline constexpr int64_t kMaxPatchWords =
     MaxPatchWords(kMaxBlockRows, kMaxBlockK, 1);
 static_assert(MaxPatchWords(1, kMaxBlockK, kMaxTaskColumns) <= kMaxPatchWords);
 
 struct IgemmScratch {
-  // Each panel may be followed by one cache line of padding.
-  static constexpr int64_t kPanelPadding = 16 * kMaxTaskColumns / 4;
+  // Each panel may be followed by one cache line of padding, and has at least
+  // four columns.
+  static constexpr int64_t kPanelPadding =
+      kCacheLineWords * kMaxTaskColumns / 4;
 
-  // int8 makes its pairs from two halves of a block, each of which may be all
-  // of it.
+  // `b` and `patch` are doubled for int16 pairs, whose low and high halves are
+  // first copied apart. See PackedK.
   static constexpr int64_t kBWords =
       kMaxBlockK * kMaxTaskColumns + kPanelPadding;
 
@@ -55,21 +59,22 @@ struct IgemmScratch {
   alignas(64) std::array<Word, kMaxTaskSums + kPanelPadding> sums;
   alignas(64) std::array<Word, 2 * kMaxPatchWords> patch;
   std::array<int64_t, kMaxBlockK> k_offsets;
-  std::array<int64_t, kMaxBlockK> digits;
+  std::array<int64_t, kMaxBlockK> pair_places;
   std::array<int64_t, kMostLaneRows> a_row_offsets;
   std::array<int64_t, kMostLaneRows> c_row_offsets;
-  std::array<Slide::Run, kMaxBlockK> runs;
+  std::array<DepthwiseArgs::FilterRow, kMaxBlockK> filter_rows;
   OutputScratch output;
-  Lookahead lookahead;
+  PrefetchList prefetch;
 };
 
+// Cuts K into blocks of at most `limit`.
 inline Tiling KBlocks(const Correlation& correlation, int64_t limit) {
   return Tiling({.size = correlation.k}, FitSizes(correlation.k, limit));
 }
 
-void RunTask(const KernelSet& kernels, const Correlation& correlation,
-             const Blocking& blocking, const Operands& operands,
-             const Task& task, IgemmScratch& scratch);
+void RunIgemmTask(const KernelSet& kernels, const Correlation& correlation,
+                  const Blocking& blocking, const Operands& operands,
+                  const Task& task, IgemmScratch& scratch);
 
 }  // namespace kiln::cpu
 

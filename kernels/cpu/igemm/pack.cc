@@ -12,47 +12,61 @@
 #include "kernels/cpu/task.h"
 
 namespace kiln::cpu {
+namespace {
 
-void PackB(const KernelSet& kernels, const Correlation& correlation,
-           DataType type, const std::byte* b, const Words& k, int64_t columns,
-           const Panels& to, IgemmScratch& scratch) {
-  const int64_t lines = Volume(k.low.size);
-  if (lines == 0) return;
-  const AxisOrder order = MemoryOrder(correlation.b_strides);
-  int64_t* const offsets = scratch.k_offsets.data();
-  const int64_t stride = correlation.b_column_stride;
-  const Movers& movers = kernels.movers_for(type);
-  ListOffsets(k.low, order, correlation.b_strides, offsets);
-  movers.pack(b, {offsets, lines, columns, stride}, to);
-  if (!k.is_paired) return;
-
-  int64_t* const digits = scratch.digits.data();
+// Completes int16 pairs, a panel at a time. `to` holds the first elements, and
+// scratch.k_offsets says where those are in B.
+void PackHighHalves(const KernelSet& kernels, const ColumnsOfB& b,
+                    const PackedK& k, const Panels& to, IgemmScratch& scratch) {
+  const Correlation& c = b.correlation;
+  const int64_t lines = k.lines();
+  // The place of each line along the axis that is halved.
+  int64_t* const places = scratch.pair_places.data();
   PerAxis along = {};
   along[k.axis] = 1;
-  ListOffsets({.size = k.low.size}, order, along, digits);
+  ListOffsets({.size = k.low.size}, MemoryOrder(c.b_strides), along, places);
+
   const Panels high = {&scratch.b[IgemmScratch::kBWords], to.width, 0};
-  for (int64_t first = 0; first < columns; first += to.width) {
+  for (int64_t column = 0; column < b.count; column += to.width) {
+    const int64_t columns = std::min(to.width, b.count - column);
     // Prepared weights must not keep what the scratch held.
-    if (columns - first < to.width) {
+    if (columns < to.width) {
       std::memset(high.words, 0, lines * to.width * sizeof(Word));
     }
-    movers.pack(b + k.shift * correlation.b_strides[k.axis] + first * stride,
-                {offsets, lines, std::min(to.width, columns - first), stride},
-                high);
+    const int64_t first =
+        k.shift * c.b_strides[k.axis] + column * c.b_column_stride;
+    kernels.movers_for(b.type).pack(
+        b.first + first * SizeOf(b.type),
+        {scratch.k_offsets.data(), lines, columns, c.b_column_stride}, high);
     for (int64_t line = 0; line < lines; ++line) {
-      if (digits[line] + k.shift >= k.low.size[k.axis]) continue;
-      std::memset(high.words + line * to.width, 0, to.width * sizeof(Word));
+      const bool is_also_low = places[line] + k.shift < k.low.size[k.axis];
+      if (is_also_low) {
+        std::memset(high.words + line * to.width, 0, to.width * sizeof(Word));
+      }
     }
     kernels.pair(high.words, lines * to.width,
-                 to.words + first / to.width * to.stride);
+                 to.words + column / to.width * to.stride);
   }
+}
+
+}  // namespace
+
+void PackB(const KernelSet& kernels, const ColumnsOfB& b, const PackedK& k,
+           const Panels& to, IgemmScratch& scratch) {
+  if (k.lines() == 0) return;
+  const Correlation& c = b.correlation;
+  int64_t* const offsets = scratch.k_offsets.data();
+  ListOffsets(k.low, MemoryOrder(c.b_strides), c.b_strides, offsets);
+  kernels.movers_for(b.type).pack(
+      b.first, {offsets, k.lines(), b.count, c.b_column_stride}, to);
+  if (k.is_paired) PackHighHalves(kernels, b, k, to, scratch);
 }
 
 Panels PreparedBlock(const Correlation& correlation, const Blocking& blocking,
                      Word* prepared, int64_t block) {
   Panels panels =
       MakePanels(prepared, Volume(KBlocks(correlation, blocking.k).part()),
-                 blocking.tile->columns);
+                 blocking.tile.columns);
   if (block > 0) {
     panels.words += block * PreparedBlockWords(correlation, blocking);
   }
@@ -62,17 +76,16 @@ Panels PreparedBlock(const Correlation& correlation, const Blocking& blocking,
 void PrepareBlock(const KernelSet& kernels, const Correlation& correlation,
                   const Blocking& blocking, const Operands& operands,
                   int64_t block, IgemmScratch& scratch) {
-  PackB(kernels, correlation, operands.input, operands.b,
-        Words(operands.input, KBlocks(correlation, blocking.k)[block],
-              correlation.a_column_stride != 0),
-        correlation.columns,
+  PackB(kernels, {correlation, operands.input, operands.b, correlation.columns},
+        PackedK(correlation, blocking.format,
+                KBlocks(correlation, blocking.k)[block]),
         PreparedBlock(correlation, blocking, operands.prepared, block),
         scratch);
 }
 
 int64_t PreparedBlockWords(const Correlation& correlation,
                            const Blocking& blocking) {
-  return DivideRoundingUp(correlation.columns, blocking.tile->columns) *
+  return DivideRoundingUp(correlation.columns, blocking.tile.columns) *
          PreparedBlock(correlation, blocking, nullptr, 0).stride;
 }
 

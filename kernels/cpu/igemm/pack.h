@@ -11,26 +11,39 @@
 #include "kernels/cpu/box.h"
 #include "kernels/cpu/igemm/igemm.h"
 #include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/operand_format.h"
 #include "kernels/cpu/task.h"
 
 namespace kiln::cpu {
 
-// A block of depth as the multiply takes it. For int8, each word pairs an
-// element of `low` with one of a box like it, which lies `shift` further along
-// `axis`. An odd size makes the two overlap by one, where B's second element is
-// then 0.
-struct Words {
-  // The direct sum leaves taps out, and so pairs each with a 0.
-  Words(DataType type, const Box& block, bool is_direct)
-      : low(block), is_paired(type == DataType::kInt8) {
-    if (!is_paired || is_direct) return;
-    // The longest axis wastes least. A patch's layout depends on its sizes
-    // alone.
+// A block of K as the multiply takes it: one line of B, and one step of the
+// multiply, for each index of the box `low`.
+//
+// With one element to a word, `low` is the whole block. With int16 pairs it is
+// the block's first half along `axis`, and each word also holds the element
+// that lies `shift` further on. If the size is odd, the two halves overlap by
+// one, and B has a 0 in place of the repeat. Five channels, for example, have a
+// shift of 2, and make three words:
+//
+//   A   (a0, a2)  (a1, a3)  (a2, a4)
+//   B   (b0, 0)   (b1, b3)  (b2, b4)
+//
+// The direct sum leaves out single taps, so it cannot pair them. Its `low` is
+// the whole block, and each element of B is paired with a 0.
+struct PackedK {
+  PackedK(const Correlation& correlation, OperandFormat format,
+          const Box& block)
+      : low(block), is_paired(format == OperandFormat::kInt16Pairs) {
+    if (!is_paired || correlation.columns_are_groups()) return;
+    // The longest axis wastes least.
     axis = std::ranges::max_element(block.size) - block.size.begin();
     shift = block.size[axis] / 2;
     low.size[axis] -= shift;
   }
 
+  int64_t lines() const { return Volume(low.size); }
+
+  // The second elements of the pairs.
   Box High() const {
     Box high = low;
     high.begin[axis] += shift;
@@ -43,18 +56,27 @@ struct Words {
   int64_t shift = 0;
 };
 
-// `b` is at the first of the `columns`.
-void PackB(const KernelSet& kernels, const Correlation& correlation,
-           DataType type, const std::byte* b, const Words& k, int64_t columns,
+// Some columns of B.
+struct ColumnsOfB {
+  const Correlation& correlation;
+  DataType type;
+  const std::byte* first;
+  int64_t count;
+};
+
+void PackB(const KernelSet& kernels, const ColumnsOfB& b, const PackedK& k,
            const Panels& to, IgemmScratch& scratch);
 
-// Packs one block of depth into `operands.prepared`.
+// Packs one block of K into `operands.prepared`.
 void PrepareBlock(const KernelSet& kernels, const Correlation& correlation,
                   const Blocking& blocking, const Operands& operands,
                   int64_t block, IgemmScratch& scratch);
+
+// The room that each block has among the prepared weights.
 int64_t PreparedBlockWords(const Correlation& correlation,
                            const Blocking& blocking);
 
+// Where a block is among them.
 Panels PreparedBlock(const Correlation& correlation, const Blocking& blocking,
                      Word* prepared, int64_t block);
 

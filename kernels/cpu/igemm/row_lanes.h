@@ -1,8 +1,11 @@
-// What the implicit GEMM needs in order to put rows in the lanes.
+// The implicit GEMM with rows in the lanes, for a C with few columns.
 //
-// A run is the rows of a block that differ only on the last axis. Each run
-// takes whole vectors, and the runs follow each other, so the sums have a line
-// for each column and a slot for each vector.
+// A W-range is the rows of a block that differ only on W. Each W-range takes
+// whole vectors, called slots, and the W-ranges follow each other. The sums
+// have a line for each column, which holds all the slots.
+//
+// Example: with 8 lanes, a block of 3 x 14 rows has three W-ranges of two slots
+// each. A line of sums is then 48 words, of which 6 belong to no row.
 
 #ifndef KILN_KERNELS_CPU_IGEMM_ROW_LANES_H_
 #define KILN_KERNELS_CPU_IGEMM_ROW_LANES_H_
@@ -11,8 +14,6 @@
 
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
-#include "kernels/cpu/kernel_set.h"
-#include "kernels/cpu/output.h"
 
 namespace kiln::cpu {
 
@@ -20,22 +21,14 @@ namespace kiln::cpu {
 inline constexpr int64_t kLeastLaneRows = 32;
 inline constexpr int64_t kMostLaneRows = 3072;
 
-// The same correlation with longer runs: where there is no window, the last
-// axis takes in those that continue it in both A and C.
-Correlation JoinRuns(Correlation c);
+// The same correlation with longer W-ranges. If W has no window, it takes in
+// the other such axes that continue it in both A and C. A channels-first 1x1
+// layer on 14 x 14 pixels thus gets W-ranges of 196, which waste fewer lanes.
+Correlation JoinAxesIntoW(Correlation c);
 
 inline int64_t SlotCount(const PerAxis& rows, int64_t lanes) {
-  return Volume(rows) / rows.back() * DivideRoundingUp(rows.back(), lanes);
+  return Volume(rows) / rows[kWAxis] * DivideRoundingUp(rows[kWAxis], lanes);
 }
-
-// Writes the offset of each slot's first row.
-void ListSlots(const PerAxis& rows, const PerAxis& strides, int64_t lanes,
-               int64_t* offsets);
-
-// Stores a block's complete sums. `offsets` has room for a value for each run.
-void StoreRuns(const KernelSet& kernels, const Correlation& correlation,
-               const Box& rows, int64_t columns, const Panels& sums,
-               const Output& output, int64_t* offsets, OutputScratch& scratch);
 
 }  // namespace kiln::cpu
 

@@ -1,7 +1,7 @@
 #define HWY_BASELINE_TARGETS HWY_SSE2
 
 #include "hwy/highway.h"
-#include "kernels/cpu/isa/tile_shapes.h"
+#include "kernels/cpu/instruction_sets.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kernels/cpu/vector/instantiate.h"
 #include "kernels/cpu/vector/simd.h"
@@ -10,8 +10,8 @@ namespace kiln::cpu {
 
 static_assert(HWY_TARGET == HWY_SSE2);
 
-const KernelSet& PortableKernels() {
-  return HWY_NAMESPACE::kKernelSet<HWY_NAMESPACE::HighwaySimd, kPortableTiles>;
-}
+extern constexpr KernelSet kPortableKernels =
+    HWY_NAMESPACE::MakeKernelSet<HWY_NAMESPACE::HighwaySimd,
+                                 IndexOfInstructionSet("portable")>();
 
 }  // namespace kiln::cpu

@@ -1,4 +1,4 @@
-// The inner loop of the direct sum. See Slide for its contract.
+// The inner loop of the direct sum. See DepthwiseArgs for its contract.
 
 #ifndef KILN_KERNELS_CPU_VECTOR_DEPTHWISE_H_
 #define KILN_KERNELS_CPU_VECTOR_DEPTHWISE_H_
@@ -8,57 +8,63 @@
 
 #include "hwy/highway.h"
 #include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/operand_format.h"
+#include "kernels/cpu/vector/elements.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace kiln::cpu::HWY_NAMESPACE {
 
-template <typename Simd, typename T, int kMaxRows, int kMaxVectors>
-class Slider {
+template <typename Simd, OperandFormat kFormat, int kMaxRows, int kMaxVectors>
+class DepthwiseKernel {
  public:
-  static void Run(const Slide& slide) {
-    for (int64_t row = 0; row < slide.rows; row += kMaxRows) {
-      RunFitted<kMaxRows>(slide, row);
+  static void Run(const DepthwiseArgs& args) {
+    for (int64_t row = 0; row < args.rows; row += kMaxRows) {
+      RunFitted<kMaxRows>(args, row);
     }
   }
 
  private:
+  using T = Lane<kFormat>;
   using Vector = Simd::template Vector<T>;
   template <int kRows, int kVectors>
   using Sums = std::array<std::array<Vector, kVectors>, kRows>;
   static constexpr int64_t kLanes = Simd::kLanes;
   static constexpr int64_t kWidth = kMaxVectors * kLanes;
 
+  // Shrinks the tile to the rows that are left.
   template <int kRows>
-  static HWY_INLINE void RunFitted(const Slide& slide, int64_t row) {
+  static HWY_INLINE void RunFitted(const DepthwiseArgs& args, int64_t row) {
     if constexpr (kRows > 1) {
-      if (slide.rows - row < kRows) return RunFitted<kRows - 1>(slide, row);
+      if (args.rows - row < kRows) return RunFitted<kRows - 1>(args, row);
     }
-    RunRows<kRows>(slide, row);
+    RunRows<kRows>(args, row);
   }
 
+  // Takes the whole panels, and then a last part of one a vector at a time.
   template <int kRows>
-  static HWY_NOINLINE void RunRows(const Slide& slide, int64_t row) {
-    const int64_t panels = (slide.columns + kLanes - 1) / kWidth;
+  static HWY_NOINLINE void RunRows(const DepthwiseArgs& args, int64_t row) {
+    const int64_t panels = (args.columns + kLanes - 1) / kWidth;
     for (int64_t panel = 0; panel < panels; ++panel) {
-      RunTile<kRows, kMaxVectors>(slide, row, panel, 0);
+      RunTile<kRows, kMaxVectors>(args, row, panel, 0);
     }
-    for (int64_t column = 0; panels * kWidth + column < slide.columns;
+    for (int64_t column = 0; panels * kWidth + column < args.columns;
          column += kLanes) {
-      RunTile<kRows, 1>(slide, row, panels, column);
+      RunTile<kRows, 1>(args, row, panels, column);
     }
   }
 
   // Row i meets tap t at a[(i + t) * step], so with several taps each load of A
-  // serves as many rows.
+  // serves as many rows. Six rows and three taps take 8 loads of A, not 18.
   template <int kTaps, int kRows, int kVectors>
   static HWY_INLINE void AddTaps(const T* a, int64_t step, const T* b,
-                                 int64_t b_step, Sums<kRows, kVectors>& sums) {
+                                 int64_t b_tap_step,
+                                 Sums<kRows, kVectors>& sums) {
     HWY_UNROLL(4)
     for (int j = 0; j < kVectors; ++j) {
       std::array<Vector, kTaps> taps;
       HWY_UNROLL(3)
       for (int t = 0; t < kTaps; ++t) {
-        taps[t] = Simd::Load(b + t * b_step + j * kLanes);
+        taps[t] = Simd::Load(b + t * b_tap_step + j * kLanes);
       }
       HWY_UNROLL(10)
       for (int place = 0; place < kRows + kTaps - 1; ++place) {
@@ -67,7 +73,7 @@ class Slider {
         for (int t = 0; t < kTaps; ++t) {
           if (place < t || place - t >= kRows) continue;
           Vector& sum = sums[place - t][j];
-          sum = Simd::MulAdd(value, taps[t], sum);
+          sum = Simd::template MulAdd<kFormat>(value, taps[t], sum);
           Simd::KeepInRegister(sum);
         }
       }
@@ -75,48 +81,53 @@ class Slider {
   }
 
   template <int kRows, int kVectors>
-  static HWY_INLINE void RunTile(const Slide& slide, int64_t row, int64_t panel,
-                                 int64_t column) {
+  static HWY_INLINE void RunTile(const DepthwiseArgs& args, int64_t row,
+                                 int64_t panel, int64_t column) {
     Sums<kRows, kVectors> sums;
     HWY_UNROLL(8)
     for (auto& line : sums) {
       HWY_UNROLL(4)
       for (Vector& sum : line) sum = Simd::Broadcast(T{0});
     }
-    const auto* const a = reinterpret_cast<const T*>(slide.a);
-    const auto* const b = reinterpret_cast<const T*>(slide.b.words);
-    const int64_t row_step = slide.a_row_step;
-    const int64_t a_step = slide.a_step;
-    const int64_t b_step = slide.b_step;
+    const auto* const a = reinterpret_cast<const T*>(args.a);
+    const auto* const b = reinterpret_cast<const T*>(args.b.words);
+    const int64_t row_step = args.a_row_step;
+    const int64_t a_tap_step = args.a_tap_step;
+    const int64_t b_tap_step = args.b_tap_step;
     const int64_t a_first =
-        slide.a_first + row * row_step + panel * kWidth + column;
-    const int64_t b_first = panel * slide.b.stride + slide.b_first + column;
-    LineQueue& lookahead = *slide.lookahead;
-    for (const Slide::Run& run : slide.runs) {
+        args.a_first + row * row_step + panel * kWidth + column;
+    const int64_t b_first = panel * args.b.stride + args.b_first + column;
+    PrefetchQueue& prefetch = *args.prefetch;
+    for (const DepthwiseArgs::FilterRow& filter_row : args.filter_rows) {
       HWY_UNROLL(1)
-      for (const uintptr_t line : lookahead.Take(
-               kLanes * kRows * kVectors * slide.steps, kMaxScatterLines)) {
-        LineQueue::Fetch(line);
+      for (const uintptr_t address : prefetch.Take(
+               kLanes * kRows * kVectors * args.taps, kMaxScatterLines)) {
+        PrefetchQueue::Prefetch(address);
       }
-      int64_t a_at = a_first + run.a_offset;
-      int64_t b_at = b_first + run.b_offset;
-      int64_t left = slide.steps;
-      if (kRows == 1 || a_step == row_step) {
+      int64_t a_at = a_first + filter_row.a_offset;
+      int64_t b_at = b_first + filter_row.b_offset;
+      int64_t left = args.taps;
+      if (kRows == 1 || a_tap_step == row_step) {
         HWY_UNROLL(1)
-        for (; left >= 3; left -= 3, a_at += 3 * a_step, b_at += 3 * b_step) {
-          AddTaps<3, kRows, kVectors>(a + a_at, a_step, b + b_at, b_step, sums);
+        for (; left >= 3; left -= 3) {
+          AddTaps<3, kRows, kVectors>(a + a_at, a_tap_step, b + b_at,
+                                      b_tap_step, sums);
+          a_at += 3 * a_tap_step;
+          b_at += 3 * b_tap_step;
         }
       }
       HWY_UNROLL(1)
-      for (; left > 0; --left, a_at += a_step, b_at += b_step) {
+      for (; left > 0; --left) {
         AddTaps<1, kRows, kVectors>(a + a_at, row_step, b + b_at, 0, sums);
+        a_at += a_tap_step;
+        b_at += b_tap_step;
       }
     }
 
-    const bool accumulate = slide.accumulate;
-    const int64_t pitch = slide.sum_step;
-    T* const out = reinterpret_cast<T*>(slide.sums.words) +
-                   (panel * slide.sums.stride + row * pitch + column);
+    const bool accumulate = args.accumulate;
+    const int64_t pitch = args.sum_step;
+    T* const out = reinterpret_cast<T*>(args.sums.words) +
+                   (panel * args.sums.stride + row * pitch + column);
     HWY_UNROLL(8)
     for (int i = 0; i < kRows; ++i) {
       HWY_UNROLL(4)

@@ -1,72 +1,100 @@
-// Builds a KernelSet from a vector type and a list of tile shapes.
+// Builds the KernelSet of a row of kInstructionSets, from a vector type.
 
 #ifndef KILN_KERNELS_CPU_VECTOR_INSTANTIATE_H_
 #define KILN_KERNELS_CPU_VECTOR_INSTANTIATE_H_
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <type_traits>
+#include <span>
 #include <utility>
 
 #include "hwy/highway.h"
-#include "kernels/cpu/isa/tile_shapes.h"
+#include "kernels/cpu/instruction_sets.h"
 #include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/operand_format.h"
 #include "kernels/cpu/vector/depthwise.h"
-#include "kernels/cpu/vector/finish.h"
+#include "kernels/cpu/vector/elements.h"
+#include "kernels/cpu/vector/epilogue.h"
 #include "kernels/cpu/vector/move.h"
 #include "kernels/cpu/vector/multiply.h"
 #include "kernels/cpu/vector/multiply_rows.h"
-#include "kernels/cpu/vector/simd.h"
 #include "kernels/cpu/vector/transform.h"
+#include "kiln/data_type.h"
+#include "kiln/internal/type_table.h"
 
 namespace kiln::cpu::HWY_NAMESPACE {
 
-template <typename Simd, TileShape kShape>
-inline constexpr Tile kTile = {
-    kShape.rows,
-    kShape.vectors* Simd::kLanes,
-    Multiplier<Simd, float, kShape.rows, kShape.vectors>::Multiply,
-    Multiplier<Simd, int32_t, kShape.rows, kShape.vectors>::Multiply,
-    Slider<Simd, float, kShape.rows, kShape.vectors>::Run,
-    Slider<Simd, int32_t, kShape.rows, kShape.vectors>::Run};
+// Returns {make<0>(), make<1>(), ...}.
+template <size_t kCount, typename Maker>
+constexpr auto MakeArray(Maker make) {
+  return [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
+    return std::array{make.template operator()<kIndex>()...};
+  }(std::make_index_sequence<kCount>());
+}
 
-template <typename Simd, auto kShapes>
-inline constexpr std::array kTiles =
-    []<size_t... kIndex>(std::index_sequence<kIndex...>) {
-      return std::array{kTile<Simd, kShapes[kIndex]>...};
-    }(std::make_index_sequence<kShapes.size()>());
+template <typename Simd, size_t kSet, OperandFormat kFormat>
+inline constexpr std::array kTileKernels =
+    MakeArray<kInstructionSets[kSet].tiles_for(kFormat).size()>(
+        []<size_t kIndex> {
+          constexpr Tile kTile =
+              kInstructionSets[kSet].tiles_for(kFormat)[kIndex];
+          constexpr int kVectors = kTile.columns / Simd::kLanes;
+          return TileKernels{
+              kTile, Multiplier<Simd, kFormat, kTile.rows, kVectors>::Multiply,
+              DepthwiseKernel<Simd, kFormat, kTile.rows, kVectors>::Run};
+        });
 
-template <typename Simd, typename T>
+template <typename Simd, size_t kSet, OperandFormat kFormat>
+constexpr FormatKernels MakeFormatKernels() {
+  if constexpr (kInstructionSets[kSet].tiles_for(kFormat).empty()) {
+    return {};
+  } else {
+    return {kTileKernels<Simd, kSet, kFormat>,
+            RowMultiplier<Simd, kFormat, kSet>::Multiply};
+  }
+}
+
+template <typename Simd, DataType kType>
 constexpr Movers MakeMovers() {
+  using T = StoredAs<kType>;
+  static_assert(sizeof(T) == SizeOf(kType));
   Movers movers = {Mover<Simd, T>::Copy, Mover<Simd, T>::Pack, nullptr,
                    Mover<Simd, Sum<T>>::Add};
-  if constexpr (!std::is_same_v<T, int8_t>) {
+  if constexpr (std::ranges::count(internal::kTypes, kType,
+                                   &internal::TypeInfo::output) > 0) {
     movers.store = Mover<Simd, T>::Store;
   }
   return movers;
 }
 
 template <typename Simd, int kPoints, int kTaps>
-inline constexpr Transforms kTransforms = {
+inline constexpr AxisTransforms kTransforms = {
     kPoints, kTaps, Transformer<Simd>::template Inputs<kPoints>,
     Transformer<Simd>::template Taps<kPoints, kTaps>,
     Transformer<Simd>::template Outputs<kPoints, kPoints + 1 - kTaps>};
 
-template <typename Simd, auto kShapes>
-inline constexpr KernelSet kKernelSet = {
-    Simd::kLanes,
-    kTiles<Simd, kShapes>,
-    RowMultiplier<Simd, float>::Multiply,
-    RowMultiplier<Simd, int32_t>::Multiply,
-    {MakeMovers<Simd, float>(), MakeMovers<Simd, hwy::float16_t>(),
-     MakeMovers<Simd, hwy::bfloat16_t>(), MakeMovers<Simd, int8_t>(),
-     MakeMovers<Simd, int32_t>()},
-    Finisher<Simd::kLanes>::Finish,
-    Mover<Simd, int32_t>::Pair,
-    {kTransforms<Simd, 1, 1>, kTransforms<Simd, 4, 2>, kTransforms<Simd, 4, 3>,
-     kTransforms<Simd, 6, 2>, kTransforms<Simd, 6, 3>, kTransforms<Simd, 6, 4>,
-     kTransforms<Simd, 6, 5>}};
+// `Simd` has the operations of HighwaySimd, and `kSet` is the row's index.
+template <typename Simd, size_t kSet>
+constexpr KernelSet MakeKernelSet() {
+  static_assert(Simd::kLanes == kInstructionSets[kSet].lanes);
+  return {
+      .instruction_set = &kInstructionSets[kSet],
+      .lanes = Simd::kLanes,
+      .formats = MakeArray<kOperandFormatCount>([]<size_t kIndex> {
+        return MakeFormatKernels<Simd, kSet, kOperandFormats[kIndex].format>();
+      }),
+      .movers = MakeArray<internal::kTypeCount>([]<size_t kIndex> {
+        return MakeMovers<Simd, internal::kTypes[kIndex].type>();
+      }),
+      .apply_epilogue = EpilogueKernel<Simd::kLanes>::Apply,
+      .pair = Mover<Simd, int32_t>::Pair,
+      .transforms = {kTransforms<Simd, 1, 1>, kTransforms<Simd, 4, 2>,
+                     kTransforms<Simd, 4, 3>, kTransforms<Simd, 6, 2>,
+                     kTransforms<Simd, 6, 3>, kTransforms<Simd, 6, 4>,
+                     kTransforms<Simd, 6, 5>}};
+}
 
 }  // namespace kiln::cpu::HWY_NAMESPACE
 

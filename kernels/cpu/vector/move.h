@@ -13,13 +13,15 @@
 #include <type_traits>
 
 #include "hwy/highway.h"
+#include "kernels/check.h"
 #include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/vector/elements.h"
 #include "kernels/cpu/vector/line_groups.h"
-#include "kernels/cpu/vector/simd.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace kiln::cpu::HWY_NAMESPACE {
 
+// T is the C++ type of the tensor's elements.
 template <typename Simd, typename T>
 class Mover {
  public:
@@ -69,7 +71,8 @@ class Mover {
                   target + i);
     }
     // Unsigned, so that int32 wraps here as it does in a vector.
-    using Scalar = std::conditional_t<std::is_integral_v<T>, uint32_t, float>;
+    using Scalar =
+        std::conditional_t<std::is_integral_v<Wide>, uint32_t, float>;
     for (; i < count; ++i) {
       target[i] = static_cast<Wide>(static_cast<Scalar>(target[i]) +
                                     static_cast<Scalar>(source[i]));
@@ -107,10 +110,12 @@ class Mover {
     }
   }
 
-  // Requires count >= kStep.
+  // Moves kStep elements at a time. For 11 elements in steps of 4, it moves
+  // those from 0, from 4 and from 7.
   template <int kStep, typename Tensor>
-  static HWY_INLINE void ExchangeRun(Tensor* tensor, int64_t count,
-                                     Wide* words) {
+  static HWY_INLINE void ExchangeContiguous(Tensor* tensor, int64_t count,
+                                            Wide* words) {
+    KILN_DCHECK(count >= kStep);
     for (int64_t i = 0; i < count - kStep; i += kStep) {
       ExchangeElements<kStep>(tensor + i, words + i);
     }
@@ -126,9 +131,9 @@ class Mover {
         ExchangeElements<1>(tensor + i * stride, words + i * word_stride);
       }
     } else if (count < kLanes) {
-      ExchangeRun<4>(tensor, count, words);
+      ExchangeContiguous<4>(tensor, count, words);
     } else {
-      ExchangeRun<kLanes>(tensor, count, words);
+      ExchangeContiguous<kLanes>(tensor, count, words);
     }
   }
 
@@ -210,24 +215,26 @@ class Mover {
     }
   }
 
-  // Walks the tensor in the order of its memory.
+  // Moves a whole matrix, walking the tensor in the order of its memory.
   template <typename Tensor>
   static void Exchange(Tensor* tensor, const Scatter scatter,
                        const Panels panels) {
     const auto [offsets, lines, columns, stride] = scatter;
+    KILN_DCHECK(stride == 1 || lines <= kMaxScatterLines);
     if (stride == 1) {
       for (int64_t line = 0; line < lines; ++line) {
         Wide* words =
             reinterpret_cast<Wide*>(panels.words) + line * panels.width;
-        for (int64_t column = 0; column < columns;
-             column += panels.width, words += panels.stride) {
+        for (int64_t column = 0; column < columns; column += panels.width) {
           ExchangeLine(tensor + offsets[line] + column, 1,
                        std::min(panels.width, columns - column), words);
+          words += panels.stride;
         }
       }
       return;
     }
-    // Quads are quicker to load, if they can be.
+    // The columns are apart in the tensor, so lines that are neighbours there
+    // are transposed in registers. Quads are quicker to load, if they can be.
     const bool wants_vectors =
         !std::is_const_v<Tensor> || Crowds(stride) || columns % kLanes >= 4;
     const LineGroups groups(

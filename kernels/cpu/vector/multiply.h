@@ -12,12 +12,14 @@
 
 #include "hwy/highway.h"
 #include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/operand_format.h"
+#include "kernels/cpu/vector/elements.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace kiln::cpu::HWY_NAMESPACE {
 
 // A tile of kMaxRows x kMaxVectors, and the smaller ones that finish its edges.
-template <typename Simd, typename T, int kMaxRows, int kMaxVectors>
+template <typename Simd, OperandFormat kFormat, int kMaxRows, int kMaxVectors>
 class Multiplier {
  public:
   // A row tile of A stays in L1 while all of B's panels stream past from L2.
@@ -30,10 +32,13 @@ class Multiplier {
   }
 
  private:
+  using T = Lane<kFormat>;
   using Vector = Simd::template Vector<T>;
   static constexpr int64_t kLanes = Simd::kLanes;
   static constexpr int64_t kWidth = kMaxVectors * kLanes;
 
+  // Shrinks the tile to the rows and the vectors that are left, so that an edge
+  // multiplies no extra row, and less than one extra vector of columns.
   template <int kRows, int kVectors>
   static HWY_INLINE void MultiplyFitted(const Product& product, int64_t row,
                                         int64_t panel) {
@@ -61,7 +66,7 @@ class Multiplier {
     T* const c = reinterpret_cast<T*>(product.c);
     if (accumulate || c == nullptr) {
       HWY_UNROLL(24)
-      for (int64_t i = 0; i < kRows * kWidth; i += 16) {
+      for (int64_t i = 0; i < kRows * kWidth; i += kCacheLineWords) {
         __builtin_prefetch(out + i);
       }
     }
@@ -77,13 +82,13 @@ class Multiplier {
     }
 
     const int64_t* const offsets = product.k_offsets;
-    const int64_t k = product.k;
-    const uintptr_t* const lines =
-        product.lookahead->Take(kLanes * kRows * kVectors * k, k).data();
+    const int64_t steps = product.k;
+    const uintptr_t* const addresses =
+        product.prefetch->Take(kLanes * kRows * kVectors * steps, steps).data();
     HWY_UNROLL(2)
-    for (int64_t kk = 0; kk < k; ++kk, b += kWidth) {
-      const int64_t offset = offsets[kk];
-      LineQueue::Fetch(lines[kk]);
+    for (int64_t k = 0; k < steps; ++k) {
+      const int64_t offset = offsets[k];
+      PrefetchQueue::Prefetch(addresses[k]);
       std::array<Vector, kVectors> line;
       HWY_UNROLL(4)
       for (int j = 0; j < kVectors; ++j) line[j] = Simd::Load(b + j * kLanes);
@@ -92,10 +97,12 @@ class Multiplier {
         const Vector factor = Simd::Broadcast(a[i][offset]);
         HWY_UNROLL(4)
         for (int j = 0; j < kVectors; ++j) {
-          sums[i][j] = Simd::MulAdd(factor, line[j], sums[i][j]);
+          sums[i][j] =
+              Simd::template MulAdd<kFormat>(factor, line[j], sums[i][j]);
           Simd::KeepInRegister(sums[i][j]);
         }
       }
+      b += kWidth;
     }
 
     if (accumulate) {

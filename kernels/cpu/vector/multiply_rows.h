@@ -1,5 +1,5 @@
 // The implicit GEMM's inner loop with its operands' roles swapped: A fills the
-// lanes, and B is broadcast. See KernelSet::multiply_rows_fp32 for its
+// lanes, and B is broadcast. See FormatKernels::multiply_rows for its
 // contract.
 //
 // It fills the vectors however few the columns are, and its sums need no
@@ -10,16 +10,20 @@
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
 #include <cstdint>
 
 #include "hwy/highway.h"
-#include "kernels/cpu/isa/tile_shapes.h"
+#include "kernels/cpu/instruction_sets.h"
 #include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/operand_format.h"
+#include "kernels/cpu/vector/elements.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace kiln::cpu::HWY_NAMESPACE {
 
-template <typename Simd, typename T>
+// `kSet` is an index into kInstructionSets.
+template <typename Simd, OperandFormat kFormat, size_t kSet>
 class RowMultiplier {
  public:
   static void Multiply(const Product& product) {
@@ -34,13 +38,14 @@ class RowMultiplier {
   }
 
  private:
+  using T = Lane<kFormat>;
   using Vector = Simd::template Vector<T>;
   static constexpr int64_t kLanes = Simd::kLanes;
 
   template <int kColumns>
   static void MultiplyColumns(const Product& product, int64_t begin,
                               int64_t end) {
-    constexpr int kVectors = RowTileVectors(kLanes, kColumns);
+    constexpr int kVectors = kInstructionSets[kSet].RowTileVectors(kColumns);
     if (begin == end) return;
     const Panels& b = product.b;
     const T* const first =
@@ -48,14 +53,15 @@ class RowMultiplier {
     const int64_t skipped = begin % b.width;
     for (int64_t row = 0; row < product.rows; row += kVectors) {
       int64_t panel = 0;
-      for (int64_t column = begin, place = skipped; column < end;
-           column += kColumns, place += kColumns) {
+      int64_t place = skipped;  // The column within its panel.
+      for (int64_t column = begin; column < end; column += kColumns) {
         if (place == b.width) {
           place = 0;
           panel += b.stride;
         }
         MultiplyTile<kColumns, kVectors>(product, first + panel + place, row,
                                          column);
+        place += kColumns;
       }
     }
   }
@@ -79,14 +85,15 @@ class RowMultiplier {
     }
 
     const int64_t* const offsets = product.k_offsets;
-    const int64_t k = product.k;
+    const int64_t steps = product.k;
     const int64_t width = product.b.width;
-    const uintptr_t* const lines =
-        product.lookahead->Take(kLanes * kColumns * kVectors * k, k).data();
+    const uintptr_t* const addresses =
+        product.prefetch->Take(kLanes * kColumns * kVectors * steps, steps)
+            .data();
     HWY_UNROLL(1)
-    for (int64_t kk = 0; kk < k; ++kk, b += width) {
-      const int64_t offset = offsets[kk];
-      LineQueue::Fetch(lines[kk]);
+    for (int64_t k = 0; k < steps; ++k) {
+      const int64_t offset = offsets[k];
+      PrefetchQueue::Prefetch(addresses[k]);
       // The shorter side stays in registers while the longer goes past it.
       HWY_UNROLL(8)
       for (int outer = 0; outer < std::max(kColumns, kVectors); ++outer) {
@@ -94,10 +101,11 @@ class RowMultiplier {
         for (int inner = 0; inner < std::min(kColumns, kVectors); ++inner) {
           const int i = kVectors > kColumns ? outer : inner;
           const int j = kVectors > kColumns ? inner : outer;
-          sums[i][j] = Simd::MulAdd(Simd::Load(a[i] + offset),
-                                    Simd::Broadcast(b[j]), sums[i][j]);
+          sums[i][j] = Simd::template MulAdd<kFormat>(
+              Simd::Load(a[i] + offset), Simd::Broadcast(b[j]), sums[i][j]);
         }
       }
+      b += width;
     }
 
     const bool accumulate = product.accumulate;

@@ -17,18 +17,15 @@
 #include <type_traits>
 
 #include "hwy/highway.h"
+#include "kernels/cpu/operand_format.h"
+#include "kernels/cpu/vector/elements.h"
+#include "kernels/cpu/vector/platform.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace kiln::cpu::HWY_NAMESPACE {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
-// The type in which products of T are summed.
-template <typename T>
-using Sum = std::conditional_t<std::is_integral_v<T>, int32_t, float>;
-
-// Loads widen to the sum type. A quad is four
-// neighbouring lanes. No address needs more than its element's alignment.
+// Loads widen to the sum type. A quad is four neighbouring lanes. No address
+// needs more than its element's alignment.
 class HighwaySimd {
  public:
   static constexpr int kLanes = HWY_LANES(float);
@@ -51,15 +48,16 @@ class HighwaySimd {
     return hn::Sub(a, b);
   }
 
-  // An integer lane of `a` and `b` holds two int16, whose products are added.
-  template <typename V>
+  // sum + a * b, where the lanes of `a` and `b` are words in this format.
+  template <OperandFormat kFormat, typename V>
   static HWY_INLINE V MulAdd(V a, V b, V sum) {
-    if constexpr (std::is_integral_v<hn::TFromV<V>>) {
+    if constexpr (kFormat == OperandFormat::kInt16Pairs) {
       const hn::Repartition<int16_t, hn::DFromV<V>> halves;
       return hn::Add(
           sum, hn::WidenMulPairwiseAdd(hn::DFromV<V>(), hn::BitCast(halves, a),
                                        hn::BitCast(halves, b)));
     } else {
+      static_assert(kFormat == OperandFormat::kFp32);
       return hn::MulAdd(a, b, sum);
     }
   }
@@ -68,7 +66,7 @@ class HighwaySimd {
   // every register, and then spills accumulators.
   template <typename V>
   static HWY_INLINE void KeepInRegister(V& vector) {
-    asm volatile("" : "+v"(vector.raw));
+    asm volatile("" : KILN_VECTOR_CONSTRAINT(vector.raw));
   }
 
   template <typename T>
@@ -130,8 +128,9 @@ class HighwaySimd {
   }
 
  private:
-  // Where two NaNs meet, the order of the instruction's operands decides which
-  // survives, and the compiler picks that order anew for each tile.
+  // Gives every NaN the same bits. Where two NaNs meet, the order of the
+  // instruction's operands decides which survives, and the compiler picks that
+  // order anew for each tile.
   template <typename V>
   static HWY_INLINE V WithOneNan(V vector) {
     if constexpr (std::is_floating_point_v<hn::TFromV<V>>) {
@@ -144,30 +143,12 @@ class HighwaySimd {
 
   template <typename Tag, typename T>
   static HWY_INLINE hn::Vec<Tag> Widen(Tag tag, const T* from) {
-    if constexpr (std::is_same_v<T, Sum<T>>) {
-      return hn::LoadU(tag, from);
-    } else {
-      const auto wide =
-          hn::PromoteTo(tag, hn::LoadU(hn::Rebind<T, Tag>(), from));
-      if constexpr (std::is_same_v<T, hwy::float16_t> &&
-                    HWY_TARGET > HWY_AVX2) {
-        // Without F16C, Highway reads infinities and NaNs as numbers from 2^16
-        // up.
-        const auto is_special = hn::Ge(hn::Abs(wide), hn::Set(tag, 0x1p16F));
-        return hn::Or(wide, hn::IfThenElseZero(is_special, hn::Inf(tag)));
-      }
-      return wide;
-    }
+    return Element<TypeOf<T>()>::Widen(tag, from);
   }
 
   template <typename Tag, typename T>
   static HWY_INLINE void Narrow(Tag tag, hn::Vec<Tag> vector, T* to) {
-    if constexpr (std::is_same_v<T, Sum<T>>) {
-      hn::StoreU(vector, tag, to);
-    } else {
-      const hn::Rebind<T, Tag> narrow;
-      hn::StoreU(hn::DemoteTo(narrow, vector), narrow, to);
-    }
+    Element<TypeOf<T>()>::Narrow(tag, vector, to);
   }
 
   template <typename Tag, typename T>

@@ -1,4 +1,14 @@
-// Winograd's transforms along one axis. See Transforms for their contract.
+// Winograd's transforms along one axis. See AxisTransforms for their contract.
+//
+// With four points, F(2, 3) computes y[i] = sum over j of d[i + j] * g[j] as
+//
+//   inputs    v = (d0 - d2,  d2 + d1,       d2 - d1,       d3 - d1)
+//   taps      u = (g0,       g0 + g1 + g2,  g0 - g1 + g2,  g2)
+//   products  m[p] = v[p] * u[p], which the multiply also sums over K
+//   outputs   y0 = m0 + (m1 + m2) / 2,   y1 = m3 + (m1 - m2) / 2
+//
+// u is the polynomial g0 + g1 x + g2 x^2 at each of some values of x, which are
+// what "points" refers to.
 //
 // Four points are 0, 1, -1 and infinity. Six are 0, a, -a, b, -b and infinity,
 // with a = 1 / sqrt(2) and b = sqrt(2), which err less than half as much as the
@@ -15,6 +25,7 @@
 
 #include "hwy/highway.h"
 #include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/operand_format.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace kiln::cpu::HWY_NAMESPACE {
@@ -23,18 +34,18 @@ template <typename Simd>
 class Transformer {
  public:
   template <size_t kPoints>
-  static void Inputs(const Lines& lines) {
-    Apply<kPoints, kPoints, OfInputs<kPoints>>(lines);
+  static void Inputs(const TransformArgs& args) {
+    Apply<kPoints, kPoints, OfInputs<kPoints>>(args);
   }
 
   template <size_t kPoints, size_t kTaps>
-  static void Taps(const Lines& lines) {
-    Apply<kTaps, kPoints, OfTaps<kPoints, kTaps>>(lines);
+  static void Taps(const TransformArgs& args) {
+    Apply<kTaps, kPoints, OfTaps<kPoints, kTaps>>(args);
   }
 
   template <size_t kPoints, size_t kOutputs>
-  static void Outputs(const Lines& lines) {
-    Apply<kPoints, kOutputs, ToOutputs<kPoints, kOutputs>>(lines);
+  static void Outputs(const TransformArgs& args) {
+    Apply<kPoints, kOutputs, ToOutputs<kPoints, kOutputs>>(args);
   }
 
  private:
@@ -42,7 +53,8 @@ class Transformer {
   template <size_t kCount>
   using Values = std::array<Vector, kCount>;
 
-  // The positive point of the nth pair, to a power.
+  // Between 0 and infinity, the points come in pairs of x and -x. This is the
+  // x of a pair, to a power.
   static constexpr double Power(size_t points, size_t pair, size_t exponent) {
     const double point =
         points == 4 ? 1 : std::numbers::sqrt2 / (pair == 0 ? 2 : 1);
@@ -51,13 +63,14 @@ class Transformer {
     return power;
   }
 
-  // The product of its distances to the other finite points.
+  // The product of the differences between that x and the other finite points.
   static constexpr double Divisor(size_t points, size_t pair) {
     return points == 4 ? 2 : pair == 0 ? -1.5 : 6;
   }
 
   static HWY_INLINE Vector AddTimes(double factor, Vector v, Vector sum) {
-    return Simd::MulAdd(Simd::Broadcast(static_cast<float>(factor)), v, sum);
+    return Simd::template MulAdd<OperandFormat::kFp32>(
+        Simd::Broadcast(static_cast<float>(factor)), v, sum);
   }
 
   template <size_t kPoints>
@@ -127,25 +140,28 @@ class Transformer {
   }
 
   template <size_t kFrom, size_t kTo, auto kTransform>
-  static HWY_INLINE void Apply(const Lines& given) {
-    const Lines lines = given;
-    for (int64_t line = 0; line < lines.count; ++line) {
+  static HWY_INLINE void Apply(const TransformArgs& given) {
+    // A copy, which the stores below cannot alias.
+    const TransformArgs args = given;
+    for (int64_t t = 0; t < args.count; ++t) {
       std::array<const float*, kFrom> from;
       HWY_UNROLL(6)
       for (size_t i = 0; i < kFrom; ++i) {
         from[i] = reinterpret_cast<const float*>(
-            lines.from[line * lines.from_line + i * lines.from_step] +
-            lines.from_shift);
+            args.from.pointers[t * args.from.transform_step +
+                               i * args.from.value_step] +
+            args.from.offset);
       }
       std::array<float*, kTo> to;
       HWY_UNROLL(6)
       for (size_t i = 0; i < kTo; ++i) {
         to[i] = reinterpret_cast<float*>(
-            lines.to[line * lines.to_line + i * lines.to_step] +
-            lines.to_shift);
+            args.to
+                .pointers[t * args.to.transform_step + i * args.to.value_step] +
+            args.to.offset);
       }
       HWY_UNROLL(1)
-      for (int64_t word = 0; word < lines.words; word += Simd::kLanes) {
+      for (int64_t word = 0; word < args.words; word += Simd::kLanes) {
         Values<kFrom> values;
         HWY_UNROLL(6)
         for (size_t i = 0; i < kFrom; ++i) {

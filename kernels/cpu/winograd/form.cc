@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <utility>
 
+#include "kernels/check.h"
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
 #include "kernels/strided_ranges.h"
@@ -15,6 +16,7 @@ namespace {
 
 using kernels::StridedRanges;
 
+// Chooses r, by the rule in form.h.
 TiledAxis TileAxis(const Correlation& c, size_t i, int64_t points) {
   if (points == 1 || c.rows[i] <= 1 || c.k[i] <= 1) {
     return {{c.rows[i], 1, 1}, {c.k[i], 1, 1}};
@@ -38,8 +40,10 @@ TiledAxis TileAxis(const Correlation& c, size_t i, int64_t points) {
   return best;
 }
 
-// The channels are cut last, but keep at least a granule.
+// As FitSizes, but the other axes first get all the room that one granule of
+// channels leaves. The channels, on `axis`, then get what remains.
 PerAxis FitWithChannels(PerAxis whole, size_t axis, int64_t limit) {
+  KILN_DCHECK(limit >= kChannelGranule);
   const int64_t channels = std::exchange(whole[axis], 1);
   PerAxis sizes = FitSizes(whole, limit / kChannelGranule);
   const int64_t most =
@@ -51,8 +55,10 @@ PerAxis FitWithChannels(PerAxis whole, size_t axis, int64_t limit) {
   return sizes;
 }
 
+// Turns one axis of `box` from numbers of ranges into the indexes that they
+// span.
 void Cover(const StridedRanges& ranges, size_t axis, Box& box) {
-  const int64_t end = ranges.End(box.begin[axis] + box.size[axis] - 1);
+  const int64_t end = ranges.End(box.end(axis) - 1);
   box.begin[axis] = ranges.First(box.begin[axis]);
   box.size[axis] = end - box.begin[axis];
 }
@@ -62,13 +68,14 @@ void Cover(const StridedRanges& ranges, size_t axis, Box& box) {
 WinogradForm::WinogradForm(const Correlation& correlation,
                            std::array<int32_t, 2> points, size_t channels)
     : channel_axis(channels),
-      axes{TileAxis(correlation, kFirstTiledAxis, points[0]),
-           TileAxis(correlation, kFirstTiledAxis + 1, points[1])},
+      h(TileAxis(correlation, kHAxis, points[0])),
+      w(TileAxis(correlation, kWAxis, points[1])),
       rows(correlation.rows),
       k(correlation.k) {
-  for (size_t i = 0; i < axes.size(); ++i) {
-    rows[kFirstTiledAxis + i] = axes[i].tiles.count();
-    k[kFirstTiledAxis + i] = axes[i].pieces.count();
+  KILN_DCHECK(channels == kRowAxis || channels == kKAxis);
+  for (const size_t axis : kTiledAxes) {
+    rows[axis] = on(axis).tiles.count();
+    k[axis] = on(axis).pieces.count();
   }
 }
 
@@ -78,15 +85,13 @@ PerAxis WinogradForm::FitRows(const PerAxis& whole, int64_t limit) const {
 }
 
 Box WinogradForm::RowsOf(Box tiles) const {
-  for (size_t i = 0; i < axes.size(); ++i) {
-    Cover(axes[i].tiles, kFirstTiledAxis + i, tiles);
-  }
+  for (const size_t axis : kTiledAxes) Cover(on(axis).tiles, axis, tiles);
   return tiles;
 }
 
 Box WinogradForm::TapsOf(const Correlation& correlation, Box pieces) const {
-  for (size_t axis = kFirstTiledAxis; axis < kAxes; ++axis) {
-    Cover(axes[axis - kFirstTiledAxis].pieces, axis, pieces);
+  for (const size_t axis : kTiledAxes) {
+    Cover(on(axis).pieces, axis, pieces);
     int64_t& begin = pieces.begin[axis];
     begin = std::min(
         AscendingTap(correlation, axis, begin),

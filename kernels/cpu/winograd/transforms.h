@@ -1,5 +1,9 @@
-// Winograd's three transforms, for a block of a Correlation: of A, of B, and
-// from the sums to C. Each point has a matrix of its own.
+// Winograd's three transforms, for a whole block: of A, of B, and from the sums
+// to C. They are in transform_a.cc, transform_b.cc and transform_c.cc.
+//
+// Each point has a matrix product of its own, whose rows are the block's tiles
+// and whose k are its channels and pieces. So the boxes here count tiles and
+// pieces on H and W, as WinogradForm::rows and WinogradForm::k do.
 
 #ifndef KILN_KERNELS_CPU_WINOGRAD_TRANSFORMS_H_
 #define KILN_KERNELS_CPU_WINOGRAD_TRANSFORMS_H_
@@ -10,32 +14,46 @@
 
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
+#include "kernels/cpu/instruction_sets.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kernels/cpu/output.h"
 #include "kernels/cpu/winograd/form.h"
+#include "kernels/cpu/winograd/tile_transforms.h"
 
 namespace kiln::cpu {
 
 struct TransformScratch {
-  // Columns or channels that go through both passes together, within L1.
-  static constexpr int64_t kRunWords = 64;
+  // The most rows of C that are transformed before they are stored.
   static constexpr int64_t kOutputLines = 2 * kMaxOutputLines;
 
-  alignas(64) std::array<Word, kMaxPoints * kRunWords> halfway;
+  alignas(64) TileTransforms::Halfway halfway;
+  // The buffer of a ChannelReader.
   alignas(64) std::array<Word, size_t{96} * 1024> staged;
-  // With one more, for the rows that a tile lacks.
-  alignas(64) std::array<Word, (kOutputLines + 1) * kRunWords> outputs;
+  // One panel. Its extra line takes the outputs that a tile has beyond C's
+  // edge.
+  alignas(64) std::array<Word, (kOutputLines + 1) * kMaxTileColumns> outputs;
   OutputScratch output;
 };
 
-// The first point's matrix, and how far each next one is.
+// What the three transforms share throughout a task.
+struct TransformContext {
+  const KernelSet& kernels;
+  const Correlation& correlation;
+  const WinogradForm& form;
+  TransformScratch& scratch;
+  const TileTransforms tile = {kernels, form, scratch.halfway};
+};
+
+// B or the sums: the first point's matrix, and how far on each next one is. Its
+// lines are in the order of the axes.
 struct PointPanels {
   Panels first;
   int64_t point_stride;
 };
 
-// A[row, depth] of a point is first[row . row_strides + depth . k_strides],
-// with the digits counted from the beginning of their boxes.
+// A[row, k] of point p is
+//   first[p * point_stride + row . row_strides + k . k_strides],
+// where row and k count from the beginning of their boxes.
 struct PointMatrices {
   Word* first;
   int64_t point_stride;
@@ -43,55 +61,27 @@ struct PointMatrices {
   PerAxis k_strides;
 };
 
-// Boxes count tiles and pieces. Panels are at most kRunWords wide, and their
-// lines are in the order of the axes.
-class WinogradTransforms {
- public:
-  WinogradTransforms(const KernelSet& kernels, const Correlation& correlation,
-                     const WinogradForm& form, TransformScratch& scratch);
-
-  // Bounds the words that TransformA writes for each point.
-  static int64_t WordsOfA(int64_t block_rows, int64_t block_k) {
-    return block_rows * block_k * 3 / 2 + 32;
-  }
-
-  PointMatrices TransformA(DataType type, const std::byte* a, const Box& rows,
-                           const Box& k, Word* to);
-
-  // In these two, the pointers are to the first of the `columns`.
-  void TransformB(DataType type, const std::byte* b, const Box& k,
-                  int64_t columns, const PointPanels& to);
-  void TransformC(const PointPanels& from, const Box& rows, int64_t columns,
-                  const Output& output);
-
- private:
-  using Table = std::array<Word*, kMaxPoints>;
-  class AWalk;
-  class OutputGroup;
-
-  // Which of the axes' Transforms, and how many values go in and come out on
-  // the height and on the width.
-  struct Kind {
-    void (*Transforms::*function)(const Lines&);
-    std::array<int64_t, 2> from;
-    std::array<int64_t, 2> to;
-  };
-
-  static Table TableOf(Word* first, int64_t stride);
-  // Both tables are squares, with the width fastest.
-  void Apply(const Kind& kind, const Word* const* from, int64_t from_shift,
-             Word* const* to, int64_t to_shift, int64_t words) const;
-
-  const KernelSet& kernels_;
-  const Correlation& correlation_;
-  const WinogradForm& form_;
-  TransformScratch& scratch_;
-  std::array<const Transforms*, 2> transforms_ = {};
-  const Table halfway_;
-  Kind inputs_ = {&Transforms::inputs, {}, {}};
-  Kind taps_ = {&Transforms::taps, {}, {}};
-  Kind outputs_ = {&Transforms::outputs, {}, {}};
+// The first column that is wanted of a tensor, and its type.
+struct TypedTensor {
+  DataType type;
+  const std::byte* first;
 };
+
+// Bounds the words that TransformA writes for each point. Padding the channels
+// to an odd number of cache lines adds at most half.
+constexpr int64_t MaxTransformedAWords(int64_t block_rows, int64_t block_k) {
+  return block_rows * block_k * 3 / 2 + 2 * kCacheLineWords;
+}
+
+PointMatrices TransformA(const TransformContext& context, const TypedTensor& a,
+                         const Box& rows, const Box& k, Word* to);
+
+void TransformB(const TransformContext& context, const TypedTensor& b,
+                const Box& k, int64_t columns, const PointPanels& to);
+
+// Also applies the epilogue, and stores. `output` is at the first column.
+void TransformC(const TransformContext& context, const PointPanels& sums,
+                const Box& rows, int64_t columns, const Output& output);
 
 }  // namespace kiln::cpu
 

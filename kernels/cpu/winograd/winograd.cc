@@ -4,12 +4,14 @@
 #include <cstdint>
 #include <cstring>
 
+#include "kernels/check.h"
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
 #include "kernels/cpu/kernel_set.h"
-#include "kernels/cpu/lookahead.h"
+#include "kernels/cpu/operand_format.h"
 #include "kernels/cpu/output.h"
 #include "kernels/cpu/patch.h"
+#include "kernels/cpu/prefetch_list.h"
 #include "kernels/cpu/task.h"
 #include "kernels/cpu/winograd/form.h"
 #include "kernels/cpu/winograd/transforms.h"
@@ -20,8 +22,9 @@ namespace {
 PointPanels MakePointPanels(Word* words, int64_t lines, int64_t columns,
                             int64_t width) {
   const Panels first = MakePanels(words, lines, width);
-  return {first, OddLines(RoundUp(
-                     DivideRoundingUp(columns, width) * first.stride, 16))};
+  return {first, PadToOddCacheLines(
+                     RoundUp(DivideRoundingUp(columns, width) * first.stride,
+                             kCacheLineWords))};
 }
 
 PointPanels PreparedBlock(const Correlation& correlation,
@@ -29,7 +32,7 @@ PointPanels PreparedBlock(const Correlation& correlation,
                           Word* prepared, int64_t block) {
   PointPanels panels =
       MakePointPanels(prepared, Volume(form.KBlocks(blocking.k).part()),
-                      correlation.columns, blocking.tile->columns);
+                      correlation.columns, blocking.tile.columns);
   if (block > 0) {
     panels.first.words += block * form.points() * panels.point_stride;
   }
@@ -50,34 +53,37 @@ class TaskRunner {
         scratch_(scratch),
         output_(operands.output.AtColumn(task.first_column,
                                          correlation.c_column_stride)),
-        transforms_(kernels, correlation, form, scratch.transforms),
+        context_{kernels, correlation, form, scratch.transforms},
+        multiply_(kernels.kernels_for(OperandFormat::kFp32)
+                      .for_tile(blocking.tile)
+                      .multiply),
         k_blocks_(form.KBlocks(blocking.k)),
         row_blocks_(task.rows, form.FitRows(task.rows.size, blocking.rows)),
+        slice_(task.SliceOf(k_blocks_.count())),
         b_(PanelsAt(scratch.words.data(), Volume(k_blocks_.part()))),
         sums_(PanelsAt(After(b_), Volume(row_blocks_.part()))) {}
 
   void Run() {
-    const auto [first, end] = task_.SliceOf(k_blocks_.count());
-    for (int64_t number = 0; number < row_blocks_.count(); ++number) {
-      const Box rows = row_blocks_[number];
-      if (first == end) {
+    for (int64_t row_block = 0; row_block < row_blocks_.count(); ++row_block) {
+      const Box rows = row_blocks_[row_block];
+      if (slice_.count() == 0) {
         std::memset(sums_.first.words, 0,
                     form_.points() * sums_.point_stride * sizeof(Word));
       }
-      for (int64_t block = first; block < end; ++block) {
-        LookAhead(number, block, first, end);
-        Multiply(rows, k_blocks_[block],
-                 PanelsOfB(block, number > 0 && end - first == 1),
-                 block > first);
+      // With one block of K, the scratch still has the B of the rows before.
+      const bool b_is_still_there = row_block > 0 && slice_.count() == 1;
+      for (int64_t k_block = slice_.begin; k_block < slice_.end; ++k_block) {
+        ListPrefetches(row_block, k_block);
+        Multiply(rows, k_blocks_[k_block], LoadB(k_block, b_is_still_there),
+                 /*accumulate=*/k_block > slice_.begin);
       }
-      transforms_.TransformC(sums_, rows, task_.columns, output_);
+      TransformC(context_, sums_, rows, task_.columns, output_);
     }
   }
 
  private:
   PointPanels PanelsAt(Word* words, int64_t lines) const {
-    return MakePointPanels(words, lines, task_.columns,
-                           blocking_.tile->columns);
+    return MakePointPanels(words, lines, task_.columns, blocking_.tile.columns);
   }
   Word* After(const PointPanels& panels) const {
     return panels.first.words + form_.points() * panels.point_stride;
@@ -88,30 +94,30 @@ class TaskRunner {
                              SizeOf(operands_.input);
   }
 
-  // Lists the outputs of this block of rows, and the inputs of the next block.
-  void LookAhead(int64_t number, int64_t block, int64_t first,
-                 int64_t end) const {
-    Lookahead& lookahead = scratch_.lookahead;
-    lookahead.Clear();
-    if (++block == end) {
-      lookahead.Add(output_.type, output_.c, form_.RowsOf(row_blocks_[number]),
-                    correlation_.c_strides, task_.columns,
-                    correlation_.c_column_stride);
-      block = first;
-      if (++number == row_blocks_.count()) return;
+  // Lists the outputs of this block, and the inputs of the next.
+  void ListPrefetches(int64_t row_block, int64_t k_block) const {
+    PrefetchList& list = scratch_.prefetch;
+    list.Clear();
+    const bool wraps = k_block + 1 == slice_.end;
+    if (wraps) {
+      list.Add(output_.type, output_.c, form_.RowsOf(row_blocks_[row_block]),
+               correlation_.c_strides, task_.columns,
+               correlation_.c_column_stride);
     }
-    const Box taps = form_.TapsOf(correlation_, k_blocks_[block]);
-    lookahead.Add(
-        operands_.input, operands_.a,
-        PatchBounds(correlation_, form_.RowsOf(row_blocks_[number]), taps),
-        correlation_.a_strides);
-    if (end - first > 1 && operands_.prepared == nullptr) {
-      lookahead.Add(operands_.input, FirstOfB(), taps, correlation_.b_strides,
-                    task_.columns, correlation_.b_column_stride);
+    const int64_t next_row_block = wraps ? row_block + 1 : row_block;
+    if (next_row_block == row_blocks_.count()) return;
+    const Box rows = form_.RowsOf(row_blocks_[next_row_block]);
+    const Box taps = form_.TapsOf(
+        correlation_, k_blocks_[wraps ? slice_.begin : k_block + 1]);
+    list.Add(operands_.input, operands_.a,
+             PatchBounds(correlation_, rows, taps), correlation_.a_strides);
+    if (slice_.count() > 1 && operands_.prepared == nullptr) {
+      list.Add(operands_.input, FirstOfB(), taps, correlation_.b_strides,
+               task_.columns, correlation_.b_column_stride);
     }
   }
 
-  PointPanels PanelsOfB(int64_t block, bool is_still_there) {
+  PointPanels LoadB(int64_t block, bool is_still_there) {
     if (operands_.prepared != nullptr) {
       PointPanels all = PreparedBlock(correlation_, form_, blocking_,
                                       operands_.prepared, block);
@@ -120,16 +126,16 @@ class TaskRunner {
       return all;
     }
     if (!is_still_there) {
-      transforms_.TransformB(operands_.input, FirstOfB(), k_blocks_[block],
-                             task_.columns, b_);
+      TransformB(context_, {operands_.input, FirstOfB()}, k_blocks_[block],
+                 task_.columns, b_);
     }
     return b_;
   }
 
   void Multiply(const Box& rows, const Box& k, const PointPanels& b,
                 bool accumulate) {
-    const PointMatrices a = transforms_.TransformA(operands_.input, operands_.a,
-                                                   rows, k, After(sums_));
+    const PointMatrices a = TransformA(context_, {operands_.input, operands_.a},
+                                       rows, k, After(sums_));
     ListOffsets({.size = rows.size}, kAxisOrder, a.row_strides,
                 scratch_.row_offsets.data());
     ListOffsets({.size = k.size}, kAxisOrder, a.k_strides,
@@ -143,12 +149,11 @@ class TaskRunner {
                        .columns = task_.columns,
                        .k = Volume(k.size),
                        .accumulate = accumulate,
-
-                       .lookahead = scratch_.lookahead.Queue(
+                       .prefetch = scratch_.prefetch.Queue(
                            Volume(k.size), form_.points() * Volume(rows.size) *
                                                Volume(k.size) * task_.columns)};
     for (int64_t point = 0; point < form_.points(); ++point) {
-      blocking_.tile->multiply_fp32(product);
+      multiply_(product);
       product.a += a.point_stride;
       product.b.words += b.point_stride;
       product.sums.words += sums_.point_stride;
@@ -162,9 +167,11 @@ class TaskRunner {
   const Task& task_;
   WinogradScratch& scratch_;
   const Output output_;  // From the task's first column.
-  WinogradTransforms transforms_;
+  const TransformContext context_;
+  void (*const multiply_)(const Product&);
   const Tiling k_blocks_;
   const Tiling row_blocks_;
+  const BlockRange slice_;
   const PointPanels b_;
   const PointPanels sums_;
 };
@@ -173,18 +180,21 @@ class TaskRunner {
 
 int64_t WinogradWords(int64_t points, const Blocking& blocking,
                       int64_t columns) {
-  const int64_t width = blocking.tile->columns;
+  const int64_t width = blocking.tile.columns;
   // Each panel and each point may be padded.
   return points *
          (DivideRoundingUp(columns, width) *
-              ((blocking.rows + blocking.k) * width + 32) +
-          64 + WinogradTransforms::WordsOfA(blocking.rows, blocking.k));
+              ((blocking.rows + blocking.k) * width + 2 * kCacheLineWords) +
+          4 * kCacheLineWords +
+          MaxTransformedAWords(blocking.rows, blocking.k));
 }
 
 void RunWinogradTask(const KernelSet& kernels, const Correlation& correlation,
                      const WinogradForm& form, const Blocking& blocking,
                      const Operands& operands, const Task& task,
                      WinogradScratch& scratch) {
+  KILN_DCHECK(WinogradWords(form.points(), blocking, task.columns) <=
+              WinogradScratch::kWords);
   TaskRunner(kernels, correlation, form, blocking, operands, task, scratch)
       .Run();
 }
@@ -194,11 +204,11 @@ void PrepareWinogradBlock(const KernelSet& kernels,
                           const WinogradForm& form, const Blocking& blocking,
                           const Operands& operands, int64_t block,
                           WinogradScratch& scratch) {
-  WinogradTransforms(kernels, correlation, form, scratch.transforms)
-      .TransformB(
-          operands.input, operands.b, form.KBlocks(blocking.k)[block],
-          correlation.columns,
-          PreparedBlock(correlation, form, blocking, operands.prepared, block));
+  TransformB(
+      {kernels, correlation, form, scratch.transforms},
+      {operands.input, operands.b}, form.KBlocks(blocking.k)[block],
+      correlation.columns,
+      PreparedBlock(correlation, form, blocking, operands.prepared, block));
 }
 
 int64_t PreparedWinogradBlockWords(const Correlation& correlation,

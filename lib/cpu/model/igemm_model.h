@@ -6,15 +6,16 @@
 #include <cstdint>
 
 #include "kernels/correlation.h"
-#include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/instruction_sets.h"
 #include "kernels/cpu/task.h"
+#include "kiln/data_type.h"
 #include "lib/cpu/model/task_shape.h"
 
 namespace kiln::cpu {
 
 class IgemmModel final : public TaskModel {
  public:
-  IgemmModel(const KernelSet& kernels, const Correlation& correlation,
+  IgemmModel(const InstructionSet& set, const Correlation& correlation,
              const Blocking& blocking, int64_t max_columns);
 
  private:
@@ -25,7 +26,8 @@ class IgemmModel final : public TaskModel {
   Cycles OutputCost(int64_t rows, int64_t columns) const;
 
   const Correlation& correlation_;
-  // Of loading the patch, for 16 products of one column; or if A has columns,
+  // Of loading the patch, for 16 products of one column; or with groups in
+  // the lanes,
   // how many words that is.
   int64_t patch_cost_;
 };

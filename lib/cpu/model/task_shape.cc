@@ -5,19 +5,22 @@
 
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
-#include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/instruction_sets.h"
+#include "kernels/cpu/operand_format.h"
 #include "lib/cpu/model/fitted_costs.h"
 
 namespace kiln::cpu {
 
-const Tile& FittingTile(const KernelSet& kernels, int64_t columns) {
-  return *std::ranges::min_element(kernels.tiles, {}, [&](const Tile& tile) {
-    // A last panel of one vector keeps too few sums in flight.
-    const int64_t last = (columns - 1) % tile.columns + 1;
-    return last >= tile.columns   ? 0
-           : last > kernels.lanes ? 1
-                                  : 2 + tile.columns;
-  });
+const Tile& FittingTile(const InstructionSet& set, OperandFormat format,
+                        int64_t columns) {
+  return *std::ranges::min_element(
+      set.tiles_for(format), {}, [&](const Tile& tile) {
+        // A last panel of one vector keeps too few sums in flight.
+        const int64_t last = (columns - 1) % tile.columns + 1;
+        return last >= tile.columns ? 0
+               : last > set.lanes   ? 1
+                                    : 2 + tile.columns;
+      });
 }
 
 int64_t TaskModel::LineCost(int64_t columns, int64_t stride,
@@ -33,7 +36,7 @@ int64_t TaskModel::LineCost(int64_t columns, int64_t stride,
 
 Cycles TaskModel::ProductCost(int64_t rows, int64_t columns, int64_t k,
                               int64_t k_blocks) const {
-  const Tile& tile = *blocking_.tile;
+  const Tile& tile = blocking_.tile;
   const int64_t panels = columns / tile.columns;
   const int64_t last = RoundUp(columns % tile.columns, lanes_);
   // One step of the sum, on some rows of tiles.
@@ -52,7 +55,7 @@ Cycles TaskModel::ProductCost(int64_t rows, int64_t columns, int64_t k,
 }
 
 int64_t TaskModel::FitColumns(int64_t limit) const {
-  const int64_t tile = blocking_.tile->columns;
+  const int64_t tile = blocking_.tile.columns;
   const int64_t columns = columns_;
   if (columns <= limit) return columns;
   const int64_t parts = DivideRoundingUp(columns, limit / tile * tile);
@@ -91,12 +94,13 @@ TaskShape TaskModel::Choose(int64_t copies, int64_t slices, int threads) const {
     return DivideRoundingUp(c.tasks, threads) * c.each + c.each / 8;
   };
 
+  // Start with the largest tasks, and keep halving them the cheaper way.
   const int64_t widest = FitColumns(max_columns_);
   Candidate current = candidate(FitRows(MaxRows(widest)), widest);
   Candidate best = current;
   // Waking a thread takes about this long.
   constexpr Cycles kLeastCycles = 10'000;
-  const Tile& tile = *blocking_.tile;
+  const Tile& tile = blocking_.tile;
   while (threads > 1 && current.tasks < int64_t{8} * threads &&
          current.each > 2 * kLeastCycles) {
     // Halving the rows packs B twice, and halving the columns loads A twice.

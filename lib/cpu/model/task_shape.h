@@ -7,7 +7,8 @@
 
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
-#include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/instruction_sets.h"
+#include "kernels/cpu/operand_format.h"
 #include "kernels/cpu/task.h"
 
 namespace kiln::cpu {
@@ -28,9 +29,11 @@ struct TaskShape {
 
 // The first tile whose last panel is whole, or failing that has more than one
 // vector.
-const Tile& FittingTile(const KernelSet& kernels, int64_t columns);
+const Tile& FittingTile(const InstructionSet& set, OperandFormat format,
+                        int64_t columns);
 
-// Each kernel says what a task costs, in terms of fitted_costs.h.
+// Each algorithm says what a task costs, in terms of fitted_costs.h. The same
+// costs choose among plans, and cut a run into tasks.
 class TaskModel {
  public:
   // For all of C on one thread.
@@ -42,13 +45,13 @@ class TaskModel {
 
  protected:
   // `max_columns` is at most kMaxTaskColumns, and at least the tile's.
-  TaskModel(const KernelSet& kernels, const PerAxis& rows, int64_t k,
+  TaskModel(const InstructionSet& set, const PerAxis& rows, int64_t k,
             int64_t columns, const Blocking& blocking, int64_t max_columns)
       : rows_(rows),
         k_(k),
         columns_(columns),
         blocking_(blocking),
-        lanes_(kernels.lanes),
+        lanes_(set.lanes),
         max_columns_(max_columns) {}
   ~TaskModel() = default;
 
@@ -63,12 +66,16 @@ class TaskModel {
   int64_t lanes() const { return lanes_; }
 
  private:
+  // For a task of this size.
   virtual Cycles TaskCycles(int64_t rows, int64_t columns, int64_t k) const = 0;
+  // The most rows that a task with these columns may have.
   virtual int64_t MaxRows(int64_t columns) const = 0;
   virtual PerAxis FitRows(int64_t limit) const {
     return FitSizes(rows_, limit);
   }
 
+  // The width, in whole tiles, of nearly equal parts of at most `limit`
+  // columns.
   int64_t FitColumns(int64_t limit) const;
 
   const PerAxis& rows_;

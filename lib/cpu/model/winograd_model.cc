@@ -5,7 +5,8 @@
 
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
-#include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/instruction_sets.h"
+#include "kernels/cpu/operand_format.h"
 #include "kernels/cpu/task.h"
 #include "kernels/cpu/winograd/form.h"
 #include "lib/cpu/model/fitted_costs.h"
@@ -13,22 +14,21 @@
 
 namespace kiln::cpu {
 
-WinogradModel::WinogradModel(const KernelSet& kernels,
+WinogradModel::WinogradModel(const InstructionSet& set,
                              const Correlation& correlation,
                              const WinogradForm& form, DataType type,
                              const Blocking& blocking, int64_t max_columns)
-    : TaskModel(kernels, form.rows, Volume(form.k), correlation.columns,
-                blocking, max_columns),
+    : TaskModel(set, form.rows, Volume(form.k), correlation.columns, blocking,
+                max_columns),
       correlation_(correlation),
       form_(form),
       type_(type) {}
 
 Cycles WinogradModel::TaskCycles(int64_t rows, int64_t columns,
                                  int64_t k) const {
-  const auto& [high, wide] = form_.axes;
   const int64_t points = form_.points();
-  const int64_t outputs = high.tiles.length * wide.tiles.length;
-  const int64_t taps = high.pieces.length * wide.pieces.length;
+  const int64_t outputs = form_.outputs_per_tile();
+  const int64_t taps = form_.taps_per_piece();
   const int64_t all_channels = std::max<int64_t>(
       (form_.sums_channels() ? form_.k : form_.rows)[form_.channel_axis], 1);
   // A block counts fewer channels than a granule as a whole one.
@@ -38,12 +38,12 @@ Cycles WinogradModel::TaskCycles(int64_t rows, int64_t columns,
   const int64_t k_blocks = DivideRoundingUp(
       k * (form_.sums_channels() ? thinning : 1), blocking().k);
   const int64_t words = RoundUp(columns, lanes());
-  const int64_t panels = DivideRoundingUp(columns, blocking().tile->columns);
+  const int64_t panels = DivideRoundingUp(columns, blocking().tile.columns);
   const Correlation& c = correlation_;
   const auto copying = [&](int64_t count, int64_t stride,
                            const PerAxis& strides) {
     const bool in_place =
-        type_ == DataType::kFp32 && stride == 1 && count % lanes() == 0;
+        ElementsAreWords(type_) && stride == 1 && count % lanes() == 0;
     return in_place ? count * costs::kWordInPlace
                     : LineCost(count, stride, strides);
   };
@@ -56,15 +56,15 @@ Cycles WinogradModel::TaskCycles(int64_t rows, int64_t columns,
   const int64_t own_inputs =
       form_.sums_channels()
           ? outputs *
-                (thinning > 1 ? std::min<int64_t>(c.row_step.back(), 8) : 1)
+                (thinning > 1 ? std::min<int64_t>(c.row_step[kWAxis], 8) : 1)
           : taps;
   // A transform follows a pointer for each point, and has some work besides.
   const int64_t overhead = points + 8;
-  const int64_t patches = form_.sums_channels()
-                              ? rows * DivideRoundingUp(k, channels)
-                              : DivideRoundingUp(rows, channels) * k;
-  const int64_t patch =
-      overhead * costs::kPerPatch +
+  const int64_t input_tiles = form_.sums_channels()
+                                  ? rows * DivideRoundingUp(k, channels)
+                                  : DivideRoundingUp(rows, channels) * k;
+  const int64_t input_tile =
+      overhead * costs::kPerInputTile +
       RoundUp(channels, lanes()) * points * costs::kInputPoint +
       copying(channels, c.a_strides[form_.channel_axis], c.a_strides) *
           own_inputs;
@@ -78,7 +78,7 @@ Cycles WinogradModel::TaskCycles(int64_t rows, int64_t columns,
   return (Cycles{points} * row_blocks *
               ProductCost(DivideRoundingUp(rows, row_blocks), columns, k,
                           k_blocks) +
-          Cycles{patches} * patch +
+          Cycles{input_tiles} * input_tile +
           Cycles{k_blocks > 1 ? row_blocks : 1} * k * piece +
           Cycles{rows} * tile +
           Cycles{row_blocks} * k_blocks * costs::kPerWinogradBlock +
@@ -86,7 +86,7 @@ Cycles WinogradModel::TaskCycles(int64_t rows, int64_t columns,
          4;
 }
 
-// With one block of depth, a task transforms B once for all its rows.
+// With one block of K, a task transforms B once for all its rows.
 int64_t WinogradModel::MaxRows(int64_t /*columns*/) const {
   return Volume(form_.k) <= blocking().k ? 64 * blocking().rows
                                          : blocking().rows;
@@ -104,8 +104,7 @@ BlockSizes ChooseWinogradBlocks(const WinogradForm& form, int64_t columns) {
   // With few tiles, B's transform is most of the work, and is used while it is
   // still in L2.
   if (form.sums_channels() &&
-      Volume(form.rows) <=
-          200 / (form.axes[0].tiles.length * form.axes[1].tiles.length)) {
+      Volume(form.rows) <= 200 / form.outputs_per_tile()) {
     return {96, 384, 64};
   }
   if (form.points() <= kMaxAxisPoints) return {384, 384, 128};

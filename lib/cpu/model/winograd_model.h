@@ -6,16 +6,17 @@
 #include <cstdint>
 
 #include "kernels/correlation.h"
-#include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/instruction_sets.h"
 #include "kernels/cpu/task.h"
 #include "kernels/cpu/winograd/form.h"
+#include "kiln/data_type.h"
 #include "lib/cpu/model/task_shape.h"
 
 namespace kiln::cpu {
 
 class WinogradModel final : public TaskModel {
  public:
-  WinogradModel(const KernelSet& kernels, const Correlation& correlation,
+  WinogradModel(const InstructionSet& set, const Correlation& correlation,
                 const WinogradForm& form, DataType type,
                 const Blocking& blocking, int64_t max_columns);
 

@@ -10,7 +10,7 @@
 #include "kernels/cpu/kernel_set.h"
 #include "kernels/cpu/output.h"
 #include "kernels/cpu/scratch.h"
-#include "kernels/cpu/slices.h"
+#include "kernels/cpu/split_k.h"
 #include "kernels/cpu/task.h"
 #include "kiln/internal/choice.h"
 #include "kiln/internal/shape.h"
@@ -38,6 +38,7 @@ int64_t Saturate(Cycles value) {
       std::min<Cycles>(value, std::numeric_limits<int64_t>::max() / 2));
 }
 
+// Takes the fastest index, which has `count` values, off a task's number.
 int64_t TakeIndex(int64_t& number, int64_t count) {
   const int64_t index = number % count;
   number /= count;
@@ -50,14 +51,10 @@ const std::byte* Advanced(const void* data, DataType type, int64_t count) {
 
 }  // namespace
 
-const cpu::Tile* FindTile(const cpu::KernelSet& kernels, const Config& config) {
-  for (const cpu::Tile& tile : kernels.tiles) {
-    if (tile.rows == config[kTileRows] &&
-        tile.columns == config[kTileColumns]) {
-      return &tile;
-    }
-  }
-  return nullptr;
+bool HasTile(const CpuSolver::Setting& setting) {
+  const cpu::Blocking blocking = BlockingOf(setting);
+  return std::ranges::count(setting.set.tiles_for(blocking.format),
+                            blocking.tile) > 0;
 }
 
 bool CheckSplit(const Request& request, const Config& config,
@@ -75,7 +72,7 @@ Verdict Accept(const Request& request, const Config& config, Cycles serial,
   Cycles slice_words = 0;
   if (config[kSplit] > 1) {
     // Each slice holds all of C, whatever is in the lanes.
-    slice_words = Cycles{cpu::Slices::WordsOfOne(request.largest)} *
+    slice_words = Cycles{cpu::SplitK::WordsOfSlice(request.largest)} *
                   request.shape.groups * config[kSplit];
     verdict.workspace =
         Saturate(slice_words * sizeof(cpu::Word) + kWorkspaceAlignment - 1);
@@ -119,7 +116,7 @@ void ForEachBlocking(Config config, const Ladder& rows, const Ladder& columns,
 // One run of a plan.
 class BlockedSolver::Execution {
  public:
-  Execution(const BlockedSolver& solver, const Setting& setting,
+  Execution(const BlockedSolver& solver, const RunSetting& setting,
             const Arguments& arguments, int threads)
       : solver_(solver),
         setting_(setting),
@@ -134,7 +131,7 @@ class BlockedSolver::Execution {
         column_parts_(DivideRoundingUp(largest_.columns, cut_.task.columns)),
         sub_problem_words_(
             arguments.b_is_prepared
-                ? static_cast<int64_t>(solver.MostOfASubProblem(setting).words)
+                ? static_cast<int64_t>(solver.RoomOfASubProblem(setting).words)
                 : 0) {}
 
   void Run(Workers& workers) const {
@@ -143,13 +140,13 @@ class BlockedSolver::Execution {
             phases_,
         [this](int64_t number, auto& scratch) { Multiply(number, scratch); });
     if (split_ == 1) return;
-    const int64_t chunks = SlicesOf(0).chunks();
+    const int64_t per_part = SplitKOf(0).reduction_tasks();
     workers.ForEach(
-        lowering_.parts() * chunks, [&](int64_t number, auto& scratch) {
-          const SubProblem sub = lowering_.Lower(number / chunks, 0);
-          SlicesOf(number / chunks)
-              .Reduce(setting_.kernels, number % chunks,
-                      OutputOf(number / chunks, sub), scratch.igemm);
+        lowering_.parts() * per_part, [&](int64_t number, auto& scratch) {
+          const int64_t part = number / per_part;
+          SplitKOf(part).Reduce(setting_.kernels, number % per_part,
+                                OutputOf(part, lowering_.Lower(part, 0)),
+                                scratch.igemm);
         });
   }
 
@@ -175,7 +172,7 @@ class BlockedSolver::Execution {
     } else {
       operands.b = Advanced(arguments_.b, input, sub.b_offset);
     }
-    if (split_ > 1) SlicesOf(part).Redirect(slice, sub.correlation, operands);
+    if (split_ > 1) SplitKOf(part).Redirect(slice, sub.correlation, operands);
     solver_.RunTask(
         setting_, sub.correlation, operands, cut_.rows,
         {rows, column, std::min(cut_.task.columns, largest_.columns - column),
@@ -185,7 +182,7 @@ class BlockedSolver::Execution {
 
   cpu::Output OutputOf(int64_t part, const SubProblem& sub) const {
     // Across groups, a part is one column of each group.
-    const bool across = largest_.a_column_stride != 0;
+    const bool across = largest_.columns_are_groups();
     const cpu::Output whole = {
         setting_.shape.output_type, static_cast<std::byte*>(arguments_.c),
         arguments_.epilogue, across ? lowering_.parts() : 1};
@@ -193,18 +190,18 @@ class BlockedSolver::Execution {
                           across ? part : part * largest_.columns);
   }
 
-  cpu::Slices SlicesOf(int64_t part) const {
+  cpu::SplitK SplitKOf(int64_t part) const {
     const uintptr_t to_boundary =
         -reinterpret_cast<uintptr_t>(arguments_.workspace) %
         kWorkspaceAlignment;
     auto* words =
         reinterpret_cast<cpu::Word*>(arguments_.workspace + to_boundary);
     return {largest_, split_,
-            words + part * split_ * cpu::Slices::WordsOfOne(largest_)};
+            words + part * split_ * cpu::SplitK::WordsOfSlice(largest_)};
   }
 
   const BlockedSolver& solver_;
-  const Setting& setting_;
+  const RunSetting& setting_;
   const Lowering lowering_;
   const Arguments& arguments_;
   const int64_t phases_;
@@ -216,41 +213,42 @@ class BlockedSolver::Execution {
   const int64_t sub_problem_words_;
 };
 
-void BlockedSolver::Run(const Setting& setting, const Arguments& arguments,
+void BlockedSolver::Run(const RunSetting& setting, const Arguments& arguments,
                         Workers& workers) const {
   Execution(*this, setting, arguments, workers.count()).Run(workers);
 }
 
-BlockedSolver::KBlocks BlockedSolver::MostOfASubProblem(
+BlockedSolver::Room BlockedSolver::RoomOfASubProblem(
     const Setting& setting) const {
   const Lowering lowering(setting.shape, IsAcrossGroups(setting.config));
-  KBlocks most = {0, 0};
+  Room most;
   for (int64_t phase = 0; phase < PhaseCount(setting.shape); ++phase) {
-    const auto [count, words] =
-        KBlocksOf(setting, lowering.Lower(0, phase).correlation);
-    most = {std::max(most.count, count), std::max(most.words, count * words)};
+    const PreparedBlocks blocks =
+        PreparedBlocksOf(setting, lowering.Lower(0, phase).correlation);
+    most = {std::max(most.blocks, blocks.count),
+            std::max(most.words, blocks.words())};
   }
   return most;
 }
 
 Cycles BlockedSolver::PreparedWords(const Setting& setting) const {
-  return Cycles{Saturate(MostOfASubProblem(setting).words)} *
+  return Cycles{Saturate(RoomOfASubProblem(setting).words)} *
          Saturate(Cycles{Lowering(setting.shape, IsAcrossGroups(setting.config))
                              .parts()} *
                   PhaseCount(setting.shape));
 }
 
-void BlockedSolver::Prepare(const Setting& setting, const void* b,
+void BlockedSolver::Prepare(const RunSetting& setting, const void* b,
                             cpu::Word* prepared, Workers& workers) const {
   const Lowering lowering(setting.shape, IsAcrossGroups(setting.config));
   const int64_t phases = PhaseCount(setting.shape);
-  const KBlocks most = MostOfASubProblem(setting);
+  const Room most = RoomOfASubProblem(setting);
   const DataType input = setting.shape.type;
-  workers.ForEach(lowering.parts() * phases * most.count, [&](int64_t number,
-                                                              auto& scratch) {
-    const int64_t block = TakeIndex(number, most.count);
+  workers.ForEach(lowering.parts() * phases * most.blocks, [&](int64_t number,
+                                                               auto& scratch) {
+    const int64_t block = TakeIndex(number, most.blocks);
     const SubProblem sub = lowering.Lower(number / phases, number % phases);
-    if (block >= KBlocksOf(setting, sub.correlation).count) return;
+    if (block >= PreparedBlocksOf(setting, sub.correlation).count) return;
     PrepareBlock(setting, sub.correlation,
                  {input,
                   nullptr,

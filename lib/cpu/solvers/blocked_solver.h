@@ -10,6 +10,7 @@
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
 #include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/operand_format.h"
 #include "kernels/cpu/scratch.h"
 #include "kernels/cpu/task.h"
 #include "kiln/internal/choice.h"
@@ -31,7 +32,7 @@ enum BlockedField : uint8_t {
   kBlockRows,
   kBlockColumns,
   kBlockK,
-  kSplit,  // Parts of each sum, which go through the workspace if more than 1.
+  kSplit,  // Slices of K, which go through the workspace if more than 1.
   kFirstOwnField,
 };
 
@@ -39,13 +40,16 @@ enum BlockedField : uint8_t {
   "tile_rows", "tile_columns", "block_rows", "block_columns", "block_depth", \
       "split"
 
-// Null if the target has no such tile.
-const cpu::Tile* FindTile(const cpu::KernelSet& kernels, const Config& config);
-
-inline cpu::Blocking BlockingOf(const cpu::KernelSet& kernels,
-                                const Config& config) {
-  return {FindTile(kernels, config), config[kBlockRows], config[kBlockK]};
+inline cpu::Blocking BlockingOf(const CpuSolver::Setting& setting) {
+  const Config& config = setting.config;
+  return {.format = cpu::FormatFor(setting.shape.type),
+          .tile = {config[kTileRows], config[kTileColumns]},
+          .rows = config[kBlockRows],
+          .k = config[kBlockK]};
 }
+
+// Whether the instruction set has the configuration's tile, for this type.
+bool HasTile(const CpuSolver::Setting& setting);
 
 inline constexpr Limit kCompiledTile = {
     "compiled_tiles", "tile_rows x tile_columns is not a tile of the target"};
@@ -77,7 +81,7 @@ inline void SetBlocks(const cpu::BlockSizes& sizes, Config& config) {
   config[kBlockK] = sizes.k;
 }
 
-// Visits `config` with each split that leaves a slice two blocks of depth, and
+// Visits `config` with each split that leaves a slice two blocks of K, and
 // no more tasks than many cores need.
 void ForEachSplit(Config config, int64_t k, int64_t efficient_tasks,
                   ConfigVisitor visit);
@@ -100,10 +104,10 @@ inline constexpr int64_t kManyCores = 64;
 
 class BlockedSolver : public CpuSolver {
  public:
-  void Run(const Setting& setting, const Arguments& arguments,
+  void Run(const RunSetting& setting, const Arguments& arguments,
            Workers& workers) const final;
   cpu::Cycles PreparedWords(const Setting& setting) const final;
-  void Prepare(const Setting& setting, const void* b, cpu::Word* prepared,
+  void Prepare(const RunSetting& setting, const void* b, cpu::Word* prepared,
                Workers& workers) const final;
 
  protected:
@@ -116,10 +120,12 @@ class BlockedSolver : public CpuSolver {
     cpu::TaskShape task;
   };
 
-  struct KBlocks {
+  // The blocks of K of one sub-problem's prepared weights.
+  struct PreparedBlocks {
+    cpu::Cycles words() const { return count * words_each; }
+
     int64_t count;
-    cpu::Cycles
-        words;  // Of each, prepared; but from MostOfASubProblem, of all.
+    cpu::Cycles words_each;
   };
 
  private:
@@ -127,27 +133,34 @@ class BlockedSolver : public CpuSolver {
 
   virtual bool IsAcrossGroups(const Config& /*config*/) const { return false; }
 
+  // `threads` will share `copies` sub-problems, none larger than `largest`.
   virtual Cut CutIntoTasks(const Setting& setting,
                            const kernels::Correlation& largest, int64_t copies,
                            int threads) const = 0;
 
   // The rows of `task` are among `cut_rows`, which are the largest
   // sub-problem's.
-  virtual void RunTask(const Setting& setting,
+  virtual void RunTask(const RunSetting& setting,
                        const kernels::Correlation& correlation,
                        const cpu::Operands& operands,
                        const kernels::PerAxis& cut_rows, cpu::Task task,
                        cpu::Scratch& scratch) const = 0;
 
-  virtual KBlocks KBlocksOf(const Setting& setting,
-                            const kernels::Correlation& correlation) const = 0;
-  virtual void PrepareBlock(const Setting& setting,
+  virtual PreparedBlocks PreparedBlocksOf(
+      const Setting& setting,
+      const kernels::Correlation& correlation) const = 0;
+  virtual void PrepareBlock(const RunSetting& setting,
                             const kernels::Correlation& correlation,
                             const cpu::Operands& operands, int64_t block,
                             cpu::Scratch& scratch) const = 0;
 
-  // Every sub-problem gets as much room as the one that needs the most.
-  KBlocks MostOfASubProblem(const Setting& setting) const;
+  // Among the prepared weights, every sub-problem gets as much room as the one
+  // that needs the most.
+  struct Room {
+    int64_t blocks = 0;
+    cpu::Cycles words = 0;
+  };
+  Room RoomOfASubProblem(const Setting& setting) const;
 };
 
 }  // namespace kiln::internal

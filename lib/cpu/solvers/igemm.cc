@@ -1,7 +1,7 @@
 // The implicit GEMM on the CPU, which serves every valid problem.
 //
 // All of its offsets are 64-bit, so its limits come from its scratch alone. Of
-// its fields, only block_k, split and across_groups affect the order of a
+// its fields, only block_depth, split and across_groups affect the order of a
 // sum.
 
 #include "kernels/cpu/igemm/igemm.h"
@@ -10,19 +10,22 @@
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
+#include <span>
 #include <string_view>
 
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
 #include "kernels/cpu/igemm/pack.h"
 #include "kernels/cpu/igemm/row_lanes.h"
-#include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/instruction_sets.h"
+#include "kernels/cpu/operand_format.h"
 #include "kernels/cpu/scratch.h"
 #include "kernels/cpu/task.h"
 #include "kiln/convolution.h"
 #include "kiln/internal/choice.h"
 #include "kiln/internal/shape.h"
 #include "kiln/plan.h"
+#include "lib/core/access.h"
 #include "lib/core/lowering.h"
 #include "lib/cpu/cpu_solver.h"
 #include "lib/cpu/model/fitted_costs.h"
@@ -49,29 +52,30 @@ Lowering LoweringOf(const Shape& shape, const Config& config) {
   return {shape, config[kAcrossGroups] == 1};
 }
 
-cpu::Blocking IgemmBlockingOf(const cpu::KernelSet& kernels,
-                              const Config& config) {
-  cpu::Blocking blocking = BlockingOf(kernels, config);
-  blocking.across_rows = config[kAcrossRows] == 1;
+cpu::Blocking IgemmBlockingOf(const CpuSolver::Setting& setting) {
+  cpu::Blocking blocking = BlockingOf(setting);
+  blocking.across_rows = setting.config[kAcrossRows] == 1;
   return blocking;
 }
 
-// Phases would not all join the same axes.
-bool JoinsRuns(const Shape& shape, const Config& config) {
+// Whether the kernel gets its correlation through JoinAxesIntoW. With several
+// phases it does not, since they would not all join the same axes.
+bool JoinsAxes(const Shape& shape, const Config& config) {
   return config[kAcrossRows] == 1 && PhaseCount(shape) == 1;
 }
 
 // As the kernel takes it.
 Correlation LargestSubProblem(const Shape& shape, const Config& config) {
   const Lowering lowering = LoweringOf(shape, config);
-  return JoinsRuns(shape, config)
-             ? cpu::JoinRuns(lowering.Lower(0, 0).correlation)
+  return JoinsAxes(shape, config)
+             ? cpu::JoinAxesIntoW(lowering.Lower(0, 0).correlation)
              : lowering.LargestSubProblem();
 }
 
-cpu::IgemmModel ModelOf(const cpu::KernelSet& kernels, const Config& config,
+cpu::IgemmModel ModelOf(const CpuSolver::Setting& setting,
                         const Correlation& c) {
-  return {kernels, c, IgemmBlockingOf(kernels, config), config[kBlockColumns]};
+  return {setting.set, c, IgemmBlockingOf(setting),
+          setting.config[kBlockColumns]};
 }
 
 constexpr Limit kBlockRowsLimit = {
@@ -99,7 +103,7 @@ int64_t EfficientTasks(const kernels::Correlation& largest, int64_t copies) {
 class IgemmAnalysis final : public Analysis {
  public:
   explicit IgemmAnalysis(const Request& request)
-      : request_(request), kernels_(KernelsFor(request.target)) {}
+      : request_(request), set_(Access::InstructionSetOf(request.target)) {}
 
   Verdict Judge(const Config& config) const override {
     Verdict verdict;
@@ -123,7 +127,7 @@ class IgemmAnalysis final : public Analysis {
       if (config[kAcrossRows] == 1) {
         return vary(config, {192, 768, 3072}, {128});
       }
-      for (const cpu::Tile& tile : kernels_.tiles) {
+      for (const cpu::Tile& tile : tiles()) {
         config[kTileRows] = tile.rows;
         config[kTileColumns] = tile.columns;
         if (config[kAcrossGroups] == 1) {
@@ -136,21 +140,26 @@ class IgemmAnalysis final : public Analysis {
   }
 
  private:
+  std::span<const cpu::Tile> tiles() const {
+    return set_.tiles_for(cpu::FormatFor(request_.shape.type));
+  }
+
   void ForEachConfig(ConfigVisitor visit) const {
     const Shape& shape = request_.shape;
     const auto offer = [&](int32_t across_groups, int32_t across_rows) {
       Config config = {0, 0, 0, 0, 0, 1, across_groups, across_rows};
       const Correlation c = LargestSubProblem(shape, config);
-      // Runs this short would leave most lanes empty.
-      if (across_rows == 1 && c.rows.back() <= kernels_.lanes / 2) return;
-      // The direct sum has the least overhead with the widest, unless a ragged
-      // panel is much of its work.
-      const cpu::Tile& widest =
-          *std::ranges::max_element(kernels_.tiles, {}, &cpu::Tile::columns);
-      const cpu::Tile& tile =
+      // W-ranges this short would leave most lanes empty.
+      if (across_rows == 1 && c.rows[kernels::kWAxis] <= set_.lanes / 2) return;
+      // The direct sum has the least overhead with the widest tile, unless a
+      // ragged panel is much of its work.
+      const cpu::Tile widest =
+          std::ranges::max(tiles(), {}, &cpu::Tile::columns);
+      const cpu::Tile tile =
           across_groups == 1 && c.columns >= int64_t{4} * widest.columns
               ? widest
-              : cpu::FittingTile(kernels_, c.columns);
+              : cpu::FittingTile(set_, cpu::FormatFor(request_.shape.type),
+                                 c.columns);
       config[kTileRows] = tile.rows;
       config[kTileColumns] = tile.columns;
       SetBlocks(
@@ -162,7 +171,7 @@ class IgemmAnalysis final : public Analysis {
                    EfficientTasks(c, LoweringOf(shape, config).parts()), visit);
     };
     offer(0, 0);
-    if (shape.groups > 1 && GroupColumns(shape) < kernels_.lanes) offer(1, 0);
+    if (shape.groups > 1 && GroupColumns(shape) < set_.lanes) offer(1, 0);
     offer(0, 1);
   }
 
@@ -171,7 +180,7 @@ class IgemmAnalysis final : public Analysis {
     const bool has_free_lanes =
         config[kAcrossGroups] == 0 && config[kSplit] == 1;
     return verdict.Holds(kCompiledTile,
-                         FindTile(kernels_, config) != nullptr) &&
+                         HasTile({set_, request_.shape, config})) &&
            verdict.Within(
                kBlockRowsLimit, config[kBlockRows],
                across_rows ? cpu::kLeastLaneRows : 1,
@@ -191,12 +200,13 @@ class IgemmAnalysis final : public Analysis {
     const Correlation largest = LargestSubProblem(request_.shape, config);
     const int64_t copies = lowering.parts() * request_.phases;
     cpu::Cycles cycles =
-        copies * ModelOf(kernels_, config, largest).SerialCycles();
+        copies *
+        ModelOf({set_, request_.shape, config}, largest).SerialCycles();
     // The phases share the taps among them, and most have fewer than the
     // largest.
     const Spatial& filter = request_.shape.filter;
-    const cpu::Cycles all_taps = cpu::Cycles{request_.phases} * largest.k[2] *
-                                 largest.k[3] * largest.k[4];
+    const cpu::Cycles all_taps =
+        cpu::Cycles{request_.phases} * kernels::SpatialVolume(largest.k);
     if (request_.phases > 1) {
       const int64_t sixteenths = static_cast<int64_t>(std::min<cpu::Cycles>(
           cpu::Cycles{16} * filter[0] * filter[1] * filter[2] / all_taps, 16));
@@ -207,7 +217,7 @@ class IgemmAnalysis final : public Analysis {
   }
 
   const Request& request_;
-  const cpu::KernelSet& kernels_;
+  const cpu::InstructionSet& set_;
 };
 
 class CpuIgemm final : public BlockedSolver {
@@ -246,40 +256,39 @@ class CpuIgemm final : public BlockedSolver {
                    int64_t copies, int threads) const override {
     const Correlation largest =
         LargestSubProblem(setting.shape, setting.config);
-    return {largest.rows, ModelOf(setting.kernels, setting.config, largest)
+    return {largest.rows, ModelOf(setting, largest)
                               .Choose(copies, setting.config[kSplit], threads)};
   }
 
-  void RunTask(const Setting& setting, const Correlation& sub,
+  void RunTask(const RunSetting& setting, const Correlation& sub,
                const cpu::Operands& operands,
                const kernels::PerAxis& /*cut_rows*/, cpu::Task task,
                cpu::Scratch& scratch) const override {
-    const Correlation correlation =
-        JoinsRuns(setting.shape, setting.config) ? cpu::JoinRuns(sub) : sub;
+    const Correlation correlation = JoinsAxes(setting.shape, setting.config)
+                                        ? cpu::JoinAxesIntoW(sub)
+                                        : sub;
     // A later phase may have a row less.
     for (size_t i = 0; i < kernels::kAxes; ++i) {
       int64_t& size = task.rows.size[i];
       size = std::min(size, correlation.rows[i] - task.rows.begin[i]);
       if (size <= 0) return;
     }
-    cpu::RunTask(setting.kernels, correlation,
-                 IgemmBlockingOf(setting.kernels, setting.config), operands,
-                 task, scratch.igemm);
+    cpu::RunIgemmTask(setting.kernels, correlation, IgemmBlockingOf(setting),
+                      operands, task, scratch.igemm);
   }
 
-  KBlocks KBlocksOf(const Setting& setting,
-                    const Correlation& correlation) const override {
-    const cpu::Blocking blocking = BlockingOf(setting.kernels, setting.config);
+  PreparedBlocks PreparedBlocksOf(
+      const Setting& setting, const Correlation& correlation) const override {
+    const cpu::Blocking blocking = BlockingOf(setting);
     return {cpu::KBlocks(correlation, blocking.k).count(),
             cpu::PreparedBlockWords(correlation, blocking)};
   }
 
-  void PrepareBlock(const Setting& setting, const Correlation& correlation,
+  void PrepareBlock(const RunSetting& setting, const Correlation& correlation,
                     const cpu::Operands& operands, int64_t block,
                     cpu::Scratch& scratch) const override {
-    cpu::PrepareBlock(setting.kernels, correlation,
-                      BlockingOf(setting.kernels, setting.config), operands,
-                      block, scratch.igemm);
+    cpu::PrepareBlock(setting.kernels, correlation, BlockingOf(setting),
+                      operands, block, scratch.igemm);
   }
 };
 

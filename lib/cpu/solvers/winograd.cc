@@ -1,8 +1,8 @@
 // Winograd on the CPU, with fp32 transforms of four or six points on the height
 // and the width: F(4,3) and F(2,3), and their like for other filters and for
-// backward weights.
+// backward weights. kernels/cpu/winograd/form.h has the rule and an example.
 //
-// Of its fields, the points, block_k and split affect the bits.
+// Of its fields, the points, block_depth and split affect the bits.
 
 #include "kernels/cpu/winograd/winograd.h"
 
@@ -14,7 +14,8 @@
 
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
-#include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/instruction_sets.h"
+#include "kernels/cpu/operand_format.h"
 #include "kernels/cpu/scratch.h"
 #include "kernels/cpu/task.h"
 #include "kernels/cpu/winograd/form.h"
@@ -23,6 +24,7 @@
 #include "kiln/internal/shape.h"
 #include "kiln/internal/type_table.h"
 #include "kiln/plan.h"
+#include "lib/core/access.h"
 #include "lib/core/lowering.h"
 #include "lib/cpu/cpu_solver.h"
 #include "lib/cpu/model/task_shape.h"
@@ -39,32 +41,33 @@ using kernels::Correlation;
 using kernels::DivideRoundingUp;
 using kernels::Volume;
 
-constexpr size_t kPointsHigh = kFirstOwnField;
-constexpr size_t kPointsWide = kFirstOwnField + 1;
+constexpr size_t kPointsH = kFirstOwnField;
+constexpr size_t kPointsW = kFirstOwnField + 1;
 constexpr std::string_view kFields[] = {KILN_BLOCKED_FIELDS, "points_h",
                                         "points_w"};
 
 WinogradForm FormOf(const Shape& shape, const Config& config,
                     const Correlation& c) {
   return {c,
-          {config[kPointsHigh], config[kPointsWide]},
-          shape.direction == Direction::kBackwardWeights ? 0U : 1U};
+          {config[kPointsH], config[kPointsW]},
+          shape.direction == Direction::kBackwardWeights ? kernels::kRowAxis
+                                                         : kernels::kKAxis};
 }
 
-cpu::WinogradModel ModelOf(const cpu::KernelSet& kernels, const Shape& shape,
-                           const Config& config, const Correlation& c,
-                           const WinogradForm& form) {
-  return {kernels,
+cpu::WinogradModel ModelOf(const CpuSolver::Setting& setting,
+                           const Correlation& c, const WinogradForm& form) {
+  return {setting.set,
           c,
           form,
-          shape.type,
-          BlockingOf(kernels, config),
-          config[kBlockColumns]};
+          setting.shape.type,
+          BlockingOf(setting),
+          setting.config[kBlockColumns]};
 }
 
-int64_t WordsOf(const cpu::KernelSet& kernels, const Config& config) {
-  return cpu::WinogradWords(int64_t{config[kPointsHigh]} * config[kPointsWide],
-                            BlockingOf(kernels, config), config[kBlockColumns]);
+int64_t ScratchWords(const CpuSolver::Setting& setting) {
+  const Config& config = setting.config;
+  return cpu::WinogradWords(int64_t{config[kPointsH]} * config[kPointsW],
+                            BlockingOf(setting), config[kBlockColumns]);
 }
 
 constexpr Limit kPointsLimit = {"other_points",
@@ -90,7 +93,7 @@ int64_t EfficientTasks(const WinogradForm& form, int64_t columns,
 class WinogradAnalysis final : public Analysis {
  public:
   explicit WinogradAnalysis(const Request& request)
-      : request_(request), kernels_(KernelsFor(request.target)) {}
+      : request_(request), set_(Access::InstructionSetOf(request.target)) {}
 
   Verdict Judge(const Config& config) const override {
     Verdict verdict;
@@ -120,10 +123,11 @@ class WinogradAnalysis final : public Analysis {
       return c.rows[axis] > 1 && c.k[axis] > 1 ? points : 1;
     };
     for (const int32_t points : {6, 4}) {
-      const cpu::Tile& tile = cpu::FittingTile(kernels_, c.columns);
+      const cpu::Tile& tile = cpu::FittingTile(
+          set_, cpu::FormatFor(request_.shape.type), c.columns);
       Config config = {tile.rows, tile.columns};
-      config[kPointsHigh] = points_on(cpu::kFirstTiledAxis, points);
-      config[kPointsWide] = points_on(cpu::kFirstTiledAxis + 1, points);
+      config[kPointsH] = points_on(kernels::kHAxis, points);
+      config[kPointsW] = points_on(kernels::kWAxis, points);
       const WinogradForm form = FormOf(request_.shape, config, c);
       SetBlocks(cpu::ChooseWinogradBlocks(form, c.columns), config);
       ForEachSplit(config, Volume(form.k),
@@ -138,16 +142,17 @@ class WinogradAnalysis final : public Analysis {
       return points == 1 || points == 4 || points == 6;
     };
     return verdict.Holds(kCompiledTile,
-                         FindTile(kernels_, config) != nullptr) &&
-           verdict.Holds(kPointsLimit, is_compiled(config[kPointsHigh]) &&
-                                           is_compiled(config[kPointsWide])) &&
+                         HasTile({set_, request_.shape, config})) &&
+           verdict.Holds(kPointsLimit, is_compiled(config[kPointsH]) &&
+                                           is_compiled(config[kPointsW])) &&
            verdict.Within(kBlockRowsLimit, config[kBlockRows],
                           cpu::kChannelGranule, cpu::kMaxBlockRows) &&
            verdict.Within(kBlockColumnsLimit, config[kBlockColumns],
                           config[kTileColumns], cpu::kMaxTaskColumns) &&
            verdict.Within(kBlockKLimit, config[kBlockK], cpu::kChannelGranule,
                           cpu::kMaxWinogradK) &&
-           verdict.Within(kScratchLimit, WordsOf(kernels_, config), 1,
+           verdict.Within(kScratchLimit,
+                          ScratchWords({set_, request_.shape, config}), 1,
                           cpu::WinogradScratch::kWords) &&
            CheckSplit(request_, config, verdict);
   }
@@ -164,7 +169,7 @@ class WinogradAnalysis final : public Analysis {
       const Correlation c =
           costed > 1 ? lowering.Lower(0, phase).correlation : request_.largest;
       const WinogradForm form = FormOf(shape, config, c);
-      cycles += ModelOf(kernels_, shape, config, c, form).SerialCycles();
+      cycles += ModelOf({set_, shape, config}, c, form).SerialCycles();
       tasks = std::max(tasks,
                        EfficientTasks(form, c.columns, shape.groups * phases));
     }
@@ -173,7 +178,7 @@ class WinogradAnalysis final : public Analysis {
   }
 
   const Request& request_;
-  const cpu::KernelSet& kernels_;
+  const cpu::InstructionSet& set_;
 };
 
 class CpuWinograd final : public BlockedSolver {
@@ -200,19 +205,15 @@ class CpuWinograd final : public BlockedSolver {
   // In terms of the direct sum that whole tiles and pieces would equal.
   double RoundUpShare(const Request& request,
                       const Config& config) const override {
-    const int64_t lanes = KernelsFor(request.target).lanes;
+    const int64_t lanes = Access::InstructionSetOf(request.target).lanes;
     return Lowering(request.shape, false)
         .RoundUpShare([&](const Correlation& c) {
           const WinogradForm form = FormOf(request.shape, config, c);
-          double products =
-              static_cast<double>(Volume(form.rows)) *
-              static_cast<double>(Volume(form.k)) *
-              static_cast<double>(kernels::RoundUp(c.columns, lanes));
-          for (const cpu::TiledAxis& axis : form.axes) {
-            products *=
-                static_cast<double>(axis.tiles.length * axis.pieces.length);
-          }
-          return products;
+          return static_cast<double>(Volume(form.rows)) *
+                 static_cast<double>(Volume(form.k)) *
+                 static_cast<double>(kernels::RoundUp(c.columns, lanes)) *
+                 static_cast<double>(form.outputs_per_tile() *
+                                     form.taps_per_piece());
         });
   }
 
@@ -220,12 +221,11 @@ class CpuWinograd final : public BlockedSolver {
   Cut CutIntoTasks(const Setting& setting, const Correlation& largest,
                    int64_t copies, int threads) const override {
     const WinogradForm form = FormOf(setting.shape, setting.config, largest);
-    return {form.rows, ModelOf(setting.kernels, setting.shape, setting.config,
-                               largest, form)
+    return {form.rows, ModelOf(setting, largest, form)
                            .Choose(copies, setting.config[kSplit], threads)};
   }
 
-  void RunTask(const Setting& setting, const Correlation& correlation,
+  void RunTask(const RunSetting& setting, const Correlation& correlation,
                const cpu::Operands& operands, const kernels::PerAxis& cut_rows,
                cpu::Task task, cpu::Scratch& scratch) const override {
     const WinogradForm form =
@@ -243,27 +243,25 @@ class CpuWinograd final : public BlockedSolver {
       if (task.rows.size[i] == 0) return;
     }
     cpu::RunWinogradTask(setting.kernels, correlation, form,
-                         BlockingOf(setting.kernels, setting.config), operands,
-                         task, scratch.winograd);
+                         BlockingOf(setting), operands, task, scratch.winograd);
   }
 
-  KBlocks KBlocksOf(const Setting& setting,
-                    const Correlation& correlation) const override {
+  PreparedBlocks PreparedBlocksOf(
+      const Setting& setting, const Correlation& correlation) const override {
     const WinogradForm form =
         FormOf(setting.shape, setting.config, correlation);
-    const cpu::Blocking blocking = BlockingOf(setting.kernels, setting.config);
+    const cpu::Blocking blocking = BlockingOf(setting);
     return {form.KBlocks(blocking.k).count(),
             cpu::PreparedWinogradBlockWords(correlation, form, blocking)};
   }
 
-  void PrepareBlock(const Setting& setting, const Correlation& correlation,
+  void PrepareBlock(const RunSetting& setting, const Correlation& correlation,
                     const cpu::Operands& operands, int64_t block,
                     cpu::Scratch& scratch) const override {
     cpu::PrepareWinogradBlock(
         setting.kernels, correlation,
-        FormOf(setting.shape, setting.config, correlation),
-        BlockingOf(setting.kernels, setting.config), operands, block,
-        scratch.winograd);
+        FormOf(setting.shape, setting.config, correlation), BlockingOf(setting),
+        operands, block, scratch.winograd);
   }
 };
 

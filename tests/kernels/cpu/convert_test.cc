@@ -9,7 +9,6 @@
 #include <limits>
 #include <numeric>
 #include <tuple>
-#include <utility>
 #include <vector>
 
 #include "bench/reference/elements.h"
@@ -26,38 +25,35 @@ bool IsSame(double a, double b) {
                        : a == b && std::signbit(a) == std::signbit(b);
 }
 
-// A run of 1 element, of 4 or of 16 takes the scalar, quad or vector path.
-using Case = std::tuple<test::Machine, std::pair<DataType, DataType>, int64_t>;
+// A length of 1 element, of 4 or of 16 takes the scalar, quad or vector path.
+using Case = std::tuple<test::Machine, DataType, int64_t>;
 class ConvertTest : public testing::TestWithParam<Case> {};
-INSTANTIATE_TEST_SUITE_P(
-    , ConvertTest,
-    testing::Combine(
-        testing::ValuesIn(test::Machines()),
-        testing::Values(std::pair(DataType::kFp16, DataType::kFp16),
-                        std::pair(DataType::kBf16, DataType::kBf16)),
-        testing::Values(1, 4, 16)));
+INSTANTIATE_TEST_SUITE_P(, ConvertTest,
+                         testing::Combine(testing::ValuesIn(test::Machines()),
+                                          testing::Values(DataType::kFp16,
+                                                          DataType::kBf16),
+                                          testing::Values(1, 4, 16)));
 
 TEST_P(ConvertTest, WideningIsExact) {
-  const auto& [machine, types, run] = GetParam();
+  const auto& [machine, type, length] = GetParam();
   std::vector<uint16_t> narrow(1 << 16);
   std::iota(narrow.begin(), narrow.end(), 0);
   std::vector<float> wide(narrow.size());
-  machine.kernels->movers_for(types.second)
-      .copy(narrow.data(),
-            {{{}, {std::ssize(narrow) / run, run, run}, {run, 1, 1}}},
-            reinterpret_cast<Word*>(wide.data()));
+  machine.kernels->movers_for(type).copy(
+      narrow.data(),
+      {{{}, {std::ssize(narrow) / length, length, length}, {length, 1, 1}}},
+      reinterpret_cast<Word*>(wide.data()));
   for (const uint16_t bits : narrow) {
-    ASSERT_PRED2(IsSame, wide[bits], reference::ValuesOf(types.first)[bits])
-        << bits;
+    ASSERT_PRED2(IsSame, wide[bits], reference::ValuesOf(type)[bits]) << bits;
   }
 }
 
 TEST_P(ConvertTest, NarrowingRoundsToNearestEven) {
-  const auto& [machine, types, run] = GetParam();
-  const reference::FloatFormat format = reference::FormatOf(types.first);
+  const auto& [machine, type, length] = GetParam();
+  const reference::FloatFormat format = reference::FormatOf(type);
   // Each value, the tie above it, and the floats on both sides of that tie.
   std::vector<float> wide;
-  for (const float value : reference::ValuesOf(types.first)) {
+  for (const float value : reference::ValuesOf(type)) {
     const int exponent = std::isnormal(value)
                              ? std::max(std::ilogb(value), format.min_exponent)
                              : format.min_exponent;
@@ -74,16 +70,16 @@ TEST_P(ConvertTest, NarrowingRoundsToNearestEven) {
 
   std::vector<uint16_t> narrow(wide.size());
   const int64_t offset = 0;
-  for (size_t i = 0; i < wide.size(); i += run) {
-    machine.kernels->movers_for(types.second)
-        .store({reinterpret_cast<Word*>(&wide[i]), run, 0},
-               {&offset, 1, run, 1}, &narrow[i]);
+  for (size_t i = 0; i < wide.size(); i += length) {
+    machine.kernels->movers_for(type).store(
+        {reinterpret_cast<Word*>(&wide[i]), length, 0}, {&offset, 1, length, 1},
+        &narrow[i]);
   }
   for (int64_t i = 0; i < std::ssize(wide); ++i) {
     uint16_t expected = 0;
-    reference::WriteElement(types.first, wide[i], &expected, 0);
-    ASSERT_PRED2(IsSame, reference::ReadElement(types.first, narrow.data(), i),
-                 reference::ReadElement(types.first, &expected, 0))
+    reference::WriteElement(type, wide[i], &expected, 0);
+    ASSERT_PRED2(IsSame, reference::ReadElement(type, narrow.data(), i),
+                 reference::ReadElement(type, &expected, 0))
         << wide[i];
   }
 }

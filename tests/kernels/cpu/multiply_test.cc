@@ -9,7 +9,9 @@
 #include "bench/reference/guarded_buffer.h"
 #include "gtest/gtest.h"
 #include "kernels/cpu/box.h"
+#include "kernels/cpu/instruction_sets.h"
 #include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/operand_format.h"
 #include "tests/support/machines.h"
 #include "tests/support/random_problem.h"
 
@@ -69,8 +71,8 @@ void Check(void (*multiply)(const Product&), int64_t width, int64_t lanes,
   for (int64_t i = 0; i < p.rows; ++i) {
     for (int64_t j = 0; j < p.columns; ++j) {
       T sum = p.accumulate ? sums[at(p.rows, i, j)] : 0;
-      for (int64_t kk = 0; kk < p.k; ++kk) {
-        sum += Times(a[row_offsets[i] + k_offsets[kk]], b[at(p.k, kk, j)]);
+      for (int64_t k = 0; k < p.k; ++k) {
+        sum += Times(a[row_offsets[i] + k_offsets[k]], b[at(p.k, k, j)]);
       }
       expected.push_back(sum);
     }
@@ -80,9 +82,9 @@ void Check(void (*multiply)(const Product&), int64_t width, int64_t lanes,
   p.k_offsets = k_offsets.data();
   p.b = {b.words(), width, p.k * width};
   p.sums = {sums.words(), width, p.rows * width};
-  const std::vector<uintptr_t> lines(p.k + 3);
-  LineQueue queue = {lines.data(), lines.data() + 3};
-  p.lookahead = &queue;
+  const std::vector<uintptr_t> addresses(p.k + 3);
+  PrefetchQueue queue = {addresses.data(), addresses.data() + 3};
+  p.prefetch = &queue;
   multiply(p);
   std::vector<T> actual(expected.size());
   for (int64_t i = 0; i < p.rows * p.columns; ++i) {
@@ -91,27 +93,27 @@ void Check(void (*multiply)(const Product&), int64_t width, int64_t lanes,
   ASSERT_EQ(actual, expected);
 }
 
-// Two runs of `steps`, whose taps are as far apart as the rows or not.
+// Two filter rows, whose taps are as far apart as the rows or not.
 template <typename T>
-void Check(void (*kernel)(const Slide&), int64_t width, int64_t lanes,
-           Slide s) {
+void Check(void (*kernel)(const DepthwiseArgs&), int64_t width, int64_t lanes,
+           DepthwiseArgs s) {
   test::Random random(s.rows * 1000 + s.columns);
   const int64_t padded = RoundUp(s.columns, lanes);
-  const Slide::Run runs[] = {{0, 0}, {13, width}};
-  s.runs = runs;
+  const DepthwiseArgs::FilterRow filter_rows[] = {{0, 0}, {13, width}};
+  s.filter_rows = filter_rows;
   s.a_first = 2;
   s.a_row_step = 5;
-  s.a_step = s.rows % 2 == s.columns % 2 ? 3 : 5;
+  s.a_tap_step = s.rows % 2 == s.columns % 2 ? 3 : 5;
   s.b_first = width;
-  s.b_step = 2 * width;
+  s.b_tap_step = 2 * width;
   s.sum_step = 2 * width;
-  const int64_t b_lines = 2 * s.steps + 1;
+  const int64_t b_lines = 2 * s.taps + 1;
   const int64_t sum_lines = 2 * s.rows - 1;
   const auto at = [&](int64_t lines, int64_t line, int64_t column) {
     return column / width * lines * width + line * width + column % width;
   };
-  const Values<T> a(15 + 5 * (s.rows - 1) + s.a_step * (s.steps - 1) + padded,
-                    random);
+  const Values<T> a(
+      15 + 5 * (s.rows - 1) + s.a_tap_step * (s.taps - 1) + padded, random);
   const Values<T> b(at(b_lines, b_lines - 1, padded - 1) + 1, random);
   const Values<T> sums(at(sum_lines, sum_lines - 1, padded - 1) + 1, random);
   std::vector<T> expected;
@@ -119,10 +121,11 @@ void Check(void (*kernel)(const Slide&), int64_t width, int64_t lanes,
     const int64_t row = i / s.columns;
     const int64_t j = i % s.columns;
     T sum = s.accumulate ? sums[at(sum_lines, 2 * row, j)] : 0;
-    for (const Slide::Run& run : runs) {
-      for (int64_t kk = 0; kk < s.steps; ++kk) {
-        sum += Times(a[2 + run.a_offset + 5 * row + s.a_step * kk + j],
-                     b[at(b_lines, 1 + run.b_offset / width + 2 * kk, j)]);
+    for (const DepthwiseArgs::FilterRow& filter_row : filter_rows) {
+      for (int64_t k = 0; k < s.taps; ++k) {
+        sum +=
+            Times(a[2 + filter_row.a_offset + 5 * row + s.a_tap_step * k + j],
+                  b[at(b_lines, 1 + filter_row.b_offset / width + 2 * k, j)]);
       }
     }
     expected.push_back(sum);
@@ -130,9 +133,9 @@ void Check(void (*kernel)(const Slide&), int64_t width, int64_t lanes,
   s.a = a.words();
   s.b = {b.words(), width, b_lines * width};
   s.sums = {sums.words(), width, sum_lines * width};
-  const std::vector<uintptr_t> lines(3);
-  LineQueue queue = {lines.data(), lines.data() + 3};
-  s.lookahead = &queue;
+  const std::vector<uintptr_t> addresses(3);
+  PrefetchQueue queue = {addresses.data(), addresses.data() + 3};
+  s.prefetch = &queue;
   kernel(s);
   std::vector<T> actual(expected.size());
   for (int64_t i = 0; i < s.rows * s.columns; ++i) {
@@ -141,34 +144,53 @@ void Check(void (*kernel)(const Slide&), int64_t width, int64_t lanes,
   ASSERT_EQ(actual, expected);
 }
 
-void CheckTile(const Tile& tile, int64_t lanes, int64_t rows, int64_t columns) {
+void CheckTile(OperandFormat format, const TileKernels& kernels, int64_t lanes,
+               int64_t rows, int64_t columns) {
+  const Tile& tile = kernels.tile;
   for (const int64_t k : {0, 1, 2, 5}) {
     SCOPED_TRACE(absl::StrFormat("tile %dx%d on %dx%dx%d", tile.rows,
                                  tile.columns, rows, columns, k));
     Product product = {};
-    Slide slide = {};
-    slide.rows = product.rows = rows;
-    slide.columns = product.columns = columns;
-    slide.steps = product.k = k;
-    slide.accumulate = product.accumulate = (rows + columns + k) % 2 == 0;
-    Check<float>(tile.multiply_fp32, tile.columns, lanes, product);
-    Check<int32_t>(tile.multiply_int32, tile.columns, lanes, product);
-    Check<float>(tile.slide_fp32, tile.columns, lanes, slide);
-    Check<int32_t>(tile.slide_int32, tile.columns, lanes, slide);
+    DepthwiseArgs depthwise = {};
+    depthwise.rows = product.rows = rows;
+    depthwise.columns = product.columns = columns;
+    depthwise.taps = product.k = k;
+    depthwise.accumulate = product.accumulate = (rows + columns + k) % 2 == 0;
+    switch (format) {
+      case OperandFormat::kFp32:
+        Check<float>(kernels.multiply, tile.columns, lanes, product);
+        Check<float>(kernels.depthwise, tile.columns, lanes, depthwise);
+        break;
+      case OperandFormat::kInt16Pairs:
+        Check<int32_t>(kernels.multiply, tile.columns, lanes, product);
+        Check<int32_t>(kernels.depthwise, tile.columns, lanes, depthwise);
+        break;
+    }
+  }
+}
+
+void CheckEdges(OperandFormat format, const TileKernels& kernels,
+                int64_t lanes) {
+  for (int64_t rows = 1; rows <= kernels.tile.rows + 1; ++rows) {
+    for (int64_t whole = 0; whole <= kernels.tile.columns + lanes;
+         whole += lanes) {
+      CheckTile(format, kernels, lanes, rows, std::max<int64_t>(whole, 2));
+      CheckTile(format, kernels, lanes, rows, whole + 1);
+      if (testing::Test::HasFailure()) return;
+    }
   }
 }
 
 TEST(MultiplyTest, EveryTileAndEdgeIsExact) {
   for (const test::Machine& machine : test::Machines()) {
     SCOPED_TRACE(machine);
-    const int64_t lanes = machine.kernels->lanes;
-    for (const Tile& tile : machine.kernels->tiles) {
-      for (int64_t rows = 1; rows <= tile.rows + 1; ++rows) {
-        for (int64_t whole = 0; whole <= tile.columns + lanes; whole += lanes) {
-          CheckTile(tile, lanes, rows, std::max<int64_t>(whole, 2));
-          CheckTile(tile, lanes, rows, whole + 1);
-          if (HasFailure()) return;
-        }
+    const InstructionSet& set = *machine.kernels->instruction_set;
+    for (const OperandFormatInfo& info : kOperandFormats) {
+      SCOPED_TRACE(info.name);
+      for (const Tile& tile : set.tiles_for(info.format)) {
+        CheckEdges(info.format,
+                   machine.kernels->kernels_for(info.format).for_tile(tile),
+                   set.lanes);
       }
     }
   }

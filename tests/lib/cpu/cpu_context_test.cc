@@ -13,7 +13,9 @@
 #include "bench/reference/operands.h"
 #include "bench/reference/verify.h"
 #include "gtest/gtest.h"
+#include "kernels/cpu/instruction_sets.h"
 #include "kiln/kiln.h"
+#include "lib/cpu/host.h"
 #include "tests/support/machines.h"
 #include "tests/support/status.h"
 
@@ -134,14 +136,46 @@ TEST_F(CpuContextTest, BadArgumentsLeaveTheOutputUntouched) {
 }
 
 TEST_F(CpuContextTest, RefusesAPlanForAWiderProcessor) {
-  if (Target::Cpu().architecture() == "avx512") GTEST_SKIP() << "none is wider";
-  const Plan plan =
-      Plan::Create(convolution_, Target::Parse("avx512").value()).value();
-  const Operands operands = Operands::Create(plan).value();
-  EXPECT_TRUE(Fails(CpuContext::Create(1)->Run(plan, operands.buffers(),
-                                               operands.workspace()),
-                    "the target is avx512",
-                    absl::StatusCode::kFailedPrecondition));
+  const internal::ScopedHiddenFeatures baseline(~cpu::Features{0});
+  CpuContext context = CpuContext::Create(1).value();
+  int refused = 0;
+  for (const Target& target : CpuTargets()) {
+    if (target == Target::Cpu()) continue;
+    const Plan plan = Plan::Create(convolution_, target).value();
+    EXPECT_TRUE(CpuContext::PreparedWeightsSize(plan).ok());
+    const Operands operands = Operands::Create(plan).value();
+    const absl::Status status =
+        context.Run(plan, operands.buffers(), operands.workspace());
+    EXPECT_TRUE(Fails(status,
+                      "the target is " + std::string(target.architecture()),
+                      absl::StatusCode::kFailedPrecondition));
+    EXPECT_TRUE(status.message().ends_with("it runs only portable")) << status;
+    ++refused;
+  }
+  EXPECT_EQ(refused, std::ssize(cpu::kInstructionSets) - 1);
+}
+
+TEST(HostTest, RefusesAnInstructionSetWhoseCodeTheBuildLacks) {
+  cpu::InstructionSet other = cpu::kInstructionSets[0];
+  other.name = "other";
+  EXPECT_TRUE(
+      Fails(internal::CheckHostRuns(other),
+            "the target is other, but this build of Kiln has no kernels",
+            absl::StatusCode::kFailedPrecondition));
+}
+
+TEST(HostTest, EachMissingFeatureRulesOutTheSetsThatNeedIt) {
+  const cpu::InstructionSet& best =
+      cpu::kInstructionSets[internal::PreferredInstructionSet()];
+  for (int bit = 0; bit < 64; ++bit) {
+    const cpu::Features feature = cpu::Features{1} << bit;
+    const internal::ScopedHiddenFeatures hidden(feature);
+    const cpu::InstructionSet& chosen =
+        cpu::kInstructionSets[internal::PreferredInstructionSet()];
+    EXPECT_EQ(chosen.needs & feature, 0) << bit;
+    EXPECT_EQ(chosen.name == best.name, (best.needs & feature) == 0) << bit;
+    EXPECT_EQ(Target::Cpu().architecture(), chosen.name);
+  }
 }
 
 TEST_F(CpuContextTest, KeepsWorkingAfterAMove) {

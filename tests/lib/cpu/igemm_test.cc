@@ -185,8 +185,7 @@ TEST(CpuIgemmTest, EveryProblemHasAPlanWithNoWorkspaceThatItsTextReproduces) {
     Convolution c = RandomConvolution(random);
     c.x_layout = c.w_layout = c.y_layout = Packed::kChannelsLast;
     c.batch <<= random.Between(0, 36);
-    for (const char* name : {"portable", "avx2", "avx512"}) {
-      const Target target = Target::Parse(name).value();
+    for (const Target& target : CpuTargets()) {
       EXPECT_EQ(Plan::Create(c, target, {.workspace_limit = 0})
                     .value()
                     .workspace_size(),

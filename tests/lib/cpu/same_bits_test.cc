@@ -27,8 +27,6 @@ using reference::OperandOptions;
 using reference::Operands;
 
 // The widest that is not emulated.
-const Machine& Native() { return Machines()[Machines().size() - 2]; }
-
 std::string Bits(const Machine& machine, const Plan& plan, int threads,
                  const OperandOptions& options = {}) {
   const Operands operands = Operands::Create(plan, options).value();
@@ -53,10 +51,10 @@ Convolution Layer(Direction direction, Packed layout, int64_t groups = 1) {
 
 TEST(SameBitsTest, ThreadCountAndAlignmentDoNotMatter) {
   const auto expect_same = [](const Plan& plan) {
-    const std::string expected = Bits(Native(), plan, 1);
+    const std::string expected = Bits(NativeMachine(), plan, 1);
     for (const int threads : {2, 3, 7, 16}) {
-      ASSERT_TRUE(Bits(Native(), plan, threads, {.guard = Guard::kAfter}) ==
-                  expected)
+      ASSERT_TRUE(Bits(NativeMachine(), plan, threads,
+                       {.guard = Guard::kAfter}) == expected)
           << threads << " threads, " << plan.config();
     }
   };
@@ -69,7 +67,7 @@ TEST(SameBitsTest, ThreadCountAndAlignmentDoNotMatter) {
               "split=1,across_groups=0,across_rows=1", "points_h=6"}) {
           expect_same(Plan::Create(Layer(static_cast<Direction>(direction),
                                          layout, groups),
-                                   Native().target, {.config = config})
+                                   NativeMachine().target, {.config = config})
                           .value());
         }
       }
@@ -77,8 +75,8 @@ TEST(SameBitsTest, ThreadCountAndAlignmentDoNotMatter) {
   }
   for (uint64_t seed = 0; seed < 100; ++seed) {
     Random random(seed);
-    expect_same(
-        Plan::Create(RandomConvolution(random), Native().target).value());
+    expect_same(Plan::Create(RandomConvolution(random), NativeMachine().target)
+                    .value());
   }
 }
 
@@ -87,7 +85,7 @@ TEST(SameBitsTest, ThreadCountAndAlignmentDoNotMatter) {
 std::string RandomOrder(Random& random, const Problem& problem,
                         int64_t least_k) {
   const bool may_split =
-      Plan::Create(problem, Native().target, {.config = "split=2"}).ok();
+      Plan::Create(problem, NativeMachine().target, {.config = "split=2"}).ok();
   const int64_t k = least_k + random.Between(1, 40);
   return absl::StrCat(",block_depth=", k,
                       ",split=", may_split ? random.Between(1, 3) : 1);
@@ -119,14 +117,14 @@ TEST(SameBitsTest, TilesAndBlocksOfOutputsDoNotOrderTheSums) {
     // With 12-bit inputs the products are exact but the sums are not, so even
     // the portable kernel's separate multiply and add must agree with a fused
     // one.
-    const std::string exact_products = bits(Machines().back(), order, 12);
-    const std::string any_products = bits(Machines().back(), order, 24);
+    const std::string exact_products = bits(EmulatedMachine(), order, 12);
+    const std::string any_products = bits(EmulatedMachine(), order, 24);
     for (const Machine& machine : Machines()) {
       ASSERT_TRUE(bits(machine, order, 12) == exact_products) << machine;
       if (machine.name == "portable") continue;
       ASSERT_TRUE(bits(machine, order, 24) == any_products) << machine;
     }
-    if (bits(Native(), ",block_depth=1,split=1", 12) != exact_products) {
+    if (bits(NativeMachine(), ",block_depth=1,split=1", 12) != exact_products) {
       ++order_mattered;
     }
   }
@@ -152,7 +150,7 @@ TEST(SameBitsTest, WinogradIsTheSameOnEveryVectorWidth) {
                   Plan::Create(problem, machine.target, policy).value(),
                   static_cast<int>(random.Between(1, 3)));
     };
-    const std::string expected = bits(Machines().back());
+    const std::string expected = bits(EmulatedMachine());
     for (const Machine& machine : Machines()) {
       if (machine.name == "portable") {
         continue;  // It has no fused multiply-add.
@@ -220,12 +218,13 @@ TEST(SameBitsTest, CallersFloatingPointModeIsIgnoredAndKept) {
 bool IsBatchInvariant(Convolution convolution, const Policy& policy) {
   const int64_t batch = convolution.batch;
   const Plan together =
-      Plan::Create(convolution, Native().target, policy).value();
+      Plan::Create(convolution, NativeMachine().target, policy).value();
   convolution.batch = 1;
-  const Plan alone = Plan::Create(convolution, Native().target, policy).value();
+  const Plan alone =
+      Plan::Create(convolution, NativeMachine().target, policy).value();
   const Operands all = Operands::Create(together).value();
   const Operands one = Operands::Create(alone).value();
-  Native().Run(together, all);
+  NativeMachine().Run(together, all);
 
   const reference::Role input =
       all.output() == reference::kY ? reference::kX : reference::kY;
@@ -235,7 +234,7 @@ bool IsBatchInvariant(Convolution convolution, const Policy& policy) {
   };
   for (int64_t number = 0; number < batch; ++number) {
     std::ranges::copy(sample(input, number), one.bytes(input).begin());
-    Native().Run(alone, one);
+    NativeMachine().Run(alone, one);
     if (!std::ranges::equal(one.bytes(one.output()),
                             sample(all.output(), number))) {
       return false;

@@ -41,7 +41,7 @@ std::span<float> Floats(const Operands& operands, reference::Role role) {
 
 void ExpectCorrect(const Convolution& convolution, const std::string& config) {
   SCOPED_TRACE(ToString(convolution) + " " + config);
-  const Machine& native = Machines()[Machines().size() - 2];
+  const Machine& native = NativeMachine();
   const auto plan = Plan::Create(convolution, native.target, Forcing(config));
   ASSERT_TRUE(plan.ok()) << plan.status();
   const Operands operands =
@@ -119,7 +119,7 @@ TEST(CpuWinogradTest, ErrorIsSmallBesideTheLargestOutput) {
       c.filter = {taps};
       c.pad = {taps / 2};
       (direction == Direction::kForward ? c.out_channels : c.in_channels) = 24;
-      const Machine& machine = Machines()[Machines().size() - 2];
+      const Machine& machine = NativeMachine();
       const Plan plan =
           Plan::Create(c, machine.target, Forcing("points_h=6,points_w=6"))
               .value();
@@ -154,8 +154,8 @@ TEST(CpuWinogradTest, ANanStaysInTheTilesThatReadIt) {
 }
 
 TEST(CpuWinogradTest, DispatchTakesItWhereItSavesWorkAndIsAllowed) {
-  for (const char* name : {"avx2", "avx512"}) {
-    const Target target = Target::Parse(name).value();
+  for (const Target& target : CpuTargets()) {
+    if (target.architecture() == "portable") continue;
     for (const int direction : {0, 1, 2}) {
       Convolution c = Layer(160, 60);
       c.direction = static_cast<Direction>(direction);

@@ -1,11 +1,11 @@
-// Applies an Epilogue to sums in panels. See KernelSet::finish.
+// Applies an Epilogue to sums in panels. See KernelSet::apply_epilogue.
 //
 // These are plain loops, which the compiler vectorises. They use neither fused
 // nor approximate instructions, nor the C library, so every instruction set
 // gives the same bits.
 
-#ifndef KILN_KERNELS_CPU_VECTOR_FINISH_H_
-#define KILN_KERNELS_CPU_VECTOR_FINISH_H_
+#ifndef KILN_KERNELS_CPU_VECTOR_EPILOGUE_H_
+#define KILN_KERNELS_CPU_VECTOR_EPILOGUE_H_
 
 #include <bit>
 #include <cstdint>
@@ -19,6 +19,7 @@
 
 namespace kiln::cpu {
 
+// The Math of kernels::Activator, from plain IEEE operations.
 struct ExactMath {
   using Series = kernels::Activator<ExactMath>;
 
@@ -62,50 +63,47 @@ HWY_BEFORE_NAMESPACE();
 namespace kiln::cpu::HWY_NAMESPACE {
 
 template <int kLanes>
-class Finisher {
+class EpilogueKernel {
  public:
-  static void Finish(const kernels::Epilogue& epilogue,
-                     const Finishing& finishing) {
+  static void Apply(const kernels::Epilogue& epilogue,
+                    const EpilogueArgs& args) {
     constexpr int kActivations =
         static_cast<int>(kernels::Activation::kClamp) + 1;
-    FinishOneOf(epilogue, finishing,
-                std::make_integer_sequence<int, kActivations>());
+    ApplyOneOf(epilogue, args, std::make_integer_sequence<int, kActivations>());
   }
 
  private:
   template <int... kNumbers>
-  static void FinishOneOf(const kernels::Epilogue& epilogue,
-                          const Finishing& finishing,
-                          std::integer_sequence<int, kNumbers...> /*numbers*/) {
+  static void ApplyOneOf(const kernels::Epilogue& epilogue,
+                         const EpilogueArgs& args,
+                         std::integer_sequence<int, kNumbers...> /*numbers*/) {
     constexpr void (*kByActivation[])(const kernels::Epilogue&,
-                                      const Finishing&) = {
-        FinishWith<static_cast<kernels::Activation>(kNumbers)>...};
-    kByActivation[static_cast<int>(epilogue.activation)](epilogue, finishing);
+                                      const EpilogueArgs&) = {
+        ApplyWith<static_cast<kernels::Activation>(kNumbers)>...};
+    kByActivation[static_cast<int>(epilogue.activation)](epilogue, args);
   }
 
   template <kernels::Activation kActivation>
-  static void FinishWith(const kernels::Epilogue& epilogue,
-                         const Finishing& finishing) {
+  static void ApplyWith(const kernels::Epilogue& epilogue,
+                        const EpilogueArgs& args) {
     static constexpr Word kZeros[kLanes] = {};
-    const Panels& sums = finishing.sums;
-    const bool has_residual = finishing.residual.words != nullptr;
-    const int64_t residual_pitch = finishing.residual.width;
-    const int64_t bias_pitch = finishing.bias_is_by_line ? kLanes : 0;
-    for (int64_t column = 0; column < finishing.columns; column += kLanes) {
+    const Panels& sums = args.sums;
+    const bool has_residual = args.residual.words != nullptr;
+    const int64_t residual_pitch = args.residual.width;
+    const int64_t bias_pitch = args.bias_is_by_line ? kLanes : 0;
+    for (int64_t column = 0; column < args.columns; column += kLanes) {
       Word* const first =
           sums.words + column / sums.width * sums.stride + column % sums.width;
       const Word* const residual =
-          has_residual
-              ? finishing.residual.words +
-                    column / residual_pitch * finishing.residual.stride +
-                    column % residual_pitch
-              : kZeros;
-      const Word* const bias =
-          finishing.bias == nullptr
-              ? kZeros
-              : finishing.bias + (bias_pitch == 0 ? column : 0);
-      for (int64_t line = 0; line < finishing.lines; ++line) {
-        FinishVector<kActivation>(
+          has_residual ? args.residual.words +
+                             column / residual_pitch * args.residual.stride +
+                             column % residual_pitch
+                       : kZeros;
+      const Word* const bias = args.bias == nullptr
+                                   ? kZeros
+                                   : args.bias + (bias_pitch == 0 ? column : 0);
+      for (int64_t line = 0; line < args.lines; ++line) {
+        ApplyToVector<kActivation>(
             epilogue, has_residual ? epilogue.residual_scale : 0,
             reinterpret_cast<const float*>(residual + line * residual_pitch),
             reinterpret_cast<const float*>(bias + line * bias_pitch),
@@ -115,11 +113,11 @@ class Finisher {
   }
 
   template <kernels::Activation kActivation>
-  static HWY_INLINE void FinishVector(const kernels::Epilogue& epilogue,
-                                      float residual_scale,
-                                      const float* HWY_RESTRICT residual,
-                                      const float* HWY_RESTRICT bias,
-                                      float* HWY_RESTRICT sums) {
+  static HWY_INLINE void ApplyToVector(const kernels::Epilogue& epilogue,
+                                       float residual_scale,
+                                       const float* HWY_RESTRICT residual,
+                                       const float* HWY_RESTRICT bias,
+                                       float* HWY_RESTRICT sums) {
     for (int i = 0; i < kLanes; ++i) {
       sums[i] = kernels::Activator<ExactMath>::Apply(
           kActivation, epilogue.a, epilogue.b, epilogue.g,
@@ -131,4 +129,4 @@ class Finisher {
 }  // namespace kiln::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#endif  // KILN_KERNELS_CPU_VECTOR_FINISH_H_
+#endif  // KILN_KERNELS_CPU_VECTOR_EPILOGUE_H_

@@ -1,4 +1,4 @@
-#include "kernels/cpu/slices.h"
+#include "kernels/cpu/split_k.h"
 
 #include <algorithm>
 #include <cstddef>
@@ -11,7 +11,7 @@
 
 namespace kiln::cpu {
 
-void Slices::Redirect(int64_t slice, Correlation& correlation,
+void SplitK::Redirect(int64_t slice, Correlation& correlation,
                       Operands& operands) const {
   const AxisOrder order = MemoryOrder(correlation_.c_strides);
   int64_t stride = correlation_.columns;
@@ -20,23 +20,26 @@ void Slices::Redirect(int64_t slice, Correlation& correlation,
     stride *= correlation_.rows[order[rank]];
   }
   correlation.c_column_stride = 1;
-  operands.output = {
-      SumType(operands.input),
-      reinterpret_cast<std::byte*>(words_ + slice * WordsOfOne(correlation_))};
+  operands.output = {SumType(operands.input),
+                     reinterpret_cast<std::byte*>(
+                         words_ + slice * WordsOfSlice(correlation_))};
 }
 
-void Slices::Reduce(const KernelSet& kernels, int64_t chunk,
+void SplitK::Reduce(const KernelSet& kernels, int64_t task,
                     const Output& output, IgemmScratch& scratch) const {
   const int64_t columns = correlation_.columns;
-  const int64_t first = chunk * kChunkRows;
-  const int64_t rows = std::min(kChunkRows, Volume(correlation_.rows) - first);
+  const int64_t first = task * kReductionRows;
+  const int64_t rows =
+      std::min(kReductionRows, Volume(correlation_.rows) - first);
   const Movers& movers = kernels.movers_for(output.type);
 
   Word* const total = words_ + first * columns;
-  for (int64_t slice = 1; slice < count_; ++slice) {
-    movers.add(total + slice * WordsOfOne(correlation_), rows * columns, total);
+  for (int64_t slice = 1; slice < slices_; ++slice) {
+    movers.add(total + slice * WordsOfSlice(correlation_), rows * columns,
+               total);
   }
 
+  // Where each of these rows is in C, and in `total`.
   const AxisOrder order = MemoryOrder(correlation_.c_strides);
   for (int64_t row = 0; row < rows; ++row) {
     int64_t offset = 0;

@@ -1,0 +1,113 @@
+// How each element type is widened to its sum type, and rounded from it.
+//
+// This is the only file of the CPU kernels that lists the types. A row of the
+// type table that has no Element here does not compile.
+
+#ifndef KILN_KERNELS_CPU_VECTOR_ELEMENTS_H_
+#define KILN_KERNELS_CPU_VECTOR_ELEMENTS_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "hwy/highway.h"
+#include "kernels/cpu/operand_format.h"
+#include "kernels/cpu/vector/platform.h"
+#include "kiln/data_type.h"
+#include "kiln/internal/type_table.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace kiln::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+// Each specialisation has:
+//   Stored                   a C++ type that no other Element has
+//   Widen(tag, from)         loads as many elements as `tag` has lanes
+//   Narrow(tag, vector, to)  rounds to nearest, ties to even, and stores
+// `tag` is Highway's description of a vector of the sum type.
+template <DataType kType>
+struct Element;
+
+// For a type that is its own sum type.
+template <typename T>
+struct UnconvertedElement {
+  using Stored = T;
+
+  template <typename Tag>
+  static HWY_INLINE hn::Vec<Tag> Widen(Tag tag, const T* from) {
+    return hn::LoadU(tag, from);
+  }
+
+  template <typename Tag>
+  static HWY_INLINE void Narrow(Tag tag, hn::Vec<Tag> vector, T* to) {
+    hn::StoreU(vector, tag, to);
+  }
+};
+
+// For a type that Highway can convert.
+template <typename T>
+struct PromotedElement {
+  using Stored = T;
+
+  template <typename Tag>
+  static HWY_INLINE hn::Vec<Tag> Widen(Tag tag, const T* from) {
+    return hn::PromoteTo(tag, hn::LoadU(hn::Rebind<T, Tag>(), from));
+  }
+
+  template <typename Tag>
+  static HWY_INLINE void Narrow(Tag /*tag*/, hn::Vec<Tag> vector, T* to) {
+    const hn::Rebind<T, Tag> narrow;
+    hn::StoreU(hn::DemoteTo(narrow, vector), narrow, to);
+  }
+};
+
+template <>
+struct Element<DataType::kFp32> : UnconvertedElement<float> {};
+template <>
+struct Element<DataType::kInt32> : UnconvertedElement<int32_t> {};
+template <>
+struct Element<DataType::kBf16> : PromotedElement<hwy::bfloat16_t> {};
+template <>
+struct Element<DataType::kInt8> : PromotedElement<int8_t> {};
+
+template <>
+struct Element<DataType::kFp16> : PromotedElement<hwy::float16_t> {
+#if !KILN_HAS_FP16_CONVERSION
+  // Highway's own conversion reads infinities and NaNs as numbers from 2^16 up.
+  template <typename Tag>
+  static HWY_INLINE hn::Vec<Tag> Widen(Tag tag, const Stored* from) {
+    const auto wide = PromotedElement::Widen(tag, from);
+    const auto is_special = hn::Ge(hn::Abs(wide), hn::Set(tag, 0x1p16F));
+    return hn::Or(wide, hn::IfThenElseZero(is_special, hn::Inf(tag)));
+  }
+#endif
+};
+
+template <DataType kType>
+using StoredAs = Element<kType>::Stored;
+
+// The DataType that is stored as T.
+template <typename T, size_t kIndex = 0>
+constexpr DataType TypeOf() {
+  constexpr DataType kType = internal::kTypes[kIndex].type;
+  if constexpr (std::is_same_v<StoredAs<kType>, T>) {
+    return kType;
+  } else {
+    return TypeOf<T, kIndex + 1>();
+  }
+}
+
+// The type in which products of T are summed.
+template <typename T>
+using Sum = StoredAs<internal::SumType(TypeOf<T>())>;
+
+// The type of a lane in a format's micro-kernels. It is that of the sums, and
+// the operands' words travel as it too.
+template <OperandFormat kFormat>
+using Lane = StoredAs<InfoOf(kFormat).sum>;
+
+}  // namespace kiln::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif  // KILN_KERNELS_CPU_VECTOR_ELEMENTS_H_
