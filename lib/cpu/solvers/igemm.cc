@@ -100,6 +100,48 @@ int64_t EfficientTasks(const kernels::Correlation& largest, int64_t copies) {
          DivideRoundingUp(largest.columns, kColumns);
 }
 
+// The length of K as the micro-kernels take it. It is more than the true one if
+// zeros complete the pairs of some blocks; see PackedK.
+double PaddedK(const Correlation& c, const cpu::Blocking& blocking) {
+  const cpu::Tiling blocks = cpu::KBlocks(c, blocking.k);
+  const cpu::Box first = blocks[0];
+  const cpu::Box last = blocks[blocks.count() - 1];
+  // Blocks differ on at most one axis, where the last of them is shorter.
+  int64_t short_blocks = 0;
+  for (size_t axis = 0; axis < kernels::kAxes; ++axis) {
+    if (last.size[axis] == first.size[axis]) continue;
+    short_blocks =
+        blocks.count() / DivideRoundingUp(c.k[axis], first.size[axis]);
+  }
+  const auto lines = [&](const cpu::Box& block, int64_t count) {
+    return static_cast<double>(cpu::PackedK(c, blocking.format, block).lines() *
+                               count);
+  };
+  return (lines(first, blocks.count() - short_blocks) +
+          lines(last, short_blocks)) *
+         cpu::InfoOf(blocking.format).elements_per_word;
+}
+
+// The products that the micro-kernels make for one sub-problem. Tiles shrink at
+// the edges of C, so only the index in the lanes is rounded up, and only to a
+// whole vector.
+//
+// With rows in the lanes, a block's last tile may also repeat a few vectors.
+// That is not counted, since the blocks depend on the number of threads.
+double Multiplies(const CpuSolver::Setting& setting, const Correlation& c) {
+  const cpu::Blocking blocking = IgemmBlockingOf(setting);
+  const int64_t lanes = setting.set.lanes;
+  auto rows = static_cast<double>(Volume(c.rows));
+  auto columns = static_cast<double>(c.columns);
+  if (blocking.across_rows) {
+    rows = static_cast<double>(cpu::SlotCount(c.rows, lanes)) *
+           static_cast<double>(lanes);
+  } else {
+    columns = static_cast<double>(kernels::RoundUp(c.columns, lanes));
+  }
+  return rows * columns * PaddedK(c, blocking);
+}
+
 class IgemmAnalysis final : public Analysis {
  public:
   explicit IgemmAnalysis(const Request& request)
@@ -237,13 +279,13 @@ class CpuIgemm final : public BlockedSolver {
 
   double RoundUpShare(const Request& request,
                       const Config& config) const override {
+    const Setting setting = {Access::InstructionSetOf(request.target),
+                             request.shape, config};
     return LoweringOf(request.shape, config)
-        .RoundUpShare([&](const kernels::Correlation& c) {
-          return static_cast<double>(
-                     kernels::RoundUp(Volume(c.rows), config[kTileRows])) *
-                 static_cast<double>(
-                     kernels::RoundUp(c.columns, config[kTileColumns])) *
-                 static_cast<double>(Volume(c.k));
+        .RoundUpShare([&](const Correlation& c) {
+          return Multiplies(setting, JoinsAxes(request.shape, config)
+                                         ? cpu::JoinAxesIntoW(c)
+                                         : c);
         });
   }
 

@@ -15,6 +15,7 @@
 #include "bench/reference/verify.h"
 #include "gtest/gtest.h"
 #include "kiln/kiln.h"
+#include "lib/dispatch/solver.h"
 #include "tests/support/machines.h"
 #include "tests/support/random_problem.h"
 #include "tests/support/status.h"
@@ -177,6 +178,76 @@ TEST(CpuIgemmTest, Int8SumsWrapModuloTwoToThe32) {
         *reinterpret_cast<const int32_t*>(operands.bytes(reference::kY).data()),
         static_cast<int32_t>(kTerms * 128 * 128));
   }
+}
+
+constexpr char kColumnsInLanes[] = "across_groups=0,across_rows=0";
+constexpr char kRowsInLanes[] = "across_groups=0,across_rows=1,split=1";
+constexpr char kGroupsInLanes[] = "across_groups=1,across_rows=0";
+
+double RoundUpShare(const Convolution& c, const char* target,
+                    const std::string& config) {
+  return internal::RoundUpShare(
+      Plan::Create(c, Target::Parse(target).value(),
+                   {.solver = "cpu_igemm", .config = config})
+          .value());
+}
+
+TEST(CpuIgemmTest, WholeVectorsHaveNoRoundUp) {
+  // The 16 columns are one vector, though the tile has three or four.
+  Convolution narrow = {.batch = 8,
+                        .in_channels = 64,
+                        .out_channels = 16,
+                        .input = {56, 56},
+                        .filter = {1, 1}};
+  narrow.x_layout = narrow.w_layout = narrow.y_layout = Packed::kChannelsLast;
+  EXPECT_EQ(RoundUpShare(narrow, "avx512", ""), 0);
+  EXPECT_EQ(RoundUpShare(narrow, "avx512", kColumnsInLanes), 0);
+
+  // The gradient of an image has only 3 columns, but its 224 rows are 14
+  // vectors.
+  Convolution image = {.batch = 8,
+                       .in_channels = 3,
+                       .out_channels = 64,
+                       .input = {224, 224},
+                       .filter = {3, 3}};
+  image.direction = Direction::kBackwardData;
+  image.pad = {1, 1};
+  EXPECT_EQ(RoundUpShare(image, "avx512", ""), 0);
+  EXPECT_EQ(RoundUpShare(image, "avx512", kRowsInLanes), 0);
+  EXPECT_DOUBLE_EQ(RoundUpShare(image, "avx512", kColumnsInLanes),
+                   1 - 3.0 / 16);
+}
+
+TEST(CpuIgemmTest, RoundUpIsTheEmptyLanes) {
+  // It has 13 x 13 outputs, which is no multiple of any tile's rows.
+  Convolution c = {.in_channels = 20,
+                   .out_channels = 20,
+                   .input = {15, 15},
+                   .filter = {3, 3}};
+  EXPECT_DOUBLE_EQ(RoundUpShare(c, "avx2", kColumnsInLanes), 1 - 20.0 / 24);
+  EXPECT_DOUBLE_EQ(RoundUpShare(c, "avx2", kRowsInLanes), 1 - 13.0 / 16);
+  // With no window, all 15 x 15 rows are one W-range.
+  c.filter = {1, 1};
+  EXPECT_DOUBLE_EQ(RoundUpShare(c, "avx2", kRowsInLanes), 1 - 225.0 / 232);
+  c.groups = 20;
+  EXPECT_DOUBLE_EQ(RoundUpShare(c, "avx512", kGroupsInLanes), 1 - 20.0 / 32);
+}
+
+TEST(CpuIgemmTest, RoundUpCountsTheZerosThatCompleteInt16Pairs) {
+  Convolution c = {.type = DataType::kInt8,
+                   .in_channels = 5,
+                   .out_channels = 8,
+                   .input = {9},
+                   .filter = {1}};
+  EXPECT_DOUBLE_EQ(RoundUpShare(c, "avx2", kColumnsInLanes), 1 - 5.0 / 6);
+  // Blocks of 5, 5 and 4 channels make 3, 3 and 2 pairs.
+  c.in_channels = 14;
+  EXPECT_DOUBLE_EQ(
+      RoundUpShare(c, "avx2", std::string(kColumnsInLanes) + ",block_depth=5"),
+      1 - 14.0 / 16);
+  // The direct sum pairs every element with a zero.
+  c.in_channels = c.groups = 8;
+  EXPECT_DOUBLE_EQ(RoundUpShare(c, "avx2", kGroupsInLanes), 0.5);
 }
 
 TEST(CpuIgemmTest, EveryProblemHasAPlanWithNoWorkspaceThatItsTextReproduces) {
