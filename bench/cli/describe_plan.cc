@@ -15,6 +15,7 @@
 #include "kiln/plan.h"
 #include "kiln/problem.h"
 #include "kiln/target.h"
+#include "lib/client/plan_text.h"
 #include "lib/core/access.h"
 #include "lib/core/enums.h"
 #include "lib/dispatch/config_text.h"
@@ -25,6 +26,8 @@
 namespace kiln::bench {
 namespace {
 
+using client::SourceName;
+using client::TargetName;
 using internal::Access;
 using internal::Choice;
 using internal::Name;
@@ -40,7 +43,8 @@ std::string TensorLine(std::string_view name, const Tensor& tensor) {
                          absl::StrJoin(tensor.strides(), ","));
 }
 
-// The first few, since a stride of thousands has as many phases.
+// Lists only the first few launches. Backward data has one for each phase, so a
+// large stride can give thousands.
 std::string LaunchLines(const Plan& plan) {
   constexpr int kShown = 8;
   std::string lines;
@@ -57,16 +61,6 @@ std::string LaunchLines(const Plan& plan) {
 }
 
 }  // namespace
-
-std::string TargetName(const Target& target) {
-  return target.is_gpu()
-             ? absl::StrCat(target.architecture(), "@", target.compute_units())
-             : std::string(target.architecture());
-}
-
-std::string_view SourceName(const Plan& plan) {
-  return Name(Access::ChoiceOf(plan).source);
-}
 
 std::string Explain(const Problem& problem, const Settings& settings,
                     const absl::StatusOr<Plan>& plan) {

@@ -13,9 +13,6 @@
 
 namespace kiln::bench {
 
-// As --target takes it.
-std::string TargetName(const Target& target);
-
 // The problem, its plan or why it has none, and every solver's answer.
 std::string Explain(const Problem& problem, const Settings& settings,
                     const absl::StatusOr<Plan>& plan);
@@ -26,8 +23,6 @@ std::string JsonMembers(const Plan& plan);
 
 // In quotes, and escaped.
 std::string JsonString(std::string_view text);
-
-std::string_view SourceName(const Plan& plan);
 
 }  // namespace kiln::bench
 

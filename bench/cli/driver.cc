@@ -16,9 +16,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "bench/cli/backend.h"
 #include "bench/cli/describe_plan.h"
 #include "bench/cli/file_job.h"
+#include "bench/cli/harness.h"
 #include "bench/cli/run_command.h"
 #include "bench/cli/tune_command.h"
 #include "bench/problems/command.h"
@@ -27,6 +27,7 @@
 #include "bench/reference/operands.h"
 #include "kiln/internal/type_table.h"
 #include "kiln/kiln.h"
+#include "lib/client/plan_text.h"
 #include "lib/core/enums.h"
 
 namespace kiln::bench {
@@ -56,12 +57,12 @@ Example: driver conv -n 8 -c 64 -H 56 -W 56 -k 64 -y 3 -x 3 -p 1 -q 1 -F 1 -t 1
 // In each subcommand, false means that a check or a line failed, and an error
 // that the arguments were bad.
 
-absl::StatusOr<bool> Convolve(Backend& backend, Arguments arguments,
+absl::StatusOr<bool> Convolve(Harness& harness, Arguments arguments,
                               std::ostream& out, std::ostream& log) {
   const absl::StatusOr<Command> command = ParseCommand(arguments);
   if (!command.ok()) return command.status();
   return RunCommand(
-      backend, *command,
+      harness, *command,
       absl::StrCat("MIOpenDriver ", absl::StrJoin(arguments, " "),
                    "\nPRNG seed: ", reference::kDefaultSeed, "\n"),
       out, log);
@@ -104,7 +105,7 @@ absl::StatusOr<bool> PlanFile(Arguments arguments, std::ostream& out,
     }
     const auto print = [&](const absl::StatusOr<Plan>& plan,
                            std::string_view more) {
-      ++counts[plan.ok() ? SourceName(*plan) : "failed"];
+      ++counts[plan.ok() ? client::SourceName(*plan) : "failed"];
       out << start << more << ", "
           << (plan.ok() ? JsonMembers(*plan)
                         : R"("error": )" + JsonString(plan.status().message()))
@@ -130,11 +131,11 @@ absl::StatusOr<bool> PlanFile(Arguments arguments, std::ostream& out,
   return counts["failed"] == 0;
 }
 
-absl::StatusOr<bool> ReplayFile(Backend& backend, Arguments arguments,
+absl::StatusOr<bool> ReplayFile(Harness& harness, Arguments arguments,
                                 std::ostream& out, std::ostream& log) {
   const absl::StatusOr<FileJob> job = ReadFileJob(arguments);
   if (!job.ok()) return job.status();
-  absl::Status runs = backend.CheckTarget(job->settings.target);
+  absl::Status runs = harness.CheckTarget(job->settings.target);
   if (!runs.ok()) return runs;
   std::vector<std::string> overrides = {"-i=1", "-t=0", "-o=0"};
   overrides.insert(overrides.end(), job->overrides.begin(),
@@ -151,7 +152,7 @@ absl::StatusOr<bool> ReplayFile(Backend& backend, Arguments arguments,
         << std::flush;
     const absl::StatusOr<Command> command = problem.Parse(overrides);
     const absl::StatusOr<bool> verified =
-        command.ok() ? RunCommand(backend, *command, "", out, log)
+        command.ok() ? RunCommand(harness, *command, "", out, log)
                      : command.status();
     const absl::Status& status = verified.status();
     const bool skips =
@@ -167,8 +168,10 @@ absl::StatusOr<bool> ReplayFile(Backend& backend, Arguments arguments,
   return failed == 0;
 }
 
-// With a --target, the back end is not asked, so that planning needs no GPU.
-absl::StatusOr<std::vector<std::string>> WithTarget(Backend& backend,
+// Adds the harness's own target to arguments that have no --target. If they
+// have one the harness is not asked, so that planning for a GPU does not need
+// one.
+absl::StatusOr<std::vector<std::string>> WithTarget(Harness& harness,
                                                     Arguments arguments) {
   std::vector<std::string> targeted(arguments.begin(), arguments.end());
   if (std::ranges::any_of(arguments, [](std::string_view argument) {
@@ -176,15 +179,16 @@ absl::StatusOr<std::vector<std::string>> WithTarget(Backend& backend,
       })) {
     return targeted;
   }
-  const absl::StatusOr<std::optional<Target>> own = backend.OwnTarget();
+  const absl::StatusOr<std::optional<Target>> own = harness.OwnTarget();
   if (!own.ok()) return own.status();
   if (const std::optional<Target>& target = *own; target.has_value()) {
-    targeted.insert(targeted.begin() + 1, "--target=" + TargetName(*target));
+    targeted.insert(targeted.begin() + 1,
+                    "--target=" + client::TargetName(*target));
   }
   return targeted;
 }
 
-absl::StatusOr<bool> RunSubcommand(Backend& backend, Arguments arguments,
+absl::StatusOr<bool> RunSubcommand(Harness& harness, Arguments arguments,
                                    std::ostream& out, std::ostream& log) {
   const auto asks_for_help = [](std::string_view argument) {
     return argument == "--help" || argument == "-h" || argument == "-?";
@@ -202,25 +206,25 @@ absl::StatusOr<bool> RunSubcommand(Backend& backend, Arguments arguments,
     return true;
   }
   const absl::StatusOr<std::vector<std::string>> targeted =
-      WithTarget(backend, arguments);
+      WithTarget(harness, arguments);
   if (!targeted.ok()) return targeted.status();
   const Arguments rest = Arguments(*targeted).subspan(1);
   if (arguments[0] == "explain") return ExplainCommand(rest, out);
   if (arguments[0] == "plan") return PlanFile(rest, out, log);
-  if (arguments[0] == "replay") return ReplayFile(backend, rest, out, log);
+  if (arguments[0] == "replay") return ReplayFile(harness, rest, out, log);
   if (arguments[0] == "tune") {
     const absl::StatusOr<FileJob> job = ReadFileJob(rest);
-    return job.ok() ? TuneFile(backend, *job, out, log) : job.status();
+    return job.ok() ? TuneFile(harness, *job, out, log) : job.status();
   }
-  return Convolve(backend, *targeted, out, log);
+  return Convolve(harness, *targeted, out, log);
 }
 
 }  // namespace
 
-int RunDriver(Backend& backend, Arguments arguments, std::ostream& out,
+int RunDriver(Harness& harness, Arguments arguments, std::ostream& out,
               std::ostream& log) {
   const absl::StatusOr<bool> passed =
-      RunSubcommand(backend, arguments, out, log);
+      RunSubcommand(harness, arguments, out, log);
   if (!passed.ok()) {
     log << "error: " << passed.status().message() << "\n";
     return 2;
@@ -232,10 +236,10 @@ int RunDriver(Backend& backend, Arguments arguments, std::ostream& out,
   return *passed ? 0 : 1;
 }
 
-int DriverMain(Backend& backend, int argc, char** argv) {
+int DriverMain(Harness& harness, int argc, char** argv) {
   ReturnToUsersDirectory();
   const std::vector<std::string> arguments(argv + 1, argv + argc);
-  return RunDriver(backend, arguments, std::cout, std::cerr);
+  return RunDriver(harness, arguments, std::cout, std::cerr);
 }
 
 }  // namespace kiln::bench

@@ -5,18 +5,18 @@
 #include <span>
 #include <string>
 
-#include "bench/cli/backend.h"
+#include "bench/cli/harness.h"
 
 namespace kiln::bench {
 
 // The whole driver, given the arguments after the program's name. Returns 0 for
 // success, 1 for a failed verification or line of a file, and 2 for bad
 // arguments.
-int RunDriver(Backend& backend, std::span<const std::string> arguments,
+int RunDriver(Harness& harness, std::span<const std::string> arguments,
               std::ostream& out, std::ostream& log);
 
 // The same, as a program's main.
-int DriverMain(Backend& backend, int argc, char** argv);
+int DriverMain(Harness& harness, int argc, char** argv);
 
 }  // namespace kiln::bench
 

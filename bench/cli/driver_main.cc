@@ -1,7 +1,7 @@
-#include "bench/cli/cpu_backend.h"
+#include "bench/cli/cpu_harness.h"
 #include "bench/cli/driver.h"
 
 int main(int argc, char** argv) {
-  kiln::bench::CpuBackend backend;
-  return kiln::bench::DriverMain(backend, argc, argv);
+  kiln::bench::CpuHarness harness;
+  return kiln::bench::DriverMain(harness, argc, argv);
 }

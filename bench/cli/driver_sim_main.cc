@@ -9,8 +9,8 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "bench/cli/backend.h"
 #include "bench/cli/driver.h"
+#include "bench/cli/harness.h"
 #include "bench/cli/progress.h"
 #include "bench/problems/flags.h"
 #include "bench/reference/operands.h"
@@ -26,8 +26,9 @@
 namespace kiln::bench {
 namespace {
 
-// Whether the whole would take about a minute or more. Modelled time counts a
-// tile's idle lanes, which cost the simulator as much as busy ones.
+// Whether simulating every workgroup would take about a minute or more. It goes
+// by the modelled time and not by the FLOPs, because the model counts a tile's
+// idle lanes, which cost the simulator as much as busy ones.
 bool IsTooSlow(const Plan& plan) {
   constexpr int64_t kMaxCuNanoseconds = 8'000'000;
   constexpr size_t kMaxBytes = size_t{256} << 20;
@@ -48,7 +49,9 @@ Outcome OutcomeOf(const Plan& plan, const Flags& flags,
                                 : "")};
 }
 
-class SimulatorBackend final : public Backend {
+// Maps the operands into the simulator, which watches every access. For a large
+// problem it simulates and checks only chosen workgroups.
+class SimulatorHarness final : public Harness {
  public:
   absl::StatusOr<std::optional<Target>> OwnTarget() override {
     return Target::Parse("gfx942").value();
@@ -72,8 +75,8 @@ class SimulatorBackend final : public Backend {
                               const Flags& flags, Progress& progress) override {
     if (flags.workgroups == "all" || options.bias_gradient ||
         (flags.workgroups == "auto" && !IsTooSlow(plan))) {
-      if (absl::Status fits = Backend::CheckPlan(plan); !fits.ok()) return fits;
-      return Backend::Run(convolution, plan, options, flags, progress);
+      if (absl::Status fits = Harness::CheckPlan(plan); !fits.ok()) return fits;
+      return Harness::Run(convolution, plan, options, flags, progress);
     }
     if (flags.dump_output != 0 ||
         !(flags.in_data + flags.weights + flags.dout_data + flags.in_bias)
@@ -112,6 +115,6 @@ class SimulatorBackend final : public Backend {
 }  // namespace kiln::bench
 
 int main(int argc, char** argv) {
-  kiln::bench::SimulatorBackend backend;
-  return kiln::bench::DriverMain(backend, argc, argv);
+  kiln::bench::SimulatorHarness harness;
+  return kiln::bench::DriverMain(harness, argc, argv);
 }

@@ -17,8 +17,8 @@ namespace kiln::bench {
 struct FileJob {
   std::string path;
   std::vector<FileProblem> problems;
-  std::vector<std::string> overrides;  // Of each line's own flags.
-  Flags flags;                         // The same, read.
+  std::vector<std::string> overrides;  // These override each line's flags.
+  Flags flags;                         // The overrides, parsed.
   Settings settings;
 };
 

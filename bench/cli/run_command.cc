@@ -9,8 +9,8 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "bench/cli/backend.h"
 #include "bench/cli/driver_output.h"
+#include "bench/cli/harness.h"
 #include "bench/cli/progress.h"
 #include "bench/problems/command.h"
 #include "bench/problems/flags.h"
@@ -19,22 +19,22 @@
 namespace kiln::bench {
 namespace {
 
-absl::StatusOr<Outcome> RunOne(Backend& backend, const Convolution& convolution,
+absl::StatusOr<Outcome> RunOne(Harness& harness, const Convolution& convolution,
                                const Plan& plan,
                                const reference::OperandOptions& options,
                                const Flags& flags, std::ostream& log) {
   Progress progress(log);
-  return backend.Run(convolution, plan, options, flags, progress);
+  return harness.Run(convolution, plan, options, flags, progress);
 }
 
 }  // namespace
 
-absl::StatusOr<bool> RunCommand(Backend& backend, const Command& command,
+absl::StatusOr<bool> RunCommand(Harness& harness, const Command& command,
                                 std::string_view heading, std::ostream& out,
                                 std::ostream& log) {
   const Flags& flags = command.flags;
   const auto& [target, policy] = command.settings;
-  if (absl::Status status = backend.CheckTarget(target); !status.ok()) {
+  if (absl::Status status = harness.CheckTarget(target); !status.ok()) {
     return status;
   }
   std::vector<Plan> plans;
@@ -44,7 +44,7 @@ absl::StatusOr<bool> RunCommand(Backend& backend, const Command& command,
     const absl::StatusOr<Plan> plan = Plan::Create(convolution, target, policy);
     planning_ms.push_back(stopwatch.milliseconds());
     if (!plan.ok()) return plan.status();
-    if (absl::Status fits = backend.CheckPlan(*plan); !fits.ok()) return fits;
+    if (absl::Status fits = harness.CheckPlan(*plan); !fits.ok()) return fits;
     plans.push_back(*plan);
   }
 
@@ -58,7 +58,7 @@ absl::StatusOr<bool> RunCommand(Backend& backend, const Command& command,
     }
     const bool is_forward = convolution.direction == Direction::kForward;
     const absl::StatusOr<Outcome> outcome = RunOne(
-        backend, convolution, plans[i],
+        harness, convolution, plans[i],
         {.fusion = is_forward ? command.fusion : std::nullopt}, flags, log);
     if (!outcome.ok()) return outcome.status();
     out << outcome->notes;
@@ -90,10 +90,11 @@ absl::StatusOr<bool> RunCommand(Backend& backend, const Command& command,
     out << std::flush;
   }
   if (const auto& gradient = command.bias_gradient; gradient.has_value()) {
+    // This plan never runs. It describes the operands of the bias gradient.
     const absl::StatusOr<Plan> plan =
         Plan::Create(*gradient, target, {.workspace_limit = 0});
     const absl::StatusOr<Outcome> outcome =
-        plan.ok() ? RunOne(backend, *gradient, *plan, {.bias_gradient = true},
+        plan.ok() ? RunOne(harness, *gradient, *plan, {.bias_gradient = true},
                            flags, log)
                   : plan.status();
     if (!outcome.ok()) return outcome.status();

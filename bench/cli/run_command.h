@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "bench/cli/backend.h"
+#include "bench/cli/harness.h"
 #include "bench/problems/command.h"
 
 namespace kiln::bench {
@@ -15,7 +15,7 @@ namespace kiln::bench {
 // Returns whether every direction verified. Prints `heading` and then
 // MIOpenDriver's lines to `out`, and progress to `log`. If a direction cannot
 // be planned or does not fit in memory, nothing is allocated or printed.
-absl::StatusOr<bool> RunCommand(Backend& backend, const Command& command,
+absl::StatusOr<bool> RunCommand(Harness& harness, const Command& command,
                                 std::string_view heading, std::ostream& out,
                                 std::ostream& log);
 

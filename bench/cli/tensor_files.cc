@@ -22,8 +22,9 @@ using reference::Role;
 
 absl::Status LoadInputs(const Flags& flags,
                         const reference::Operands& operands) {
-  // Only dy is the user's in a bias gradient.
+  // A bias gradient's x must stay all ones, so no file replaces it.
   const bool has_x = !operands.options().bias_gradient;
+  // By buffer. The workspace and the residual have no flag.
   const std::array<std::string, reference::kBufferCount> paths = {
       has_x ? flags.in_data : "",
       flags.weights,

@@ -12,8 +12,8 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "bench/cli/backend.h"
 #include "bench/cli/file_job.h"
+#include "bench/cli/harness.h"
 #include "bench/cli/progress.h"
 #include "bench/problems/command.h"
 #include "bench/problems/problem_file.h"
@@ -33,8 +33,8 @@ namespace {
 
 using internal::Access;
 
-absl::Status CheckJob(Backend& backend, const FileJob& job) {
-  if (!backend.MeasuresTime()) {
+absl::Status CheckJob(Harness& harness, const FileJob& job) {
+  if (!harness.MeasuresTime()) {
     return absl::FailedPreconditionError(
         "the simulator measures no time; tune with //bench:driver or "
         "//bench:driver_hip");
@@ -44,14 +44,14 @@ absl::Status CheckJob(Backend& backend, const FileJob& job) {
         "--batch_invariant plans take the records for a batch of 1; tune with "
         "-n 1");
   }
-  return backend.CheckTarget(job.settings.target);
+  return harness.CheckTarget(job.settings.target);
 }
 
 class Tuner {
  public:
-  Tuner(Backend& backend, const FileJob& job, std::string output,
+  Tuner(Harness& harness, const FileJob& job, std::string output,
         std::set<tables::Key> done, std::ostream& out, std::ostream& log)
-      : backend_(backend),
+      : harness_(harness),
         job_(job),
         output_(std::move(output)),
         done_(std::move(done)),
@@ -95,6 +95,8 @@ class Tuner {
                             skips ? "skipped" : "FAILED", status.message());
   }
 
+  // The problem's key in the perf-db, if that key survives being written and
+  // read.
   absl::StatusOr<tables::Key> KeyOf(const Command& command,
                                     const Convolution& convolution) const {
     if (command.settings.target != job_.settings.target) {
@@ -120,7 +122,7 @@ class Tuner {
     const absl::StatusOr<Tuning> tuning = [&]() -> absl::StatusOr<Tuning> {
       if (!key.ok()) return key.status();
       Progress progress(log_);
-      return Tune(backend_, command, convolution, progress);
+      return Tune(harness_, command, convolution, progress);
     }();
     if (!tuning.ok()) {
       Report(problem, tuning.status());
@@ -148,7 +150,7 @@ class Tuner {
                       absl::StrCat(plan.solver(), ",", plan.config()));
   }
 
-  Backend& backend_;
+  Harness& harness_;
   const FileJob& job_;
   const std::string output_;
   std::set<tables::Key> done_;
@@ -158,14 +160,15 @@ class Tuner {
   int64_t kept_ = 0;
   int64_t failed_ = 0;
   int64_t skipped_ = 0;
+  // The sum of log(the model's time / the best time), for a geometric mean.
   double model_logs_ = 0;
 };
 
 }  // namespace
 
-absl::StatusOr<bool> TuneFile(Backend& backend, const FileJob& job,
+absl::StatusOr<bool> TuneFile(Harness& harness, const FileJob& job,
                               std::ostream& out, std::ostream& log) {
-  if (absl::Status runs = CheckJob(backend, job); !runs.ok()) return runs;
+  if (absl::Status runs = CheckJob(harness, job); !runs.ok()) return runs;
   const std::string architecture(job.settings.target.architecture());
   const std::string output =
       job.flags.output.empty() ? architecture + ".udb.txt" : job.flags.output;
@@ -182,7 +185,7 @@ absl::StatusOr<bool> TuneFile(Backend& backend, const FileJob& job,
         << architecture << ".udb.txt\n";
   }
   if (job.flags.retune != 0) done->clear();
-  return Tuner(backend, job, output, *std::move(done), out, log).Run();
+  return Tuner(harness, job, output, *std::move(done), out, log).Run();
 }
 
 }  // namespace kiln::bench

@@ -4,15 +4,15 @@
 #include <ostream>
 
 #include "absl/status/statusor.h"
-#include "bench/cli/backend.h"
 #include "bench/cli/file_job.h"
+#include "bench/cli/harness.h"
 
 namespace kiln::bench {
 
 // Tunes each problem that the output lacks, and records it before the next.
-// False means that a line or a verification failed; an error, that nothing
-// could go on.
-absl::StatusOr<bool> TuneFile(Backend& backend, const FileJob& job,
+// False means that a line or a verification failed. An error means that the
+// tuning could not start, or that the output could not be written.
+absl::StatusOr<bool> TuneFile(Harness& harness, const FileJob& job,
                               std::ostream& out, std::ostream& log);
 
 }  // namespace kiln::bench

@@ -11,8 +11,9 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "bench/reference/operands.h"
-#include "kiln/buffers.h"
+#include "bench/reference/run_operands.h"
 #include "kiln/plan.h"
+#include "lib/client/backend.h"
 #include "lib/hip/api.h"
 #include "lib/hip/device.h"
 
@@ -73,10 +74,10 @@ absl::Status DeviceBuffer::CopyBack(std::span<std::byte> bytes) const {
   return status;
 }
 
-absl::StatusOr<DeviceRun> DeviceRun::Create(const internal::HipDevice& device,
+absl::StatusOr<DeviceRun> DeviceRun::Create(client::Backend& backend,
                                             const Plan& plan,
                                             const Operands& operands) {
-  DeviceRun run(device, plan, operands);
+  DeviceRun run(backend, plan, operands);
   for (size_t i = 0; i < run.buffers_.size(); ++i) {
     absl::StatusOr<DeviceBuffer> buffer =
         DeviceBuffer::CopyOf(operands.bytes(i));
@@ -93,21 +94,8 @@ absl::StatusOr<DeviceRun> DeviceRun::Create(const internal::HipDevice& device,
 absl::StatusOr<double> DeviceRun::Time(int64_t count) const {
   Operands::Addresses addresses;
   std::ranges::transform(buffers_, addresses.begin(), &DeviceBuffer::data);
-  const Buffers buffers = operands_->BuffersAt(addresses);
-  const Workspace workspace = {buffers_[kWorkspace].data(),
-                               plan_->workspace_size()};
-  const absl::StatusOr<float> milliseconds = device_->Time(stream_.get(), [&] {
-    absl::Status status;
-    for (int64_t i = 0; i < count && status.ok(); ++i) {
-      status =
-          operands_->options().bias_gradient
-              ? device_->Run(operands_->ChannelSumAt(addresses), stream_.get())
-              : device_->Run(*plan_, buffers, workspace, stream_.get());
-    }
-    return status;
-  });
-  if (!milliseconds.ok()) return milliseconds.status();
-  return *milliseconds / static_cast<double>(count);
+  return TimeOperands(*backend_, *plan_, *operands_, addresses, count,
+                      stream_.get());
 }
 
 absl::Status DeviceRun::CopyBack() const {

@@ -13,8 +13,8 @@
 #include "absl/status/statusor.h"
 #include "bench/reference/operands.h"
 #include "kiln/plan.h"
+#include "lib/client/backend.h"
 #include "lib/hip/api.h"
-#include "lib/hip/device.h"
 
 namespace kiln::reference {
 
@@ -44,10 +44,11 @@ class DeviceBuffer {
   HipOwned<std::byte> memory_;
 };
 
-// All that it is given must outlive it.
+// Holds the copies, and a stream. The back end must be HIP's. It, the plan and
+// the operands must outlive this.
 class DeviceRun {
  public:
-  static absl::StatusOr<DeviceRun> Create(const internal::HipDevice& device,
+  static absl::StatusOr<DeviceRun> Create(client::Backend& backend,
                                           const Plan& plan,
                                           const Operands& operands);
 
@@ -59,11 +60,11 @@ class DeviceRun {
   absl::Status CopyBack() const;
 
  private:
-  DeviceRun(const internal::HipDevice& device, const Plan& plan,
+  DeviceRun(client::Backend& backend, const Plan& plan,
             const Operands& operands)
-      : device_(&device), plan_(&plan), operands_(&operands) {}
+      : backend_(&backend), plan_(&plan), operands_(&operands) {}
 
-  const internal::HipDevice* device_;
+  client::Backend* backend_;
   const Plan* plan_;
   const Operands* operands_;
   std::array<DeviceBuffer, kBufferCount> buffers_;

@@ -7,13 +7,13 @@
 
 #include "absl/status/status.h"
 #include "bench/reference/operands.h"
+#include "bench/reference/run_operands.h"
 #include "bench/simulator/findings.h"
 #include "bench/simulator/memory.h"
 #include "bench/simulator/runtime.h"
 #include "bench/simulator/simulator.h"
-#include "kiln/buffers.h"
 #include "kiln/plan.h"
-#include "lib/hip/device.h"
+#include "lib/client/hip_backend.h"
 
 namespace kiln::simulator {
 
@@ -43,13 +43,10 @@ std::array<Region*, 3> MapOperands(Simulator& simulator,
 absl::Status RunMapped(Simulator& simulator, const Plan& plan,
                        const reference::Operands& operands) {
   const Runtime runtime(simulator, {Device::Like(plan.target())});
-  const auto device = internal::HipDevice::Open(std::nullopt);
-  if (!device.ok()) return device.status();
+  const auto backend = client::OpenHipBackend();
+  if (!backend.ok()) return backend.status();
   absl::Status status =
-      operands.options().bias_gradient
-          ? (*device)->Run(operands.ChannelSumAt(operands.addresses()), nullptr)
-          : (*device)->Run(plan, operands.buffers(), operands.workspace(),
-                           nullptr);
+      reference::RunOperands(**backend, plan, operands, operands.addresses());
   const std::optional<Fault>& fault = simulator.fault();
   return fault.has_value() ? absl::DataLossError(fault->text) : status;
 }

@@ -16,12 +16,13 @@
 #include "benchmark/benchmark.h"
 #include "kernels/gpu/kernels.h"
 #include "kiln/kiln.h"
-#include "lib/hip/device.h"
+#include "lib/client/backend.h"
+#include "lib/client/hip_backend.h"
 
 namespace kiln::bench {
 namespace {
 
-absl::Status Measure(benchmark::State& state, const internal::HipDevice& device,
+absl::Status Measure(benchmark::State& state, client::Backend& device,
                      const gpu::Kernel& kernel) {
   // 8 of the largest tiles for each CU.
   Convolution convolution = {
@@ -62,7 +63,7 @@ absl::Status Measure(benchmark::State& state, const internal::HipDevice& device,
 int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
-  const auto device = kiln::internal::HipDevice::Open(std::nullopt);
+  const auto device = kiln::client::OpenHipBackend();
   if (!device.ok()) {
     std::cerr << "error: " << device.status().message() << "\n";
     return 2;

@@ -118,6 +118,9 @@ size_t NextLine(const std::string& bytes, size_t begin) {
                   bytes.size());
 }
 
+// Puts `value` first in a record, in place of any KilnTuned entry that it has,
+// and keeps its other entries. A record that was continued over several
+// physical lines with backslashes becomes one line.
 void ReplaceEntry(const tables::Line& line, std::string_view value,
                   std::string& bytes) {
   const size_t equals = line.text.find('=');
@@ -142,6 +145,7 @@ void ReplaceEntry(const tables::Line& line, std::string_view value,
                              absl::StrJoin(entries, ";")));
 }
 
+// Writes and syncs a new file, with the permissions of `model` if that exists.
 absl::Status WriteAll(const std::string& path, const std::string& model,
                       std::string_view bytes) {
   const Descriptor file(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW);
@@ -176,7 +180,8 @@ absl::Status WriteTuned(const std::string& path, const tables::Key& key,
   const std::filesystem::path file = Resolved(path);
   const Descriptor folder(file.parent_path(), O_RDONLY | O_DIRECTORY);
   if (folder.number() < 0) return Failed("open", file.parent_path());
-  // Some file systems have no locks. One tuner at a time needs none.
+  // A failure is ignored: some file systems have no locks, and a tuner that
+  // runs alone needs none.
   flock(folder.number(), LOCK_EX);
 
   absl::StatusOr<Contents> contents = Read(path);

@@ -13,7 +13,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
-#include "bench/cli/backend.h"
+#include "bench/cli/harness.h"
 #include "bench/cli/progress.h"
 #include "bench/problems/command.h"
 #include "bench/problems/flags.h"
@@ -32,13 +32,15 @@ using internal::Access;
 
 constexpr double kNever = std::numeric_limits<double>::infinity();
 
-// The model's choice and this many of the fastest are timed again, if within
-// this factor of the best.
+// After one timing of each candidate, the finalists are timed in kRounds more
+// rounds. They are the model's choice, and up to kMostRetimed others that took
+// at most kClose times as long as the fastest.
 constexpr size_t kMostRetimed = 6;
 constexpr double kClose = 1.25;
 constexpr size_t kRounds = 5;
 
-// The model's choice is the first.
+// Every candidate, with the cost model's choice first. The catalog has no
+// table, so that an earlier tuning has no say in that choice.
 absl::StatusOr<std::vector<Trial>> ListTrials(const Problem& problem,
                                               const Settings& settings) {
   const internal::Catalog catalog = {internal::Solvers(), {}};
@@ -60,15 +62,17 @@ absl::StatusOr<std::vector<Trial>> ListTrials(const Problem& problem,
   return trials;
 }
 
+// Runs the candidates of one problem, all on the same operands.
 class Bench {
  public:
-  Bench(Backend& backend, Flags flags, reference::Operands operands)
-      : backend_(backend),
+  Bench(Harness& harness, Flags flags, reference::Operands operands)
+      : harness_(harness),
         flags_(std::move(flags)),
         operands_(std::move(operands)) {}
 
-  // The first of several runs only warms up. A plan that was caught doing wrong
-  // takes for ever, and is reported should all else fail too.
+  // The first of several runs only warms up. A plan whose kernel was caught
+  // doing wrong gets an infinite time, so it is verified, and reported, only if
+  // every other plan fails.
   absl::StatusOr<double> Time(const Plan& plan, int64_t runs) {
     const absl::StatusOr<Outcome> outcome = Run(plan, runs);
     if (outcome.ok()) return outcome->milliseconds;
@@ -90,10 +94,10 @@ class Bench {
  private:
   absl::StatusOr<Outcome> Run(const Plan& plan, int64_t runs) {
     flags_.iter = runs;
-    return backend_.Execute(plan, operands_, flags_);
+    return harness_.Execute(plan, operands_, flags_);
   }
 
-  Backend& backend_;
+  Harness& harness_;
   Flags flags_;
   reference::Operands operands_;
 };
@@ -105,7 +109,8 @@ absl::Status TimeEach(Bench& bench, std::vector<Trial>& trials,
     progress.Set(
         absl::StrCat("timing configuration ", i + 1, " of ", trials.size()));
     absl::StatusOr<double> time = bench.Time(trials[i].plan, 1);
-    // Cold caches do not explain a factor of three.
+    // A second timing, with warm caches, is worth it only for a plan that could
+    // still win. Cold caches do not explain a factor of three.
     if (time.ok() && *time <= 3 * best) time = bench.Time(trials[i].plan, 2);
     if (!time.ok()) return time.status();
     trials[i].milliseconds = *time;
@@ -114,9 +119,11 @@ absl::Status TimeEach(Bench& bench, std::vector<Trial>& trials,
   return absl::OkStatus();
 }
 
-// They take turns, so that a slow spell of the machine falls on all of them.
-// Their first times are dropped, having been chosen partly for their luck.
+// Gives each finalist the median of its rounds. They take turns, so that a slow
+// spell of the machine falls on all of them. Their first times are dropped,
+// since a lucky first time is one reason for being a finalist.
 absl::Status TimeAgain(Bench& bench, std::span<Trial> finalists) {
+  // Enough runs for about a millisecond, but at most 30, and one to warm up.
   const auto runs = static_cast<int64_t>(std::clamp(
                         1 / finalists.back().milliseconds, 1.0, 30.0)) +
                     1;
@@ -134,7 +141,8 @@ absl::Status TimeAgain(Bench& bench, std::span<Trial> finalists) {
   return absl::OkStatus();
 }
 
-// Ranks the trials, and gives the time of the one that was first.
+// Sorts the trials by their times, and gives the time of the cost model's
+// choice, which is first on entry.
 absl::StatusOr<double> Race(Bench& bench, std::vector<Trial>& trials,
                             Progress& progress) {
   if (absl::Status timed = TimeEach(bench, trials, progress); !timed.ok()) {
@@ -161,7 +169,7 @@ absl::StatusOr<double> Race(Bench& bench, std::vector<Trial>& trials,
 
 }  // namespace
 
-absl::StatusOr<Tuning> Tune(Backend& backend, const Command& command,
+absl::StatusOr<Tuning> Tune(Harness& harness, const Command& command,
                             const Convolution& convolution,
                             Progress& progress) {
   const absl::StatusOr<Problem> problem = Problem::Create(convolution);
@@ -172,11 +180,11 @@ absl::StatusOr<Tuning> Tune(Backend& backend, const Command& command,
   const Plan roomiest = std::ranges::max(*trials, {}, [](const Trial& trial) {
                           return trial.plan.workspace_size();
                         }).plan;
-  if (absl::Status runs = backend.CheckPlan(roomiest); !runs.ok()) return runs;
+  if (absl::Status runs = harness.CheckPlan(roomiest); !runs.ok()) return runs;
   absl::StatusOr<reference::Operands> operands =
       reference::Operands::Create(roomiest);
   if (!operands.ok()) return operands.status();
-  Bench bench(backend, command.flags, *std::move(operands));
+  Bench bench(harness, command.flags, *std::move(operands));
   const absl::StatusOr<double> model = Race(bench, *trials, progress);
   if (!model.ok()) return model.status();
 

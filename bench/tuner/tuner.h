@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "bench/cli/backend.h"
+#include "bench/cli/harness.h"
 #include "bench/cli/progress.h"
 #include "bench/problems/command.h"
 #include "kiln/convolution.h"
@@ -25,12 +25,12 @@ struct Tuning {
   // is in `failures` instead.
   std::vector<Trial> trials;
   std::vector<std::string> failures;
-  double model_milliseconds = 0;  // Of the plan that no table has a say in.
+  double model_milliseconds = 0;  // Of the cost model's own choice.
 };
 
 // Times each candidate once, and then those near the best in several rounds.
 // Gives kDataLoss if none verifies.
-absl::StatusOr<Tuning> Tune(Backend& backend, const Command& command,
+absl::StatusOr<Tuning> Tune(Harness& harness, const Command& command,
                             const Convolution& convolution, Progress& progress);
 
 }  // namespace kiln::bench

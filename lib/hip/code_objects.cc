@@ -4,6 +4,9 @@
 
 #include "kernels/gpu/kernel_list.h"
 
+// code_objects.inc, which the build writes, has a KILN_CODE_OBJECT line for
+// each file. It is included twice: here to embed each file between two symbols,
+// and below to list them.
 #define KILN_CODE_OBJECT(target, type, path)                   \
   asm(".pushsection .rodata.kiln_code_objects, \"a\"\n"        \
       "kiln_" #target "_" #type                                \

@@ -18,6 +18,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "kernels/check.h"
 #include "kernels/gpu/architecture.h"
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/kernels.h"
@@ -31,17 +32,18 @@
 #include "lib/gpu/gpu_solver.h"
 #include "lib/hip/api.h"
 #include "lib/hip/code_objects.h"
-#include "lib/ops/gpu_pointwise.h"
 
 namespace kiln::internal {
 namespace {
 
-// `problem`, followed by what this build has.
+// An error that says `problem`, and then lists the architectures and the types
+// that this build has kernels for.
 absl::Status Lacking(std::string_view problem) {
   const auto code_objects = BuiltCodeObjects();
   std::string text = absl::StrCat(problem, "; this build has kernels");
   std::string_view separator = " for ";
   for (const CodeObject& code : code_objects) {
+    // Every architecture has the same types, so this names each once.
     if (code.type != code_objects[0].type) continue;
     absl::StrAppend(&text, std::exchange(separator, ", "), code.architecture);
   }
@@ -65,7 +67,8 @@ absl::StatusOr<Target> TargetOf(int number) {
                     "hipDeviceGetAttribute");
   if (!status.ok()) return status;
 
-  // The code objects suit any setting of the features after a colon.
+  // In a name such as "gfx90a:sramecc+:xnack-", the features can be dropped,
+  // since the code objects suit any setting of them.
   std::string_view name(properties.architecture,
                         std::size(properties.architecture));
   name = name.substr(0, std::min(name.find(':'), name.find('\0')));
@@ -74,7 +77,9 @@ absl::StatusOr<Target> TargetOf(int number) {
     return Lacking(
         absl::StrCat("device ", number, " is a ", absl::CHexEscape(name)));
   }
-  // RDNA reports pairs of CUs, unless the runtime has been told otherwise.
+  // RDNA reports pairs of CUs, unless the runtime has been told otherwise. So a
+  // count of at most half the architecture's largest is taken to be pairs: 48
+  // on a gfx1100 means 96 CUs.
   const gpu::Architecture& architecture = *gpu::FindArchitecture(name);
   if (!gpu::IsCdna(architecture.family) &&
       units <= architecture.compute_units / 2) {
@@ -83,8 +88,8 @@ absl::StatusOr<Target> TargetOf(int number) {
   return Target::Parse(absl::StrCat(name, "@", units));
 }
 
-// HIP loads modules, and newer versions launch them, only on the current
-// device.
+// Makes a device current for the time of `work`. HIP loads modules only on the
+// current device, and its newer versions also launch kernels only there.
 absl::Status OnDevice(int number, absl::FunctionRef<absl::Status()> work) {
   int current = 0;
   absl::Status status = CheckHip(hip::GetDevice(&current), "hipGetDevice");
@@ -162,7 +167,7 @@ HipDevice::~HipDevice() {
 }
 
 absl::Status HipDevice::Load(const CodeObject& code_object) {
-  Module& module = modules_[static_cast<size_t>(code_object.type)];
+  Module& module = modules_[IndexOf(code_object.type)];
   module.image.reset(
       new (std::nothrow) char[code_object.end - code_object.begin]);
   if (module.image == nullptr) {
@@ -197,7 +202,7 @@ absl::Status HipDevice::CheckRuns(const Plan& plan) const {
 }
 
 absl::Status HipDevice::CheckType(DataType type) const {
-  if (modules_[static_cast<size_t>(type)].handle == nullptr) {
+  if (modules_[IndexOf(type)].handle == nullptr) {
     return Lacking(absl::StrCat("the tensors are in ", Name(type)));
   }
   return absl::OkStatus();
@@ -205,29 +210,17 @@ absl::Status HipDevice::CheckType(DataType type) const {
 
 absl::Status HipDevice::Run(const Plan& plan, const Buffers& buffers,
                             const Workspace& workspace,
-
                             hip::Stream stream) const {
   if (absl::Status runs = CheckRuns(plan); !runs.ok()) return runs;
   const absl::StatusOr<Arguments> arguments =
       CheckArguments(plan, buffers, workspace);
   if (!arguments.ok()) return arguments.status();
-  return OnDevice(number_, [&] {
-    return ForEachLaunch(plan, *arguments, [&](const Launch& launch) {
-      return Enqueue(launch, stream);
-    });
-  });
+  return EnqueueAll(
+      [&](LaunchVisitor visit) {
+        return ForEachLaunch(plan, *arguments, visit);
+      },
+      stream);
 }
-
-template <typename Pass>
-absl::Status HipDevice::Run(const Pass& pass, hip::Stream stream) const {
-  if (absl::Status runs = CheckType(pass.type); !runs.ok()) return runs;
-  return OnDevice(number_, [&] {
-    return ForEachLaunch(
-        pass, [&](const Launch& launch) { return Enqueue(launch, stream); });
-  });
-}
-template absl::Status HipDevice::Run(const Pointwise&, hip::Stream) const;
-template absl::Status HipDevice::Run(const ChannelSum&, hip::Stream) const;
 
 absl::StatusOr<float> HipDevice::Time(
     hip::Stream stream, absl::FunctionRef<absl::Status()> work) const {
@@ -266,9 +259,19 @@ absl::StatusOr<float> HipDevice::Time(
   return milliseconds;
 }
 
+absl::Status HipDevice::EnqueueAll(
+    absl::FunctionRef<absl::Status(LaunchVisitor)> list,
+    hip::Stream stream) const {
+  return OnDevice(number_, [&] {
+    return list([&](const Launch& launch) { return Enqueue(launch, stream); });
+  });
+}
+
 absl::Status HipDevice::Enqueue(const Launch& launch,
                                 hip::Stream stream) const {
-  // HIP copies the arguments before it returns, under capture too.
+  KILN_DCHECK(functions_[launch.kernel - gpu::kKernels] != nullptr);
+  // The arguments go as one block of bytes. HIP copies it before it returns,
+  // even while a graph is being captured, so it may be on the caller's stack.
   const gpu::Kernel::Needs needs =
       launch.kernel->NeedsOn(Access::GpuOf(target_).family);
   size_t bytes = needs.argument_bytes;

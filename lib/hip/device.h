@@ -17,19 +17,23 @@
 #include "lib/gpu/gpu_solver.h"
 #include "lib/hip/api.h"
 #include "lib/hip/code_objects.h"
+#include "lib/ops/gpu_pointwise.h"
 
 namespace kiln::internal {
 
-// Names `call` and the error, if there is one.
+// Turns the result of a HIP call into a status that names the call and the
+// error.
 absl::Status CheckHip(hip::Error error, std::string_view call);
 
-// A GPU with its kernels loaded: what a HipContext holds. It never changes once
-// it is open.
+// A GPU with its kernels loaded: what a HipContext and the HIP back end hold.
+// It never changes once it is open, so threads can share it.
 class HipDevice {
  public:
-  // Checks `number`. With none, gives the current device's.
+  // Gives `number` if HIP has such a device, or without one the current
+  // device's.
   static absl::StatusOr<int> Find(std::optional<int> number);
 
+  // Finds the device, and loads all of this build's kernels for it.
   static absl::StatusOr<std::unique_ptr<HipDevice>> Open(
       std::optional<int> number);
 
@@ -40,7 +44,8 @@ class HipDevice {
   int number() const { return number_; }
   const Target& target() const { return target_; }
 
-  // These say why not, if this device cannot run a target's plans, or one plan.
+  // A target must have the device's architecture. A plan must also be in a type
+  // whose kernels are in this build.
   absl::Status CheckTarget(const Target& target) const;
   absl::Status CheckRuns(const Plan& plan) const;
 
@@ -48,9 +53,14 @@ class HipDevice {
   absl::Status Run(const Plan& plan, const Buffers& buffers,
                    const Workspace& workspace, hip::Stream stream) const;
 
-  // The same for a Pointwise or a ChannelSum.
+  // The same for any operation that has a ForEachLaunch in lib/ops.
   template <typename Pass>
-  absl::Status Run(const Pass& pass, hip::Stream stream) const;
+  absl::Status Run(const Pass& pass, hip::Stream stream) const {
+    if (absl::Status runs = CheckType(pass.type); !runs.ok()) return runs;
+    return EnqueueAll(
+        [&](LaunchVisitor visit) { return ForEachLaunch(pass, visit); },
+        stream);
+  }
 
   // Waits for what `work` enqueues on `stream`, and returns the milliseconds
   // between an event before it and one after.
@@ -58,6 +68,7 @@ class HipDevice {
                              absl::FunctionRef<absl::Status()> work) const;
 
  private:
+  // A code object that HIP has loaded.
   struct Module {
     // HIP keeps a pointer to the image. If that were into the program, HIP 6
     // would open the program's file.
@@ -70,11 +81,15 @@ class HipDevice {
 
   absl::Status CheckType(DataType type) const;
   absl::Status Load(const CodeObject& code_object);
+  // Enqueues each launch that `list` passes to its visitor.
+  absl::Status EnqueueAll(absl::FunctionRef<absl::Status(LaunchVisitor)> list,
+                          hip::Stream stream) const;
   absl::Status Enqueue(const Launch& launch, hip::Stream stream) const;
 
   const int number_;
   const Target target_;
-  std::array<Module, kTypeCount> modules_;
+  std::array<Module, kTypeCount> modules_;  // By type.
+  // In the order of gpu::kKernels.
   std::array<hip::Function, gpu::kKernelCount> functions_ = {};
 };
 

@@ -10,6 +10,8 @@
 #include "kernels/cpu/igemm/igemm.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kernels/cpu/output.h"
+#include "kernels/epilogue.h"
+#include "lib/core/arguments.h"
 #include "lib/cpu/cpu_solver.h"
 #include "lib/cpu/workers.h"
 #include "lib/ops/pointwise.h"
@@ -78,6 +80,7 @@ kernels::Epilogue Blend(float alpha, float beta, const void* out) {
 void RunOnCpu(const cpu::KernelSet& kernels, const Pointwise& pass,
               Workers& workers) {
   const Pointwise merged = Merged(pass);
+  const kernels::Epilogue epilogue = EpilogueOf(pass.fusion);
   const DataType type = pass.type;
   constexpr size_t kLast = kernels::kAxes - 1;
   const cpu::Tiling blocks(
@@ -97,11 +100,11 @@ void RunOnCpu(const cpu::KernelSet& kernels, const Pointwise& pass,
           cpu::EpilogueArgs values = {
               block.Pack(pass.a, merged.a_strides, scratch.sums.data()),
               block.lines(), block.columns()};
-          if (pass.epilogue.residual != nullptr) {
-            values.residual = block.Pack(pass.epilogue.residual,
-                                         merged.b_strides, scratch.b.data());
+          if (epilogue.residual != nullptr) {
+            values.residual = block.Pack(epilogue.residual, merged.b_strides,
+                                         scratch.b.data());
           }
-          kernels.apply_epilogue(pass.epilogue, values);
+          kernels.apply_epilogue(epilogue, values);
           cpu::WriteOutput(kernels, values.sums, block.In(merged.out_strides),
                            {type, static_cast<std::byte*>(pass.out),
                             Blend(pass.alpha, pass.beta, pass.out)},
@@ -110,6 +113,10 @@ void RunOnCpu(const cpu::KernelSet& kernels, const Pointwise& pass,
       });
 }
 
+// A task takes 32 channels, one in each column, and all the other places as its
+// lines. It sums a block of lines as a tree, and adds the blocks in order. Five
+// lines give (l0 + l3 + l2) + (l1 + l4). So the bits depend on the size of a
+// block, but not on the threads or on the width of a vector.
 void RunOnCpu(const cpu::KernelSet& kernels, const ChannelSum& pass,
               Workers& workers) {
   constexpr size_t kChannels = 1;

@@ -13,6 +13,7 @@
 #include "kernels/gpu/kernels.h"
 #include "kernels/gpu/ops/arguments.h"
 #include "kiln/internal/type_table.h"
+#include "lib/core/arguments.h"
 #include "lib/gpu/gpu_solver.h"
 #include "lib/gpu/index_layout.h"
 #include "lib/gpu/placement.h"
@@ -24,10 +25,12 @@ namespace {
 using gpu::Kernel;
 using kernels::PerAxis;
 
-// With its holes, a box then stays below the Divisor's 2^31.
+// The most elements in a box. Holes can make its index up to a chunk's elements
+// times as long, which is still below the 2^31 that a Divisor takes.
 constexpr int64_t kMaxVolume = int64_t{1} << 26;
 
-// The dims are the last four dimensions.
+// A kernel's index has four dims, which are the last four of the five
+// dimensions.
 PerDim<int64_t> Inner(const PerAxis& values) {
   return {values[1], values[2], values[3], values[4]};
 }
@@ -43,7 +46,8 @@ IndexLayout LayoutOf(DataType type, const PerDim<int64_t>& box) {
           .chunk = gpu::ChunkElements(type)};
 }
 
-// The first dimension is at `outer`, and is what the kernel's groups count.
+// Where a kernel finds `box` in a tensor, at the index `outer` of the first
+// dimension. A kernel that takes several of those indexes calls them groups.
 gpu::StridedTensor Describe(const void* data, const PerAxis& lengths,
                             const PerAxis& strides, int size, int64_t outer,
                             const Box& box) {
@@ -56,6 +60,9 @@ gpu::StridedTensor Describe(const void* data, const PerAxis& lengths,
 
 }  // namespace
 
+// One launch covers a box that fits a window in all three tensors. There is a
+// launch for each such box and each index of the first dimension. After
+// merging, most passes have just one.
 absl::Status ForEachLaunch(const Pointwise& pass, LaunchVisitor visit) {
   const Pointwise merged = Merged(pass);
   const DataType type = pass.type;
@@ -77,9 +84,9 @@ absl::Status ForEachLaunch(const Pointwise& pass, LaunchVisitor visit) {
     const gpu::PointwiseArguments arguments = {
         layout.Number(box.size),
         describe(pass.a, merged.a_strides),
-        describe(pass.epilogue.residual, merged.b_strides),
+        describe(pass.fusion.residual, merged.b_strides),
         describe(pass.out, merged.out_strides),
-        pass.epilogue,
+        EpilogueOf(pass.fusion),
         pass.alpha,
         pass.beta};
     const int64_t workgroups = kernels::DivideRoundingUp(
@@ -91,11 +98,14 @@ absl::Status ForEachLaunch(const Pointwise& pass, LaunchVisitor visit) {
   return status;
 }
 
+// A workgroup sums one channel. If the channel does not fit one window, the
+// workgroup goes through it segment by segment.
 absl::Status ForEachLaunch(const ChannelSum& pass, LaunchVisitor visit) {
   constexpr int64_t kMaxChannels = int64_t{1} << 22;  // For one grid.
   const DataType type = pass.type;
   const int size = SizeOf(type);
-  // The channels go first, where merging leaves a dimension of length 1.
+  // The other four dimensions are merged, which leaves the first place free for
+  // the channels.
   PerAxis lengths = pass.lengths;
   PerAxis strides = pass.strides;
   const int64_t channels = std::exchange(lengths[1], 1);

@@ -6,21 +6,21 @@
 #include <span>
 #include <utility>
 
-#include "kernels/correlation.h"
+#include "kernels/check.h"
 
 namespace kiln::internal {
 
-using kernels::kAxes;
-using kernels::PerAxis;
-
-void MergeDimensions(PerAxis& lengths, std::span<PerAxis* const> strides) {
+void MergeDimensions(PerDimension& lengths,
+                     std::span<PerDimension* const> strides) {
+  KILN_DCHECK(!strides.empty());
   const auto swap = [&](size_t i, size_t j) {
     std::swap(lengths[i], lengths[j]);
-    for (PerAxis* tensor : strides) std::swap((*tensor)[i], (*tensor)[j]);
+    for (PerDimension* tensor : strides) std::swap((*tensor)[i], (*tensor)[j]);
   };
-  // From the back, each place takes the fastest dimension that is left, and
-  // then all that continue it.
-  for (size_t last = kAxes; last-- > 0;) {
+  // The places are filled from the last. Each first takes the fastest dimension
+  // that is left. It then absorbs any other whose stride, in every tensor, is
+  // just where it ends. That makes it longer, so the search starts again.
+  for (size_t last = lengths.size(); last-- > 0;) {
     for (size_t i = 0; i < last; ++i) {
       if (lengths[i] > 1 &&
           (lengths[last] == 1 || (*strides[0])[i] < (*strides[0])[last])) {
@@ -29,7 +29,8 @@ void MergeDimensions(PerAxis& lengths, std::span<PerAxis* const> strides) {
     }
     for (size_t i = 0; i < last;) {
       const bool continues =
-          lengths[i] > 1 && std::ranges::all_of(strides, [&](PerAxis* tensor) {
+          lengths[i] > 1 &&
+          std::ranges::all_of(strides, [&](PerDimension* tensor) {
             return (*tensor)[i] == (*tensor)[last] * lengths[last];
           });
       if (continues) lengths[last] *= std::exchange(lengths[i], 1);
@@ -39,6 +40,7 @@ void MergeDimensions(PerAxis& lengths, std::span<PerAxis* const> strides) {
 }
 
 Pointwise Merged(Pointwise pass) {
+  KILN_DCHECK(pass.fusion.bias == nullptr);
   MergeDimensions(pass.lengths, std::array{&pass.out_strides, &pass.a_strides,
                                            &pass.b_strides});
   return pass;

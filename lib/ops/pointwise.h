@@ -1,29 +1,35 @@
-// The passes that MIOpen's API has beside convolutions. Each back end runs
-// them; they need no plan. Their tensors are fp32, fp16 or bf16.
+// The operations other than convolution, as the back ends take them. Each is
+// one pass over floating-point tensors, and needs no plan or workspace.
+// lib/client/operations.h makes them from tensors that it has checked.
 
 #ifndef KILN_LIB_OPS_POINTWISE_H_
 #define KILN_LIB_OPS_POINTWISE_H_
 
+#include <array>
+#include <cstdint>
 #include <span>
 
-#include "kernels/correlation.h"
-#include "kernels/epilogue.h"
-#include "kiln/convolution.h"
+#include "kiln/data_type.h"
+#include "kiln/fusion.h"
 
 namespace kiln::internal {
 
-// out = alpha * epilogue(a) + beta * out, element by element. The epilogue's
-// residual has `b_strides`, and it has no bias. An input may be the output, or
-// repeat along a stride of 0.
+// A length, or a stride in elements, for each dimension of a tensor. One with
+// fewer dimensions has lengths of 1.
+using PerDimension = std::array<int64_t, 5>;
+
+// out = alpha * fusion(a) + beta * out, element by element. The fusion has no
+// bias. Its residual, if it has one, is the second input, b, and is read with
+// `b_strides`. An input may be the output, or repeat along a stride of 0.
 struct Pointwise {
   DataType type;
-  kernels::PerAxis lengths;
+  PerDimension lengths;
   const void* a;
-  kernels::PerAxis a_strides;
-  kernels::Epilogue epilogue;
-  kernels::PerAxis b_strides;
+  PerDimension a_strides;
+  Fusion fusion;
+  PerDimension b_strides;
   void* out;
-  kernels::PerAxis out_strides;
+  PerDimension out_strides;
   float alpha = 1;
   float beta = 0;  // 0 leaves `out` unread.
 };
@@ -32,19 +38,28 @@ struct Pointwise {
 // second dimension.
 struct ChannelSum {
   DataType type;
-  kernels::PerAxis lengths;
+  PerDimension lengths;
   const void* in;
-  kernels::PerAxis strides;
+  PerDimension strides;
   void* out;
   float alpha = 1;
   float beta = 0;
 };
 
-// Orders the dimensions as the first tensor's memory does, and merges those
-// that are one run in every tensor. Those left over come first, with length 1.
-void MergeDimensions(kernels::PerAxis& lengths,
-                     std::span<kernels::PerAxis* const> strides);
+// Describes the same elements with as few dimensions as it can, so that a
+// kernel's inner loop is long. It orders the dimensions as the first tensor's
+// memory does, the fastest last, and merges those that are contiguous in every
+// tensor. The places that are left over come first, with length 1.
+//
+// For example, take lengths {2, 8, 3, 5, 1} and channels last, so that the
+// strides are {120, 1, 40, 8, 0}. Alone, this tensor merges into the lengths
+// {1, 1, 1, 1, 240}. Beside a bias, whose strides are {0, 1, 0, 0, 0}, the
+// channels must stay apart, and the lengths become {1, 1, 1, 30, 8}.
+void MergeDimensions(PerDimension& lengths,
+                     std::span<PerDimension* const> strides);
 
+// The same pass with its dimensions merged, in the order of the output's
+// memory.
 Pointwise Merged(Pointwise pass);
 
 }  // namespace kiln::internal

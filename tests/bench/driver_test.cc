@@ -14,7 +14,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "bench/cli/cpu_backend.h"
+#include "bench/cli/cpu_harness.h"
 #include "bench/cli/driver_output.h"
 #include "bench/reference/verify.h"
 #include "gmock/gmock.h"
@@ -47,8 +47,8 @@ Outcome Drive(std::string_view command) {
       absl::StrSplit(command, ' ', absl::SkipEmpty());
   std::ostringstream out;
   std::ostringstream log;
-  CpuBackend backend;
-  const int status = RunDriver(backend, arguments, out, log);
+  CpuHarness harness;
+  const int status = RunDriver(harness, arguments, out, log);
   return {status, out.str(), log.str()};
 }
 

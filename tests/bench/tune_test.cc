@@ -20,9 +20,9 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "bench/cli/backend.h"
-#include "bench/cli/cpu_backend.h"
+#include "bench/cli/cpu_harness.h"
 #include "bench/cli/driver.h"
+#include "bench/cli/harness.h"
 #include "bench/problems/flags.h"
 #include "bench/reference/operands.h"
 #include "gmock/gmock.h"
@@ -44,7 +44,7 @@ constexpr std::string_view kOtherLayer = "conv -n 2 -c 8 -H 9 -W 9 -k 8 -F 2\n";
 constexpr std::string_view kKey =
     "2x8x9x9x1x3x3x1x8x1x0x0x0x1x1x0x1x1x0x0x1xNCHWxFP32xF";
 
-class ScriptedBackend final : public Backend {
+class ScriptedHarness final : public Harness {
  public:
   absl::StatusOr<std::optional<Target>> OwnTarget() override {
     return Target::Parse("portable").value();
@@ -72,7 +72,7 @@ class ScriptedBackend final : public Backend {
   int runs = 0;
 
  private:
-  CpuBackend cpu_;
+  CpuHarness cpu_;
 };
 
 class TuneTest : public testing::Test {
@@ -87,7 +87,7 @@ class TuneTest : public testing::Test {
                                     output_, " ", flags),
                        ' ', absl::SkipEmpty());
     std::ostringstream out;
-    const int status = RunDriver(backend_, arguments, out, out);
+    const int status = RunDriver(harness_, arguments, out, out);
     printed_ = out.str();
     return status;
   }
@@ -106,7 +106,7 @@ class TuneTest : public testing::Test {
   }
 
   const std::string output_ = testing::TempDir() + "portable.udb.txt";
-  ScriptedBackend backend_;
+  ScriptedHarness harness_;
   std::string printed_;
 };
 
@@ -117,10 +117,10 @@ TEST_F(TuneTest, RecordsTheFastestAndResumes) {
               MatchesRegex(absl::StrCat(
                   kKey, "=KilnTuned:cpu_winograd,.*points_h=4,points_w=4\n")));
 
-  backend_.runs = 0;
-  backend_.fast = "cpu_igemm";
+  harness_.runs = 0;
+  harness_.fast = "cpu_igemm";
   EXPECT_EQ(Tune(kLayer), 0);
-  EXPECT_EQ(backend_.runs, 0);
+  EXPECT_EQ(harness_.runs, 0);
   EXPECT_EQ(Tune(absl::StrCat(kLayer, kOtherLayer)), 0);
   EXPECT_THAT(printed_, HasSubstr("1 tuned, 1 already in"));
   EXPECT_THAT(Output(), StartsWith(first));
@@ -143,13 +143,13 @@ TEST_F(TuneTest, KeepsCommentsOtherRecordsAndOtherEntries) {
 }
 
 TEST_F(TuneTest, AWrongResultCannotWin) {
-  backend_.wrong = backend_.fast;
+  harness_.wrong = harness_.fast;
   EXPECT_EQ(Tune(kLayer), 1);
   EXPECT_THAT(printed_, HasSubstr("FAILED: cpu_winograd"));
   EXPECT_THAT(Output(), HasSubstr("KilnTuned:"));
-  EXPECT_THAT(Output(), testing::Not(HasSubstr(backend_.wrong)));
+  EXPECT_THAT(Output(), testing::Not(HasSubstr(harness_.wrong)));
 
-  backend_.wrong = "cpu_";
+  harness_.wrong = "cpu_";
   const std::string before = Output();
   EXPECT_EQ(Tune(kOtherLayer), 1);
   EXPECT_THAT(printed_, HasSubstr("no configuration verifies"));
@@ -173,7 +173,7 @@ TEST_F(TuneTest, AnUnsuitableOutputIsRefusedAndLeftAlone) {
                  "--output " + testing::TempDir() + "absent/portable.udb.txt"),
             2);
   EXPECT_THAT(printed_, HasSubstr("cannot write to"));
-  EXPECT_EQ(backend_.runs, 0);
+  EXPECT_EQ(harness_.runs, 0);
 }
 
 TEST_F(TuneTest, AFullDiskOrADeathInMidWriteLeavesTheOldFileWhole) {

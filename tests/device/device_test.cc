@@ -1,8 +1,6 @@
 // Runs the real code objects on HIP's current device, and skips if there is
 // none. The problems are small enough for an emulator.
 
-#include "lib/hip/device.h"
-
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -24,6 +22,8 @@
 #include "kiln/hip_context.h"
 #include "kiln/internal/type_table.h"
 #include "kiln/kiln.h"
+#include "lib/client/backend.h"
+#include "lib/client/hip_backend.h"
 #include "lib/hip/api.h"
 #include "tests/support/pointwise_case.h"
 #include "tests/support/random_problem.h"
@@ -47,13 +47,13 @@ class DeviceTest : public testing::Test {
     if (hip::GetDeviceCount(&count) == hip::Error::kNoDevice) {
       GTEST_SKIP() << "HIP finds no AMD GPU, so no code object has been run";
     }
-    auto opened = internal::HipDevice::Open(std::nullopt);
+    auto opened = client::OpenHipBackend();
     ASSERT_EQ(opened.status(), absl::OkStatus());
     device_ = *std::move(opened);
   }
 
-  const internal::HipDevice& device() const { return *device_; }
-  const Target& target() const { return device_->target(); }
+  client::Backend& device() const { return *device_; }
+  Target target() const { return device_->target(); }
 
   // Whether the build has the plan's type.
   bool IsBuilt(const Plan& plan) const { return device_->CheckRuns(plan).ok(); }
@@ -76,7 +76,7 @@ class DeviceTest : public testing::Test {
   }
 
  private:
-  std::unique_ptr<internal::HipDevice> device_;
+  std::unique_ptr<client::Backend> device_;
 };
 
 TEST_F(DeviceTest, ThePublicApiRunsOnTheNullStream) {

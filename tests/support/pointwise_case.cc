@@ -18,7 +18,6 @@
 #include "kiln/convolution.h"
 #include "kiln/fusion.h"
 #include "kiln/internal/type_table.h"
-#include "lib/core/arguments.h"
 #include "lib/ops/pointwise.h"
 #include "tests/support/random_problem.h"
 
@@ -66,11 +65,10 @@ PointwiseCase::PointwiseCase(Random& random, DataType type)
 
 internal::Pointwise PointwiseCase::At(
     const std::array<std::byte*, 3>& addresses) const {
-  Fusion fusion = fusion_;
-  if (has_b_) fusion.residual = addresses[1];
   internal::Pointwise pass = pass_;
   pass.a = addresses[0];
-  pass.epilogue = internal::EpilogueOf(fusion);
+  pass.fusion = fusion_;
+  if (has_b_) pass.fusion.residual = addresses[1];
   pass.out = addresses[2];
   return pass;
 }

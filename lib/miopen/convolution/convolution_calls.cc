@@ -1,4 +1,5 @@
-// Workspace sizes, Find and the runs: each only puts its arguments in order.
+// Workspace sizes, Find and the runs. Each function only puts its arguments in
+// the order of directions.h.
 
 #include <cstddef>
 
@@ -105,8 +106,8 @@ miopenStatus_t miopenConvolutionForward(
       .Do([&] {
         return api::RunAlgorithm(
             *handle, api::LayerOf(kForward, conv, x_desc, w_desc, y_desc),
-            algorithm, kiln::Buffers::Forward(x, w, y), api::Scalar(alpha),
-            api::Scalar(beta), {workspace, workspace_size});
+            algorithm, kiln::Buffers::Forward(x, w, y),
+            api::Blend(alpha, beta, y), {workspace, workspace_size});
       });
 }
 
@@ -123,7 +124,7 @@ miopenStatus_t miopenConvolutionBackwardData(
             *handle,
             api::LayerOf(kBackwardData, conv, dx_desc, w_desc, dy_desc),
             algorithm, kiln::Buffers::BackwardData(dy, w, dx),
-            api::Scalar(alpha), api::Scalar(beta), {workspace, workspace_size});
+            api::Blend(alpha, beta, dx), {workspace, workspace_size});
       });
 }
 
@@ -141,6 +142,6 @@ miopenStatus_t miopenConvolutionBackwardWeights(
             *handle,
             api::LayerOf(kBackwardWeights, conv, x_desc, dw_desc, dy_desc),
             algorithm, kiln::Buffers::BackwardWeights(x, dy, dw),
-            api::Scalar(alpha), api::Scalar(beta), {workspace, workspace_size});
+            api::Blend(alpha, beta, dw), {workspace, workspace_size});
       });
 }

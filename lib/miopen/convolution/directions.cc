@@ -4,15 +4,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
-#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "kiln/buffers.h"
 #include "kiln/fusion.h"
 #include "kiln/plan.h"
-#include "lib/core/access.h"
-#include "lib/miopen/convolution/planner.h"
+#include "lib/client/solutions.h"
 #include "lib/miopen/descriptors/layer.h"
 #include "lib/miopen/handle/call.h"
 #include "lib/miopen/handle/handle.h"
@@ -22,9 +20,9 @@ namespace kiln::c_api {
 
 absl::Status GetWorkspaceSize(miopenHandle& handle, const Layer& layer,
                               size_t& bytes) {
-  const auto solutions = handle.planner.Rank(layer);
+  const auto solutions = handle.Rank(layer);
   if (!solutions.ok()) return solutions.status();
-  for (const Solution& solution : *solutions) {
+  for (const client::Solution& solution : *solutions) {
     bytes = std::max(bytes, solution.plan.workspace_size());
   }
   return absl::OkStatus();
@@ -37,36 +35,34 @@ absl::Status Find(miopenHandle& handle, const Layer& layer,
   KILN_RETURN_IF_ERROR(
       CheckBetween("capacity", capacity, 1, std::numeric_limits<int>::max()));
   KILN_RETURN_IF_ERROR(CheckWorkspace(workspace));
-  const auto solutions = handle.planner.Rank(layer, workspace.size);
+  const auto solutions = handle.Rank(layer, workspace.size);
   if (!solutions.ok()) return solutions.status();
   handle.Log(layer, solutions->front().plan);
-  for (const Solution& solution : *solutions) {
+  for (const client::Solution& solution : *solutions) {
     // The three directions' algorithms have the same numbers.
-    const auto algorithm =
-        static_cast<miopenConvFwdAlgorithm_t>(solution.algorithm());
+    const auto algorithm = static_cast<miopenConvFwdAlgorithm_t>(
+        client::AlgorithmOf(solution.plan));
     const auto is_same = [&](const miopenConvAlgoPerf_t& result) {
       return result.fwd_algo == algorithm;
     };
     if (count == capacity || std::any_of(results, results + count, is_same)) {
       continue;
     }
-    results[count++] = {
-        {algorithm}, solution.milliseconds(), solution.plan.workspace_size()};
+    results[count++] = {{algorithm},
+                        client::ModelledMilliseconds(solution.plan),
+                        solution.plan.workspace_size()};
   }
   return absl::OkStatus();
 }
 
 absl::Status RunAlgorithm(miopenHandle& handle, const Layer& layer,
-                          int algorithm, const Buffers& buffers, float alpha,
-                          float beta, const Workspace& workspace) {
+                          int algorithm, const Buffers& buffers,
+                          const Fusion& blend, const Workspace& workspace) {
   KILN_RETURN_IF_ERROR(CheckBetween("algorithm", algorithm, 0,
                                     miopenConvolutionAlgoImplicitGEMM));
-  const Fusion blend = {
-      .scale = alpha,
-      .residual = beta != 0 ? internal::Access::OutputOf(buffers) : nullptr,
-      .residual_scale = beta};
-  return handle.Convolve(layer, Wish::ForAlgorithm(algorithm, workspace.size),
-                         buffers.With(blend), workspace);
+  return handle.Convolve(
+      layer, {.algorithm = algorithm, .workspace_limit = workspace.size},
+      buffers, workspace, blend);
 }
 
 absl::Status GetSolutions(miopenHandle& handle, const Layer& layer,
@@ -74,21 +70,22 @@ absl::Status GetSolutions(miopenHandle& handle, const Layer& layer,
                           miopenConvSolution_t* solutions) {
   count = 0;
   if (capacity == 0) return BadParameter("capacity is 0");
-  const auto ranked = handle.planner.Rank(layer);
+  const auto ranked = handle.Rank(layer);
   if (!ranked.ok()) return ranked.status();
   count = std::min(capacity, ranked->size());
   for (size_t i = 0; solutions != nullptr && i < count; ++i) {
-    const Solution& solution = (*ranked)[i];
-    solutions[i] = {solution.milliseconds(), solution.plan.workspace_size(),
-                    solution.id, solution.algorithm()};
+    const client::Solution& solution = (*ranked)[i];
+    solutions[i] = {
+        client::ModelledMilliseconds(solution.plan),
+        solution.plan.workspace_size(), solution.id,
+        static_cast<miopenConvAlgorithm_t>(client::AlgorithmOf(solution.plan))};
   }
   return absl::OkStatus();
 }
 
 absl::Status GetSolutionWorkspaceSize(miopenHandle& handle, const Layer& layer,
                                       uint64_t id, size_t* bytes) {
-  const absl::StatusOr<Plan> plan =
-      handle.planner.Choose(layer, Wish::ForId(id));
+  const absl::StatusOr<Plan> plan = handle.Choose(layer, {.id = id});
   if (plan.ok() && bytes != nullptr) *bytes = plan->workspace_size();
   return plan.status();
 }

@@ -9,8 +9,10 @@
 #include "absl/status/status.h"
 #include "kiln/buffers.h"
 #include "kiln/convolution.h"
+#include "kiln/fusion.h"
 #include "lib/miopen/descriptors/descriptors.h"
 #include "lib/miopen/descriptors/layer.h"
+#include "lib/miopen/handle/call.h"
 #include "miopen/miopen.h"
 
 namespace kiln::c_api {
@@ -21,23 +23,37 @@ inline Layer LayerOf(Direction direction, miopenConvolutionDescriptor_t conv,
   return {static_cast<int64_t>(direction), conv->geometry, *x, *w, *y};
 }
 
+// Raises `bytes` to the largest workspace of any solution, so that Find can
+// then choose among them all.
 absl::Status GetWorkspaceSize(miopenHandle& handle, const Layer& layer,
                               size_t& bytes);
 
+// Lists each algorithm's best plan that fits the workspace, the fastest first.
+// It runs nothing.
 absl::Status Find(miopenHandle& handle, const Layer& layer,
                   const Workspace& workspace, int capacity, int& count,
                   miopenConvAlgoPerf_t* results);
 
+// output = alpha * result + beta * output. With a beta of 0, the output is not
+// read.
+inline Fusion Blend(const void* alpha, const void* beta, const void* output) {
+  return {.scale = Scalar(alpha),
+          .residual = Scalar(beta) != 0 ? output : nullptr,
+          .residual_scale = Scalar(beta)};
+}
+
+// Runs the algorithm's best plan that fits the workspace. If it has none, runs
+// the best of any algorithm.
 absl::Status RunAlgorithm(miopenHandle& handle, const Layer& layer,
-                          int algorithm, const Buffers& buffers, float alpha,
-                          float beta, const Workspace& workspace);
+                          int algorithm, const Buffers& buffers,
+                          const Fusion& blend, const Workspace& workspace);
 
 // With null `solutions`, only counts them.
 absl::Status GetSolutions(miopenHandle& handle, const Layer& layer,
                           size_t capacity, size_t& count,
                           miopenConvSolution_t* solutions);
 
-// `bytes` may be null.
+// With null `bytes`, only checks the id.
 absl::Status GetSolutionWorkspaceSize(miopenHandle& handle, const Layer& layer,
                                       uint64_t id, size_t* bytes);
 

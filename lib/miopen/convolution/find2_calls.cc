@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -13,8 +14,8 @@
 #include "absl/status/statusor.h"
 #include "kiln/buffers.h"
 #include "kiln/convolution.h"
-#include "lib/dispatch/solver.h"
-#include "lib/miopen/convolution/planner.h"
+#include "lib/client/planner.h"
+#include "lib/client/solutions.h"
 #include "lib/miopen/convolution/saved_solution.h"
 #include "lib/miopen/descriptors/descriptors.h"
 #include "lib/miopen/descriptors/layer.h"
@@ -31,8 +32,8 @@ struct miopenProblem {
 
 struct miopenFindOptions {
   miopenFindResultsOrder_t order = miopenFindResultsOrderByTime;
-  uint64_t workspace_limit = kiln::c_api::kAnyWorkspace;
-  uint64_t preallocated = kiln::c_api::kAnyWorkspace;
+  uint64_t workspace_limit = kiln::client::kAnyWorkspace;
+  uint64_t preallocated = kiln::client::kAnyWorkspace;
 };
 
 // NOLINTEND(readability-identifier-naming, misc-use-internal-linkage)
@@ -53,16 +54,16 @@ absl::Status FindSolutions(miopenHandle& handle, const Layer& layer,
                            std::span<miopenSolution_t> solutions,
                            size_t* count) {
   if (count != nullptr) *count = 0;
-  auto ranked = handle.planner.Rank(
+  auto ranked = handle.Rank(
       layer, std::min(options.workspace_limit, options.preallocated));
   if (!ranked.ok()) return ranked.status();
   handle.Log(layer, ranked->front().plan);
   if (options.order == miopenFindResultsOrderByWorkspaceSize) {
-    std::ranges::stable_sort(*ranked, {}, [](const Solution& found) {
+    std::ranges::stable_sort(*ranked, {}, [](const client::Solution& found) {
       return found.plan.workspace_size();
     });
   }
-  // None is handed over until all exist.
+  // None is handed over until all exist, so a failed allocation leaks nothing.
   std::vector<std::unique_ptr<miopenSolution>> made(
       std::min(solutions.size(), ranked->size()));
   for (size_t i = 0; i < made.size(); ++i) {
@@ -215,7 +216,7 @@ miopenStatus_t miopenGetSolutionWorkspaceSize(miopenSolution_t solution,
 miopenStatus_t miopenGetSolutionTime(miopenSolution_t solution,
                                      float* milliseconds) {
   return KILN_CALL(solution, milliseconds).Do([&] {
-    *milliseconds = solution->found.milliseconds();
+    *milliseconds = kiln::client::ModelledMilliseconds(solution->found.plan);
   });
 }
 
@@ -229,17 +230,14 @@ miopenStatus_t miopenGetSolutionSolverId(miopenSolution_t solution,
 miopenStatus_t miopenGetSolverIdConvAlgorithm(
     uint64_t solver_id, miopenConvAlgorithm_t* algorithm) {
   return KILN_CALL(algorithm).Do([&] {
-    for (const kiln::internal::Solver* solver : kiln::internal::Solvers()) {
-      if (static_cast<uint64_t>(solver->traits().id) !=
-          (solver_id & ~api::kWithoutWorkspace)) {
-        continue;
-      }
-      *algorithm =
-          static_cast<miopenConvAlgorithm_t>(solver->traits().algorithm);
-      return absl::OkStatus();
+    const std::optional<int> found =
+        kiln::client::AlgorithmOfSolution(solver_id);
+    if (!found.has_value()) {
+      return api::BadParameter("solver_id is ", solver_id,
+                               ", which is none of Kiln's");
     }
-    return api::BadParameter("solver_id is ", solver_id,
-                             ", which is none of Kiln's");
+    *algorithm = static_cast<miopenConvAlgorithm_t>(*found);
+    return absl::OkStatus();
   });
 }
 

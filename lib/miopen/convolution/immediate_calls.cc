@@ -1,4 +1,5 @@
-// Immediate mode: each call only puts its arguments in order.
+// Immediate mode, in which the caller picks a solution by its id. Each function
+// only puts its arguments in the order of directions.h.
 
 #include <cstddef>
 #include <cstdint>
@@ -6,7 +7,6 @@
 #include "kiln/buffers.h"
 #include "kiln/convolution.h"
 #include "lib/miopen/convolution/directions.h"
-#include "lib/miopen/convolution/planner.h"
 #include "lib/miopen/handle/call.h"
 #include "lib/miopen/handle/handle.h"
 #include "miopen/miopen.h"
@@ -162,7 +162,7 @@ miopenStatus_t miopenConvolutionForwardImmediate(
   return KILN_CALL(handle, conv, x_desc, w_desc, y_desc, x, w, y).Do([&] {
     return handle->Convolve(
         api::LayerOf(kForward, conv, x_desc, w_desc, y_desc),
-        api::Wish::ForId(solution_id), kiln::Buffers::Forward(x, w, y),
+        {.id = solution_id}, kiln::Buffers::Forward(x, w, y),
         {workspace, workspace_size});
   });
 }
@@ -175,7 +175,7 @@ miopenStatus_t miopenConvolutionBackwardDataImmediate(
   return KILN_CALL(handle, conv, dx_desc, w_desc, dy_desc, dy, w, dx).Do([&] {
     return handle->Convolve(
         api::LayerOf(kBackwardData, conv, dx_desc, w_desc, dy_desc),
-        api::Wish::ForId(solution_id), kiln::Buffers::BackwardData(dy, w, dx),
+        {.id = solution_id}, kiln::Buffers::BackwardData(dy, w, dx),
         {workspace, workspace_size});
   });
 }
@@ -188,7 +188,7 @@ miopenStatus_t miopenConvolutionBackwardWeightsImmediate(
   return KILN_CALL(handle, conv, x_desc, dw_desc, dy_desc, x, dy, dw).Do([&] {
     return handle->Convolve(
         api::LayerOf(kBackwardWeights, conv, x_desc, dw_desc, dy_desc),
-        api::Wish::ForId(solution_id),
-        kiln::Buffers::BackwardWeights(x, dy, dw), {workspace, workspace_size});
+        {.id = solution_id}, kiln::Buffers::BackwardWeights(x, dy, dw),
+        {workspace, workspace_size});
   });
 }

@@ -14,7 +14,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "kiln/kiln.h"
-#include "lib/miopen/convolution/planner.h"
+#include "lib/client/plan_text.h"
+#include "lib/client/solutions.h"
 #include "lib/miopen/descriptors/descriptors.h"
 #include "lib/miopen/descriptors/layer.h"
 
@@ -94,16 +95,13 @@ bool IsInRange(const Layer& layer) {
 
 std::string Save(const miopenSolution& solution) {
   const auto& [layer, found] = solution;
-  const Target& target = found.plan.target();
   std::string text = Line("kiln-solution", kFormat) +
                      Line("direction", layer.direction) +
                      Line("convolution", layer.geometry) + Line("x", layer.x) +
                      Line("w", layer.w) + Line("y", layer.y);
-  absl::StrAppend(
-      &text, "target ", target.architecture(),
-      target.is_gpu() ? absl::StrCat("@", target.compute_units()) : "",
-      "\nsolver ", found.plan.solver(), "\n", Line("id", found.id), "config ",
-      found.plan.config(), "\n");
+  absl::StrAppend(&text, "target ", client::TargetName(found.plan.target()),
+                  "\nsolver ", found.plan.solver(), "\n", Line("id", found.id),
+                  "config ", found.plan.config(), "\n");
   return text + ChecksumLine(text);
 }
 
@@ -131,11 +129,9 @@ absl::StatusOr<miopenSolution> Load(std::string_view bytes) {
                        reader.Numbers<miopenTensorDescriptor>("w"),
                        reader.Numbers<miopenTensorDescriptor>("y")};
   const absl::StatusOr<Target> target = Target::Parse(reader.Text("target"));
-  Policy policy = {.workspace_limit = kAnyWorkspace,
-                   .winograd = Winograd::kRoundedTransforms,
-                   .solver = std::string(reader.Text("solver"))};
+  const std::string_view solver = reader.Text("solver");
   const auto id = reader.Numbers<uint64_t>("id");
-  policy.config = reader.Text("config");
+  const std::string_view config = reader.Text("config");
   if (!reader.ok() || !IsInRange(layer)) {
     return absl::OutOfRangeError("the solution is malformed");
   }
@@ -143,7 +139,8 @@ absl::StatusOr<miopenSolution> Load(std::string_view bytes) {
   if (!target.ok()) return target.status();
   const absl::StatusOr<Problem> problem = layer.ToProblem();
   if (!problem.ok()) return problem.status();
-  const absl::StatusOr<Plan> plan = Plan::Create(*problem, *target, policy);
+  const absl::StatusOr<Plan> plan =
+      client::RemakePlan(*problem, *target, solver, config);
   if (!plan.ok()) return plan.status();
   return miopenSolution{layer, {*plan, id}};
 }

@@ -18,13 +18,13 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "lib/miopen/convolution/planner.h"
+#include "lib/client/solutions.h"
 #include "lib/miopen/descriptors/layer.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming): the tag is MIOpen's.
 struct miopenSolution {
   kiln::c_api::Layer layer;
-  kiln::c_api::Solution found;
+  kiln::client::Solution found;
 };
 
 namespace kiln::c_api {

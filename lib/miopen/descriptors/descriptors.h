@@ -11,9 +11,9 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "kernels/correlation.h"
 #include "kiln/convolution.h"
 #include "kiln/fusion.h"
+#include "lib/client/operations.h"
 #include "miopen/miopen.h"
 
 namespace kiln::c_api {
@@ -22,7 +22,7 @@ namespace kiln::c_api {
 struct Geometry {
   int64_t transposed = 0;
   int64_t groups = 1;
-  int64_t axes = 2;
+  int64_t axes = 2;  // Each list uses its first `axes` values.
   std::array<int64_t, 3> pad = {};
   std::array<int64_t, 3> stride = {1, 1, 1};
   std::array<int64_t, 3> dilation = {1, 1, 1};
@@ -34,24 +34,28 @@ struct Geometry {
 // NOLINTBEGIN(readability-identifier-naming): the tags are MIOpen's.
 
 struct miopenTensorDescriptor {
-  // Whether the elements have the same type and places.
+  // Whether the types, lengths and strides agree. The stride of a dimension of
+  // length 1 does not count.
   bool IsLike(const miopenTensorDescriptor& other) const;
 
   // Such as "2x3x4".
   std::string LengthsText() const;
 
-  // `name` is for the error.
+  // Fails if the descriptor is not set, or Kiln lacks its type. `name` is for
+  // the error.
   absl::StatusOr<kiln::DataType> KilnType(std::string_view name) const;
 
   int64_t type = miopenFloat;
   int64_t rank = 0;  // Until it is set.
-  // Those past the rank are 1 and 0.
-  kiln::kernels::PerAxis lengths = {1, 1, 1, 1, 1};
-  kiln::kernels::PerAxis strides = {};
+  // Past the rank, lengths are 1 and strides are 0.
+  kiln::client::PerDimension lengths = {1, 1, 1, 1, 1};
+  kiln::client::PerDimension strides = {};
 };
 
 struct miopenConvolutionDescriptor {
   kiln::c_api::Geometry geometry;
+  // By miopenConvolutionAttrib_t. These and the find mode are only kept, for
+  // the getters.
   std::array<int, 4> attributes = {-1, 0, miopenF8RoundingModeStochastic,
                                    miopenMathDefault};
   miopenConvolutionFindMode_t find_mode = miopenConvolutionFindModeDefault;
@@ -81,7 +85,8 @@ absl::Status CheckBias(const miopenTensorDescriptor& bias,
                        const miopenTensorDescriptor& y);
 
 // Gives an error, and writes nothing, if a value does not fit.
-absl::Status CopyAsInts(const kernels::PerAxis& values, int64_t count, int* to);
+absl::Status CopyAsInts(const client::PerDimension& values, int64_t count,
+                        int* to);
 
 }  // namespace kiln::c_api
 

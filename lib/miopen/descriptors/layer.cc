@@ -5,13 +5,14 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "kiln/convolution.h"
 #include "kiln/internal/type_table.h"
 #include "kiln/problem.h"
+#include "lib/miopen/descriptors/data_types.h"
 #include "lib/miopen/descriptors/descriptors.h"
 #include "lib/miopen/handle/call.h"
-#include "miopen/miopen.h"
 
 namespace kiln::c_api {
 namespace {
@@ -27,7 +28,9 @@ absl::StatusOr<Convolution> ReadSizes(const Geometry& geometry,
   }
   if (x.type != w.type) return BadParameter("x and w differ in type");
   const bool transposed = geometry.transposed != 0;
-  int64_t all_groups = 0;  // Of w's second dimension.
+  // w's second dimension counts the channels of one group: those of x, or if it
+  // is transposed those of y.
+  int64_t all_groups = 0;
   if (__builtin_mul_overflow(w.lengths[1], geometry.groups, &all_groups) ||
       x.lengths[1] != (transposed ? w.lengths[0] : all_groups)) {
     return BadParameter("x is ", x.LengthsText(),
@@ -54,13 +57,17 @@ absl::StatusOr<Convolution> ReadSizes(const Geometry& geometry,
 absl::StatusOr<DataType> ReadType(const Layer& layer) {
   const absl::StatusOr<DataType> type = layer.x.KilnType("x");
   if (!type.ok()) return type.status();
-  if (*type == DataType::kInt32) return absl::UnimplementedError("x is int32");
+  if (!internal::InfoOf(*type).is_operand) {
+    return absl::UnimplementedError(
+        absl::StrCat("x is ", internal::Name(*type)));
+  }
   const absl::StatusOr<DataType> output = layer.y.KilnType("y");
   if (!output.ok()) return output.status();
   if (*output == internal::OutputType(*type)) return *type;
-  // MIOpen has those.
+  // MIOpen has these two pairs of types, so they are no mistake of the caller.
   const bool is_lacking =
-      *type == DataType::kInt8 && layer.direction == 0 &&
+      *type == DataType::kInt8 &&
+      layer.direction == static_cast<int64_t>(Direction::kForward) &&
       (*output == DataType::kFp32 || *output == DataType::kInt8);
   return absl::Status(
       is_lacking ? absl::StatusCode::kUnimplemented
@@ -79,7 +86,9 @@ absl::StatusOr<Convolution> Layer::ToConvolution() const {
   if (!type.ok()) return type.status();
   convolution->direction = static_cast<Direction>(direction);
   convolution->type = *type;
-  // Not every caller sets the output padding, which y's size implies anyway.
+  // Not every caller sets the output padding, so it is taken from y's size.
+  // With an input of 4, a stride of 2 and a filter of 3, the least output is 9,
+  // and a y of 10 means an output padding of 1.
   for (int64_t i = 0; convolution->transposed && i < geometry.axes; ++i) {
     const __int128_t least =
         __int128_t{geometry.stride[i]} * (x.lengths[2 + i] - 1) +
@@ -91,6 +100,8 @@ absl::StatusOr<Convolution> Layer::ToConvolution() const {
     }
   }
 
+  // y's lengths are checked before its strides are used, so that a y of the
+  // wrong size is reported as that.
   const absl::StatusOr<Problem> packed = Problem::Create(*convolution);
   if (!packed.ok()) return packed.status();
   const auto expected = packed->y().lengths();
@@ -122,9 +133,7 @@ absl::StatusOr<miopenTensorDescriptor> ForwardOutput(
   if (!convolution.ok()) return convolution.status();
   const absl::StatusOr<Problem> problem = Problem::Create(*convolution);
   if (!problem.ok()) return problem.status();
-  miopenTensorDescriptor y = {
-      .type = x.type == miopenInt8 ? int64_t{miopenInt32} : x.type,
-      .rank = x.rank};
+  miopenTensorDescriptor y = {.type = OutputTypeOf(x.type), .rank = x.rank};
   std::ranges::copy(problem->y().lengths(), y.lengths.begin());
   std::ranges::copy(problem->y().strides(), y.strides.begin());
   return y;

@@ -3,7 +3,10 @@
 #ifndef KILN_LIB_MIOPEN_DESCRIPTORS_LAYER_H_
 #define KILN_LIB_MIOPEN_DESCRIPTORS_LAYER_H_
 
+#include <array>
+#include <bit>
 #include <cstdint>
+#include <type_traits>
 
 #include "absl/status/statusor.h"
 #include "kiln/convolution.h"
@@ -12,11 +15,15 @@
 
 namespace kiln::c_api {
 
-// One direction of a convolution, as the caller described it.
+// One direction of a convolution, as the caller described it: a copy of the
+// descriptors, which have not been checked against each other.
 struct Layer {
   // Gives an error if the descriptors do not fit each other.
   absl::StatusOr<Convolution> ToConvolution() const;
   absl::StatusOr<Problem> ToProblem() const;
+
+  // All its words, which is how the planner recognises it.
+  auto ToKey() const;
 
   int64_t direction = 0;  // A Direction.
   Geometry geometry;
@@ -25,7 +32,13 @@ struct Layer {
   miopenTensorDescriptor y;
 };
 
-// It is packed, channels first.
+inline auto Layer::ToKey() const {
+  static_assert(std::has_unique_object_representations_v<Layer>);
+  return std::bit_cast<std::array<uint64_t, sizeof(Layer) / sizeof(uint64_t)>>(
+      *this);
+}
+
+// The y of a forward pass: packed, with channels first.
 absl::StatusOr<miopenTensorDescriptor> ForwardOutput(
     const Geometry& geometry, const miopenTensorDescriptor& x,
     const miopenTensorDescriptor& w);

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -12,9 +13,9 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "kernels/correlation.h"
 #include "kiln/convolution.h"
-#include "kiln/internal/type_table.h"
+#include "lib/client/operations.h"
+#include "lib/miopen/descriptors/data_types.h"
 #include "lib/miopen/descriptors/descriptors.h"
 #include "lib/miopen/handle/call.h"
 #include "miopen/miopen.h"
@@ -24,13 +25,7 @@ namespace {
 
 constexpr int64_t kMaxBytes = int64_t{1} << 62;
 
-// 0 for what is no type.
-int64_t SizeOf(int64_t type) {
-  constexpr int64_t kSizes[] = {2, 4, 4, 1, 0, 2, 8, 1, 1, 8};
-  return type >= 0 && type < std::ssize(kSizes) ? kSizes[type] : 0;
-}
-
-// Stops at kMaxBytes.
+// a * b + c, but at most kMaxBytes, so that an overflow cannot wrap round.
 int64_t MultiplyAdd(int64_t a, int64_t b, int64_t c = 0) {
   return static_cast<int64_t>(
       std::min<__int128_t>(__int128_t{a} * b + c, kMaxBytes));
@@ -41,10 +36,12 @@ int64_t BytesOf(const miopenTensorDescriptor& tensor) {
   for (int64_t i = 0; i < tensor.rank; ++i) {
     span = MultiplyAdd(tensor.lengths[i] - 1, tensor.strides[i], span);
   }
-  return MultiplyAdd(span, SizeOf(tensor.type));
+  return MultiplyAdd(span, ElementBytes(tensor.type));
 }
 
-// Without `strides`, `order` lists the dimensions from the slowest.
+// If `strides` is null the tensor is packed, and `order` lists its dimensions
+// from the slowest in memory: "0231" is NHWC. An error leaves `tensor` as it
+// was.
 template <typename Number>
 absl::Status Set(miopenTensorDescriptor& tensor, int type, int rank,
                  const Number* lengths, const Number* strides,
@@ -55,7 +52,7 @@ absl::Status Set(miopenTensorDescriptor& tensor, int type, int rank,
     return absl::UnimplementedError(
         absl::StrCat("rank is ", rank, ", but Kiln has up to 5"));
   }
-  if (SizeOf(type) == 0) {
+  if (ElementBytes(type) == 0) {
     return BadParameter("type is ", type, ", which is no miopenDataType_t");
   }
   miopenTensorDescriptor result = {.type = type, .rank = rank};
@@ -83,6 +80,7 @@ absl::Status SetWithLayout(miopenTensorDescriptor& tensor, int type, int layout,
                            const int* lengths, int rank) {
   KILN_RETURN_IF_ERROR(
       CheckBetween("layout", layout, miopenTensorNCHW, miopenTensorNDHWC));
+  // By miopenTensorLayout_t. The empty ones are its vectorised layouts.
   constexpr char kOrders[][6] = {"0123", "0231", "1230",  "",     "",
                                  "",     "",     "01234", "02341"};
   const std::string_view order = kOrders[layout];
@@ -110,7 +108,7 @@ absl::Status Get(const miopenTensorDescriptor& tensor, miopenDataType_t* type,
 
 }  // namespace
 
-absl::Status CopyAsInts(const kernels::PerAxis& values, int64_t count,
+absl::Status CopyAsInts(const client::PerDimension& values, int64_t count,
                         int* to) {
   const auto used = std::span(values).first(count);
   for (const int64_t value : used) {
@@ -129,8 +127,8 @@ absl::Status CheckBias(const miopenTensorDescriptor& bias,
     return BadParameter("the bias and its tensor differ in type");
   }
   const int64_t channels = y.lengths[1];
-  if (bias.rank < 2 || bias.lengths[1] != channels ||
-      kernels::Volume(bias.lengths) != channels) {
+  if (bias.rank < 2 ||
+      bias.lengths != client::PerDimension{1, channels, 1, 1, 1}) {
     return BadParameter("the bias is ", bias.LengthsText(), ", but must be 1x",
                         channels, "x1x1");
   }
@@ -156,25 +154,13 @@ std::string miopenTensorDescriptor::LengthsText() const {
 
 absl::StatusOr<kiln::DataType> miopenTensorDescriptor::KilnType(
     std::string_view name) const {
-  using enum kiln::DataType;
   if (rank == 0) {
     return kiln::c_api::BadParameter("the descriptor of ", name, " is not set");
   }
-  switch (type) {
-    case miopenFloat:
-      return kFp32;
-    case miopenHalf:
-      return kFp16;
-    case miopenBFloat16:
-      return kBf16;
-    case miopenInt8:
-      return kInt8;
-    case miopenInt32:
-      return kInt32;
-    default:
-      return absl::UnimplementedError(
-          absl::StrCat(name, " has the type ", type, ", which Kiln lacks"));
-  }
+  const std::optional<kiln::DataType> found = kiln::c_api::KilnTypeOf(type);
+  if (found.has_value()) return *found;
+  return absl::UnimplementedError(
+      absl::StrCat(name, " has the type ", type, ", which Kiln lacks"));
 }
 
 namespace api = kiln::c_api;

@@ -11,11 +11,15 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
 #include "kiln/buffers.h"
 #include "kiln/convolution.h"
+#include "kiln/data_type.h"
 #include "kiln/fusion.h"
+#include "kiln/internal/type_table.h"
+#include "kiln/plan.h"
 #include "lib/miopen/convolution/directions.h"
-#include "lib/miopen/convolution/planner.h"
+#include "lib/miopen/descriptors/data_types.h"
 #include "lib/miopen/descriptors/descriptors.h"
 #include "lib/miopen/descriptors/layer.h"
 #include "lib/miopen/handle/call.h"
@@ -37,8 +41,9 @@ struct miopenFusionOpDescriptor {
 
 struct miopenFusionPlanDescriptor {
   miopenTensorDescriptor x;
+  // A deque never moves its elements, to which the caller holds pointers.
   std::deque<miopenFusionOpDescriptor> operations = {};
-  // Without one, the fastest.
+  // No plan has the algorithm -1, so by default the fastest of all is chosen.
   int algorithm = -1;
   bool is_compiled = false;
 };
@@ -65,7 +70,14 @@ void Append(miopenFusionPlanDescriptor& plan,
   plan.is_compiled = false;
 }
 
-// Until it runs, a plan does not know the layout of y.
+// A type that no convolution takes passes here, and is refused with the rest of
+// its layer.
+bool CanFuse(DataType type) {
+  return internal::TakesFusion(type) || !internal::InfoOf(type).is_operand;
+}
+
+// Checks the operations, and gives their convolution. A fusion plan learns the
+// layout of y only when it runs; with a null `y`, channels come first.
 absl::StatusOr<Layer> LayerOf(const miopenFusionPlanDescriptor& plan,
                               const miopenTensorDescriptor* y = nullptr) {
   const auto& operations = plan.operations;
@@ -85,8 +97,10 @@ absl::StatusOr<Layer> LayerOf(const miopenFusionPlanDescriptor& plan,
           ? *y
           : ForwardOutput(convolution.geometry, plan.x, convolution.tensor);
   if (!output.ok()) return output.status();
-  if (operations.size() > 1 && plan.x.type == miopenInt8) {
-    return absl::NotFoundError("int8 takes no bias or activation");
+  if (const std::optional<DataType> type = KilnTypeOf(plan.x.type);
+      operations.size() > 1 && type.has_value() && !CanFuse(*type)) {
+    return absl::NotFoundError(
+        absl::StrCat(internal::Name(*type), " takes no bias or activation"));
   }
   if (operations.size() > 1 && operations[1].kind == Kind::kBias) {
     KILN_RETURN_IF_ERROR(CheckBias(operations[1].tensor, *output));
@@ -100,8 +114,8 @@ absl::StatusOr<Plan> Choose(miopenHandle& handle,
                             int algorithm) {
   const absl::StatusOr<Layer> layer = LayerOf(plan);
   if (!layer.ok()) return layer.status();
-  absl::StatusOr<Plan> chosen = handle.planner.Choose(
-      *layer, Wish::ForAlgorithm(algorithm, kAnyWorkspace));
+  absl::StatusOr<Plan> chosen = handle.Choose(*layer, {.algorithm = algorithm});
+  // What Kiln lacks is miopenStatusUnsupportedOp in a fusion plan.
   if (absl::IsUnimplemented(chosen.status())) {
     return absl::NotFoundError(chosen.status().message());
   }
@@ -150,8 +164,8 @@ absl::Status Execute(miopenHandle& handle,
   if (args.w == nullptr) return BadParameter("args has no weights");
   fusion.scale = args.scale;
   return handle.Convolve(
-      *layer, Wish::ForAlgorithm(plan.algorithm, workspace.size),
-      Buffers::Forward(x, args.w, y).With(fusion), workspace);
+      *layer, {.algorithm = plan.algorithm, .workspace_limit = workspace.size},
+      Buffers::Forward(x, args.w, y), workspace, fusion);
 }
 
 }  // namespace
@@ -192,9 +206,9 @@ miopenStatus_t miopenConvolutionBiasActivationForward(
         return handle->Convolve(
             api::LayerOf(kiln::Direction::kForward, conv, x_desc, w_desc,
                          y_desc),
-            api::Wish::ForAlgorithm(algorithm, workspace_size),
-            kiln::Buffers::Forward(x, w, y).With(fusion),
-            {workspace, workspace_size});
+            {.algorithm = algorithm, .workspace_limit = workspace_size},
+            kiln::Buffers::Forward(x, w, y), {workspace, workspace_size},
+            fusion);
       });
 }
 
@@ -277,7 +291,8 @@ miopenStatus_t miopenFusionPlanGetWorkSpaceSize(
   });
 }
 
-// With no handle there is no target, so this lists the one that all have.
+// With no handle there is no target, so this lists only the implicit GEMM,
+// which every target has.
 miopenStatus_t miopenFusionPlanConvolutionGetAlgo(
     miopenFusionPlanDescriptor_t plan, int capacity, int* count,
     miopenConvFwdAlgorithm_t* algorithms) {

@@ -1,6 +1,7 @@
 // The boundary between C and C++: null checks, statuses and the last error.
 //
-// Inside it, MIOpen's statuses are these codes:
+// The C++ side returns Abseil's codes, which become MIOpen's statuses like
+// this:
 //
 //   kInvalidArgument     BadParm          kOutOfRange          InvalidValue
 //   kUnimplemented       NotImplemented   kNotFound            UnsupportedOp
@@ -22,7 +23,13 @@
 #include "absl/strings/str_cat.h"
 #include "miopen/miopen.h"
 
-// A call of the enclosing function, in which none of these may be null.
+// Begins each function of the C API, and lists the pointers that must not be
+// null:
+//
+//   return KILN_CALL(handle, stream).Do([&] { *stream = handle->stream; });
+//
+// If `stream` is null, this gives miopenStatusBadParm without doing the work,
+// and the last error becomes "miopenGetStream: stream is null".
 #define KILN_CALL(...) \
   ::kiln::c_api::Call::Of(__func__, #__VA_ARGS__ __VA_OPT__(, ) __VA_ARGS__)
 
@@ -37,14 +44,15 @@ namespace kiln::c_api {
 
 class Call {
  public:
-  // `names` has a comma between those of the `pointers`.
+  // `names` are those of the `pointers`, as in "handle, stream".
   template <typename... Pointees>
   static Call Of(const char* function, std::string_view names,
                  Pointees*... pointers) {
     return {function, names, {static_cast<const void*>(pointers)...}};
   }
 
-  // Does `work` unless a pointer was null. It may return a status.
+  // Does `work` unless a pointer was null. `work` returns a status or nothing.
+  // A std::bad_alloc from it becomes miopenStatusAllocFailed.
   template <typename Work>
   miopenStatus_t Do(Work work) const {
     return Run([&]() -> absl::Status {
@@ -64,7 +72,7 @@ class Call {
   miopenStatus_t Run(absl::FunctionRef<absl::Status()> work) const;
 
   const char* function_;
-  std::string_view null_name_;
+  std::string_view null_name_;  // Of the first null pointer, or empty.
 };
 
 template <typename... Parts>
@@ -72,6 +80,7 @@ absl::Status BadParameter(const Parts&... parts) {
   return absl::InvalidArgumentError(absl::StrCat(parts...));
 }
 
+// Both ends are included. `name` is for the error.
 absl::Status CheckBetween(std::string_view name, int64_t value, int64_t min,
                           int64_t max);
 

@@ -6,7 +6,6 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "kiln/kiln.h"
-#include "lib/dispatch/dispatch.h"
 #include "lib/miopen/handle/call.h"
 #include "lib/miopen/handle/handle.h"
 #include "miopen/miopen.h"
@@ -20,11 +19,7 @@ template <typename Edit>
 absl::Status EditPolicy(miopenHandle& handle, Edit edit) {
   kiln::Policy policy = handle.planner.policy();
   edit(policy);
-  const kiln::Target target = handle.planner.target();
-  KILN_RETURN_IF_ERROR(kiln::internal::CheckPolicy(
-      kiln::internal::BuiltinCatalog(), target, policy));
-  handle.planner.Reset(target, std::move(policy));
-  return absl::OkStatus();
+  return handle.planner.SetPolicy(std::move(policy));
 }
 
 }  // namespace
@@ -33,12 +28,12 @@ const char* kilnGetVersion() { return kiln::kVersion; }
 
 miopenStatus_t kilnSetThreadCount(miopenHandle_t handle, int threads) {
   return KILN_CALL(handle).Do(
-      [&] { return handle->engine->SetThreads(threads); });
+      [&] { return handle->backend->SetThreads(threads); });
 }
 
 miopenStatus_t kilnGetThreadCount(miopenHandle_t handle, int* threads) {
   return KILN_CALL(handle, threads).Do([&] {
-    *threads = handle->engine->threads();
+    *threads = handle->backend->threads();
   });
 }
 
@@ -81,9 +76,9 @@ miopenStatus_t kilnSetTarget(miopenHandle_t handle, const char* target) {
   return KILN_CALL(handle, target).Do([&] {
     const absl::StatusOr<kiln::Target> parsed = kiln::Target::Parse(target);
     if (!parsed.ok()) return parsed.status();
-    const absl::Status runs = handle->engine->CheckTarget(*parsed);
+    const absl::Status runs = handle->backend->CheckTarget(*parsed);
     if (!runs.ok()) return absl::InvalidArgumentError(runs.message());
-    handle->planner.Reset(*parsed, handle->planner.policy());
+    handle->planner.SetTarget(*parsed);
     return absl::OkStatus();
   });
 }

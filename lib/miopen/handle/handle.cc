@@ -1,21 +1,22 @@
 #include "lib/miopen/handle/handle.h"
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <utility>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "kiln/kiln.h"
-#include "lib/core/access.h"
-#include "lib/miopen/convolution/planner.h"
+#include "lib/client/backend.h"
+#include "lib/client/plan_text.h"
+#include "lib/client/planner.h"
 #include "lib/miopen/descriptors/layer.h"
 #include "lib/miopen/handle/call.h"
-#include "lib/miopen/handle/engine.h"
-#include "lib/miopen/handle/log_text.h"
 #include "miopen/miopen.h"
 
 namespace api = kiln::c_api;
+namespace client = kiln::client;
 
 absl::Status api::CheckWorkspace(const Workspace& workspace) {
   if (workspace.data != nullptr || workspace.size == 0) return absl::OkStatus();
@@ -23,30 +24,52 @@ absl::Status api::CheckWorkspace(const Workspace& workspace) {
                       workspace.size);
 }
 
-absl::Status miopenHandle::Convolve(const api::Layer& layer,
-                                    const kiln::Plan& plan,
-                                    const kiln::Buffers& buffers,
-                                    const kiln::Workspace& workspace) {
-  KILN_RETURN_IF_ERROR(api::CheckWorkspace(workspace));
-  Log(layer, plan, kiln::internal::Access::FusionOf(buffers));
-  return Run(plan, buffers, workspace);
+absl::StatusOr<client::Ranking> miopenHandle::Rank(const api::Layer& layer,
+                                                   uint64_t workspace_limit) {
+  return planner.Rank(
+      layer.ToKey(), [&] { return layer.ToProblem(); }, workspace_limit);
+}
+
+absl::StatusOr<kiln::Plan> miopenHandle::Choose(
+    const api::Layer& layer, const client::PlanQuery& query) {
+  absl::StatusOr<kiln::Plan> plan =
+      planner.Choose(layer.ToKey(), [&] { return layer.ToProblem(); }, query);
+  if (!plan.ok() && query.id.has_value() && absl::IsNotFound(plan.status())) {
+    plan =
+        api::BadParameter("solution_id is ", *query.id,
+                          ", which GetSolution does not list for this problem");
+  }
+  return plan;
 }
 
 absl::Status miopenHandle::Convolve(const api::Layer& layer,
-                                    const api::Wish& wish,
+                                    const kiln::Plan& plan,
                                     const kiln::Buffers& buffers,
-                                    const kiln::Workspace& workspace) {
-  const absl::StatusOr<kiln::Plan> plan = planner.Choose(layer, wish);
-  return plan.ok() ? Convolve(layer, *plan, buffers, workspace) : plan.status();
+                                    const kiln::Workspace& workspace,
+                                    const kiln::Fusion& fusion) {
+  KILN_RETURN_IF_ERROR(api::CheckWorkspace(workspace));
+  Log(layer, plan, fusion);
+  return Run(plan, buffers.With(fusion), workspace);
+}
+
+absl::Status miopenHandle::Convolve(const api::Layer& layer,
+                                    const client::PlanQuery& query,
+                                    const kiln::Buffers& buffers,
+                                    const kiln::Workspace& workspace,
+                                    const kiln::Fusion& fusion) {
+  const absl::StatusOr<kiln::Plan> plan = Choose(layer, query);
+  if (!plan.ok()) return plan.status();
+  return Convolve(layer, *plan, buffers, workspace, fusion);
 }
 
 void miopenHandle::Log(const api::Layer& layer, const kiln::Plan& plan,
                        const kiln::Fusion& fusion) const {
   if (log == nullptr) return;
-  // It has a plan, so it is valid.
+  // The layer has a plan, so ToConvolution cannot fail.
   log(log_context,
-      api::CommandText(*layer.ToConvolution(), plan.problem(), fusion).c_str(),
-      api::PlanText(plan).c_str());
+      client::CommandText(*layer.ToConvolution(), plan.problem(), fusion)
+          .c_str(),
+      client::PlanText(plan).c_str());
 }
 
 miopenStatus_t miopenGetVersion(size_t* major, size_t* minor, size_t* patch) {
@@ -61,9 +84,10 @@ namespace {
 miopenStatus_t Create(const api::Call& call, miopenHandle_t* handle,
                       miopenAcceleratorQueue_t stream) {
   return call.Do([&] {
-    absl::StatusOr<std::unique_ptr<api::Engine>> engine = api::Engine::Open();
-    if (!engine.ok()) return engine.status();
-    *handle = new miopenHandle(*std::move(engine));
+    absl::StatusOr<std::unique_ptr<client::Backend>> backend =
+        api::OpenBackend();
+    if (!backend.ok()) return backend.status();
+    *handle = new miopenHandle(*std::move(backend));
     (*handle)->stream = stream;
     return absl::OkStatus();
   });

@@ -1,6 +1,10 @@
+// A handle: a back end, a planner, and the settings that MIOpen keeps with
+// them.
+
 #ifndef KILN_LIB_MIOPEN_HANDLE_HANDLE_H_
 #define KILN_LIB_MIOPEN_HANDLE_HANDLE_H_
 
+#include <cstdint>
 #include <memory>
 #include <utility>
 
@@ -10,40 +14,52 @@
 #include "kiln/extensions.h"
 #include "kiln/fusion.h"
 #include "kiln/plan.h"
-#include "lib/miopen/convolution/planner.h"
+#include "lib/client/backend.h"
+#include "lib/client/planner.h"
 #include "lib/miopen/descriptors/layer.h"
-#include "lib/miopen/handle/engine.h"
 #include "miopen/miopen.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming): the tag is MIOpen's.
 struct miopenHandle {
-  explicit miopenHandle(std::unique_ptr<kiln::c_api::Engine> opened)
-      : engine(std::move(opened)), planner(engine->target()) {}
+  explicit miopenHandle(std::unique_ptr<kiln::client::Backend> opened)
+      : backend(std::move(opened)), planner(backend->target()) {}
 
-  // Every convolution of the C API ends here.
+  // These ask the planner, with the layer's words as the key. So descriptors
+  // are checked against each other only when the planner does not know them.
+  absl::StatusOr<kiln::client::Ranking> Rank(
+      const kiln::c_api::Layer& layer,
+      uint64_t workspace_limit = kiln::client::kAnyWorkspace);
+  absl::StatusOr<kiln::Plan> Choose(const kiln::c_api::Layer& layer,
+                                    const kiln::client::PlanQuery& query);
+
+  // Every convolution of the C API is logged and run by one of these.
   absl::Status Convolve(const kiln::c_api::Layer& layer, const kiln::Plan& plan,
                         const kiln::Buffers& buffers,
-                        const kiln::Workspace& workspace);
+                        const kiln::Workspace& workspace,
+                        const kiln::Fusion& fusion = {});
   absl::Status Convolve(const kiln::c_api::Layer& layer,
-                        const kiln::c_api::Wish& wish,
+                        const kiln::client::PlanQuery& query,
                         const kiln::Buffers& buffers,
-                        const kiln::Workspace& workspace);
+                        const kiln::Workspace& workspace,
+                        const kiln::Fusion& fusion = {});
 
-  // Takes what Engine::Run does, but for the stream.
+  // Calls Backend::Run with these arguments and the handle's stream, and times
+  // it if profiling is on.
   template <typename... Arguments>
   absl::Status Run(const Arguments&... arguments) {
-    const auto run = [&] { return engine->Run(arguments..., stream); };
+    const auto run = [&] { return backend->Run(arguments..., stream); };
     if (!profiles) return run();
-    const absl::StatusOr<float> milliseconds = engine->Time(stream, run);
+    const absl::StatusOr<float> milliseconds = backend->Time(stream, run);
     kernel_milliseconds = milliseconds.value_or(0);
     return milliseconds.status();
   }
 
+  // Calls the log callback, if there is one. `plan` must be for `layer`.
   void Log(const kiln::c_api::Layer& layer, const kiln::Plan& plan,
            const kiln::Fusion& fusion = {}) const;
 
-  const std::unique_ptr<kiln::c_api::Engine> engine;
-  kiln::c_api::Planner planner;
+  const std::unique_ptr<kiln::client::Backend> backend;
+  kiln::client::Planner planner;
   miopenAcceleratorQueue_t stream = nullptr;
   bool profiles = false;
   float kernel_milliseconds = 0;
@@ -54,7 +70,11 @@ struct miopenHandle {
 
 namespace kiln::c_api {
 
-// MIOpen wants a pointer wherever there is a size.
+// The back end of a new handle. A program links one of the two definitions, in
+// on_cpu.cc and on_hip.cc.
+absl::StatusOr<std::unique_ptr<client::Backend>> OpenBackend();
+
+// MIOpen refuses a null workspace that has a size, even if no plan needs it.
 absl::Status CheckWorkspace(const Workspace& workspace);
 
 }  // namespace kiln::c_api

@@ -6,6 +6,7 @@
 #include "bench/suites/allocation_count.h"
 #include "gtest/gtest.h"
 #include "kiln/kiln.h"
+#include "lib/client/planner.h"
 #include "tests/support/random_problem.h"
 
 namespace kiln::test {
@@ -38,6 +39,20 @@ TEST(NoAllocationTest, InValidatingPlanningOrRunning) {
         context.Run(*plan, operands.buffers(), operands.workspace());
     ASSERT_EQ(AllocationCount(), before);
     ASSERT_TRUE(status.ok());
+  }
+}
+
+TEST(NoAllocationTest, InAskingAPlannerWhatItRemembers) {
+  client::Planner planner(Target::Cpu());
+  for (uint64_t seed = 0; seed < 50; ++seed) {
+    Random random(seed);
+    const Convolution convolution = RandomConvolution(random);
+    ASSERT_TRUE(planner.Rank(convolution).ok());
+    const int64_t before = AllocationCount();
+    const bool answered =
+        planner.Rank(convolution).ok() && planner.Choose(convolution).ok();
+    ASSERT_EQ(AllocationCount(), before);
+    ASSERT_TRUE(answered);
   }
 }
 

@@ -247,7 +247,9 @@ TEST_F(CallsTest, ThePolicyReachesPlansThatWereRemembered) {
 TEST_F(CallsTest, RememberedPlansAreNeverAnotherProblems) {
   const Client c(Layer(Direction::kBackwardWeights));
   const uint64_t id = GetSolutions(handle_, c).at(0).solution_id;
-  ASSERT_SUCCESS(kilnSetSolver(handle_, std::to_string(id).c_str(), "split=2"));
+  const std::string solver = std::to_string(id);
+  ASSERT_SUCCESS(kilnSetSolver(handle_, solver.c_str(), "split=2"));
+  const auto forgetful = MakeHandle();
   for (int round = 0; round < 2; ++round) {
     for (int64_t filters = 1; filters < 1500; ++filters) {
       const auto dw = Describe(miopenFloat, {filters, 3, 3, 3});
@@ -256,8 +258,10 @@ TEST_F(CallsTest, RememberedPlansAreNeverAnotherProblems) {
       size_t fresh = 0;
       miopenConvolutionBackwardWeightsGetSolutionWorkspaceSize(
           handle_, dy.get(), c.x_desc, c.conv, dw.get(), id, &remembered);
+      // Setting the policy makes a handle forget.
+      ASSERT_SUCCESS(kilnSetSolver(forgetful.get(), solver.c_str(), "split=2"));
       ASSERT_SUCCESS(miopenConvolutionBackwardWeightsGetWorkSpaceSize(
-          handle_, dy.get(), c.x_desc, c.conv, dw.get(), &fresh));
+          forgetful.get(), dy.get(), c.x_desc, c.conv, dw.get(), &fresh));
       ASSERT_EQ(remembered, fresh) << filters;
     }
   }

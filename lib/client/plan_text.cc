@@ -1,4 +1,4 @@
-#include "lib/miopen/handle/log_text.h"
+#include "lib/client/plan_text.h"
 
 #include <algorithm>
 #include <cstddef>
@@ -6,22 +6,30 @@
 #include <string_view>
 
 #include "absl/strings/str_cat.h"
+#include "kernels/check.h"
+#include "kiln/internal/type_table.h"
 #include "kiln/kiln.h"
 #include "lib/core/access.h"
 #include "lib/dispatch/dispatch.h"
 
-namespace kiln::c_api {
+namespace kiln::client {
 namespace {
 
-// `flags` are for the depth, the height and the width.
-void AppendAxes(const Dims& values, const std::string_view (&flags)[3],
-                std::string& text) {
-  for (size_t i = 0; i < values.size(); ++i) {
-    absl::StrAppend(&text, " ", flags[3 - values.size() + i], " ", values[i]);
+// Appends a flag and its value for each of the convolution's `axes`. `flags`
+// are for D, H and W. `values` may have just one for all axes.
+void AppendAxes(size_t axes, const Dims& values,
+                const std::string_view (&flags)[3], std::string& text) {
+  KILN_DCHECK(values.size() == 1 || values.size() == axes);
+  for (size_t i = 0; i < axes; ++i) {
+    absl::StrAppend(&text, " ", flags[3 - axes + i], " ",
+                    values[values.size() == 1 ? 0 : i]);
   }
 }
 
-// Of the orders that fit the strides, prefers the two usual ones.
+// Appends the order of the tensor's dimensions in memory, slowest first, unless
+// it is the driver's default of channels first. A dimension of length 1 fits
+// anywhere, so several orders may be right; the usual two are preferred. Thus
+// strides 12,1,4,1 for lengths 2x1x3x4 count as NCHW, and append nothing.
 void AppendLayout(std::string_view flag, const Tensor& tensor,
                   std::string& text) {
   const std::string spatial =
@@ -46,38 +54,46 @@ void AppendLayout(std::string_view flag, const Tensor& tensor,
 
 std::string CommandText(const Convolution& convolution, const Problem& problem,
                         const Fusion& fusion) {
-  constexpr char kTypes[][6] = {"", "fp16", "bfp16", "int8"};
+  const size_t axes = convolution.input.size();
+  KILN_DCHECK(problem.x().lengths().size() == 2 + axes);
   const bool activates = fusion.activation != Activation::kIdentity;
   const bool has_bias = fusion.bias != nullptr;
   std::string text =
       absl::StrCat("MIOpenDriver ", activates ? "CBAInfer" : "conv",
-                   kTypes[static_cast<size_t>(convolution.type)], " -n ",
+                   internal::InfoOf(convolution.type).command_suffix, " -n ",
                    convolution.batch, " -c ", convolution.in_channels);
-  AppendAxes(convolution.input, {"--in_d", "-H", "-W"}, text);
+  AppendAxes(axes, convolution.input, {"--in_d", "-H", "-W"}, text);
   absl::StrAppend(&text, " -k ", convolution.out_channels);
-  AppendAxes(convolution.filter, {"--fil_d", "-y", "-x"}, text);
-  AppendAxes(convolution.pad, {"--pad_d", "-p", "-q"}, text);
-  AppendAxes(convolution.stride, {"--conv_stride_d", "-u", "-v"}, text);
-  AppendAxes(convolution.dilation, {"--dilation_d", "-l", "-j"}, text);
-  if (convolution.input.size() != 2) {
-    absl::StrAppend(&text, " --spatial_dim ", convolution.input.size());
+  AppendAxes(axes, convolution.filter, {"--fil_d", "-y", "-x"}, text);
+  AppendAxes(axes, convolution.pad, {"--pad_d", "-p", "-q"}, text);
+  if (!convolution.pad_end.empty() && convolution.pad_end != convolution.pad) {
+    AppendAxes(axes, convolution.pad_end,
+               {"--pad_end_d", "--pad_end_h", "--pad_end_w"}, text);
+  }
+  AppendAxes(axes, convolution.stride, {"--conv_stride_d", "-u", "-v"}, text);
+  AppendAxes(axes, convolution.dilation, {"--dilation_d", "-l", "-j"}, text);
+  if (axes != 2) {
+    absl::StrAppend(&text, " --spatial_dim ", axes);
   }
   AppendLayout("--in_layout", problem.x(), text);
   AppendLayout("--fil_layout", problem.w(), text);
   AppendLayout("--out_layout", problem.y(), text);
   if (convolution.transposed) {
     text += " --mode trans";
-    AppendAxes(convolution.output_pad,
+    AppendAxes(axes, convolution.output_pad,
                {"--trans_output_pad_d", "--trans_output_pad_h",
                 "--trans_output_pad_w"},
                text);
   }
   absl::StrAppend(&text, " -g ", convolution.groups);
   if (activates) {
+    // The mode is 4 for a bias and an activation, and 5 for an activation
+    // alone.
     absl::StrAppend(&text, " --fusion_mode ", has_bias ? 4 : 5, " -m ",
                     static_cast<int>(fusion.activation), " -A ", fusion.a,
                     " -B ", fusion.b, " -G ", fusion.g);
   } else {
+    // -F has a bit for each direction.
     absl::StrAppend(&text, " -F ", 1 << static_cast<int>(convolution.direction),
                     has_bias ? " -b 1" : "");
   }
@@ -86,9 +102,18 @@ std::string CommandText(const Convolution& convolution, const Problem& problem,
 
 std::string PlanText(const Plan& plan) {
   return absl::StrCat(plan.solver(), " ", plan.config(), " on ",
-                      plan.target().architecture(), " (",
-                      internal::Name(internal::Access::ChoiceOf(plan).source),
+                      plan.target().architecture(), " (", SourceName(plan),
                       "), workspace ", plan.workspace_size());
 }
 
-}  // namespace kiln::c_api
+std::string_view SourceName(const Plan& plan) {
+  return internal::Name(internal::Access::ChoiceOf(plan).source);
+}
+
+std::string TargetName(const Target& target) {
+  return target.is_gpu()
+             ? absl::StrCat(target.architecture(), "@", target.compute_units())
+             : std::string(target.architecture());
+}
+
+}  // namespace kiln::client

@@ -1,21 +1,23 @@
-#ifndef KILN_BENCH_CLI_CPU_BACKEND_H_
-#define KILN_BENCH_CLI_CPU_BACKEND_H_
+#ifndef KILN_BENCH_CLI_CPU_HARNESS_H_
+#define KILN_BENCH_CLI_CPU_HARNESS_H_
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "bench/cli/backend.h"
+#include "bench/cli/harness.h"
 #include "bench/problems/flags.h"
 #include "bench/reference/operands.h"
-#include "kiln/cpu_context.h"
 #include "kiln/plan.h"
 #include "kiln/target.h"
+#include "lib/client/backend.h"
 
 namespace kiln::bench {
 
-class CpuBackend final : public Backend {
+// Runs on the operands where they are.
+class CpuHarness final : public Harness {
  public:
   absl::StatusOr<std::optional<Target>> OwnTarget() override {
     return std::nullopt;
@@ -27,11 +29,11 @@ class CpuBackend final : public Backend {
                                   const Flags& flags) override;
 
  private:
-  // Kept between runs, so that its scratch is already committed.
-  std::optional<CpuContext> context_;
-  int64_t threads_ = 0;  // As asked for.
+  // Kept between runs, so that the pages of its scratch are already in memory.
+  std::unique_ptr<client::Backend> backend_;
+  int64_t threads_ = 0;  // As --threads gave them, so 0 stays 0.
 };
 
 }  // namespace kiln::bench
 
-#endif  // KILN_BENCH_CLI_CPU_BACKEND_H_
+#endif  // KILN_BENCH_CLI_CPU_HARNESS_H_

@@ -1,11 +1,16 @@
-// Where the driver runs a plan: on the CPU, a GPU or the simulator.
+// What the driver does around a run: it stages the operands where the back end
+// can reach them, repeats and times the run, and verifies the result. The run
+// itself goes through a client::Backend. Each driver program has one harness:
+// for the CPU, a GPU or the simulator.
 
-#ifndef KILN_BENCH_CLI_BACKEND_H_
-#define KILN_BENCH_CLI_BACKEND_H_
+#ifndef KILN_BENCH_CLI_HARNESS_H_
+#define KILN_BENCH_CLI_HARNESS_H_
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "bench/cli/progress.h"
@@ -24,14 +29,15 @@ struct Outcome {
   std::string notes = {};  // Whole lines, for the user.
 };
 
-class Backend {
+class Harness {
  public:
-  virtual ~Backend() = default;
+  virtual ~Harness() = default;
 
-  // For a command with no --target, if that is not "cpu".
+  // The target of a command that has no --target. None means "cpu".
   virtual absl::StatusOr<std::optional<Target>> OwnTarget() = 0;
 
-  // These say why a run would fail, before anything is allocated.
+  // These say why a run would fail, before anything is allocated. CheckPlan
+  // needs a plan whose target has passed CheckTarget.
   virtual absl::Status CheckTarget(const Target& target) = 0;
   virtual absl::Status CheckPlan(const Plan& plan);
 
@@ -43,14 +49,19 @@ class Backend {
                                       reference::OperandOptions options,
                                       const Flags& flags, Progress& progress);
 
-  // Leaves the result in `operands`. The time is the mean of --iter runs, of
-  // which the first only warms up unless it is alone. kDataLoss means that a
-  // kernel was caught doing wrong, and counts as a failed verification.
+  // Runs --iter times, and leaves the result in `operands`. kDataLoss means
+  // that a kernel was caught doing wrong, and counts as a failed verification.
   virtual absl::StatusOr<Outcome> Execute(const Plan& plan,
                                           const reference::Operands& operands,
                                           const Flags& flags) = 0;
 };
 
+// The mean time of --iter runs. The first only warms up, unless it is alone.
+// `time` runs as often as it is told, and gives the mean milliseconds.
+absl::StatusOr<double> TimeIterations(
+    const Flags& flags,
+    absl::FunctionRef<absl::StatusOr<double>(int64_t)> time);
+
 }  // namespace kiln::bench
 
-#endif  // KILN_BENCH_CLI_BACKEND_H_
+#endif  // KILN_BENCH_CLI_HARNESS_H_

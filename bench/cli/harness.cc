@@ -1,9 +1,10 @@
-#include "bench/cli/backend.h"
+#include "bench/cli/harness.h"
 
 #include <algorithm>
 #include <cstdint>
 #include <string_view>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
@@ -22,11 +23,11 @@
 
 namespace kiln::bench {
 
-absl::Status Backend::CheckPlan(const Plan& plan) {
+absl::Status Harness::CheckPlan(const Plan& plan) {
   return CheckFitsInMemory(plan);
 }
 
-absl::StatusOr<Outcome> Backend::Run(const Convolution& convolution,
+absl::StatusOr<Outcome> Harness::Run(const Convolution& convolution,
                                      const Plan& plan,
                                      reference::OperandOptions options,
                                      const Flags& flags, Progress& progress) {
@@ -63,6 +64,14 @@ absl::StatusOr<Outcome> Backend::Run(const Convolution& convolution,
         {.threads = threads > 0 ? threads : cpus, .progress = show});
   }
   return outcome;
+}
+
+absl::StatusOr<double> TimeIterations(
+    const Flags& flags,
+    absl::FunctionRef<absl::StatusOr<double>(int64_t)> time) {
+  absl::StatusOr<double> first = time(1);
+  if (!first.ok() || flags.iter == 1) return first;
+  return time(flags.iter - 1);
 }
 
 }  // namespace kiln::bench

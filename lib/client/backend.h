@@ -1,0 +1,57 @@
+// What runs plans and operations, for code that serves both the CPU and a GPU.
+// cpu_backend.h and hip_backend.h each make one. The simulator needs none of
+// its own, since it stands in for the HIP runtime below the HIP back end.
+
+#ifndef KILN_LIB_CLIENT_BACKEND_H_
+#define KILN_LIB_CLIENT_BACKEND_H_
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "kiln/buffers.h"
+#include "kiln/plan.h"
+#include "kiln/target.h"
+#include "lib/client/operations.h"
+
+// hipStream_t is a pointer to this.
+struct ihipStream_t;  // NOLINT(readability-identifier-naming)
+
+namespace kiln::client {
+
+// Several threads may run at once, but not during SetThreads.
+class Backend {
+ public:
+  // A GPU only enqueues its work, on this stream. A CPU ignores the stream, and
+  // has finished when Run returns.
+  using Stream = ihipStream_t*;
+
+  virtual ~Backend() = default;
+
+  // What to plan for, unless the user has asked for another target.
+  virtual Target target() const = 0;
+
+  // These give the error that Run would give for any plan of a target, or for
+  // one plan, whatever the buffers.
+  virtual absl::Status CheckTarget(const Target& target) const = 0;
+  virtual absl::Status CheckRuns(const Plan& plan) const = 0;
+
+  // As CpuContext::Create counts them. A GPU checks the count, and stays at 1.
+  virtual int threads() const = 0;
+  virtual absl::Status SetThreads(int threads) = 0;
+
+  // As CpuContext::Run and HipContext::Run.
+  virtual absl::Status Run(const Plan& plan, const Buffers& buffers,
+                           const Workspace& workspace, Stream stream) = 0;
+
+  // Trusts the operation's tensors, which operations.h checks as it makes one.
+  virtual absl::Status Run(const Operation& operation, Stream stream) = 0;
+
+  // Calls `work`, waits for the runs that it starts on `stream`, and returns
+  // their milliseconds.
+  virtual absl::StatusOr<float> Time(
+      Stream stream, absl::FunctionRef<absl::Status()> work) = 0;
+};
+
+}  // namespace kiln::client
+
+#endif  // KILN_LIB_CLIENT_BACKEND_H_

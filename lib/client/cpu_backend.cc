@@ -1,0 +1,85 @@
+#include "lib/client/cpu_backend.h"
+
+#include <chrono>
+#include <memory>
+#include <utility>
+#include <variant>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "kernels/check.h"
+#include "kiln/buffers.h"
+#include "kiln/cpu_context.h"
+#include "kiln/plan.h"
+#include "kiln/target.h"
+#include "lib/client/backend.h"
+#include "lib/client/operations.h"
+#include "lib/core/access.h"
+#include "lib/cpu/cpu_solver.h"
+#include "lib/ops/cpu_pointwise.h"
+
+namespace kiln::client {
+namespace {
+
+class CpuBackend final : public Backend {
+ public:
+  CpuBackend(CpuContext context, const Target& target)
+      : context_(std::move(context)), target_(target) {}
+
+  Target target() const override { return target_; }
+
+  absl::Status CheckTarget(const Target& target) const override {
+    return internal::CheckCpuRuns(target);
+  }
+  absl::Status CheckRuns(const Plan& plan) const override {
+    return CheckTarget(plan.target());
+  }
+
+  int threads() const override { return context_.threads(); }
+  absl::Status SetThreads(int threads) override {
+    absl::StatusOr<CpuContext> context = CpuContext::Create(threads);
+    if (!context.ok()) return context.status();
+    context_ = *std::move(context);
+    return absl::OkStatus();
+  }
+
+  absl::Status Run(const Plan& plan, const Buffers& buffers,
+                   const Workspace& workspace, Stream /*stream*/) override {
+    return context_.Run(plan, buffers, workspace);
+  }
+
+  absl::Status Run(const Operation& operation, Stream /*stream*/) override {
+    std::visit(
+        [&](const auto& pass) {
+          RunOnCpu(internal::KernelsFor(target_), pass,
+                   internal::Access::WorkersOf(context_));
+        },
+        operation);
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<float> Time(Stream /*stream*/,
+                             absl::FunctionRef<absl::Status()> work) override {
+    const auto start = std::chrono::steady_clock::now();
+    if (absl::Status status = work(); !status.ok()) return status;
+    return std::chrono::duration<float, std::milli>(
+               std::chrono::steady_clock::now() - start)
+        .count();
+  }
+
+ private:
+  CpuContext context_;
+  const Target target_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> MakeCpuBackend(CpuContext context,
+                                        const Target& target) {
+  KILN_DCHECK(context.threads() > 0);
+  KILN_DCHECK(internal::CheckCpuRuns(target).ok());
+  return std::make_unique<CpuBackend>(std::move(context), target);
+}
+
+}  // namespace kiln::client

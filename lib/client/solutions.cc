@@ -1,0 +1,132 @@
+#include "lib/client/solutions.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "kiln/internal/choice.h"
+#include "kiln/plan.h"
+#include "kiln/problem.h"
+#include "kiln/target.h"
+#include "lib/core/access.h"
+#include "lib/dispatch/dispatch.h"
+#include "lib/dispatch/solver.h"
+
+namespace kiln::client {
+namespace {
+
+using internal::Access;
+
+bool NeedsNoWorkspace(const Solution& solution) {
+  return solution.plan.workspace_size() == 0;
+}
+
+// Adds each solver's offer under `policy`. A solver that is in `solutions`
+// already is added again only if its plan there needs a workspace.
+//
+// Callers sort solutions by their times, so the times must agree with the
+// ranking even where a perf-db has overruled the cost model. Two are adjusted:
+//
+//  - A tuned plan gets the least cost of all the offers. If the model gives it
+//    5 ms and another solver 4 ms, both are reported as 4 ms.
+//  - A solver's second plan gets at least the cost of its first.
+void AddOffers(const Problem& problem, const Target& target,
+               const Policy& policy, std::vector<Solution>& solutions) {
+  std::vector<internal::Offer> offers =
+      internal::ListOffers(internal::BuiltinCatalog(), problem, target, policy);
+  std::erase_if(offers, [](const internal::Offer& offer) {
+    return offer.refusal.has_value();
+  });
+  for (const internal::Offer& offer : offers) {
+    internal::Choice choice = offer.choice;
+    if (choice.source == internal::Source::kTuned) {
+      for (const internal::Offer& other : offers) {
+        choice.cost = std::min(choice.cost, other.choice.cost);
+      }
+    }
+    auto id = static_cast<uint64_t>(choice.solver->traits().id);
+    if (const auto first = std::ranges::find(solutions, id, &Solution::id);
+        first != solutions.end()) {
+      if (NeedsNoWorkspace(*first)) continue;
+      choice.cost = std::max(choice.cost, Access::ChoiceOf(first->plan).cost);
+      id += kWithoutWorkspace;
+    }
+    solutions.push_back({Access::MakePlan(problem, target, choice), id});
+  }
+}
+
+// The dispatcher's order: a tuned plan, and then the cheapest.
+bool IsBefore(const Solution& a, const Solution& b) {
+  const auto rank = [](const Solution& solution) {
+    const internal::Choice& choice = Access::ChoiceOf(solution.plan);
+    return std::tuple(choice.source != internal::Source::kTuned, choice.cost);
+  };
+  return rank(a) < rank(b);
+}
+
+// Keeps the first kMaxSolutions. If all of those need a workspace, the best
+// that needs none takes the last place.
+void Shorten(std::vector<Solution>& solutions) {
+  if (solutions.size() <= kMaxSolutions) return;
+  const auto last = solutions.begin() + kMaxSolutions - 1;
+  const auto without = std::ranges::find_if(solutions, NeedsNoWorkspace);
+  if (without > last && without != solutions.end()) *last = *without;
+  solutions.erase(last + 1, solutions.end());
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<Solution>> RankSolutions(const Problem& problem,
+                                                    const Target& target,
+                                                    const Policy& policy) {
+  std::vector<Solution> solutions;
+  AddOffers(problem, target, policy, solutions);
+  // Every solver refused, and the dispatcher can say why.
+  if (solutions.empty()) return Plan::Create(problem, target, policy).status();
+
+  if (!std::ranges::all_of(solutions, NeedsNoWorkspace)) {
+    Policy without_workspace = policy;
+    without_workspace.workspace_limit = 0;
+    AddOffers(problem, target, without_workspace, solutions);
+  }
+  std::ranges::stable_sort(solutions, IsBefore);
+  Shorten(solutions);
+  return solutions;
+}
+
+absl::StatusOr<Plan> RemakePlan(const Problem& problem, const Target& target,
+                                std::string_view solver,
+                                std::string_view config) {
+  return Plan::Create(problem, target,
+                      {.workspace_limit = std::numeric_limits<size_t>::max(),
+                       .winograd = Winograd::kRoundedTransforms,
+                       .solver = std::string(solver),
+                       .config = std::string(config)});
+}
+
+int AlgorithmOf(const Plan& plan) {
+  return static_cast<int>(Access::ChoiceOf(plan).solver->traits().algorithm);
+}
+
+std::optional<int> AlgorithmOfSolution(uint64_t id) {
+  for (const internal::Solver* solver : internal::BuiltinCatalog().solvers) {
+    if (static_cast<uint64_t>(solver->traits().id) ==
+        (id & ~kWithoutWorkspace)) {
+      return static_cast<int>(solver->traits().algorithm);
+    }
+  }
+  return std::nullopt;
+}
+
+float ModelledMilliseconds(const Plan& plan) {
+  return static_cast<float>(Access::ChoiceOf(plan).cost) / 1e6F;
+}
+
+}  // namespace kiln::client
