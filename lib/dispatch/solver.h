@@ -14,6 +14,7 @@
 #ifndef KILN_LIB_DISPATCH_SOLVER_H_
 #define KILN_LIB_DISPATCH_SOLVER_H_
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -25,6 +26,7 @@
 #include "kernels/correlation.h"
 #include "kiln/internal/choice.h"
 #include "kiln/internal/shape.h"
+#include "kiln/internal/type_table.h"
 #include "kiln/plan.h"
 #include "kiln/target.h"
 #include "lib/core/lowering.h"
@@ -42,6 +44,19 @@ enum class Algorithm : uint8_t {
   kImplicitGemm = 5,
 };
 
+// Of all three tensors without their gaps, counted in the inputs' type.
+constexpr int64_t TensorBytes(const Shape& shape) {
+  const auto volume = [](const Spatial& s) { return s[0] * s[1] * s[2]; };
+  const auto bytes = [&](int64_t elements_of_group) {
+    // So that the three can be added.
+    return std::min(elements_of_group * shape.groups, int64_t{1} << 58) *
+           SizeOf(shape.type);
+  };
+  return bytes(shape.batch * shape.in_channels * volume(shape.input)) +
+         bytes(shape.batch * shape.out_channels * volume(shape.output)) +
+         bytes(shape.in_channels * shape.out_channels * volume(shape.filter));
+}
+
 // What solvers are asked about. Give the first two or three fields.
 struct Request {
   const Shape& shape;
@@ -53,6 +68,7 @@ struct Request {
 
   // Every solver starts from these.
   int64_t phases = PhaseCount(shape);
+  int64_t tensor_bytes = TensorBytes(shape);
   kernels::Correlation largest = Lowering(shape, false).LargestSubProblem();
 };
 

@@ -20,8 +20,8 @@
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/kernels.h"
 #include "kiln/data_type.h"
-#include "kiln/internal/shape.h"
-#include "kiln/target.h"
+#include "lib/core/access.h"
+#include "lib/dispatch/solver.h"
 #include "lib/gpu/index_layout.h"
 
 namespace kiln::internal {
@@ -154,7 +154,11 @@ struct LaunchWork {
 // days, so that sums of them fit.
 class CostModel {
  public:
-  CostModel(const Shape& shape, const Target& target);
+  explicit CostModel(const Request& request)
+      : architecture_(Access::GpuOf(request.target)),
+        units_(request.target.compute_units()),
+        memory_(Clamp(request.tensor_bytes) /
+                architecture_.gigabytes_per_second) {}
 
   const gpu::Architecture& architecture() const { return architecture_; }
   gpu::Family family() const { return architecture_.family; }

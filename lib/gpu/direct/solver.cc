@@ -228,7 +228,7 @@ void ForEachSplit(const Request& request, const DirectBlocks& blocks,
 class DirectAnalysis final : public Analysis {
  public:
   explicit DirectAnalysis(const Request& request)
-      : request_(request), model_(request.shape, request.target) {}
+      : request_(request), model_(request) {}
 
   Verdict Judge(const Config& config) const override {
     Verdict verdict;
@@ -298,8 +298,7 @@ class GpuDirect final : public GpuSolver {
     Verdict verdict;
     if (verdict.Holds(kFloatingPoint, IsFloat(request.shape.type)) &&
         verdict.Within(kAxisLimit, LongestAxis(request.shape), 1, kMaxAxis)) {
-      verdict.cost =
-          LeastDirectCost(CostModel(request.shape, request.target), request);
+      verdict.cost = LeastDirectCost(CostModel(request), request);
     }
     return verdict;
   }

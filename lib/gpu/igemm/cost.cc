@@ -1,5 +1,6 @@
 #include "lib/gpu/igemm/cost.h"
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -149,17 +150,6 @@ const InstanceCost& LookUp(const CostModel& model, const gpu::Kernel& kernel) {
                [&kernel - gpu::kKernels];
 }
 
-// The steps of all workgroups together, if there were no holes and no cuts.
-Wide LeastSteps(const Request& request, int64_t tile_rows,
-                int64_t tile_columns) {
-  const kernels::Correlation& c = request.largest;
-  return Wide{request.shape.groups *
-              DivideRoundingUp(c.columns, tile_columns)} *
-         request.phases * DivideRoundingUp(kernels::Volume(c.rows), tile_rows) *
-         DivideRoundingUp(kernels::Volume(c.k),
-                          gpu::StepElements(request.shape.type));
-}
-
 }  // namespace
 
 StepWork IgemmStep(const CostModel& model, const gpu::Kernel& kernel,
@@ -175,20 +165,33 @@ StepWork IgemmStep(const CostModel& model, const gpu::Kernel& kernel,
   return {cost.multiply, instructions / kVectorLanes, cost.lds, cost.cache};
 }
 
-int64_t LeastIgemmCost(const CostModel& model, const Request& request,
-                       const gpu::Kernel& kernel) {
-  return model.LeastTotal(
-      LeastSteps(request, kernel.shape.rows, kernel.shape.columns) *
-      LookUp(model, kernel).least_step_clocks);
+IgemmBounds::IgemmBounds(const CostModel& model, const Request& request)
+    : model_(model),
+      type_(request.shape.type),
+      rows_(kernels::Volume(request.largest.rows)),
+      columns_(request.largest.columns),
+      steps_(Wide{request.shape.groups} * request.phases *
+             DivideRoundingUp(kernels::Volume(request.largest.k),
+                              gpu::StepElements(type_))) {}
+
+Wide IgemmBounds::Steps(int tile_rows, int tile_columns) const {
+  return steps_ * DivideRoundingUp(rows_, tile_rows) *
+         DivideRoundingUp(columns_, tile_columns);
 }
 
-// Every tile is made of these, and must at least multiply them.
-int64_t LeastIgemmCost(const CostModel& model, const Request& request) {
-  constexpr int64_t kSide = 16;
-  const DataType type = request.shape.type;
-  return model.LeastTotal(LeastSteps(request, kSide, kSide) *
-                          (kSide * kSide * gpu::StepElements(type) /
-                           MultiplyAdds(model.family(), type)));
+int64_t IgemmBounds::WithEither(const gpu::Kernel& one,
+                                const gpu::Kernel& other) const {
+  return model_.LeastTotal(Steps(one.shape.rows, one.shape.columns) *
+                           std::min(LookUp(model_, one).least_step_clocks,
+                                    LookUp(model_, other).least_step_clocks));
+}
+
+// Every tile is made of squares of this side, and must at least multiply them.
+int64_t IgemmBounds::WithAny() const {
+  constexpr int kSide = 16;
+  return model_.LeastTotal(Steps(kSide, kSide) *
+                           (int64_t{kSide} * kSide * gpu::StepElements(type_) /
+                            MultiplyAdds(model_.family(), type_)));
 }
 
 IgemmCost::IgemmCost(const CostModel& model, const gpu::Kernel& kernel,

@@ -6,9 +6,11 @@
 #include <cstdint>
 
 #include "kernels/gpu/kernels.h"
+#include "kiln/data_type.h"
 #include "lib/dispatch/solver.h"
 #include "lib/gpu/cost_model.h"
 #include "lib/gpu/igemm/mapping.h"
+#include "lib/gpu/index_layout.h"
 
 namespace kiln::internal {
 
@@ -17,11 +19,26 @@ namespace kiln::internal {
 StepWork IgemmStep(const CostModel& model, const gpu::Kernel& kernel,
                    const IgemmLayout& layout);
 
-// Lower bounds, which need no mapping: on the cost with one instance, whatever
-// the split; and on the cost with any instance.
-int64_t LeastIgemmCost(const CostModel& model, const Request& request,
-                       const gpu::Kernel& kernel);
-int64_t LeastIgemmCost(const CostModel& model, const Request& request);
+// Lower bounds on the cost, which need no mapping. They count the steps that
+// there would be with no holes and no cuts. It refers to the model.
+class IgemmBounds {
+ public:
+  IgemmBounds(const CostModel& model, const Request& request);
+
+  // With either of two instances of one tile, and any split.
+  int64_t WithEither(const gpu::Kernel& one, const gpu::Kernel& other) const;
+  // With any instance at all.
+  int64_t WithAny() const;
+
+ private:
+  Wide Steps(int tile_rows, int tile_columns) const;
+
+  const CostModel& model_;
+  DataType type_;
+  int64_t rows_;
+  int64_t columns_;
+  Wide steps_;  // Of one tile in each group and phase.
+};
 
 // The cost of one mapping, for any split. It refers to its arguments.
 class IgemmCost {

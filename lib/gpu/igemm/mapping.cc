@@ -4,9 +4,9 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <optional>
 
-#include "absl/functional/function_ref.h"
 #include "kernels/check.h"
 #include "kernels/correlation.h"
 #include "kernels/gpu/family.h"
@@ -55,6 +55,30 @@ bool HasBorder(const Shape& shape, size_t axis) {
   return reach > shape.input[axis];
 }
 
+// Whether the correlation is so far inside every budget that none can force a
+// cut, whatever the order of the dims. The least share of a window is a
+// quarter.
+bool IsSmall(const Shape& shape, const Correlation& c) {
+  Wide a = 0;
+  Wide b = Wide{c.columns - 1} * c.b_column_stride;
+  Wide output = Wide{c.columns - 1} * c.c_column_stride;
+  int64_t moves = 0;
+  for (size_t i = 0; i < kernels::kAxes; ++i) {
+    // A Shape keeps both products below 2^62.
+    const int64_t move =
+        (c.rows[i] - 1) * c.row_step[i] + (c.k[i] - 1) * std::abs(c.k_step[i]);
+    if (move >= kMaxMove - moves) return false;
+    moves += move;
+    a += Wide{move} * c.a_strides[i];
+    b += Wide{c.k[i] - 1} * c.b_strides[i];
+    output += Wide{c.rows[i] - 1} * c.c_strides[i];
+  }
+  return std::max(std::max(a, b) * SizeOf(shape.type),
+                  output * SizeOf(shape.output_type)) <= kMaxSpanBytes / 4 &&
+         std::max({kernels::Volume(c.rows), kernels::Volume(c.k), c.columns}) <=
+             kMaxMove;
+}
+
 }  // namespace
 
 PerDim<Wide> AStrides(const Correlation& correlation, const DimOrder& order,
@@ -71,7 +95,8 @@ IgemmMapper::IgemmMapper(const Request& request)
     : shape_(request.shape),
       largest_(request.largest),
       phases_(request.phases),
-      chunk_(gpu::ChunkElements(shape_.type)) {
+      chunk_(gpu::ChunkElements(shape_.type)),
+      is_small_(IsSmall(shape_, largest_)) {
   for (size_t axis = 0; axis < kSpatialAxes; ++axis) {
     has_border_[kFirstSpatialAxis + axis] = HasBorder(shape_, axis);
   }
@@ -97,14 +122,6 @@ IgemmMapper::IgemmMapper(const Request& request)
                                                            : -1);
     }
   }
-
-  // If K is whole, both orders leave the same room, so one stands for both.
-  const KOption& own = k_options_[0];
-  const JobBox job = FitJob(own, row_order_, kMaxMove,
-                            [](int64_t /*columns*/) { return kMaxMove; });
-  fits_windows_ = own.segment == own.sizes &&
-                  job.rows == row_order_.Pick(largest_.rows) &&
-                  job.columns == largest_.columns;
 }
 
 // A load that overhangs its range is moved back inside, so the range must have
@@ -142,6 +159,11 @@ IgemmMapper::KOption IgemmMapper::StudyK(const DimOrder& order) const {
 }
 
 void IgemmMapper::CutIntoSegments(KOption& option) const {
+  if (is_small_) {
+    option.segment = option.sizes;
+    option.a_bytes_left = option.b_bytes_left = kMaxSpanBytes / 4 * 3;
+    return;
+  }
   const DimOrder& order = option.order;
   const int size = SizeOf(shape_.type);
   // The larger share of a window goes to the index that has the channels, which
@@ -226,7 +248,7 @@ void IgemmMapper::LayOut(const KOption& option, IgemmMapping& mapping) const {
 
   const int64_t step = gpu::kStepChunks * chunk_;
   mapping.segments =
-      fits_windows_ ? 1 : Product(CountBoxes(option.sizes, option.segment));
+      is_small_ ? 1 : Product(CountBoxes(option.sizes, option.segment));
   mapping.steps = DivideRoundingUp(mapping.k.Count(option.segment), step);
   if (kernel.HasWideLoads() && option.order.spatial_first) {
     mapping.channel_loop = ChannelLoopSteps(option.segment.back(), step);
@@ -238,10 +260,10 @@ void IgemmMapper::LayOut(const KOption& option, IgemmMapping& mapping) const {
   mapping.shifts_b = shifts(mapping.b_contiguous);
 }
 
-// `max_rows` is given the job's columns.
-IgemmMapper::JobBox IgemmMapper::FitJob(
-    const KOption& option, const DimOrder& row_order, int64_t max_columns,
-    absl::FunctionRef<int64_t(int64_t)> max_rows) const {
+IgemmMapper::JobBox IgemmMapper::FitJob(const KOption& option,
+                                        const IgemmMapping& mapping) const {
+  const gpu::IgemmShape& kernel = mapping.shape;
+  const DimOrder& row_order = mapping.rows.order;
   const int size = SizeOf(shape_.type);
   const int output_size = SizeOf(shape_.output_type);
   constexpr int64_t kKeptForRows = kMaxSpanBytes / 4;
@@ -251,6 +273,8 @@ IgemmMapper::JobBox IgemmMapper::FitJob(
              option.b_bytes_left},
       Budget{InBytes({0, 0, 0, largest_.c_column_stride}, output_size),
              kMaxSpanBytes - kKeptForRows}};
+  const int64_t max_columns =
+      std::min(kMaxColumnTiles * kernel.columns, kMaxMove);
   const int64_t columns =
       FitBox({1, 1, 1, largest_.columns}, max_columns, column_budgets).back();
 
@@ -261,22 +285,27 @@ IgemmMapper::JobBox IgemmMapper::FitJob(
       Budget{InBytes(Widen(row_order.Pick(largest_.c_strides)), output_size),
              kKeptForRows + c.left},
       Budget{Widen(row_order.Pick(largest_.row_step)), kMaxMove - 1}};
-  return {FitBox(row_order.Pick(largest_.rows), max_rows(columns), row_budgets),
+  // Holes may multiply the rows by as much as a chunk.
+  const int64_t row_tiles =
+      kMaxJobTiles / DivideRoundingUp(columns, kernel.columns);
+  const int64_t max_rows =
+      std::min(row_tiles * kernel.rows / mapping.rows.chunk, kMaxMove);
+  return {FitBox(row_order.Pick(largest_.rows), max_rows, row_budgets),
           columns};
 }
 
-void IgemmMapper::CutIntoJobs(const KOption& option, const DimOrder& row_order,
-                              int64_t max_groups, IgemmMapping& mapping) const {
+void IgemmMapper::CutIntoJobs(const KOption& option, int64_t max_groups,
+                              IgemmMapping& mapping) const {
   const gpu::IgemmShape& kernel = mapping.shape;
-  const PerDim<int64_t> rows = row_order.Pick(largest_.rows);
+  const PerDim<int64_t> rows = mapping.rows.order.Pick(largest_.rows);
   const auto tiles_of = [&](const JobBox& job) {
     return DivideRoundingUp(job.columns, kernel.columns) *
            DivideRoundingUp(mapping.rows.Count(job.rows), kernel.rows);
   };
 
-  // The usual case is one job for each phase. Holes multiply the rows by at
-  // most a chunk, so with this margin the general case would not cut either.
-  if (fits_windows_ && largest_.columns <= kMaxColumnTiles &&
+  // The usual case is one job for each phase. This test keeps the same
+  // margin for holes as FitJob does.
+  if (is_small_ && largest_.columns <= kMaxColumnTiles &&
       shape_.groups <= max_groups) {
     const Wide tiles = Wide{shape_.groups} * tiles_of({rows, largest_.columns});
     if (tiles * mapping.rows.chunk <= kMaxJobTiles) {
@@ -289,13 +318,7 @@ void IgemmMapper::CutIntoJobs(const KOption& option, const DimOrder& row_order,
     }
   }
 
-  const JobBox job = FitJob(
-      option, row_order, std::min(kMaxColumnTiles * kernel.columns, kMaxMove),
-      [&](int64_t columns) {
-        const int64_t row_tiles =
-            kMaxJobTiles / DivideRoundingUp(columns, kernel.columns);
-        return std::min(row_tiles * kernel.rows / mapping.rows.chunk, kMaxMove);
-      });
+  const JobBox job = FitJob(option, mapping);
   const int64_t group_tiles = tiles_of(job);
   mapping.rows.box = job.rows;
   mapping.columns = job.columns;
@@ -318,7 +341,7 @@ IgemmMapping IgemmMapper::Map(const gpu::IgemmShape& kernel) const {
   mapping.shape = kernel;
   mapping.rows.order = row_order_;
   LayOut(option, mapping);
-  CutIntoJobs(option, row_order_, kMaxJobTiles, mapping);
+  CutIntoJobs(option, kMaxJobTiles, mapping);
   return mapping;
 }
 
@@ -335,7 +358,7 @@ IgemmMapping IgemmMapper::MapForWinograd() const {
   mapping.rows.order = {kRowAxis, /*spatial_first=*/false};
   const KOption& option = k_options_[k_options_[0].order.spatial_first ? 0 : 1];
   LayOut(option, mapping);
-  CutIntoJobs(option, mapping.rows.order, kMaxGridY, mapping);
+  CutIntoJobs(option, kMaxGridY, mapping);
   return mapping;
 }
 

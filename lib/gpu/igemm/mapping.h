@@ -38,7 +38,6 @@
 #include <cstdint>
 #include <optional>
 
-#include "absl/functional/function_ref.h"
 #include "kernels/correlation.h"
 #include "kernels/gpu/igemm/shape.h"
 #include "kiln/internal/shape.h"
@@ -143,25 +142,22 @@ class IgemmMapper {
   bool Suits(const KOption& option, gpu::Load a, gpu::Load b) const;
 
   void LayOut(const KOption& option, IgemmMapping& mapping) const;
-  void CutIntoJobs(const KOption& option, const DimOrder& row_order,
-                   int64_t max_groups, IgemmMapping& mapping) const;
-  JobBox FitJob(const KOption& option, const DimOrder& row_order,
-                int64_t max_columns,
-                absl::FunctionRef<int64_t(int64_t)> max_rows) const;
+  void CutIntoJobs(const KOption& option, int64_t max_groups,
+                   IgemmMapping& mapping) const;
+  JobBox FitJob(const KOption& option, const IgemmMapping& mapping) const;
 
   const Shape& shape_;
   const kernels::Correlation& largest_;
   const int64_t phases_;
   const int64_t chunk_;  // In elements.
+  // Whether only the size of the grid could force a cut.
+  const bool is_small_;
   std::array<bool, kernels::kAxes> has_border_ = {};
   DimOrder row_order_;
   std::optional<ContiguousRange> row_contiguous_;
   std::array<KOption, 2> k_options_;  // A's own order first.
   // For each pair of loads, the first of those that suits it, or -1.
   std::array<int8_t, kLoadKinds * kLoadKinds> orders_for_loads_;
-  // Whether one window holds all of each tensor's share, so that only the size
-  // of the grid can force a cut.
-  bool fits_windows_ = false;
 };
 
 }  // namespace kiln::internal

@@ -208,9 +208,7 @@ struct Mapped {
 class IgemmAnalysis final : public Analysis {
  public:
   explicit IgemmAnalysis(const Request& request)
-      : request_(request),
-        model_(request.shape, request.target),
-        mapper_(request) {}
+      : request_(request), model_(request), mapper_(request) {}
 
   // Requires a compiled tile.
   Mapped Map(const Config& config) const {
@@ -238,13 +236,13 @@ class IgemmAnalysis final : public Analysis {
   }
 
   void Search(Candidates& candidates) const override {
+    const IgemmBounds bounds(model_, request_);
     for (const Tile tile : TilesOf(request_.shape.type)) {
-      const auto is_hopeless = [&](bool wide_a) {
-        return LeastIgemmCost(model_, request_,
-                              InstanceOf(tile, mapper_, wide_a, true)) >
-               candidates.bound();
-      };
-      if (is_hopeless(true) && is_hopeless(false)) continue;
+      if (bounds.WithEither(InstanceOf(tile, mapper_, true, true),
+                            InstanceOf(tile, mapper_, false, true)) >
+          candidates.bound()) {
+        continue;
+      }
       ForEachConfig(tile, [&](const Config& config, const Mapped& mapped) {
         candidates.Add(config, mapped.Judge(config[kSplit]));
       });
@@ -328,8 +326,8 @@ class GpuIgemm final : public GpuSolver {
                    .aliases = kAliases}) {}
 
   Verdict Screen(const Request& request) const override {
-    return {.cost = LeastIgemmCost(CostModel(request.shape, request.target),
-                                   request)};
+    const CostModel model(request);
+    return {.cost = IgemmBounds(model, request).WithAny()};
   }
 
   void Analyse(const Request& request, AnalysisUser use) const override {

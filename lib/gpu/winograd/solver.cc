@@ -133,7 +133,7 @@ struct Work {
 // A lower bound on the cost: as if strides and dilations wasted nothing, and
 // the channel loop never ended.
 int64_t LeastCost(const Request& request, const gpu::WinogradShape& kernel) {
-  const CostModel model(request.shape, request.target);
+  const CostModel model(request);
   const Family family = model.family();
   const Correlation& c = request.largest;
   int64_t tiles = c.rows[kRowAxis] * c.rows[kFirstSpatialAxis];
@@ -176,7 +176,7 @@ class WinogradAnalysis final : public Analysis {
  public:
   WinogradAnalysis(const Request& request, const Kernel& kernel)
       : request_(request),
-        model_(request.shape, request.target),
+        model_(request),
         kernel_(kernel),
         form_(kernel.winograd),
         work_(model_.family(), form_, request.largest),
