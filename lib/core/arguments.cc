@@ -65,9 +65,10 @@ absl::Status CheckFusion(const Fusion& fusion, const Problem& problem,
                    ", which is not an Activation");
   }
   if (EpilogueOf(fusion).IsIdentity()) return absl::OkStatus();
-  if (problem.y().type() == DataType::kInt32) {
+  if (!TakesFusion(problem.x().type())) {
     return absl::UnimplementedError(
-        "int8 takes no scale, residual, bias or activation");
+        absl::StrCat(Name(problem.x().type()),
+                     " takes no scale, residual, bias or activation"));
   }
   if (fusion.bias != nullptr && problem.direction() != Direction::kForward) {
     return Invalid("a bias is forward only, but the plan is for ",

@@ -110,8 +110,7 @@ class ProblemBuilder {
                   ListOperandTypes());
     }
     shape_.output_type = OutputType(given_.type);
-    // A backward pass reads y, so it must have the operands' type.
-    return shape_.output_type == given_.type ||
+    return HasBackward(given_.type) ||
            given_.direction == Direction::kForward ||
            Fail("direction is ", Name(given_.direction), ", but ",
                 Name(given_.type), " is forward only");
