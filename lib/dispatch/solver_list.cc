@@ -5,7 +5,7 @@
 
 namespace kiln::internal {
 
-// Each is defined by its file under solvers/.
+// Each is defined in lib/cpu/solvers/, or in its folder of lib/gpu/.
 const Solver* CpuIgemmSolver();
 const Solver* CpuWinogradSolver();
 const Solver* GpuIgemmSolver();
