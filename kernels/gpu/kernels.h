@@ -141,6 +141,13 @@ static_assert(
                         }),
     "kernel_list.h must list the kernels of each operand type, together");
 
+constexpr bool HasKernel(DataType type, Kernel::Kind kind) {
+  // The many instances of the implicit GEMM come first, so start at the end.
+  const std::span<const Kernel> own = KernelsOf(type);
+  return std::ranges::find(own.rbegin(), own.rend(), kind, &Kernel::kind) !=
+         own.rend();
+}
+
 // The first of its kind, which the type must have.
 inline const Kernel& FindKernel(DataType type, Kernel::Kind kind) {
   const std::span<const Kernel> own = KernelsOf(type);

@@ -25,9 +25,6 @@ struct Limit {
   std::string_view reason;
 };
 
-inline constexpr Limit kFloatingPoint = {
-    "floating_point", "it takes only floating-point types, and sums in fp32"};
-
 // A value and the range that it must be in, both ends included.
 struct Reading {
   int64_t value = 0;

@@ -15,10 +15,14 @@
 #include "kiln/plan.h"
 #include "lib/core/access.h"
 #include "lib/core/arguments.h"
+#include "lib/dispatch/limit.h"
 #include "lib/dispatch/solver.h"
 #include "lib/gpu/cost_model.h"
 
 namespace kiln::internal {
+
+inline constexpr Limit kCompiledType = {"compiled_type",
+                                        "it has no kernel for this type"};
 
 struct Launch {
   const gpu::Kernel* kernel;  // One of gpu::kKernels.

@@ -70,6 +70,9 @@ int64_t ScratchWords(const CpuSolver::Setting& setting) {
                             BlockingOf(setting), config[kBlockColumns]);
 }
 
+constexpr Limit kFloatingPoint = {
+    "floating_point",
+    "it takes only floating-point types, since its transforms are in fp32"};
 constexpr Limit kPointsLimit = {"other_points",
                                 "points_h and points_w must each be 1, 4 or 6"};
 constexpr Limit kBlockRowsLimit = {

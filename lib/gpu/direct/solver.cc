@@ -14,10 +14,10 @@
 #include "kernels/correlation.h"
 #include "kernels/gpu/direct/arguments.h"
 #include "kernels/gpu/family.h"
+#include "kernels/gpu/kernels.h"
 #include "kiln/convolution.h"
 #include "kiln/internal/choice.h"
 #include "kiln/internal/shape.h"
-#include "kiln/internal/type_table.h"
 #include "kiln/plan.h"
 #include "lib/core/access.h"
 #include "lib/core/arguments.h"
@@ -98,7 +98,7 @@ constexpr Limit kWorkgroupsLimit = {
 constexpr Limit kRoundsLimit = {"rounds",
                                 "the kernel counts a sum's blocks in 31 bits"};
 constexpr const Limit* kLimits[] = {
-    &kFloatingPoint,   &kAxisLimit,  &kBlockLimit,   &kBatchInvariantSamples,
+    &kCompiledType,    &kAxisLimit,  &kBlockLimit,   &kBatchInvariantSamples,
     &kSplitLimit,      &kLdsLimit,   &kThreadsLimit, &kSpanLimit,
     &kWorkgroupsLimit, &kRoundsLimit};
 
@@ -296,7 +296,9 @@ class GpuDirect final : public GpuSolver {
 
   Verdict Screen(const Request& request) const override {
     Verdict verdict;
-    if (verdict.Holds(kFloatingPoint, IsFloat(request.shape.type)) &&
+    if (verdict.Holds(
+            kCompiledType,
+            gpu::HasKernel(request.shape.type, gpu::Kernel::Kind::kDirect)) &&
         verdict.Within(kAxisLimit, LongestAxis(request.shape), 1, kMaxAxis)) {
       verdict.cost = LeastDirectCost(CostModel(request), request);
     }

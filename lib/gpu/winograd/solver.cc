@@ -55,16 +55,13 @@ constexpr std::string_view kFields[] = {"n_groups"};
 constexpr int32_t kMaxWorkgroups = 512;
 
 constexpr Limit kGroupsLimit = {"n_groups", "MIOpen's range"};
-constexpr Limit kRoundedType = {
-    "rounded_type",
-    "it takes only the 16-bit types that transforms can be rounded to"};
 constexpr Limit kEvenChannels = {
     "even_channels",
     "it needs an even count of channels, since a word holds two channels of "
     "one piece of the filter"};
-constexpr const Limit* kFp32Limits[] = {&kFloatingPoint, &kGroupsLimit,
+constexpr const Limit* kFp32Limits[] = {&kCompiledType, &kGroupsLimit,
                                         &kSegmentsLimit};
-constexpr const Limit* kRoundedLimits[] = {&kRoundedType, &kGroupsLimit,
+constexpr const Limit* kRoundedLimits[] = {&kCompiledType, &kGroupsLimit,
                                            &kSegmentsLimit, &kEvenChannels};
 
 // A lane's instructions.
@@ -280,8 +277,7 @@ class GpuWinograd final : public GpuSolver {
   Verdict Screen(const Request& request) const override {
     Verdict verdict;
     const Kernel* kernel = FindKernel(request);
-    if (verdict.Holds(IsRounded() ? kRoundedType : kFloatingPoint,
-                      kernel != nullptr)) {
+    if (verdict.Holds(kCompiledType, kernel != nullptr)) {
       verdict.cost = LeastCost(request, kernel->winograd);
     }
     return verdict;

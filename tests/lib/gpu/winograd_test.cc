@@ -146,11 +146,11 @@ TEST(GpuWinogradTest, LimitsNameThemselves) {
   EXPECT_TRUE(test::Fails(plan(layer, Forcing(kSolvers[2])),
                           "an even count of channels"));
   layer.type = DataType::kFp32;
-  EXPECT_TRUE(
-      test::Fails(plan(layer, Forcing(kSolvers[2])), "only the 16-bit types"));
+  EXPECT_TRUE(test::Fails(plan(layer, Forcing(kSolvers[2])),
+                          "no kernel for this type"));
   layer.type = DataType::kInt8;
   EXPECT_TRUE(test::Fails(plan(layer, Forcing(kSolvers[1])),
-                          "only floating-point types"));
+                          "no kernel for this type"));
 }
 
 TEST(GpuWinogradTest, KnownFaultsPassOnChosenWorkgroups) {
