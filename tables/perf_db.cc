@@ -98,8 +98,10 @@ static_assert(
     [] {
       for (const cpu::InstructionSet& a : cpu::kInstructionSets) {
         for (const cpu::InstructionSet& b : cpu::kInstructionSets) {
-          if (&a != &b && ArchitectureCode(a.name) == ArchitectureCode(b.name))
+          if (&a != &b &&
+              ArchitectureCode(a.name) == ArchitectureCode(b.name)) {
             return false;
+          }
         }
       }
       return true;

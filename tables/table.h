@@ -29,8 +29,9 @@ constexpr uint64_t ArchitectureCode(std::string_view name) {
     return code;
   }
   uint64_t hash = 0xcbf29ce484222325;
-  for (const char c : name)
+  for (const char c : name) {
     hash = (hash ^ static_cast<uint8_t>(c)) * 0x100000001b3;
+  }
   return hash | uint64_t{1} << 63;
 }
 

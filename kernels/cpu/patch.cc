@@ -103,8 +103,9 @@ std::optional<Patch> PointIntoTensor(const Correlation& correlation,
   }
   const AxisOrder order = MemoryOrder(patch.k_strides);
   for (size_t rank = kAxes; rank-- > 0;) {
-    if (patch.k_strides[order[rank]] == contiguous)
+    if (patch.k_strides[order[rank]] == contiguous) {
       contiguous *= k.size[order[rank]];
+    }
   }
   if (contiguous < 16) return std::nullopt;
   return patch;

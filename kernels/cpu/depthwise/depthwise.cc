@@ -61,8 +61,9 @@ std::span<const RowsAlike> CutAlongW(const Correlation& c,
     Range taps = PadsW(c) ? Range{0, block.k.size[kWAxis]}
                           : TapsInside(c, block, kWAxis, row);
     if (taps.begin == taps.end) taps = {};
-    if (row == 0 || taps != room[count - 1].taps)
+    if (row == 0 || taps != room[count - 1].taps) {
       room[count++] = {row, 0, taps};
+    }
     ++room[count - 1].count;
   }
   return room.first(count);

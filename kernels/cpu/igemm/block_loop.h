@@ -110,8 +110,9 @@ void ForEachBlock(const IgemmTask& t, const Algorithm& algorithm) {
       block.rows = t.row_blocks[row_block];
       t.ListPrefetches(row_block, k_block);
       algorithm.Sum(block);
-      if (t.KeepsSums())
+      if (t.KeepsSums()) {
         block.sums.words += algorithm.SumWords(block.rows.size);
+      }
     }
   }
 }

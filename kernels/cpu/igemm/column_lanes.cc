@@ -56,8 +56,9 @@ class ColumnLanes {
       if (block.stores && product.c == nullptr) {
         t_.StoreStrip(product.sums, row, product.rows);
       }
-      if (t_.KeepsSums())
+      if (t_.KeepsSums()) {
         product.sums.words += product.rows * product.sums.width;
+      }
     }
   }
 

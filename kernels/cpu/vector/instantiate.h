@@ -34,25 +34,27 @@ constexpr auto MakeArray(Maker make) {
   }(std::make_index_sequence<kCount>());
 }
 
-template <typename Simd, size_t kSet, OperandFormat kFormat>
+// kSet, kFormat and kIndex are indexes into kInstructionSets, kOperandFormats
+// and the set's tiles for that format.
+template <typename Simd, size_t kSet, size_t kFormat>
 inline constexpr std::array kTileKernels =
-    MakeArray<kInstructionSets[kSet].tiles_for(kFormat).size()>(
-        []<size_t kIndex> {
-          constexpr Tile kTile =
-              kInstructionSets[kSet].tiles_for(kFormat)[kIndex];
-          constexpr int kVectors = kTile.columns / Simd::kLanes;
-          return TileKernels{
-              kTile, Multiplier<Simd, kFormat, kTile.rows, kVectors>::Multiply,
-              DepthwiseKernel<Simd, kFormat, kTile.rows, kVectors>::Run};
-        });
+    MakeArray<kInstructionSets[kSet].tiles[kFormat].size()>([]<size_t kIndex> {
+      constexpr OperandFormat kOperands = kOperandFormats[kFormat].format;
+      constexpr Tile kTile = kInstructionSets[kSet].tiles[kFormat][kIndex];
+      constexpr int kVectors = kTile.columns / Simd::kLanes;
+      return TileKernels{
+          kTile, Multiplier<Simd, kOperands, kTile.rows, kVectors>::Multiply,
+          DepthwiseKernel<Simd, kOperands, kTile.rows, kVectors>::Run};
+    });
 
-template <typename Simd, size_t kSet, OperandFormat kFormat>
+template <typename Simd, size_t kSet, size_t kFormat>
 constexpr FormatKernels MakeFormatKernels() {
-  if constexpr (kInstructionSets[kSet].tiles_for(kFormat).empty()) {
+  if constexpr (kInstructionSets[kSet].tiles[kFormat].empty()) {
     return {};
   } else {
-    return {kTileKernels<Simd, kSet, kFormat>,
-            RowMultiplier<Simd, kFormat, kSet>::Multiply};
+    return {
+        kTileKernels<Simd, kSet, kFormat>,
+        RowMultiplier<Simd, kOperandFormats[kFormat].format, kSet>::Multiply};
   }
 }
 
@@ -79,21 +81,20 @@ inline constexpr AxisTransforms kTransforms = {
 template <typename Simd, size_t kSet>
 constexpr KernelSet MakeKernelSet() {
   static_assert(Simd::kLanes == kInstructionSets[kSet].lanes);
-  return {
-      .instruction_set = &kInstructionSets[kSet],
-      .lanes = Simd::kLanes,
-      .formats = MakeArray<kOperandFormatCount>([]<size_t kIndex> {
-        return MakeFormatKernels<Simd, kSet, kOperandFormats[kIndex].format>();
-      }),
-      .movers = MakeArray<internal::kTypeCount>([]<size_t kIndex> {
-        return MakeMovers<Simd, internal::kTypes[kIndex].type>();
-      }),
-      .apply_epilogue = EpilogueKernel<Simd::kLanes>::Apply,
-      .pair = Mover<Simd, int32_t>::Pair,
-      .transforms = {kTransforms<Simd, 1, 1>, kTransforms<Simd, 4, 2>,
-                     kTransforms<Simd, 4, 3>, kTransforms<Simd, 6, 2>,
-                     kTransforms<Simd, 6, 3>, kTransforms<Simd, 6, 4>,
-                     kTransforms<Simd, 6, 5>}};
+  return {.instruction_set = &kInstructionSets[kSet],
+          .lanes = Simd::kLanes,
+          .formats = MakeArray<kOperandFormatCount>([]<size_t kIndex> {
+            return MakeFormatKernels<Simd, kSet, kIndex>();
+          }),
+          .movers = MakeArray<internal::kTypeCount>([]<size_t kIndex> {
+            return MakeMovers<Simd, internal::kTypes[kIndex].type>();
+          }),
+          .apply_epilogue = EpilogueKernel<Simd::kLanes>::Apply,
+          .pair = Mover<Simd, int32_t>::Pair,
+          .transforms = {kTransforms<Simd, 1, 1>, kTransforms<Simd, 4, 2>,
+                         kTransforms<Simd, 4, 3>, kTransforms<Simd, 6, 2>,
+                         kTransforms<Simd, 6, 3>, kTransforms<Simd, 6, 4>,
+                         kTransforms<Simd, 6, 5>}};
 }
 
 }  // namespace kiln::cpu::HWY_NAMESPACE
