@@ -127,8 +127,8 @@ bool HasWholeWRanges(const Correlation& c, const Box& rows, int64_t lanes) {
 
 // Reads A in place for the kernels whose loads are whole vectors of it. Fails
 // if an offset in the padding might overflow.
-std::optional<Patch> PointAtWindow(const Correlation& c, const Word* a,
-                                   const Box& rows, const Box& k) {
+std::optional<Patch> PointInPlace(const Correlation& c, const Word* a,
+                                  const Box& rows, const Box& k) {
   constexpr int64_t kMaxReach = int64_t{1} << 58;
   Patch patch = {a, {}, {}};
   for (size_t i = 0; i < kAxes; ++i) {
@@ -156,11 +156,11 @@ std::optional<Patch> TryInPlace(const PatchSource& source, int64_t lanes,
     case InLanes::kColumns:
       return PointIntoTensor(c, axes, a, rows, k);
     case InLanes::kRows:
-      if (HasWholeWRanges(c, rows, lanes)) return PointAtWindow(c, a, rows, k);
+      if (HasWholeWRanges(c, rows, lanes)) return PointInPlace(c, a, rows, k);
       break;
     case InLanes::kGroups:
       if (HasWholeColumns(c, source.columns, lanes)) {
-        return PointAtWindow(c, a, rows, k);
+        return PointInPlace(c, a, rows, k);
       }
       break;
   }

@@ -1,11 +1,11 @@
 // The part of A that one block of rows and one block of K read.
 //
 // A patch is a small tensor in A's own axis order, widened, with the padding
-// written out as zeros. Windows that overlap in A overlap in the patch, so an
-// element is copied once where im2col would copy it for every tap; each tap is
-// then a fixed offset. Where the windows of an axis lie so far apart that the
-// gaps would outweigh the overlap, they are laid side by side instead. A patch
-// is therefore never much larger than rows * k.
+// written out as zeros. Footprints that overlap in A overlap in the patch, so
+// an element is copied once where im2col would copy it for every tap; each tap
+// is then a fixed offset. Where the footprints of an axis lie so far apart that
+// the gaps would outweigh the overlap, they are laid side by side instead. A
+// patch is therefore never much larger than rows * k.
 //
 // Example: one axis with 4 outputs and 3 taps, for which im2col would copy 12.
 //

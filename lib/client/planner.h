@@ -30,7 +30,8 @@ using Ranking = absl::InlinedVector<Solution, kMaxSolutions>;
 
 // Which of a problem's solutions a call wants. By default, the first.
 struct PlanQuery {
-  // Only the solution with this id will do. Without it, kNotFound.
+  // Only the solution with this id will do. If none has it, Choose gives
+  // kNotFound.
   std::optional<uint64_t> id = {};
   // The first of this algorithm, or the first of all if the algorithm has none.
   std::optional<int> algorithm = {};
@@ -62,10 +63,11 @@ class Planner {
   absl::StatusOr<Plan> Choose(const Convolution& convolution,
                               const PlanQuery& query = {});
 
-  // The same, for a client that has its own description as plain words, and so
-  // need not build and check a Convolution on every call. `make` is called only
-  // if the planner does not remember `key`. Equal keys must mean equal
-  // problems, so a client uses either this pair of functions or the pair above.
+  // The same, for a client that has its own description as plain integers, and
+  // so need not build and check a Convolution on every call. `make` is called
+  // only if the planner does not remember `key`. Equal keys must mean equal
+  // problems. Both pairs of functions share one cache, so a client uses either
+  // this pair or the one above.
   using Key = std::span<const uint64_t>;
   using MakeProblem = absl::FunctionRef<absl::StatusOr<Problem>()>;
   absl::StatusOr<Ranking> Rank(Key key, MakeProblem make,

@@ -181,9 +181,9 @@ class Bidding::Bid {
     return forced;
   }
 
-  // A bound may have cut the search short of the model's true best. Both that
-  // and `modelled` then lie above the bound, and an imported configuration that
-  // is within the bound beats either.
+  // If the bound cut the search short, `modelled` may not be the model's true
+  // best. That is harmless: both exceed the bound, so an import that is within
+  // it wins either way.
   Offer ImportedOr(const Offer& modelled) const {
     if (bidding_.record_ == nullptr) return modelled;
     const std::optional<Config> config =

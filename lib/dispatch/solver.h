@@ -44,7 +44,8 @@ enum class Algorithm : uint8_t {
   kImplicitGemm = 5,
 };
 
-// Of all three tensors without their gaps, counted in the inputs' type.
+// The bytes of all three tensors without their gaps, counted in the inputs'
+// type.
 constexpr int64_t TensorBytes(const Shape& shape) {
   const auto volume = [](const Spatial& s) { return s[0] * s[1] * s[2]; };
   const auto bytes = [&](int64_t elements_of_group) {
@@ -57,7 +58,8 @@ constexpr int64_t TensorBytes(const Shape& shape) {
          bytes(shape.in_channels * shape.out_channels * volume(shape.filter));
 }
 
-// What solvers are asked about. Give the first two or three fields.
+// What solvers are asked about. Set only `shape`, `target` and
+// `batch_invariant`; the rest follows from them.
 struct Request {
   const Shape& shape;
   const Target& target;
@@ -69,6 +71,7 @@ struct Request {
   // Every solver starts from these.
   int64_t phases = PhaseCount(shape);
   int64_t tensor_bytes = TensorBytes(shape);
+  // The sub-problem with the most rows and the most K.
   kernels::Correlation largest = Lowering(shape, false).LargestSubProblem();
 };
 
@@ -143,7 +146,8 @@ class Solver {
     FieldNames fields;
     // All that Screen and Judge can refuse with. A test seeks the edge of each.
     std::span<const Limit* const> limits;
-    // MIOpen's names and numbers for its like. A final * stands for anything.
+    // MIOpen's names and numbers for the equivalent solver. A final * stands
+    // for anything.
     std::span<const std::string_view> aliases = {};
   };
 
@@ -172,7 +176,7 @@ class Solver {
   Traits traits_;
 };
 
-// That of the plan's solver and configuration.
+// Solver::RoundUpShare for the plan's solver and configuration.
 double RoundUpShare(const Plan& plan);
 
 // Every solver of this library. Ties in cost go to the earlier.

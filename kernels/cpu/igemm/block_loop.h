@@ -89,7 +89,7 @@ struct IgemmTask {
 // The outer loops. An Algorithm has these functions:
 //
 //   Panels SumPanels()             lays out the sums in the scratch
-//   int64_t SumWords(rows)         how far a block's sums move that layout on
+//   int64_t SumWords(rows)         the words that a block's sums occupy
 //   Panels LoadB(k_block, k)       as IgemmTask::LoadB
 //   void Sum(block)                sums a block, and stores it if it should
 template <typename Algorithm>

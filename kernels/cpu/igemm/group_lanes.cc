@@ -1,5 +1,6 @@
 // The implicit GEMM's blocks with groups in the lanes, for depthwise layers and
-// narrow groups. Each block is a direct sum; see depthwise.h.
+// narrow groups. Each block is a direct sum; see
+// kernels/cpu/depthwise/depthwise.h.
 //
 // A direct sum does little work for each element, so copies matter. With fp32,
 // and groups that are neighbours and fill whole vectors, it reads A and B and

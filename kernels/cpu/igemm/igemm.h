@@ -5,7 +5,7 @@
 //     for each block of rows:
 //       load the patch of A                 (stays in L2)
 //       for each strip of rows:
-//         multiply, adding to the sums      (a tile of A stays in L1)
+//         multiply, adding to the sums      (a tile's rows of A stay in L1)
 //         meanwhile, prefetch what the next blocks will copy
 //         after the last block of K, round and store the strip
 //

@@ -21,7 +21,7 @@ namespace kiln::cpu {
 inline constexpr int64_t kLeastLaneRows = 32;
 inline constexpr int64_t kMostLaneRows = 3072;
 
-// The same correlation with longer W-ranges. If W has no window, it takes in
+// The same correlation with longer W-ranges. If W has one tap, it takes in
 // the other such axes that continue it in both A and C. A channels-first 1x1
 // layer on 14 x 14 pixels thus gets W-ranges of 196, which waste fewer lanes.
 Correlation JoinAxesIntoW(Correlation c);

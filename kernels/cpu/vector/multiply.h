@@ -1,8 +1,8 @@
 // The inner loop of the implicit GEMM. See Product for its contract.
 //
 // Elements of A are broadcast one at a time, so A need not be a packed matrix:
-// two tables of offsets let it be any window on a tensor. That costs one scalar
-// load for each step of the sum, and saves writing the window out tap by tap.
+// two tables of offsets let it be any sliding window on a tensor. That costs
+// one scalar load for each step of the sum, and saves writing A out tap by tap.
 
 #ifndef KILN_KERNELS_CPU_VECTOR_MULTIPLY_H_
 #define KILN_KERNELS_CPU_VECTOR_MULTIPLY_H_

@@ -2,7 +2,8 @@
 //
 // H and W are treated separately, and alike. On one axis, F(m, r) gives m
 // outputs of an r-tap filter from m + r - 1 points, with a multiply for each.
-// The plan fixes the points at 4 or 6, which leaves r to choose. The outputs
+// The plan fixes the points at 4 or 6, which leaves r to choose, from 2 up to
+// one less than the points. The outputs
 // are cut into tiles of m and the taps into pieces of r, and every tile meets
 // every piece. A last tile or piece that is too short is filled up with zeros.
 //
@@ -11,7 +12,7 @@
 // the fewest transforms of the outputs and the filter, and then to the smaller
 // r.
 //
-// Example: one axis of a 5x5 filter, with 12 outputs. Summed directly, that is
+// Example: one axis of a 5x5 filter, with 12 outputs. Summed plainly, that is
 // 60 multiplies.
 //
 //   points  form     tiles  pieces  product  the pieces' taps
@@ -50,14 +51,14 @@
 
 namespace kiln::cpu {
 
-// H and W are tiled. The other axes are summed directly.
+// H and W are tiled. The other axes are summed plainly.
 inline constexpr std::array kTiledAxes = {kHAxis, kWAxis};
 inline constexpr int64_t kMaxAxisPoints = 6;
 inline constexpr int64_t kMaxPoints = kMaxAxisPoints * kMaxAxisPoints;
 // Blocks take channels in multiples of this, whatever the vector's width.
 inline constexpr int64_t kChannelGranule = 16;
 
-// F(m, r) along one axis, with m + r - 1 points. One point is the direct sum.
+// F(m, r) along one axis, with m + r - 1 points. One point is the plain sum.
 struct TiledAxis {
   int64_t points() const { return tiles.length + pieces.length - 1; }
 

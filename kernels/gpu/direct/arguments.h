@@ -1,9 +1,9 @@
 // What the host tells the direct kernel. kernel.h has the idea and an example.
 //
-// The kernel sees each tensor through six *coordinates*: an outer one, D, H, W,
-// a channel within its group, and the group. They count these things:
+// The kernel sees each tensor through six *coordinates*: a leading one, D, H,
+// W, a channel within its group, and the group. They count these things:
 //
-//                          outer     D, H, W         channel
+//                          leading   D, H, W         channel
 //   forward      A = x     sample    input pixel     input channel
 //                B = w     input ch. tap             filter
 //                C = y     sample    output pixel    filter
@@ -59,7 +59,7 @@ using Coordinates = std::array<int32_t, kCoordinates>;
 //   channels first   (0,0) (1,0) (2,0) (0,1) (1,1) (2,1)    `fast` is 3
 struct BlockOrder {
   // The coordinates of chunk `number`, moved on by `later` places. If that is
-  // past the block's last place, the outer coordinate is past its size.
+  // past the block's last place, the leading coordinate is past its size.
   constexpr Coordinates At(int32_t number, int32_t later = 0) const {
     const int32_t slow = fast.Divide(number);
     int32_t channel = channels_fastest != 0 ? number : slow;
@@ -112,8 +112,9 @@ struct DirectArguments {
   std::array<int32_t, 3> a_origin;
   std::array<int32_t, 3> row_steps;
   std::array<int32_t, 3> k_steps;
-  // Set in backward weights, where A's outer coordinate follows B's, and A's
-  // channel follows C's outer coordinate. Otherwise it is the other way about.
+  // Set in backward weights, where A's leading coordinate follows B's, and A's
+  // channel follows C's leading coordinate. Otherwise it is the other way
+  // about.
   int32_t sums_samples;
 
   // LDS holds A's block, B's block, and then a table with a word for each of

@@ -1,12 +1,12 @@
 // A direct sum for depthwise and few-channel groups, where a GEMM's tile would
 // be nearly empty. arguments.h defines the coordinates, blocks and packs.
 //
-// A workgroup computes one block of C. In each *round* it copies a block of B
-// to LDS, and the block of A that goes with it, halo included. Whatever the
-// layout, a chunk in LDS holds one element from each group of a pack. So each
-// element is read from memory about once, whatever the filter, and a chunk of A
-// times a chunk of B, element by element, adds to one sum in each of those
-// groups.
+// A workgroup computes one block of C, which is its tile. In each *round* it
+// copies a block of B to LDS, and the block of A that goes with it, halo
+// included. Whatever the layout, a chunk in LDS holds one element from each
+// group of a pack. So each element is read from memory about once, whatever the
+// filter, and a chunk of A times a chunk of B, element by element, adds to one
+// sum in each of those groups.
 //
 // Take a depthwise 3x3 layer in fp16, where a pack is 8 groups, and blocks of
 // 16x16 outputs by 4 packs. In the forward pass:
@@ -15,7 +15,7 @@
 //   A's block   18 x 18 pixels x 4 packs    1,296 chunks, in LDS
 //   B's block    3 x 3 taps    x 4 packs       36 chunks, in LDS
 //
-// Each of the 256 threads has one pack of 4 pixels, which is 32 sums. There is
+// Each of the 256 threads has 4 pixels of one pack, which is 32 sums. There is
 // one round. For each of its 9 taps, a thread reads one chunk of B and four of
 // A.
 //

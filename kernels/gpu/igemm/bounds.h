@@ -60,6 +60,9 @@
 //       loaded     |        #  #  #  #  #  #  #  # |
 //       result     |                            x9 |  0  0  0  0  0  0  0
 //
+// In this table "wanted" and "loaded" count elements along W, and the last
+// three columns are in bytes.
+//
 //        h, w  r, s   H  wanted  loaded  shift  offset  load at
 //   (a)  0, 0  1, 0   0    -1       0     -2      -2       0
 //   (b)  9, 8  1, 2   9     9       2     14     198     184

@@ -34,8 +34,7 @@ constexpr int StepElements(DataType type) {
 //   - A gap of one chunk follows every 8 lines. That is for kOuter, where
 //     neighbouring lanes write lines that are a chunk's elements apart.
 //   - Plane p has line i in slot i ^ 2p. That is for kAlongK, where
-//   neighbouring
-//     lanes write the same line of different planes.
+//     neighbouring lanes write the same line of different planes.
 //
 //   plane 0   0 1 2 3 4 5 6 7 _  8  9 10 11 12 13 14 15 _
 //   plane 1   2 3 0 1 6 7 4 5 _ 10 11  8  9 14 15 12 13 _

@@ -10,9 +10,9 @@
 // For each item, a workgroup does this:
 //
 //   for each step, which is a few channels of a piece
-//     transform each tile's patch and each filter's piece into 16 points, in
-//     LDS for each point, add (tiles x channels) times (channels x filters) to
-//     its sums
+//     transform each tile's patch and each filter's piece into 16 points in LDS
+//     for each point
+//       add (tiles x channels) times (channels x filters) to its sums
 //   for each tile and filter
 //     transform its 16 sums into outputs, apply the epilogue, and store them
 

@@ -52,7 +52,7 @@ Cycles WinogradModel::TaskCycles(int64_t rows, int64_t columns,
       all_channels,
       form_.sums_channels() ? blocking().k : std::min(rows, blocking().rows));
   // Thin blocks hold only a few pieces, and each copies the whole of its
-  // strided window.
+  // strided filter.
   const int64_t own_inputs =
       form_.sums_channels()
           ? outputs *

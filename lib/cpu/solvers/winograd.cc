@@ -205,7 +205,7 @@ class CpuWinograd final : public BlockedSolver {
     use(WinogradAnalysis(request));
   }
 
-  // In terms of the direct sum that whole tiles and pieces would equal.
+  // In terms of the plain sum that whole tiles and pieces would equal.
   double RoundUpShare(const Request& request,
                       const Config& config) const override {
     const int64_t lanes = Access::InstructionSetOf(request.target).lanes;

@@ -71,9 +71,9 @@ bool HasChannelsFastest(const PerCoordinate& strides) {
 std::array<PerCoordinate, 3> StridesOf(const Shape& shape,
                                        const Correlation& c) {
   const Lowering::Steps groups = Lowering(shape, false).PartSteps();
-  const auto join = [](int64_t outer, const kernels::PerAxis& spatial,
+  const auto join = [](int64_t leading, const kernels::PerAxis& spatial,
                        int64_t channel, int64_t group) {
-    return PerCoordinate{outer,      spatial[2], spatial[3],
+    return PerCoordinate{leading,    spatial[2], spatial[3],
                          spatial[4], channel,    group};
   };
   const size_t sample =
@@ -153,7 +153,7 @@ Wide DirectBlocks::SpanBytes() const {
   return longest * (gpu::kChunkBytes / chunk);
 }
 
-Wide DirectBlocks::OuterTiles() const {
+Wide DirectBlocks::TilesPerLeadingBlock() const {
   Wide tiles = Wide{DivideRoundingUp(shape.groups, packs * chunk)} *
                DivideRoundingUp(largest.columns, c[kChannel]);
   for (size_t i = 0; i < kSpatialAxes; ++i) {
@@ -162,7 +162,7 @@ Wide DirectBlocks::OuterTiles() const {
   return tiles;
 }
 
-int64_t DirectBlocks::Outers() const {
+int64_t DirectBlocks::LeadingBlocks() const {
   return DivideRoundingUp(largest.rows[kRowAxis], c[0]);
 }
 
@@ -174,10 +174,11 @@ Wide DirectBlocks::Rounds() const {
   return rounds;
 }
 
-int64_t DirectBlocks::LaunchOuters() const {
-  // The second bound keeps the outer coordinate within 2^30.
-  return std::min({Outers(), (int64_t{1} << 30) / c[0],
-                   kMaxDirectTiles / static_cast<int64_t>(OuterTiles())});
+int64_t DirectBlocks::LeadingBlocksPerLaunch() const {
+  // The second bound keeps the leading coordinate within 2^30.
+  return std::min(
+      {LeadingBlocks(), (int64_t{1} << 30) / c[0],
+       kMaxDirectTiles / static_cast<int64_t>(TilesPerLeadingBlock())});
 }
 
 int64_t DirectBlocks::SliceWords() const {

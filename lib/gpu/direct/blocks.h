@@ -50,15 +50,15 @@ struct DirectBlocks {
   // Between the ends of the block that reaches furthest.
   Wide SpanBytes() const;
 
-  // The blocks of C that share one block of its outer coordinate.
-  Wide OuterTiles() const;
+  // The blocks of C that share one block of its leading coordinate.
+  Wide TilesPerLeadingBlock() const;
   // The blocks along that coordinate.
-  int64_t Outers() const;
+  int64_t LeadingBlocks() const;
   // The blocks of K. A workgroup takes one in each round.
   Wide Rounds() const;
 
-  // How many of the Outers fit one grid.
-  int64_t LaunchOuters() const;
+  // How many of the LeadingBlocks fit one grid.
+  int64_t LeadingBlocksPerLaunch() const;
   // The workspace for one slice of one block of C.
   int64_t SliceWords() const;
 

@@ -86,7 +86,8 @@ int64_t DirectCost(const CostModel& model, const DirectBlocks& blocks,
   const gpu::Family family = model.family();
   const int64_t all_phases = PhaseCount(shape);
   const int64_t phases = std::min<int64_t>(all_phases, gpu::kMaxPhases);
-  const Wide workgroups = blocks.OuterTiles() * blocks.Outers() * slices;
+  const Wide workgroups =
+      blocks.TilesPerLeadingBlock() * blocks.LeadingBlocks() * slices;
   const int64_t stores =
       BusyLanes(family, blocks) * blocks.thread_rows * kToStoreChunk /
           kVectorLanes +

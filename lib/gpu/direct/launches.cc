@@ -67,19 +67,19 @@ gpu::Coordinates PitchesOf(const gpu::BlockOrder& order) {
           channel * order.pack_channels.value()};
 }
 
-// Makes one launch: some phases, and some of C's outer coordinate.
+// Makes one launch: some phases, and some of C's leading coordinate.
 class LaunchWriter {
  public:
   LaunchWriter(const DirectBlocks& blocks, const Arguments& arguments,
-               int64_t first_outer)
+               int64_t first_leading)
       : blocks_(blocks),
         shape_(blocks.shape),
         largest_(blocks.largest),
         arguments_(arguments),
         strides_(StridesOf(shape_, largest_)),
-        first_outer_(first_outer),
-        outers_(std::min(blocks.LaunchOuters() * blocks.c[0],
-                         largest_.rows[kRowAxis] - first_outer)) {}
+        first_leading_(first_leading),
+        leading_size_(std::min(blocks.LeadingBlocksPerLaunch() * blocks.c[0],
+                               largest_.rows[kRowAxis] - first_leading)) {}
 
   gpu::DirectArguments Write(std::span<const SubProblem> subs, int32_t slices) {
     WriteGrid(slices);
@@ -96,15 +96,17 @@ class LaunchWriter {
     return shape_.direction == Direction::kBackwardWeights;
   }
 
-  PerCoordinate ExtentsOf(int64_t outer, const kernels::PerAxis& spatial,
+  PerCoordinate ExtentsOf(int64_t leading, const kernels::PerAxis& spatial,
                           int64_t channels) const {
-    return {outer, spatial[2], spatial[3], spatial[4], channels, shape_.groups};
+    return {leading,    spatial[2], spatial[3],
+            spatial[4], channels,   shape_.groups};
   }
 
   void WriteGrid(int32_t slices) {
     PerCoordinate sizes = blocks_.c;
     sizes[kGroup] *= blocks_.chunk;
-    PerCoordinate counts = ExtentsOf(outers_, largest_.rows, largest_.columns);
+    PerCoordinate counts =
+        ExtentsOf(leading_size_, largest_.rows, largest_.columns);
     std::ranges::transform(counts, sizes, counts.begin(), DivideRoundingUp);
     out_.tiles =
         OrderOf(counts, strides_[sums_samples() ? kA : kC], Places(counts));
@@ -184,9 +186,10 @@ class LaunchWriter {
   // A's block starts at the lowest coordinate that any phase reads.
   void WriteA(std::span<const SubProblem> subs) {
     const int64_t k = largest_.k[kKAxis];
-    out_.a = ViewOf(kA, largest_, first_outer_ * largest_.a_strides[kRowAxis],
-                    ExtentsOf(sums_samples() ? k : outers_, largest_.extent,
-                              sums_samples() ? outers_ : k));
+    out_.a =
+        ViewOf(kA, largest_, first_leading_ * largest_.a_strides[kRowAxis],
+               ExtentsOf(sums_samples() ? k : leading_size_, largest_.extent,
+                         sums_samples() ? leading_size_ : k));
     for (size_t i = 0; i < kSpatialAxes; ++i) {
       constexpr int64_t kNone = std::numeric_limits<int64_t>::max();
       int64_t lowest = kNone;
@@ -206,8 +209,9 @@ class LaunchWriter {
     gpu::DirectPhase& phase = out_.phases[out_.phase_count++];
     phase.b =
         ViewOf(kB, c, sub.b_offset, ExtentsOf(c.k[kKAxis], c.k, c.columns));
-    phase.c = ViewOf(kC, c, sub.c_offset + first_outer_ * c.c_strides[kRowAxis],
-                     ExtentsOf(outers_, c.rows, c.columns));
+    phase.c =
+        ViewOf(kC, c, sub.c_offset + first_leading_ * c.c_strides[kRowAxis],
+               ExtentsOf(leading_size_, c.rows, c.columns));
     if (kernels::Volume(c.k) == 0) return;
     const gpu::Coordinates pitches = PitchesOf(out_.a_block);
     for (size_t i = 0; i < kSpatialAxes; ++i) {
@@ -222,8 +226,8 @@ class LaunchWriter {
   const Correlation& largest_;
   const Arguments& arguments_;
   const std::array<PerCoordinate, 3> strides_;
-  const int64_t first_outer_;
-  const int64_t outers_;
+  const int64_t first_leading_;
+  const int64_t leading_size_;
   gpu::DirectArguments out_ = {};
 };
 
@@ -244,10 +248,10 @@ absl::Status ForEachDirectLaunch(const DirectBlocks& blocks, int32_t slices,
     for (int64_t i = 0; i < count; ++i) {
       subs[i] = lowering.Lower(0, first + i);
     }
-    for (int64_t outer = 0; outer < blocks.Outers() && status.ok();
-         outer += blocks.LaunchOuters()) {
+    for (int64_t leading = 0; leading < blocks.LeadingBlocks() && status.ok();
+         leading += blocks.LeadingBlocksPerLaunch()) {
       gpu::DirectArguments launch =
-          LaunchWriter(blocks, arguments, outer * blocks.c[0])
+          LaunchWriter(blocks, arguments, leading * blocks.c[0])
               .Write(std::span(subs).first(count), slices);
       const auto tiles = static_cast<uint32_t>(launch.tiles.count);
       status =

@@ -125,7 +125,8 @@ bool CheckBlocks(const DirectBlocks& blocks, Verdict& verdict) {
   return at_most(kLdsLimit, blocks.LdsBytes(), gpu::kDirectLdsBytes) &&
          at_most(kThreadsLimit, blocks.k_group_size(), kDirectThreads) &&
          at_most(kSpanLimit, blocks.SpanBytes(), kMaxSpanBytes) &&
-         at_most(kWorkgroupsLimit, blocks.OuterTiles(), kMaxDirectTiles) &&
+         at_most(kWorkgroupsLimit, blocks.TilesPerLeadingBlock(),
+                 kMaxDirectTiles) &&
          at_most(kRoundsLimit, blocks.Rounds(), int64_t{1} << 30);
 }
 
@@ -215,10 +216,10 @@ void ForEachSplit(const Request& request, const DirectBlocks& blocks,
   visit(config);
   if (request.shape.direction != Direction::kBackwardWeights) return;
   for (const int64_t each : {2, 8}) {
-    const Wide split =
-        std::min<Wide>({Wide{each} * request.target.compute_units() /
-                            (blocks.OuterTiles() * blocks.Outers()),
-                        blocks.Rounds(), kMaxSplit});
+    const Wide split = std::min<Wide>(
+        {Wide{each} * request.target.compute_units() /
+             (blocks.TilesPerLeadingBlock() * blocks.LeadingBlocks()),
+         blocks.Rounds(), kMaxSplit});
     if (split <= config[kSplit]) continue;
     config[kSplit] = static_cast<int32_t>(split);
     visit(config);
@@ -256,8 +257,9 @@ class DirectAnalysis final : public Analysis {
                                     ? Judge(blocks, split[kSplit])
                                     : verdict);
         });
-        const bool fills_gpu = blocks.OuterTiles() * blocks.Outers() >=
-                               2 * Wide{request_.target.compute_units()};
+        const bool fills_gpu =
+            blocks.TilesPerLeadingBlock() * blocks.LeadingBlocks() >=
+            2 * Wide{request_.target.compute_units()};
         if (fills_gpu || config[kPixels] < 64) break;
         config[config[kSamples] > 1 ? kSamples : kPixels] /= 2;
       }
@@ -269,8 +271,8 @@ class DirectAnalysis final : public Analysis {
     Verdict verdict;
     if (!CheckBlocks(blocks, verdict)) return verdict;
     if (split > 1) {
-      verdict.workspace = static_cast<int64_t>(blocks.OuterTiles()) *
-                              blocks.LaunchOuters() * split *
+      verdict.workspace = static_cast<int64_t>(blocks.TilesPerLeadingBlock()) *
+                              blocks.LeadingBlocksPerLaunch() * split *
                               blocks.SliceWords() * 4 +
                           kWorkspaceAlignment - 1;
     }
@@ -315,8 +317,8 @@ class GpuDirect final : public GpuSolver {
     const gpu::Family family = Access::GpuOf(request.target).family;
     const DirectBlocks blocks = BlocksOf(request, config);
     const auto sums = static_cast<double>(
-        blocks.OuterTiles() * blocks.Outers() * BusyLanes(family, blocks) *
-        blocks.thread_rows * blocks.chunk);
+        blocks.TilesPerLeadingBlock() * blocks.LeadingBlocks() *
+        BusyLanes(family, blocks) * blocks.thread_rows * blocks.chunk);
     return Lowering(request.shape, false)
         .RoundUpShare([&](const Correlation& c) {
           return sums * static_cast<double>(kernels::Volume(c.k)) /

@@ -217,7 +217,7 @@ int64_t IgemmCost::WithSlices(int32_t slices) const {
                              .other_clocks = other_clocks_});
   if (slices > 1) {
     each += model_.Reduction(
-        Wide{workgroups} * mapping_.shape.rows * mapping_.shape.columns,
+        Wide{workgroups} * mapping_.kernel.rows * mapping_.kernel.columns,
         slices);
   }
   return model_.Total(launches * each);

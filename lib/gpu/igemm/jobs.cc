@@ -83,7 +83,7 @@ class JobWriter {
             const SubProblem& sub, const Box& rows, const Box& columns,
             const Box& groups)
       : mapping_(mapping),
-        kernel_(mapping.shape),
+        kernel_(mapping.kernel),
         sub_(sub),
         c_(sub.correlation),
         tensors_(SpansOf(shape)),

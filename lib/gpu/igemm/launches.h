@@ -16,7 +16,7 @@ namespace kiln::internal {
 
 // The workspace for one job's slices: a 32-bit sum for each place of each tile.
 inline int64_t SliceBytes(const IgemmMapping& mapping, int32_t slices) {
-  return mapping.tiles * slices * mapping.shape.rows * mapping.shape.columns *
+  return mapping.tiles * slices * mapping.kernel.rows * mapping.kernel.columns *
          4;
 }
 

@@ -216,9 +216,9 @@ bool IgemmMapper::Suits(const KOption& option, Load a, Load b) const {
   return option.segment[dim] == option.sizes[dim];
 }
 
-// Sets the mapping's IgemmLayout, given its shape and the order of its rows.
+// Sets the mapping's IgemmLayout, given its kernel and the order of its rows.
 void IgemmMapper::LayOut(const KOption& option, IgemmMapping& mapping) const {
-  const gpu::IgemmShape& kernel = mapping.shape;
+  const gpu::IgemmShape& kernel = mapping.kernel;
   if (kernel.a_load == Load::kOuter) {
     KILN_DCHECK(row_contiguous_.has_value());
     mapping.a_contiguous = row_contiguous_.value_or(ContiguousRange());
@@ -262,7 +262,7 @@ void IgemmMapper::LayOut(const KOption& option, IgemmMapping& mapping) const {
 
 IgemmMapper::JobBox IgemmMapper::FitJob(const KOption& option,
                                         const IgemmMapping& mapping) const {
-  const gpu::IgemmShape& kernel = mapping.shape;
+  const gpu::IgemmShape& kernel = mapping.kernel;
   const DimOrder& row_order = mapping.rows.order;
   const int size = SizeOf(shape_.type);
   const int output_size = SizeOf(shape_.output_type);
@@ -296,7 +296,7 @@ IgemmMapper::JobBox IgemmMapper::FitJob(const KOption& option,
 
 void IgemmMapper::CutIntoJobs(const KOption& option, int64_t max_groups,
                               IgemmMapping& mapping) const {
-  const gpu::IgemmShape& kernel = mapping.shape;
+  const gpu::IgemmShape& kernel = mapping.kernel;
   const PerDim<int64_t> rows = mapping.rows.order.Pick(largest_.rows);
   const auto tiles_of = [&](const JobBox& job) {
     return DivideRoundingUp(job.columns, kernel.columns) *
@@ -338,7 +338,7 @@ IgemmMapping IgemmMapper::Map(const gpu::IgemmShape& kernel) const {
   const KOption& option =
       k_options_[orders_for_loads_[LoadsIndex(kernel.a_load, kernel.b_load)]];
   IgemmMapping mapping;
-  mapping.shape = kernel;
+  mapping.kernel = kernel;
   mapping.rows.order = row_order_;
   LayOut(option, mapping);
   CutIntoJobs(option, kMaxJobTiles, mapping);
@@ -352,8 +352,8 @@ IgemmMapping IgemmMapper::MapForWinograd() const {
   // The group is the grid's y.
   constexpr int64_t kMaxGridY = 65535;
   IgemmMapping mapping;
-  mapping.shape = {shape_.type, kLeastItemSide, kLeastItemSide, Load::kGather,
-                   Load::kGather};
+  mapping.kernel = {shape_.type, kLeastItemSide, kLeastItemSide, Load::kGather,
+                    Load::kGather};
   mapping.taps_ascend = true;
   mapping.rows.order = {kRowAxis, /*spatial_first=*/false};
   const KOption& option = k_options_[k_options_[0].order.spatial_first ? 0 : 1];

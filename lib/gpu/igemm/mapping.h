@@ -7,9 +7,10 @@
 //
 // 2. The contiguous ranges that wide loads follow. A chunk must not straddle
 //    two ranges, so holes round each range up to whole chunks. Take a
-//    channels-last fp16 layer with 20 channels and a 3x3 filter. A chunk has 8
-//    elements, so each tap's 20 channels are followed by 4 holes. K becomes
-//    9 * 24 = 216, which is 7 steps of 32.
+//    channels-last fp16 layer with 20 channels and a padded 3x3 filter. A chunk
+//    has 8 elements, so each tap's 20 channels are followed by 4 holes. K
+//    becomes 9 * 24 = 216, which is 7 steps of 32. Without padding, a range
+//    would go on through the three taps of W, and K would be 3 * 64.
 //
 // 3. The cuts that keep a lane's arithmetic in 32 bits. K is cut into segments,
 //    and the rows and columns into jobs. An offset in A is the sum of a row's
@@ -22,11 +23,14 @@
 //        B      3/4             the rest
 //        C                      up to 3/4           the rest
 //
+//    (In backward weights K has the samples, so it does depend on the batch,
+//    and it takes only 1/4.)
+//
 //    Take a channels-first fp32 image of 16384 x 16384 with 4 channels, so that
 //    each channel is 1 GiB, and one 1x1 filter. K may move 1.5 GiB, which
 //    reaches from one channel to the next: 2 segments of 2 channels. That
 //    leaves the rows just under 1 GiB. But a job may have only 2^26 rows, which
-//    is the tighter bound: 4 jobs, each of 4096 lines of the image.
+//    is the tighter bound: 4 jobs, each of 4096 image rows.
 //
 // Nearly every real layer is one job for each phase, with one segment.
 
@@ -73,7 +77,7 @@ struct IgemmLayout {
 
 // The sizes are those of the largest job of the largest phase.
 struct IgemmMapping : IgemmLayout {
-  gpu::IgemmShape shape = {};
+  gpu::IgemmShape kernel = {};
   // Whether jobs walk a filter backwards where that makes A's offsets ascend.
   bool taps_ascend = false;
 

@@ -345,7 +345,8 @@ class GpuIgemm final : public GpuSolver {
     return Lowering(request.shape, false)
         .RoundUpShare([&](const kernels::Correlation& c) {
           return padded(mapping.rows, c.rows, config[kTileRows]) *
-                 padded(mapping.k, c.k, gpu::StepElements(mapping.shape.type)) *
+                 padded(mapping.k, c.k,
+                        gpu::StepElements(mapping.kernel.type)) *
                  static_cast<double>(
                      kernels::RoundUp(c.columns, config[kTileColumns]));
         });

@@ -287,7 +287,7 @@ class GpuWinograd final : public GpuSolver {
     use(WinogradAnalysis(request, KernelFor(request)));
   }
 
-  // In terms of the direct sum that whole items, tiles and pieces would equal.
+  // In terms of the plain sum that whole items, tiles and pieces would equal.
   double RoundUpShare(const Request& request,
                       const Config& /*config*/) const override {
     const Family family = Access::GpuOf(request.target).family;

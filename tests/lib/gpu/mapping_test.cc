@@ -159,7 +159,7 @@ TEST(DirectBlocksTest, ABudgetGivesEqualBlocksWithAHalo) {
   EXPECT_EQ(blocks.c, (PerCoordinate{1, 1, 14, 14, 1, 2}));
   EXPECT_EQ(blocks.b, (PerCoordinate{1, 1, 3, 3, 1, 2}));
   EXPECT_EQ(blocks.a, (PerCoordinate{1, 1, 16, 16, 1, 2}));
-  EXPECT_EQ(static_cast<int64_t>(blocks.OuterTiles()), 8);
+  EXPECT_EQ(static_cast<int64_t>(blocks.TilesPerLeadingBlock()), 8);
 }
 
 // ListCandidates skips nothing, so it shows what the bounds might have hidden.
