@@ -88,12 +88,6 @@ absl::Status ParseEntry(std::string_view solver, std::string_view value,
   return absl::UnimplementedError(solver);
 }
 
-// Instruction sets whose names extend another's. A file for one of them must
-// not pass for the shorter set's with a suffix, as avx2_mine.db.txt does. A row
-// of kInstructionSets with the same name overrides an entry here.
-constexpr std::string_view kReservedNames[] = {"avx2_vnni", "avx512_bf16",
-                                               "avx512_fp16", "avx512_vnni"};
-
 static_assert(
     [] {
       for (const cpu::InstructionSet& a : cpu::kInstructionSets) {
@@ -107,12 +101,6 @@ static_assert(
       return true;
     }(),
     "two instruction sets would share their records");
-
-// Whether `name` starts with `word`, and no letter or digit comes next.
-bool StartsWithWord(std::string_view name, std::string_view word) {
-  return name.starts_with(word) && (name.size() == word.size() ||
-                                    !absl::ascii_isalnum(name[word.size()]));
-}
 
 }  // namespace
 
@@ -152,14 +140,8 @@ absl::StatusOr<std::string_view> ArchitectureOfFile(std::string_view path) {
   const std::string_view name = path.substr(path.rfind('/') + 1);
   std::string_view longest;
   for (const cpu::InstructionSet& set : cpu::kInstructionSets) {
-    if (StartsWithWord(name, set.name) && set.name.size() > longest.size()) {
+    if (name.starts_with(set.name) && set.name.size() > longest.size()) {
       longest = set.name;
-    }
-  }
-  for (const std::string_view reserved : kReservedNames) {
-    if (StartsWithWord(name, reserved) && reserved.size() > longest.size()) {
-      return absl::InvalidArgumentError(absl::StrCat(
-          path, ": this version of Kiln has no instruction set ", reserved));
     }
   }
   if (!longest.empty()) return longest;

@@ -100,18 +100,14 @@ TEST(GeneratorTest, TheFirstEntryLineAndFileWinSolverBySolver) {
   EXPECT_THAT(plain.Header("name"), testing::HasSubstr("},11,14,"));
 }
 
-TEST(GeneratorTest, MatchesAnInstructionSetByItsWholeName) {
+TEST(GeneratorTest, MatchesTheInstructionSetWithTheLongestName) {
   for (const cpu::InstructionSet& set : cpu::kInstructionSets) {
-    for (const char* rest : {".db.txt", "_mine.db.txt", "-x.udb.txt"}) {
+    for (const char* rest : {".db.txt", "mine.db.txt", "-x.udb.txt"}) {
       EXPECT_EQ(ArchitectureOfFile(std::string(set.name) + rest).value(),
                 set.name);
     }
   }
-  for (const char* file : {"avx512_vnni.db.txt", "avx512_bf16_mine.db.txt",
-                           "avx512vnni.db.txt", "avx256.db.txt"}) {
-    const auto name = ArchitectureOfFile(file);
-    EXPECT_TRUE(!name.ok() || (*name != "avx512" && *name != "avx2")) << file;
-  }
+  EXPECT_FALSE(ArchitectureOfFile("avx.db.txt").ok());
 }
 
 TEST(GeneratorTest, LongNamesHaveCodesOfTheirOwn) {

@@ -27,8 +27,7 @@ class IgemmModel final : public TaskModel {
 
   const Correlation& correlation_;
   // Of loading the patch, for 16 products of one column; or with groups in
-  // the lanes,
-  // how many words that is.
+  // the lanes, how many words that is.
   int64_t patch_cost_;
 };
 
