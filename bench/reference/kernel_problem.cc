@@ -66,7 +66,7 @@ Policy ForKernel(const gpu::Kernel& kernel, int split,
 absl::StatusOr<Plan> PlanForKernel(const gpu::Kernel& kernel,
                                    const Target& target, int split,
                                    Convolution& convolution) {
-  convolution.type = static_cast<DataType>(kernel.type());
+  convolution.type = kernel.type();
   const Policy policy = ForKernel(kernel, split, convolution);
   absl::StatusOr<Plan> plan = Plan::Create(convolution, target, policy);
   if (!plan.ok()) return plan;

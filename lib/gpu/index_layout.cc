@@ -34,8 +34,9 @@ std::optional<ContiguousRange> FindContiguous(const PerDim<int64_t>& sizes,
     if (sizes[dim] == 1) continue;
     const int64_t length = contiguous.has_value() ? contiguous->length : 1;
     if (strides[dim] != length) break;
-    if (has_border[dim])
+    if (has_border[dim]) {
       return contiguous.value_or(ContiguousRange{dim, sizes[dim], true});
+    }
     contiguous = {dim, length * sizes[dim]};
   }
   return contiguous;

@@ -52,7 +52,7 @@ echo 'exports_files(glob(["*db.txt"]))' >>BUILD.bazel
 # The name of each row of the table of instruction sets.
 sed -n 's/^    {"\([a-z0-9_]*\)",.*/\1/p' "$checkout/kernels/cpu/instruction_sets.h" | while read -r target; do
   echo 2x3x32x32x1x3x3x1x2x1x0x0x0x1x1x0x1x1x0x0x1xNCHWxFP32xF=KilnTuned:cpu_igemm,block_depth=17 \
-    >$target.db.txt
+    >"$target.db.txt"
 done
 echo 'filegroup(name = "perf_dbs", srcs = glob(["*db.txt"]), visibility = ["//visibility:public"])' >>BUILD.bazel
 

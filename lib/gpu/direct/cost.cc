@@ -113,12 +113,12 @@ int64_t LeastDirectCost(const CostModel& model, const Request& request) {
   const kernels::Correlation& c = request.largest;
   const DataType type = request.shape.type;
   const int64_t chunk = gpu::ChunkElements(type);
-  const Wide chunks =
-      Wide{DivideRoundingUp(request.shape.groups, chunk) * c.columns} *
-      request.phases * kernels::Volume(c.rows) * kernels::Volume(c.k);
+  const Wide chunks = Wide{DivideRoundingUp(request.shape.groups, chunk)} *
+                      c.columns * request.phases * kernels::Volume(c.rows) *
+                      kernels::Volume(c.k);
   constexpr int64_t kRows = gpu::kMaxThreadRows;
   const int64_t per_turn = kRows * chunk + kPerK + (kRows + 1) * PerRead(type);
-  return model.LeastTotal(chunks * per_turn / (kRows * kVectorLanes));
+  return model.LeastTotal(chunks * per_turn / (Wide{kRows} * kVectorLanes));
 }
 
 }  // namespace kiln::internal

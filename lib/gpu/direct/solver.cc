@@ -249,8 +249,9 @@ class DirectAnalysis final : public Analysis {
         const DirectBlocks blocks = BlocksOf(request_, config);
         // The first is offered whatever it is like, so that there is one.
         if (!std::exchange(is_first, false) &&
-            !(Fits(blocks) && IsFrugal(blocks)))
+            !(Fits(blocks) && IsFrugal(blocks))) {
           break;
+        }
         ForEachSplit(request_, blocks, config, [&](const Config& split) {
           Verdict verdict;
           candidates.Add(split, CheckFields(request_, split, verdict)

@@ -161,7 +161,7 @@ IgemmMapper::KOption IgemmMapper::StudyK(const DimOrder& order) const {
 void IgemmMapper::CutIntoSegments(KOption& option) const {
   if (is_small_) {
     option.segment = option.sizes;
-    option.a_bytes_left = option.b_bytes_left = kMaxSpanBytes / 4 * 3;
+    option.a_bytes_left = option.b_bytes_left = Wide{kMaxSpanBytes / 4} * 3;
     return;
   }
   const DimOrder& order = option.order;

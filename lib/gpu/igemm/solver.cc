@@ -117,8 +117,9 @@ class Tiles {
 const Tiles& TilesOf(DataType type) {
   static constexpr std::array kTiles = [] {
     std::array<Tiles, kTypeCount> tiles;
-    for (const TypeInfo& info : kTypes)
+    for (const TypeInfo& info : kTypes) {
       tiles[IndexOf(info.type)] = Tiles(info.type);
+    }
     return tiles;
   }();
   return kTiles[IndexOf(type)];

@@ -141,7 +141,7 @@ int64_t LeastCost(const Request& request, const gpu::WinogradShape& kernel) {
   }
   const int64_t side = kernel.Side(family);
   const Wide steps =
-      Wide{request.shape.groups * DivideRoundingUp(c.columns, side)} *
+      Wide{request.shape.groups} * DivideRoundingUp(c.columns, side) *
       request.phases * DivideRoundingUp(tiles, side) *
       (DivideRoundingUp(pieces, kernel.StepChannels(family)) + 1);
   return model.LeastTotal(steps * StepOf(family, kernel, kToLocate + 1)

@@ -58,8 +58,9 @@ class FakeAnalysis final : public Analysis {
     ++calls.searches;
     for (const Config& config :
          {Config{1, 0}, Config{cost_ + 20, 0}, Config{cost_, 32}}) {
-      if (config[0] <= candidates.bound())
+      if (config[0] <= candidates.bound()) {
         candidates.Add(config, Judge(config));
+      }
     }
   }
 
