@@ -30,6 +30,19 @@ using reference::kY;
 using reference::Role;
 using Descriptors = std::array<memory::desc, 3>;
 
+memory::data_type TypeOf(const Convolution& convolution, Role role) {
+  switch (convolution.type) {
+    case DataType::kFp16:
+      return memory::data_type::f16;
+    case DataType::kBf16:
+      return memory::data_type::bf16;
+    case DataType::kInt8:
+      return role == kY ? memory::data_type::s32 : memory::data_type::s8;
+    default:
+      return memory::data_type::f32;
+  }
+}
+
 memory::desc Describe(const Convolution& convolution, const Tensor& tensor,
                       Role role) {
   memory::dims lengths(tensor.lengths().begin(), tensor.lengths().end());
@@ -48,7 +61,7 @@ memory::desc Describe(const Convolution& convolution, const Tensor& tensor,
       strides.insert(strides.begin(), group_stride);
     }
   }
-  return {lengths, memory::data_type::f32, strides};
+  return {lengths, TypeOf(convolution, role), strides};
 }
 
 template <typename Forward, typename BackwardData, typename BackwardWeights>
@@ -98,10 +111,10 @@ OneDnnRun Prepare(const Convolution& convolution,
     callers[role] = Describe(convolution, operands.tensor(role), role);
     const bool is_free = reorder == Reorder::kEverything ||
                          (reorder == Reorder::kWeights && role == kW);
-    asked[role] =
-        is_free ? memory::desc(callers[role].get_dims(), memory::data_type::f32,
-                               memory::format_tag::any)
-                : callers[role];
+    asked[role] = is_free ? memory::desc(callers[role].get_dims(),
+                                         TypeOf(convolution, role),
+                                         memory::format_tag::any)
+                          : callers[role];
   }
   const dnnl::primitive_desc chosen =
       convolution.transposed
@@ -157,9 +170,6 @@ OneDnnRun Prepare(const Convolution& convolution,
 absl::StatusOr<OneDnnRun> PrepareOneDnn(const Convolution& convolution,
                                         const reference::Operands& operands,
                                         Reorder reorder, int threads) {
-  if (convolution.type != DataType::kFp32) {
-    return absl::UnimplementedError("the comparison with oneDNN is for fp32");
-  }
   omp_set_num_threads(threads);
   try {
     return Prepare(convolution, operands, reorder);
