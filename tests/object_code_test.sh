@@ -34,8 +34,14 @@ avx512=$(functions_with '%zmm|%k[0-7]')
 grep -q N_AVX3 <<<"$avx512" || fail "found no AVX-512 code"
 if grep -v N_AVX3 <<<"$avx512"; then fail "AVX-512 outside its own kernels"; fi
 
-spills=$(functions_with '[yz]mm.*[(]%rsp[)]|[(]%rsp[)].*[yz]mm')
-# The fp32 tiles with columns in the lanes. OperandFormat 0 is kFp32.
-fp32_tile='::Multiplier<.*OperandFormat)0, .*MultiplyTile'
-grep -q "$fp32_tile" <<<"$avx" || fail "found no fp32 tile"
-if grep "$fp32_tile" <<<"$spills"; then fail "a tile spills vectors"; fi
+# A micro-kernel puts its ragged vectors on the stack on purpose, but only after
+# its loop over the steps. That loop runs from its prefetch to the next jump.
+# The int16 pairs of AVX2's 4x24 tile, OperandFormat 1, are one register short.
+loops=$("$objdump" --disassemble --demangle --no-show-raw-insn "${archives[@]}" |
+  awk '/^[0-9a-f]+ </ { name = $0; inside = 0; next }
+       name !~ /MicroKernel</ || name ~ /OperandFormat[)]1,/ { next }
+       /prefetcht1/ { inside = 1; print "loop" }
+       /:[ \t]+j[a-z]+/ { inside = 0 }
+       inside && /[yz]mm/ && /[(]%r[sb]p[)]/ { print "spill " name }')
+grep -q loop <<<"$loops" || fail "found no micro-kernel's loop"
+if grep spill <<<"$loops"; then fail "a tile spills vectors"; fi

@@ -1,10 +1,11 @@
-// Usage: compare FILE [--prepared] [--chart=FILE.svg] [FLAGS]
+// Usage: compare FILE [--prepared] [--type=TYPE] [--chart=FILE.svg] [FLAGS]
 //
 // Times Kiln and oneDNN on each problem of FILE, and prints their ratio by
 // layer and by class, which is the comment on the problem's line. FLAGS are the
 // driver's; the default is two threads. With --prepared, Kiln has prepared
-// weights and oneDNN its own layouts, with no reorders. docs/performance.md
-// gives the method.
+// weights and oneDNN its own layouts, with no reorders. --type replaces each
+// problem's, and leaves out the directions that it lacks. Kiln's tables are not
+// used. docs/performance.md gives the method.
 
 #include <algorithm>
 #include <chrono>
@@ -12,6 +13,7 @@
 #include <fstream>
 #include <functional>
 #include <iostream>
+#include <iterator>
 #include <limits>
 #include <string>
 #include <string_view>
@@ -33,6 +35,7 @@
 #include "bench/suites/chart.h"
 #include "bench/suites/layer.h"
 #include "bench/suites/onednn.h"
+#include "kiln/internal/type_table.h"
 #include "kiln/kiln.h"
 
 namespace kiln::bench {
@@ -81,7 +84,8 @@ void Race(std::vector<Contender>& contenders) {
 
 absl::StatusOr<Result> Compare(const FileProblem& line, const Command& command,
                                const Convolution& convolution, bool prepared) {
-  absl::StatusOr<Layer> layer = Layer::Create(command, convolution);
+  absl::StatusOr<Layer> layer =
+      Layer::Create(command, convolution, Tables::kIgnored);
   if (!layer.ok()) return layer.status();
   const reference::Operands& operands = layer->operands;
 
@@ -177,9 +181,22 @@ std::vector<ChartRow> PrintSummaries(const std::vector<Result>& results) {
   return rows;
 }
 
+// Removes a flag from the arguments. Its value is empty if it is not there.
+std::string TakeValue(std::string_view prefix,
+                      std::vector<std::string>& arguments) {
+  std::string value;
+  std::erase_if(arguments, [&](std::string_view argument) {
+    if (!absl::ConsumePrefix(&argument, prefix)) return false;
+    value = argument;
+    return true;
+  });
+  return value;
+}
+
 int Main(std::vector<std::string> arguments) {
   if (arguments.empty() || arguments[0].starts_with("--")) {
-    std::cerr << "usage: compare FILE [--prepared] [--chart=FILE.svg] [the "
+    std::cerr << "usage: compare FILE [--prepared] [--type=TYPE] "
+                 "[--chart=FILE.svg] [the "
                  "driver's flags]\n";
     return 2;
   }
@@ -191,12 +208,17 @@ int Main(std::vector<std::string> arguments) {
   }
   const std::string path = std::exchange(arguments[0], "--threads=2");
   const bool prepared = std::erase(arguments, "--prepared") > 0;
-  std::string chart;
-  std::erase_if(arguments, [&](std::string_view argument) {
-    if (!absl::ConsumePrefix(&argument, "--chart=")) return false;
-    chart = argument;
-    return true;
-  });
+  const std::string chart = TakeValue("--chart=", arguments);
+  const std::string type_name = TakeValue("--type=", arguments);
+  const auto* const type =
+      std::ranges::find_if(internal::kTypes, [&](const auto& info) {
+        return info.is_operand && info.name == type_name;
+      });
+  if (!type_name.empty() && type == std::end(internal::kTypes)) {
+    std::cerr << "error: --type is '" << type_name
+              << "'; it must name an input's type, such as bf16\n";
+    return 2;
+  }
 
   std::cout
       << "Measured GFLOP/s.\nline  class          x                        w"
@@ -207,8 +229,12 @@ int Main(std::vector<std::string> arguments) {
     const absl::StatusOr<Command> command = line.Parse(arguments);
     absl::Status status = command.status();
     for (size_t i = 0; status.ok() && i < command->convolutions.size(); ++i) {
-      const auto result =
-          Compare(line, *command, command->convolutions[i], prepared);
+      Convolution convolution = command->convolutions[i];
+      if (!type_name.empty()) convolution.type = type->type;
+      if (convolution.direction != Direction::kForward &&
+          !internal::HasBackward(convolution.type))
+        continue;
+      const auto result = Compare(line, *command, convolution, prepared);
       if (result.ok()) results.push_back(*result);
       status = result.status();
     }

@@ -9,15 +9,18 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_format.h"
 #include "bench/reference/guarded_buffer.h"
 #include "bench/suites/rates.h"
 #include "benchmark/benchmark.h"
+#include "kernels/cpu/copy_box.h"
 #include "kernels/cpu/instruction_sets.h"
 #include "kernels/cpu/isa/compiled.h"
 #include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/multiply.h"
 #include "kernels/cpu/operand_format.h"
 #include "kiln/internal/type_table.h"
 #include "lib/cpu/host.h"
@@ -25,7 +28,7 @@
 namespace kiln::bench {
 namespace {
 
-// One strip of a default block.
+// A small block.
 constexpr int64_t kRows = 48;
 constexpr int64_t kColumns = 192;
 constexpr int64_t kBlockK = 288;
@@ -53,63 +56,63 @@ std::vector<int64_t> Multiples(int64_t count, int64_t step) {
   return values;
 }
 
-// With `row_lanes` above 1, each row of the product stands for that many.
-void Multiply(benchmark::State& state, void (*multiply)(const cpu::Product&),
-              int64_t width, int64_t row_lanes) {
-  const Memory a;
-  const Memory b;
-  const Memory sums;
-  const bool across_rows = row_lanes > 1;
-  const std::vector<int64_t> rows =
-      Multiples(kRows, across_rows ? row_lanes : kBlockK + 16);
-  const std::vector<int64_t> k = Multiples(kBlockK, across_rows ? kRows : 1);
-  const std::vector<uintptr_t> addresses(
-      kBlockK, reinterpret_cast<uintptr_t>(a.words()));
-  cpu::PrefetchQueue queue = {addresses.data(), addresses.data()};
-  const cpu::Product product = {
-      .a = a.words(),
-      .row_offsets = rows.data(),
-      .k_offsets = k.data(),
-      .b = {b.words(), width, kBlockK * width},
-      .sums = {sums.words(), across_rows ? kRows : width, kRows * width},
-      .rows = kRows / row_lanes,
-      .columns = kColumns,
-      .k = kBlockK,
-      .accumulate = false,
-      .prefetch = &queue};
-  for ([[maybe_unused]] auto iteration : state) multiply(product);
-  SetRates(state, 2.0 * kRows * kColumns * kBlockK,
-           4 * static_cast<double>(kRows * kBlockK + kBlockK * kColumns +
-                                   kRows * kColumns));
+// The tables and operands of a Product with these steps, whose rows are
+// `row_pitch` apart in A and `width` apart in the sums.
+class ProductOperands {
+ public:
+  ProductOperands(std::vector<cpu::Step> steps, int64_t row_pitch,
+                  int64_t width)
+      : steps_(std::move(steps)),
+        addresses_(steps_.size(), reinterpret_cast<uintptr_t>(a_.words())) {
+    for (int64_t i = 0; i < kRows; ++i)
+      rows_.push_back({i * row_pitch, i * width});
+  }
+
+  cpu::Product product() {
+    return {a_.words(),   b_.words(), sums_.words(),
+            rows_.data(), steps_,     &queue_};
+  }
+
+ private:
+  const Memory a_;
+  const Memory b_;
+  const Memory sums_;
+  std::vector<cpu::Row> rows_;
+  const std::vector<cpu::Step> steps_;
+  const std::vector<uintptr_t> addresses_;
+  cpu::PrefetchQueue queue_ = {addresses_.data(), addresses_.data()};
+};
+
+// Three panels of a plain GEMM.
+void Multiply(benchmark::State& state, const cpu::Multiplier& multiplier,
+              int slots) {
+  const int64_t width = multiplier.width();
+  std::vector<cpu::Step> steps(kBlockK);
+  for (int64_t k = 0; k < kBlockK; ++k) steps[k] = {k, k * width};
+  ProductOperands operands(steps, kBlockK + 16, width);
+  const int64_t columns = 3 * width;
+  for ([[maybe_unused]] auto iteration : state) {
+    multiplier.Broadcast(operands.product(), kRows, columns,
+                         {0, kBlockK * width, kRows * width}, {});
+  }
+  SetRates(state, static_cast<double>(2 * kRows * columns * kBlockK * slots),
+           4 * static_cast<double>(kRows * kBlockK + kBlockK * columns +
+                                   kRows * columns));
 }
 
 // A row of a depthwise 3x3 layer.
-void Depthwise(benchmark::State& state,
-               void (*kernel)(const cpu::DepthwiseArgs&), int64_t width) {
-  constexpr int64_t kTaps = 3;
-  const int64_t pitch = (kRows + kTaps) * width;
-  const Memory a;
-  const Memory b;
-  const Memory sums;
-  const cpu::DepthwiseArgs::FilterRow filter_rows[] = {
-      {0, 0}, {pitch, kTaps * width}, {2 * pitch, 2 * kTaps * width}};
-  cpu::PrefetchQueue queue = {};
-  const cpu::DepthwiseArgs args = {.b = {b.words(), width, 0},
-                                   .sums = {sums.words(), width, 0},
-                                   .columns = width,
-                                   .accumulate = false,
-                                   .prefetch = &queue,
-                                   .a = a.words(),
-                                   .filter_rows = filter_rows,
-                                   .rows = kRows,
-                                   .taps = kTaps,
-                                   .a_row_step = width,
-                                   .a_tap_step = width,
-                                   .b_tap_step = width,
-                                   .sum_step = width};
-  for ([[maybe_unused]] auto iteration : state) kernel(args);
+void Slide(benchmark::State& state, const cpu::Multiplier& multiplier) {
+  constexpr int64_t kTaps = 9;
+  const int64_t width = multiplier.width();
+  std::vector<cpu::Step> steps(kTaps);
+  for (int64_t k = 0; k < kTaps; ++k)
+    steps[k] = {(k / 3 * (kRows + 3) + k % 3) * width, k * width};
+  ProductOperands operands(steps, width, width);
+  for ([[maybe_unused]] auto iteration : state) {
+    multiplier.Lanewise(operands.product(), kRows, width, {}, {});
+  }
   const auto outputs = static_cast<double>(kRows * width);
-  SetRates(state, 2 * kTaps * kTaps * outputs, 4 * (kTaps + 1) * outputs);
+  SetRates(state, 2 * kTaps * outputs, 4 * 4 * outputs);
 }
 
 // One pass over an input tile of 64 channels.
@@ -153,29 +156,21 @@ void Transform(benchmark::State& state,
 }
 #endif
 
-enum class Move : uint8_t { kCopy, kPack, kStore };
+enum class Move : uint8_t { kLoad, kStore };
 
 void MoveMatrix(benchmark::State& state, const cpu::KernelSet* kernels,
                 DataType type, Move move, bool transposes) {
   const Memory tensor;
   const Memory words;
-  const cpu::Movers& movers = kernels->movers_for(type);
-  const std::vector<int64_t> lines =
-      Multiples(kRows, transposes ? 1 : kColumns);
-  const cpu::Scatter scatter = {lines.data(), kRows, kColumns,
-                                transposes ? kRows : 1};
-  const int64_t width =
-      kernels->instruction_set->tiles_for(cpu::FormatFor(type))[0].columns;
-  const cpu::Panels panels = {words.words(), width, kRows * width};
+  auto* const elements = reinterpret_cast<std::byte*>(tensor.words());
+  cpu::CopyLoops loops;
+  loops.Add({kRows, transposes ? 1 : kColumns, kColumns + 16});
+  loops.Add({kColumns, transposes ? kRows : 1, 1});
   for ([[maybe_unused]] auto iteration : state) {
-    if (move == Move::kCopy) {
-      movers.copy(tensor.words(),
-                  {{{}, {kRows, kColumns, kColumns + 16}, {kColumns, 1, 1}}},
-                  words.words());
-    } else if (move == Move::kPack) {
-      movers.pack(tensor.words(), scatter, panels);
+    if (move == Move::kLoad) {
+      cpu::LoadBox(*kernels, {type, elements}, loops, words.words());
     } else {
-      movers.store(panels, scatter, tensor.words());
+      cpu::StoreBox(*kernels, words.words(), loops, type, elements);
     }
   }
   SetRates(
@@ -190,21 +185,20 @@ void Register(const cpu::InstructionSet& set) {
   if (name == "avx2") benchmark::RegisterBenchmark("peak_avx2", PeakOfAvx2);
 #endif
   for (const cpu::OperandFormatInfo& format : cpu::kOperandFormats) {
-    const cpu::FormatKernels& all = kernels.kernels_for(format.format);
-    if (all.tiles.empty()) continue;
-    benchmark::RegisterBenchmark(
-        absl::StrFormat("multiply_rows_%s_%s", format.name, name), Multiply,
-        all.multiply_rows, all.tiles[0].tile.columns, set.lanes);
-    for (const auto& [tile, multiply, depthwise] : all.tiles) {
+    if (kernels.own_multipliers[IndexOf(format.format)] == nullptr) continue;
+    for (const cpu::Tile& tile : set.tiles) {
+      const cpu::Multiplier multiplier(kernels, format.format, tile);
       const std::string suffix = absl::StrFormat("%s_%dx%d_%s", format.name,
                                                  tile.rows, tile.columns, name);
-      benchmark::RegisterBenchmark("multiply_" + suffix, Multiply, multiply,
-                                   tile.columns, 1);
-      benchmark::RegisterBenchmark("slide_" + suffix, Depthwise, depthwise,
-                                   tile.columns);
+      benchmark::RegisterBenchmark("multiply_" + suffix, Multiply, multiplier,
+                                   format.slots);
+      if (format.dot_product_of.has_value()) continue;
+      benchmark::RegisterBenchmark("slide_" + suffix, Slide, multiplier);
     }
   }
-  for (const cpu::AxisTransforms& t : kernels.transforms) {
+  // The other kernels are those of the base.
+  if (kernels.base != nullptr) return;
+  for (const cpu::AxisTransforms& t : kernels.transforms()) {
     const int32_t outputs = t.point_count + 1 - t.tap_count;
     const auto add = [&](std::string_view what, auto kernel, int64_t from,
                          int64_t to) {
@@ -225,11 +219,10 @@ void Register(const cpu::InstructionSet& set) {
           &kernels, type.type, move, transposes);
     };
     if (type.is_operand) {
-      add("copy", Move::kCopy, false);
-      add("pack", Move::kPack, false);
-      add("pack_transposed", Move::kPack, true);
+      add("pack", Move::kLoad, false);
+      add("pack_transposed", Move::kLoad, true);
     }
-    if (kernels.movers_for(type.type).store != nullptr) {
+    if (kernels.movers().store[internal::IndexOf(type.type)] != nullptr) {
       add("store", Move::kStore, false);
       add("store_transposed", Move::kStore, true);
     }

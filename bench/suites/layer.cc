@@ -9,14 +9,34 @@
 #include "bench/problems/memory_limit.h"
 #include "bench/reference/guarded_buffer.h"
 #include "bench/reference/operands.h"
+#include "kiln/internal/choice.h"
 #include "kiln/kiln.h"
+#include "lib/core/access.h"
+#include "lib/dispatch/dispatch.h"
 
 namespace kiln::bench {
 
+namespace {
+
+absl::StatusOr<Plan> PlanFor(const Convolution& convolution,
+                             const Settings& settings, Tables tables) {
+  const absl::StatusOr<Problem> problem = Problem::Create(convolution);
+  if (!problem.ok()) return problem.status();
+  internal::Catalog catalog = internal::BuiltinCatalog();
+  if (tables == Tables::kIgnored) catalog.table = {};
+  const absl::StatusOr<internal::Choice> choice =
+      Dispatch(catalog, *problem, settings.target, settings.policy);
+  if (!choice.ok()) return choice.status();
+  return internal::Access::MakePlan(*problem, settings.target, *choice);
+}
+
+}  // namespace
+
 absl::StatusOr<Layer> Layer::Create(const Command& command,
-                                    const Convolution& convolution) {
-  const absl::StatusOr<Plan> plan = Plan::Create(
-      convolution, command.settings.target, command.settings.policy);
+                                    const Convolution& convolution,
+                                    Tables tables) {
+  const absl::StatusOr<Plan> plan =
+      PlanFor(convolution, command.settings, tables);
   if (!plan.ok()) return plan.status();
   if (absl::Status fits = CheckFitsInMemory(*plan); !fits.ok()) return fits;
   auto operands = reference::Operands::Create(*plan);

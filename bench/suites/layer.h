@@ -1,6 +1,7 @@
 #ifndef KILN_BENCH_SUITES_LAYER_H_
 #define KILN_BENCH_SUITES_LAYER_H_
 
+#include <cstdint>
 #include <optional>
 
 #include "absl/status/status.h"
@@ -12,10 +13,13 @@
 
 namespace kiln::bench {
 
+enum class Tables : uint8_t { kUsed, kIgnored };
+
 // One direction of a command, ready for a benchmark to run.
 struct Layer {
   static absl::StatusOr<Layer> Create(const Command& command,
-                                      const Convolution& convolution);
+                                      const Convolution& convolution,
+                                      Tables tables = Tables::kUsed);
 
   absl::Status Run() {
     return context.Run(plan, buffers, operands.workspace());

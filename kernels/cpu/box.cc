@@ -30,6 +30,44 @@ PerAxis FitSizes(const PerAxis& whole, int64_t limit) {
   return sizes;
 }
 
+PerAxis FitSizesAround(PerAxis whole, int64_t limit, size_t axis,
+                       int64_t granule) {
+  granule = std::min(granule, limit);
+  const int64_t length = std::max<int64_t>(whole[axis], 1);
+  PerAxis later = whole;
+  std::fill_n(later.begin(), axis + 1, 1);
+  PerAxis sizes = FitSizes(later, limit / std::min(length, granule));
+  const int64_t room = limit / Volume(sizes);
+  if (length > room) {
+    const int64_t parts = DivideRoundingUp(length, room / granule * granule);
+    sizes[axis] = RoundUp(DivideRoundingUp(length, parts), granule);
+    return sizes;
+  }
+  sizes[axis] = length;
+  if (axis == 0) return sizes;
+  std::fill(whole.begin() + axis, whole.end(), 1);
+  std::copy_n(FitSizes(whole, room / length).begin(), axis, sizes.begin());
+  return sizes;
+}
+
+Box BoundsInA(const Correlation& correlation, const Box& rows, const Box& k) {
+  Box bounds;
+  for (size_t i = 0; i < kAxes; ++i) {
+    const int64_t first = correlation.origin[i] +
+                          rows.begin[i] * correlation.row_step[i] +
+                          k.begin[i] * correlation.k_step[i];
+    const int64_t taps = (k.size[i] - 1) * correlation.k_step[i];
+    const auto inside = [&](int64_t at) {
+      return std::clamp<int64_t>(at, 0, correlation.extent[i]);
+    };
+    bounds.begin[i] = inside(first + std::min<int64_t>(taps, 0));
+    bounds.size[i] = inside(first + std::max<int64_t>(taps, 0) +
+                            (rows.size[i] - 1) * correlation.row_step[i] + 1) -
+                     bounds.begin[i];
+  }
+  return bounds;
+}
+
 Tiling::Tiling(const Box& whole, const PerAxis& part)
     : whole_(whole), part_(part) {
   for (size_t axis = 0; axis < kAxes; ++axis) {
@@ -63,6 +101,15 @@ AxisOrder MemoryOrder(const PerAxis& strides) {
   return order;
 }
 
+PerAxis FitSizes(const PerAxis& whole, int64_t limit, const AxisOrder& order) {
+  PerAxis ranked;
+  for (size_t rank = 0; rank < kAxes; ++rank) ranked[rank] = whole[order[rank]];
+  ranked = FitSizes(ranked, limit);
+  PerAxis sizes;
+  for (size_t rank = 0; rank < kAxes; ++rank) sizes[order[rank]] = ranked[rank];
+  return sizes;
+}
+
 PerAxis Pitches(const PerAxis& sizes, const AxisOrder& order) {
   PerAxis pitches;
   int64_t pitch = 1;
@@ -71,32 +118,6 @@ PerAxis Pitches(const PerAxis& sizes, const AxisOrder& order) {
     pitch *= sizes[order[rank]];
   }
   return pitches;
-}
-
-void ListOffsets(const Box& box, const AxisOrder& order, const PerAxis& strides,
-                 int64_t* offsets) {
-  KILN_DCHECK(Volume(box.size) > 0);
-  offsets[0] = 0;
-  for (size_t axis = 0; axis < kAxes; ++axis) {
-    offsets[0] += box.begin[axis] * strides[axis];
-  }
-  // Each axis, from the fastest, repeats all that has been listed so far.
-  int64_t listed = 1;
-  for (size_t rank = kAxes; rank-- > 0;) {
-    const int64_t size = box.size[order[rank]];
-    const int64_t stride = strides[order[rank]];
-    if (listed == 1) {
-      const int64_t first = offsets[0];
-      for (int64_t i = 1; i < size; ++i) offsets[i] = first + i * stride;
-    } else {
-      for (int64_t i = 1; i < size; ++i) {
-        for (int64_t j = 0; j < listed; ++j) {
-          offsets[i * listed + j] = offsets[j] + i * stride;
-        }
-      }
-    }
-    listed *= size;
-  }
 }
 
 }  // namespace kiln::cpu

@@ -34,16 +34,33 @@ inline constexpr Features kAvx512Cd = 1 << 7;
 inline constexpr Features kAvx512Vl = 1 << 8;
 inline constexpr Features kAvx512Dq = 1 << 9;
 inline constexpr Features kAvx512Bw = 1 << 10;
+inline constexpr Features kAvxVnni = 1 << 11;
+inline constexpr Features kAvx512Vnni = 1 << 12;
+inline constexpr Features kAvx512Bf16 = 1 << 13;
+inline constexpr Features kAvx512Vbmi = 1 << 14;
+inline constexpr Features kAvx512Vbmi2 = 1 << 15;
+inline constexpr Features kAvx512Popcnt = 1 << 16;
+inline constexpr Features kAvx512Bitalg = 1 << 17;
+inline constexpr Features kGfni = 1 << 18;
+inline constexpr Features kVaes = 1 << 19;
+inline constexpr Features kVpclmul = 1 << 20;
+// Not an instruction: the bf16 dot product is faster than fp32 multiply-adds.
+// It has twice their rate on AMD's Zen 4, but half on Intel's Sapphire Rapids.
+inline constexpr Features kFastBf16 = 1 << 21;
 
-// What Highway may use in code for its targets HWY_AVX2 and HWY_AVX3.
+// What Highway may use in code for its targets HWY_AVX2, HWY_AVX3 and
+// HWY_AVX3_ZEN4.
 inline constexpr Features kHighwayAvx2 =
     kAvx | kFma | kF16c | kAvx2 | kBmi1 | kBmi2;
 inline constexpr Features kHighwayAvx3 =
     kHighwayAvx2 | kAvx512F | kAvx512Cd | kAvx512Vl | kAvx512Dq | kAvx512Bw;
+inline constexpr Features kHighwayZen4 =
+    kHighwayAvx3 | kAvx512Vnni | kAvx512Bf16 | kAvx512Vbmi | kAvx512Vbmi2 |
+    kAvx512Popcnt | kAvx512Bitalg | kGfni | kVaes | kVpclmul;
 }  // namespace feature
 
-// The part of C that a micro-kernel sums in registers, with columns in the
-// lanes. Its columns are a whole number of vectors.
+// The sums that a micro-kernel keeps in registers: `rows` broadcast words by
+// `columns` lanes, which are a whole number of vectors.
 struct Tile {
   friend constexpr bool operator==(const Tile&, const Tile&) = default;
 
@@ -51,47 +68,56 @@ struct Tile {
   int32_t columns;
 };
 
-// With rows in the lanes instead, a tile has this many columns, or the last few
-// of C.
-inline constexpr int kRowTileColumns = 4;
+// A set of OperandFormats.
+using Formats = uint32_t;
+constexpr Formats Only(OperandFormat format) { return 1U << IndexOf(format); }
 
 struct InstructionSet {
   constexpr bool RunsOn(Features features) const {
     return (features & needs) == needs;
   }
-
-  constexpr std::span<const Tile> tiles_for(OperandFormat format) const {
-    return tiles[IndexOf(format)];
-  }
-
-  // How many vectors of rows a tile has with rows in the lanes. Three quarters
-  // of the registers are its accumulators.
-  constexpr int RowTileVectors(int columns) const {
-    return std::min(registers * 3 / 4 / columns, 8);
+  constexpr bool Has(OperandFormat format) const {
+    return (formats & Only(format)) != 0;
   }
 
   std::string_view name;
+  // The row that this one adds formats to, if any. Plans and tuned records of
+  // that row are good for this one too.
+  std::string_view base;
   Features needs;
+  Features wants;     // Without these it runs, but is no faster than its base.
   int32_t lanes;      // Words in a vector.
   int32_t registers;  // Vector registers.
-  // For each OperandFormat, the best first. Empty if the set lacks the format.
-  std::array<std::span<const Tile>, kOperandFormatCount> tiles;
+  Formats formats;
+  std::span<const Tile> tiles;  // The best first.
 };
 
-// SSE2 has no fused multiply-add, so one more register holds each product.
-inline constexpr Tile kPortableTiles[] = {{6, 8}};
-inline constexpr Tile kAvx2Tiles[] = {{6, 16}, {4, 24}};
-inline constexpr Tile kAvx512Tiles[] = {{6, 64}, {8, 48}};
+inline constexpr Formats kPlainFormats =
+    Only(OperandFormat::kFp32) | Only(OperandFormat::kInt16Pairs);
+inline constexpr Formats kVnniFormats =
+    kPlainFormats | Only(OperandFormat::kInt8Quads);
+inline constexpr Formats kAllFormats =
+    kVnniFormats | Only(OperandFormat::kBf16Pairs);
 
-// Target::Cpu() takes the last row whose needs the machine meets and whose code
-// the build has. That preference is all that the order means: a machine that
-// runs one row need not run those above it.
+// The last tile of each keeps enough sums in flight when there are only one or
+// two words to broadcast. SSE2 has no fused multiply-add, so there one more
+// register holds each product.
+inline constexpr Tile kPortableTiles[] = {{6, 8}, {2, 16}};
+inline constexpr Tile kAvx2Tiles[] = {{6, 16}, {4, 24}, {1, 56}};
+inline constexpr Tile kAvx512Tiles[] = {{6, 64}, {8, 48}, {2, 128}};
+
+// Target::Cpu() takes the last row whose needs and wants the machine meets, and
+// whose code the build has. That preference is all that the order means: a
+// machine that runs one row need not run those above it.
 // clang-format off
 inline constexpr InstructionSet kInstructionSets[] = {
-    // name      needs                  lanes  registers  tiles: fp32, int16 pairs
-    {"portable", 0,                     4,     16,        {kPortableTiles, kPortableTiles}},
-    {"avx2",     feature::kHighwayAvx2, 8,     16,        {kAvx2Tiles, kAvx2Tiles}},
-    {"avx512",   feature::kHighwayAvx3, 16,    32,        {kAvx512Tiles, kAvx512Tiles}},
+    // name         base           needs                                          wants          lanes  registers
+    {"portable",    "",            0,                                             0,                  4,  16, kPlainFormats, kPortableTiles},
+    {"avx2",        "",            feature::kHighwayAvx2,                         0,                  8,  16, kPlainFormats, kAvx2Tiles},
+    {"avx_vnni",    "avx2",        feature::kHighwayAvx2 | feature::kAvxVnni,     0,                  8,  16, kVnniFormats,  kAvx2Tiles},
+    {"avx512",      "",            feature::kHighwayAvx3,                         0,                  16, 32, kPlainFormats, kAvx512Tiles},
+    {"avx512_vnni", "avx512",      feature::kHighwayAvx3 | feature::kAvx512Vnni,  0,                  16, 32, kVnniFormats,  kAvx512Tiles},
+    {"avx512_bf16", "avx512_vnni", feature::kHighwayZen4,                         feature::kFastBf16, 16, 32, kAllFormats,   kAvx512Tiles},
 };
 // clang-format on
 
@@ -104,47 +130,33 @@ consteval size_t IndexOfInstructionSet(std::string_view name) {
   return index;
 }
 
-// Whether `holds(set, tile)` for all tiles of all rows. Code that assumes
-// something of tiles asserts it with this.
-template <typename Predicate>
-constexpr bool EveryTile(Predicate holds) {
-  for (const InstructionSet& set : kInstructionSets) {
-    for (const std::span<const Tile> tiles : set.tiles) {
-      for (const Tile& tile : tiles) {
-        if (!holds(set, tile)) return false;
-      }
-    }
+// Null if it has none.
+constexpr const InstructionSet* BaseOf(const InstructionSet& set) {
+  for (const InstructionSet& other : kInstructionSets) {
+    if (other.name == set.base) return &other;
   }
-  return true;
+  return nullptr;
 }
 
-// Scratch memory is sized for these.
 inline constexpr int64_t kMaxLanes = 16;
-inline constexpr int64_t kMaxTileColumns = 64;
-
-static_assert(EveryTile([](const InstructionSet& set, const Tile& tile) {
-  return set.lanes <= kMaxLanes && tile.columns <= kMaxTileColumns &&
-         tile.columns % set.lanes == 0 && tile.columns % kRowTileColumns == 0;
-}));
+// A micro-kernel has a general register for each row, which limits the rows.
+inline constexpr int kMaxTileRows = 8;
+inline constexpr int kMaxTileVectors = 8;
+inline constexpr int64_t kMaxTileColumns = kMaxTileVectors * kMaxLanes;
 
 // A tile of R rows and V vectors needs R * V accumulators, V registers for a
-// line of B and one for a broadcast of A. It also needs a general register for
-// each row, which limits R to 8.
-static_assert(EveryTile([](const InstructionSet& set, const Tile& tile) {
-  const int32_t vectors = tile.columns / set.lanes;
-  return tile.rows <= 8 && (tile.rows + 1) * vectors + 1 <= set.registers;
-}));
-
+// line of B and one for a broadcast of A.
 static_assert(
-    [] {
-      for (const InstructionSet& set : kInstructionSets) {
-        for (const internal::TypeInfo& type : internal::kTypes) {
-          if (set.tiles_for(FormatFor(type.type)).empty()) return false;
-        }
-      }
-      return true;
-    }(),
-    "every instruction set needs a tile for every type");
+    std::ranges::all_of(kInstructionSets, [](const InstructionSet& set) {
+      return kMaxLanes % set.lanes == 0 &&
+             (set.formats & kPlainFormats) == kPlainFormats &&
+             std::ranges::all_of(set.tiles, [&](const Tile& tile) {
+               const int32_t vectors = tile.columns / set.lanes;
+               return tile.columns % set.lanes == 0 &&
+                      tile.rows <= kMaxTileRows && vectors <= kMaxTileVectors &&
+                      (tile.rows + 1) * vectors + 1 <= set.registers;
+             });
+    }));
 
 }  // namespace kiln::cpu
 

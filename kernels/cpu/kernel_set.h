@@ -14,7 +14,6 @@
 #include <span>
 #include <utility>
 
-#include "kernels/check.h"
 #include "kernels/cpu/instruction_sets.h"
 #include "kernels/cpu/operand_format.h"
 #include "kernels/epilogue.h"
@@ -36,41 +35,37 @@ struct Word {
 inline constexpr int64_t kCacheLineBytes = 64;
 inline constexpr int64_t kCacheLineWords = kCacheLineBytes / sizeof(Word);
 
-// A matrix of words, cut into panels of `width` columns. Its lines are the
-// values of k if it is B, and the rows if it holds sums. (line, column) lies at
-//   words[column / width * stride + line * width + column % width].
-// With a width of 16, for example, (2, 19) is word 2 * 16 + 3 of the second
-// panel.
-struct Panels {
-  Word* words;
-  int64_t width;
-  int64_t stride;
-};
-
-// A matrix inside a tensor: (line, column) lies at element
-//   line_offsets[line] + column * column_stride.
-struct Scatter {
-  const int64_t* line_offsets;
-  int64_t lines;
-  int64_t columns;
-  int64_t column_stride;
-};
-
-// The most lines that a Scatter may have.
-inline constexpr int64_t kMaxScatterLines = 768;
-
-// One loop of a copy, with strides in elements.
+// One loop of a copy between a tensor and words.
 struct CopyLoop {
   int64_t count = 1;
-  int64_t from_stride = 1;
-  int64_t to_stride = 1;
+  int64_t tensor_stride = 0;  // In elements.
+  int64_t word_stride = 0;
+};
+
+// Which elements of a tensor make up a word. Slot i of the word for element e
+// takes element e + i * stride if i < count, and otherwise 0.
+struct Slots {
+  int32_t count = 1;
+  int64_t stride = 0;
+  uint32_t flip = 0;  // These bits of the whole word are then inverted.
+};
+
+// What one call of a mover copies. It is fastest if `inner` is contiguous in
+// the tensor, and either `inner` or `middle` is contiguous in the words.
+struct Copy {
+  CopyLoop outer;
+  CopyLoop middle;
+  CopyLoop inner;
+  Slots slots;
 };
 
 // The addresses that micro-kernels prefetch as they go, from `next` to `end`.
 //
-// The multiply prefetches one address for each k, without a test. So `end` must
-// be followed by as many more addresses as a block has values of k. They name a
-// cache line that is in the cache anyway.
+// The multiply prefetches one address in each step, from `next` on, without a
+// test. Take only sets how fast that window moves, so an address may be
+// prefetched more than once. And `end` must be followed by as many more
+// addresses as a Product has steps. They name a cache line that is in the cache
+// anyway.
 struct PrefetchQueue {
   static constexpr int kPaceBits = 20;
 
@@ -80,8 +75,8 @@ struct PrefetchQueue {
     __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
   }
 
-  // Removes the addresses that are due during this many multiply-adds, but at
-  // most `most`.
+  // Removes the addresses that are due during this many multiply-adds of
+  // vectors, but at most `most`.
   std::span<const uintptr_t> Take(int64_t products, int64_t most) {
     const int64_t count =
         std::min({(products * pace >> kPaceBits) + 1, most, end - next});
@@ -93,114 +88,117 @@ struct PrefetchQueue {
   int64_t pace = 0;  // Addresses for each 2^kPaceBits multiply-adds.
 };
 
-// The arguments of a multiply:
+// Where one term of a sum is, in words.
+struct Step {
+  int64_t a;
+  int64_t b;
+};
+
+inline constexpr int64_t kMaxSteps = 768;
+
+// Where one row of a Product is.
+struct Row {
+  int64_t a;
+  int64_t sums;
+};
+
+// A distance in each of a Product's three arrays.
+struct Offsets {
+  int64_t a = 0;
+  int64_t b = 0;
+  int64_t sums = 0;
+};
+
+// A loop over parts of a Product that have the same rows and steps.
+struct Repeat {
+  int64_t count = 1;
+  Offsets strides = {};
+};
+
+// How a micro-kernel takes a row of `a`, for each of its vectors of `b`.
+enum class Form : uint8_t {
+  kBroadcast,  // One word, in every lane of them all.
+  kShared,     // One vector, for them all.
+  kDepthwise,  // A vector for each, side by side as b's are.
+};
+inline constexpr size_t kFormCount = 3;
+
+// The arguments of a micro-kernel of R rows and V vectors. For each of the
+// first `tiles` * R rows, and each vector j < V, it computes
 //
-//   sums(i, j) = [sums(i, j) +] sum over k of a(i, k) * b(k, j),
-//   where a(i, k) is a[row_offsets[i] + k_offsets[k]].
+//   sums[row.sums + j * sum_pitch] (+)=
+//       sum over steps of a[row.a + step.a] * b[step.b + j * b_pitch]
 //
-// The sum over k starts from zero and takes k in order, whatever the tile or
-// the vector width. Both panel widths are the tile's. Their columns are read
-// and written up to the next whole vector.
+// and it repeats that for each of `panels`.
+//
+// The two tables let `a` be any sliding window on a tensor. That costs two
+// scalar loads in each step, and saves writing A out tap by tap.
+//
+// Each sum starts from zero and takes the steps in order, whatever the tile or
+// the vector width. Loads are whole vectors.
 struct Product {
   const Word* a;
-  const int64_t* row_offsets;
-  const int64_t* k_offsets;
-  Panels b;
-  Panels sums;
-  int64_t rows;
-  int64_t columns;
-  int64_t k;
-  bool accumulate;  // Whether the part in brackets applies.
+  const Word* b;
+  Word* sums;
+  const Row* rows;
+  std::span<const Step> steps;
   PrefetchQueue* prefetch;
-  // If not null, the results go to c[c_offsets[i] + j] instead, as
-  // Movers::store would put them.
-  Word* c = nullptr;
-  const int64_t* c_offsets = nullptr;
+  bool accumulates = false;  // Whether it is +=.
+  bool writes_c = false;     // If so, every NaN is made the same.
+
+  int64_t tiles = 0;
+  Repeat panels = {};
+  // Only Form::kShared reads these. For the others, both are one vector.
+  int64_t b_pitch = 0;
+  int64_t sum_pitch = 0;
+  // The lanes of `sums` that are read and written: in the last vector, or for
+  // Form::kShared in each.
+  int64_t valid_lanes = 0;
+  // For a format with a flip, V vectors for each panel, which are subtracted
+  // from every row. The kernel multiplies (a + 128) * b, so these hold the sum
+  // of 128 * b over the steps.
+  Word* excess = nullptr;
 };
 
-// The arguments of the direct sum, where each column has an A of its own. One
-// call sums some rows that are neighbours along W:
-//
-//   sums(i, j) = [sums(i, j) +] sum over filter_rows, and over t < taps, of
-//       a[a_first + a_offset + i * a_row_step + t * a_tap_step + j] *
-//       b(0, j)[b_first + b_offset + t * b_tap_step]
-//
-// A 3x3 filter, away from the borders, has three filter rows of three taps.
-//
-// Each line of `sums` is `sum_step` words after the one before, and its NaNs
-// are as Movers::store leaves them. So it may be C itself, and likewise `b` may
-// be B.
-struct DepthwiseArgs {
-  // Where the taps along W start, for one value of k's other parts.
-  struct FilterRow {
-    int64_t a_offset;
-    int64_t b_offset;
+// The micro-kernels of one OperandFormat. Those of R rows and V vectors are at
+// [R - 1][V - 1], and exist if they fit within one of the set's tiles.
+struct Multipliers {
+  using ByShape =
+      std::array<std::array<void (*)(const Product&), kMaxTileVectors>,
+                 kMaxTileRows>;
+
+  // By Form. A dot-product format has only the first.
+  std::array<ByShape, kFormCount> kernels;
+  // Computes Product::excess for this many vectors.
+  void (*sum_excess)(const Product&, int64_t vectors);
+};
+
+// The kernels that only move or add words. The copies touch exactly the
+// elements and the words that their arguments name.
+struct Movers {
+  using Load = void (*)(const void* tensor, const Copy&, Word* words);
+  struct Loads {
+    Load any;
+    // Faster, for words whose slots are all filled by neighbouring elements.
+    // "Contiguous in the tensor" then means a stride of one word's elements.
+    Load neighbours;
   };
 
-  Panels b;
-  Panels sums;
-  int64_t columns;
-  bool accumulate;
-  PrefetchQueue* prefetch;
-  const Word* a = nullptr;
-  std::span<const FilterRow> filter_rows = {};
-  int64_t rows = 0;
-  int64_t taps = 0;
-  int64_t a_first = 0;
-  int64_t a_row_step = 0;
-  int64_t a_tap_step = 0;
-  int64_t b_first = 0;
-  int64_t b_tap_step = 0;
-  int64_t sum_step = 0;
-};
-
-// The micro-kernels of one tile, for panels of its width.
-struct TileKernels {
-  Tile tile;
-  void (*multiply)(const Product&);
-  void (*depthwise)(const DepthwiseArgs&);
-};
-
-// The micro-kernels of one OperandFormat.
-struct FormatKernels {
-  // Requires one of the instruction set's tiles.
-  const TileKernels& for_tile(const Tile& tile) const {
-    const auto found = std::ranges::find(tiles, tile, &TileKernels::tile);
-    KILN_DCHECK(found != tiles.end());
-    return *found;
-  }
-
-  std::span<const TileKernels> tiles;
-  // A Product with rows in the lanes. Each of its rows stands for a vector of
-  // neighbours in A, and its sums are one transposed panel: a line for each
-  // column. It ignores `c`.
-  void (*multiply_rows)(const Product&);
-};
-
-// Moves between tensors of one element type and words of its sum type. These
-// touch exactly the tensor elements that their arguments name.
-struct Movers {
-  // Widens a three-dimensional box, outermost loop first.
-  void (*copy)(const void* from, const std::array<CopyLoop, 3>& loops,
-               Word* to);
-  // Widens a matrix, and fills its last vector of columns up with zeros.
-  void (*pack)(const void* from, const Scatter& scatter, const Panels& to);
-  // Rounds a matrix to nearest, ties to even, and makes every NaN the same.
-  // Null for a type that no convolution has as its output.
-  void (*store)(const Panels& from, const Scatter& scatter, void* to);
-  // to[i] += from[i], in the sum type.
-  void (*add)(const Word* from, int64_t count, Word* to);
-};
-
-// The operands of an Epilogue, widened. Columns count up to a whole vector.
-struct EpilogueArgs {
-  Panels sums;
-  int64_t lines;
-  int64_t columns;
-  Panels residual = {};
-  // A word for each column, or else a vector for each line.
-  const Word* bias = nullptr;
-  bool bias_is_by_line = false;
+  // By OperandFormat and by DataType, where the type can take the format.
+  std::array<std::array<Loads, internal::kTypeCount>, kOperandFormatCount> load;
+  // By the DataType of an output. Rounds sums to nearest, ties to even, and
+  // makes every NaN the same.
+  std::array<void (*)(const Word* sums, const Copy&, void* tensor),
+             internal::kTypeCount>
+      store;
+  // By the DataType of the sums: to[i] += from[i].
+  std::array<void (*)(const Word* from, int64_t count, Word* to),
+             internal::kTypeCount>
+      add;
+  // Works on `sums` in place. The residual and the bias are each null, or have
+  // a word for each sum; the epilogue's own pointers are ignored.
+  void (*apply_epilogue)(const kernels::Epilogue&, const Word* residual,
+                         const Word* bias, int64_t count, Word* sums);
 };
 
 // Where some 1-D Winograd transforms find their values, or put them. Value i of
@@ -233,24 +231,27 @@ struct AxisTransforms {
   void (*outputs)(const TransformArgs&);  // To m outputs.
 };
 
+using Transforms = std::array<AxisTransforms, 13>;
+
 struct KernelSet {
-  const FormatKernels& kernels_for(OperandFormat format) const {
-    return formats[IndexOf(format)];
+  // Requires a format that the instruction set has.
+  const Multipliers& multipliers(OperandFormat format) const {
+    const Multipliers* const own = own_multipliers[IndexOf(format)];
+    return own != nullptr ? *own : base->multipliers(format);
   }
-  const Movers& movers_for(DataType type) const {
-    return movers[internal::IndexOf(type)];
+  const Movers& movers() const {
+    return own_movers != nullptr ? *own_movers : base->movers();
+  }
+  const Transforms& transforms() const {
+    return own_transforms != nullptr ? *own_transforms : base->transforms();
   }
 
   const InstructionSet* instruction_set;
-  int32_t lanes;  // The instruction set's.
-  std::array<FormatKernels, kOperandFormatCount> formats;
-  std::array<Movers, internal::kTypeCount> movers;
-  // Works in place, and ignores the epilogue's own pointers.
-  void (*apply_epilogue)(const kernels::Epilogue&, const EpilogueArgs&);
-  // Makes int16 pairs: puts the low half of each int32 of `high` in the high
-  // half of `low`'s. The count is rounded up to a whole vector.
-  void (*pair)(const Word* high, int64_t count, Word* low);
-  std::array<AxisTransforms, 7> transforms;
+  int32_t lanes;          // The instruction set's.
+  const KernelSet* base;  // It supplies whatever is null below.
+  std::array<const Multipliers*, kOperandFormatCount> own_multipliers;
+  const Movers* own_movers = nullptr;
+  const Transforms* own_transforms = nullptr;
 };
 
 }  // namespace kiln::cpu

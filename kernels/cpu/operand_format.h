@@ -2,7 +2,7 @@
 //
 // A micro-kernel multiplies 32-bit words and knows nothing of a tensor's type.
 // Elements are brought into one of these formats as they are copied, so fp32,
-// fp16 and bf16 all share the kernels of kFp32.
+// fp16 and bf16 can all share the kernels of kFp32.
 
 #ifndef KILN_KERNELS_CPU_OPERAND_FORMAT_H_
 #define KILN_KERNELS_CPU_OPERAND_FORMAT_H_
@@ -10,6 +10,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
+#include <optional>
 
 #include "kernels/check.h"
 #include "kiln/data_type.h"
@@ -17,23 +18,38 @@
 
 namespace kiln::cpu {
 
+// A word with several elements has a *slot* for each. They belong to different
+// values of k, and one instruction adds up all their products.
 enum class OperandFormat : uint8_t {
-  kFp32,        // One fp32.
-  kInt16Pairs,  // Two int16, of different k. Their two products are added.
+  kFp32,
+  kInt16Pairs,
+  kBf16Pairs,
+  kInt8Quads,
 };
 
 struct OperandFormatInfo {
   OperandFormat format;
   char name[12];  // As the names of benchmarks spell it.
-  int elements_per_word;
+  int slots;
   DataType sum;
+  // Set if the slots hold this type unconverted, for a dot-product instruction.
+  // Only some instruction sets have such a format, and a plan must ask for it.
+  std::optional<DataType> dot_product_of = {};
+  // The bits that are flipped in each word of the broadcast operand. The int8
+  // instruction takes that operand as unsigned, so it is given a + 128. See
+  // Product::excess.
+  uint32_t flip = 0;
 };
 
 // In the order of the enumerators.
+// clang-format off
 inline constexpr OperandFormatInfo kOperandFormats[] = {
-    {OperandFormat::kFp32, "fp32", 1, DataType::kFp32},
+    {OperandFormat::kFp32,       "fp32",  1, DataType::kFp32},
     {OperandFormat::kInt16Pairs, "int32", 2, DataType::kInt32},
+    {OperandFormat::kBf16Pairs,  "bf16",  2, DataType::kFp32,  DataType::kBf16},
+    {OperandFormat::kInt8Quads,  "int8",  4, DataType::kInt32, DataType::kInt8, 0x80808080},
 };
+// clang-format on
 inline constexpr size_t kOperandFormatCount = std::size(kOperandFormats);
 
 constexpr size_t IndexOf(OperandFormat format) {
@@ -43,14 +59,21 @@ constexpr const OperandFormatInfo& InfoOf(OperandFormat format) {
   return kOperandFormats[IndexOf(format)];
 }
 
-// The format that A and B of this type are multiplied in: the first one that
-// has the type's sums. Every instruction set has tiles for it.
+// The format that every instruction set can multiply this type in: the first
+// one that has the type's sums.
 constexpr OperandFormat FormatFor(DataType type) {
   for (const OperandFormatInfo& info : kOperandFormats) {
     if (info.sum == internal::SumType(type)) return info.format;
   }
   KILN_DCHECK(false);  // The static_assert below rules this out.
   return {};
+}
+
+constexpr std::optional<OperandFormat> DotProductFormatFor(DataType type) {
+  for (const OperandFormatInfo& info : kOperandFormats) {
+    if (info.dot_product_of == type) return info.format;
+  }
+  return std::nullopt;
 }
 
 static_assert(
@@ -67,8 +90,7 @@ static_assert(
 
 // Whether a micro-kernel can multiply a tensor of this type where it lies.
 constexpr bool ElementsAreWords(DataType type) {
-  return internal::SumType(type) == type &&
-         InfoOf(FormatFor(type)).elements_per_word == 1;
+  return internal::SumType(type) == type && InfoOf(FormatFor(type)).slots == 1;
 }
 
 }  // namespace kiln::cpu

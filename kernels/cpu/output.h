@@ -3,59 +3,58 @@
 #ifndef KILN_KERNELS_CPU_OUTPUT_H_
 #define KILN_KERNELS_CPU_OUTPUT_H_
 
-#include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
-#include "kernels/cpu/instruction_sets.h"
+#include "kernels/cpu/copy_box.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kernels/epilogue.h"
 
 namespace kiln::cpu {
 
-// The most that go through an epilogue at once.
-inline constexpr int64_t kMaxOutputLines = 48;
-inline constexpr int64_t kMaxOutputColumns = 384;
-static_assert(EveryTile([](const InstructionSet& /*set*/, const Tile& tile) {
-  return kMaxOutputLines % tile.rows == 0 &&
-         kMaxOutputColumns % tile.columns == 0;
-}));
-
-struct OutputScratch {
-  alignas(64) std::array<Word, kMaxOutputLines * kMaxOutputColumns> residual;
-  alignas(64) std::array<Word, std::max(kMaxOutputColumns,
-                                        kMaxOutputLines* kMaxLanes)> bias;
-};
-
 // Where C is, and what happens to a sum on its way there.
 struct Output {
   // The same from `elements` further on in C and `biases` further in the bias.
   Output Advanced(int64_t elements, int64_t biases) const;
-  Output AtColumn(int64_t column, int64_t stride) const {
-    return Advanced(column * stride, column * bias_column_stride);
+
+  // Whether complete sums are already C's elements.
+  bool TakesSums() const {
+    return type == SumType(type) && epilogue.IsIdentity();
   }
 
-  // Whether complete sums of this type are already C's elements, and columns of
-  // them lie as vectors do.
-  bool TakesVectors(DataType sum, int64_t column_stride) const {
-    return type == sum && column_stride == 1 && epilogue.IsIdentity();
+  // The spare words that WriteOutput needs for this many sums.
+  int64_t SpareWords(int64_t sums) const {
+    return epilogue.IsIdentity() ? 0 : 2 * sums;
   }
 
   DataType type;
   std::byte* c;
   kernels::Epilogue epilogue = {};
-  int64_t bias_column_stride = 0;
-  // Instead, each line has the next element of the bias.
-  bool bias_is_by_line = false;
 };
 
-// Applies the epilogue to `sums` in place, and rounds them into C. Unless it is
-// the identity, the panels must be whole vectors wide, and within
-// kMaxOutputLines and kMaxOutputColumns.
-void WriteOutput(const KernelSet& kernels, const Panels& sums,
-                 const Scatter& scatter, const Output& output,
-                 OutputScratch& scratch);
+// A box of C, and where its sums are.
+struct OutputBox {
+  // Adds a loop, along which the bias moves by `bias_stride`.
+  void Add(const CopyLoop& loop, int64_t bias_stride = 0) {
+    loops.Add(loop);
+    bias_loops.Add({loop.count, bias_stride, loop.word_stride});
+  }
+
+  // Of the first element.
+  int64_t c = 0;
+  int64_t bias = 0;
+  int64_t word = 0;
+  CopyLoops loops;
+  CopyLoops bias_loops;
+};
+
+// Applies the epilogue to all of `sums` in place, and rounds those in `boxes`
+// into C. The residual and the bias are first copied to `spare`, in the sums'
+// own layout, so the epilogue is one flat loop.
+void WriteOutput(const KernelSet& kernels, std::span<Word> sums,
+                 std::span<const OutputBox> boxes, const Output& output,
+                 Word* spare);
 
 }  // namespace kiln::cpu
 

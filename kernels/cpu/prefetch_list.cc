@@ -6,29 +6,23 @@
 #include <cstdint>
 
 #include "kernels/check.h"
-#include "kernels/correlation.h"
-#include "kernels/cpu/box.h"
+#include "kernels/cpu/copy_box.h"
 #include "kernels/cpu/kernel_set.h"
 
 namespace kiln::cpu {
 
-void PrefetchList::Add(DataType type, const void* tensor, const Box& box,
-                       const PerAxis& strides, int64_t columns,
-                       int64_t column_stride) {
-  if (Volume(box.size) == 0) return;
+void PrefetchList::Add(Elements elements, const CopyLoops& box) {
   struct Loop {
     int64_t step;
     int64_t count;
   };
-  const int64_t size = SizeOf(type);
-  auto first = reinterpret_cast<uintptr_t>(tensor);
-  std::array<Loop, kAxes + 1> loops;
+  const int64_t size = SizeOf(elements.type);
+  const auto first = reinterpret_cast<uintptr_t>(elements.first);
+  std::array<Loop, CopyLoops::kCapacity> loops;
   size_t count = 0;
-  for (size_t i = 0; i <= kAxes; ++i) {
-    const Loop loop = i < kAxes ? Loop{strides[i] * size, box.size[i]}
-                                : Loop{column_stride * size, columns};
-    if (i < kAxes) first += box.begin[i] * loop.step;
-    if (loop.count > 1 && loop.step > 0) loops[count++] = loop;
+  for (size_t i = 0; i < box.size(); ++i) {
+    if (box[i].tensor_stride == 0) continue;
+    loops[count++] = {box[i].tensor_stride * size, box[i].count};
   }
   std::ranges::sort(loops.begin(), loops.begin() + count, {}, &Loop::step);
 
@@ -65,9 +59,9 @@ void PrefetchList::Add(DataType type, const void* tensor, const Box& box,
   listed_ += listed;
 }
 
-PrefetchQueue* PrefetchList::Queue(int64_t k, int64_t products) {
-  KILN_DCHECK(k <= kMaxScatterLines);
-  std::fill_n(&addresses_[listed_], k, reinterpret_cast<uintptr_t>(this));
+PrefetchQueue* PrefetchList::Queue(int64_t steps, int64_t products) {
+  KILN_DCHECK(steps <= kMaxSteps);
+  std::fill_n(&addresses_[listed_], steps, reinterpret_cast<uintptr_t>(this));
   // The pace is a quarter faster than even, so that the last ones arrive in
   // time.
   queue_ = {addresses_.data(), &addresses_[listed_],

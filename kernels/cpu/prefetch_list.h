@@ -9,33 +9,37 @@
 #include <array>
 #include <cstdint>
 
-#include "kernels/correlation.h"
-#include "kernels/cpu/box.h"
+#include "kernels/cpu/copy_box.h"
 #include "kernels/cpu/kernel_set.h"
 
 namespace kiln::cpu {
 
 class PrefetchList {
  public:
+  // Listing has a cost. A smaller tensor is likely to be in a cache, where the
+  // processor's own prefetching is enough.
+  static bool PaysFor(__int128_t elements, DataType type) {
+    return elements * SizeOf(type) > 6 << 20;
+  }
+
   // Forgets the addresses that were not prefetched. Call it before all else.
   void Clear() { listed_ = 0; }
 
-  // Adds an address in each cache line of a box of a tensor, repeated for each
-  // of `columns`, as far as there is room.
-  void Add(DataType type, const void* tensor, const Box& box,
-           const PerAxis& strides, int64_t columns = 1,
-           int64_t column_stride = 0);
+  // Adds an address in each cache line of a box, as far as there is room. The
+  // loops' word strides play no part.
+  void Add(Elements elements, const CopyLoops& box);
 
-  // Spreads the addresses over a block of `products` multiply-adds and `k`
-  // values of k. The result lasts until the next call of any kind.
-  PrefetchQueue* Queue(int64_t k, int64_t products);
+  // Spreads the addresses over a block of `products` multiply-adds of vectors,
+  // whose sums have at most `steps`. The result lasts until the next call of
+  // any kind.
+  PrefetchQueue* Queue(int64_t steps, int64_t products);
 
  private:
   static constexpr int64_t kCapacity = int64_t{8} * 1024;
 
   int64_t listed_;
   PrefetchQueue queue_;
-  std::array<uintptr_t, kCapacity + kMaxScatterLines> addresses_;
+  std::array<uintptr_t, kCapacity + kMaxSteps> addresses_;
 };
 
 }  // namespace kiln::cpu

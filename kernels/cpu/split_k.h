@@ -9,40 +9,36 @@
 
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
-#include "kernels/cpu/igemm/igemm.h"
 #include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/output.h"
+#include "kernels/cpu/scratch.h"
 
 namespace kiln::cpu {
 
-// The sums of each slice are a dense rows x columns matrix, with rows in the
-// order of C's memory.
+// The sums of each slice are dense, with the rows in the order of C's memory,
+// and within a row the columns of all groups.
 class SplitK {
  public:
-  static int64_t WordsOfSlice(const Correlation& correlation) {
-    return Volume(correlation.rows) * correlation.columns;
-  }
-
-  SplitK(const Correlation& correlation, int64_t slices, Word* words)
-      : correlation_(correlation), slices_(slices), words_(words) {}
+  SplitK(const Correlation& correlation, int64_t groups, int64_t slices,
+         Word* words);
 
   // Makes a task write to a slice's sums instead of C.
-  void Redirect(int64_t slice, Correlation& correlation,
-                Operands& operands) const;
+  void Redirect(int64_t slice, Correlation& correlation, Output& output) const;
 
   // The second pass is this many independent calls of Reduce.
-  int64_t reduction_tasks() const {
-    return DivideRoundingUp(Volume(correlation_.rows), kReductionRows);
-  }
+  int64_t reduction_tasks() const { return parts_.count(); }
 
-  // Adds some rows of all slices, and rounds them into C.
+  // Adds a part of all slices, and rounds it into C.
   void Reduce(const KernelSet& kernels, int64_t task, const Output& output,
-              IgemmScratch& scratch) const;
+              Scratch& scratch) const;
 
  private:
-  static constexpr int64_t kReductionRows = kMaxOutputLines;
-  static_assert(kReductionRows <= kMaxBlockRows);
-
-  const Correlation& correlation_;
+  // A row has no part on kKAxis, so in all of these that axis has the columns.
+  const PerAxis sizes_;
+  const PerAxis c_strides_;
+  const AxisOrder order_;
+  const PerAxis pitches_;
+  const Tiling parts_;  // Each is a range of a slice's words.
   const int64_t slices_;
   Word* const words_;
 };

@@ -33,14 +33,6 @@ PerAxis Origin(const Shape& shape) {
   return {0, 0, -shape.pad[0], -shape.pad[1], -shape.pad[2]};
 }
 
-// With one output, any stride gives the same result. This one leaves each input
-// a single tap, where a stride of 1 would try every tap on it.
-int64_t PhaseStride(const Shape& shape, size_t axis) {
-  return shape.output[axis] > 1
-             ? shape.stride[axis]
-             : shape.dilation[axis] * (shape.filter[axis] - 1) + 1;
-}
-
 // The least r with r * divisor = value (mod modulus), by Euclid's algorithm.
 // `divisor` and `modulus` must have no common factor.
 int64_t DivideModulo(int64_t value, int64_t divisor, int64_t modulus) {
@@ -147,6 +139,14 @@ int64_t AGroupStride(const Shape& shape) {
 }
 
 }  // namespace
+
+// With one output, any stride gives the same result. This one leaves each input
+// a single tap, where a stride of 1 would try every tap on it.
+int64_t PhaseStride(const Shape& shape, size_t axis) {
+  return shape.output[axis] > 1
+             ? shape.stride[axis]
+             : shape.dilation[axis] * (shape.filter[axis] - 1) + 1;
+}
 
 int64_t AxisPhases(const Shape& shape, size_t axis) {
   if (shape.direction != Direction::kBackwardData) return 1;

@@ -26,6 +26,8 @@
 
 namespace kiln::internal {
 
+// How far apart the inputs of a phase are.
+int64_t PhaseStride(const Shape& shape, size_t axis);
 int64_t AxisPhases(const Shape& shape, size_t axis);
 int64_t PhaseCount(const Shape& shape);
 

@@ -13,7 +13,7 @@
 #include "kiln/target.h"
 #include "lib/core/access.h"
 #include "lib/core/arguments.h"
-#include "lib/cpu/model/task_shape.h"
+#include "lib/cpu/model/costs.h"
 #include "lib/cpu/workers.h"
 #include "lib/dispatch/solver.h"
 
@@ -37,8 +37,12 @@ class CpuSolver : public Solver {
   virtual void Run(const RunSetting& setting, const Arguments& arguments,
                    Workers& workers) const = 0;
 
+  // What one core would take, with these costs. The fitter varies them.
+  virtual cpu::Picoseconds SerialTime(const Setting& setting,
+                                      const cpu::Costs& costs) const = 0;
+
   // B in the form that the inner loop reads, for Arguments::b_is_prepared.
-  virtual cpu::Cycles PreparedWords(const Setting& setting) const = 0;
+  virtual cpu::Count PreparedWords(const Setting& setting) const = 0;
   virtual void Prepare(const RunSetting& setting, const void* b,
                        cpu::Word* prepared, Workers& workers) const = 0;
 

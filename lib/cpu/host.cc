@@ -47,7 +47,10 @@ size_t PreferredInstructionSet() {
   static_assert(cpu::kInstructionSets[0].needs == 0,
                 "the first row is for a machine that runs no other");
   size_t index = cpu::kInstructionSetCount - 1;
-  while (index > 0 && !HostRuns(cpu::kInstructionSets[index])) --index;
+  const auto suits = [](const cpu::InstructionSet& set) {
+    return HostRuns(set) && (HostFeatures() & set.wants) == set.wants;
+  };
+  while (index > 0 && !suits(cpu::kInstructionSets[index])) --index;
   return index;
 }
 

@@ -16,7 +16,8 @@ bool HostRuns(const cpu::InstructionSet& set);
 // The same as a status: kFailedPrecondition, with the reason, if not.
 absl::Status CheckHostRuns(const cpu::InstructionSet& set);
 
-// The index of the last row of kInstructionSets that the host runs.
+// The index of the last row of kInstructionSets that the host runs, and has
+// the wants of.
 size_t PreferredInstructionSet();
 
 // For tests. While one exists, the machine seems to lack these features, to all

@@ -43,6 +43,16 @@ constexpr FeatureBit kFeatureBits[] = {
     {cpu::feature::kAvx512Vl, 7, 0, kEbx, bit_AVX512VL, kZmmState},
     {cpu::feature::kAvx512Dq, 7, 0, kEbx, bit_AVX512DQ, kZmmState},
     {cpu::feature::kAvx512Bw, 7, 0, kEbx, bit_AVX512BW, kZmmState},
+    {cpu::feature::kAvx512Vnni, 7, 0, kEcx, bit_AVX512VNNI, kZmmState},
+    {cpu::feature::kAvx512Vbmi, 7, 0, kEcx, bit_AVX512VBMI, kZmmState},
+    {cpu::feature::kAvx512Vbmi2, 7, 0, kEcx, bit_AVX512VBMI2, kZmmState},
+    {cpu::feature::kAvx512Popcnt, 7, 0, kEcx, bit_AVX512VPOPCNTDQ, kZmmState},
+    {cpu::feature::kAvx512Bitalg, 7, 0, kEcx, bit_AVX512BITALG, kZmmState},
+    {cpu::feature::kGfni, 7, 0, kEcx, bit_GFNI, 0},
+    {cpu::feature::kVaes, 7, 0, kEcx, bit_VAES, kYmmState},
+    {cpu::feature::kVpclmul, 7, 0, kEcx, bit_VPCLMULQDQ, kYmmState},
+    {cpu::feature::kAvxVnni, 7, 1, kEax, bit_AVXVNNI, kYmmState},
+    {cpu::feature::kAvx512Bf16, 7, 1, kEax, bit_AVX512BF16, kZmmState},
 };
 
 // All zeros if the processor has no such leaf.
@@ -79,6 +89,10 @@ cpu::Features DetectFeatures() {
         (state & row.state) == row.state) {
       features |= row.feature;
     }
+  }
+  if ((features & cpu::feature::kAvx512Bf16) != 0 &&
+      Cpuid(0, 0)[kEbx] == signature_AMD_ebx) {
+    features |= cpu::feature::kFastBf16;
   }
   return features;
 }

@@ -16,7 +16,7 @@
 #include "kiln/kiln.h"
 #include "lib/core/access.h"
 #include "lib/cpu/cpu_solver.h"
-#include "lib/cpu/model/task_shape.h"
+#include "lib/cpu/model/costs.h"
 #include "lib/cpu/workers.h"
 
 namespace kiln::internal {
@@ -86,8 +86,8 @@ absl::StatusOr<size_t> PreparedSize(const Plan& plan) {
     return absl::UnimplementedError(
         "weights can be prepared only for forward and backward data on a CPU");
   }
-  const cpu::Cycles words = CpuSolverOf(plan).PreparedWords(SettingOf(plan));
-  if (words >= cpu::Cycles{1} << 60) {
+  const cpu::Count words = CpuSolverOf(plan).PreparedWords(SettingOf(plan));
+  if (words >= cpu::Count{1} << 60) {
     return absl::ResourceExhaustedError(
         "the prepared weights would pass 2^62 bytes");
   }

@@ -53,7 +53,7 @@ absl::StatusOr<std::unique_ptr<Workers>> Workers::Create(int count,
         absl::StrCat("out of memory for the scratch of ", count, " threads"));
   }
   for (int i = 0; i < count; ++i) {
-    AskForHugePages(workers->workers_[i].scratch.winograd.words);
+    AskForHugePages(workers->workers_[i].scratch.words);
   }
   workers->pool_ = lent;
   if (lent == nullptr) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "kernels/check.h"
+#include "kernels/cpu/instruction_sets.h"
 #include "kiln/convolution.h"
 #include "kiln/internal/choice.h"
 #include "kiln/internal/shape.h"
@@ -167,16 +168,24 @@ class Bidding::Bid {
   }
 
   // If the model's best values do not go with the forced ones, this takes the
-  // cheapest of its other configurations that do.
+  // cheapest of its other configurations that do. It also tries each without
+  // the added fields, which the caller may never have heard of.
   Offer Forced() const {
     const ParsedConfig fields(solver_, bidding_.policy_.config);
     Offer forced = Complete(fields, Source::kForced);
     if (!forced.refusal.has_value() || fields.names_every_field()) {
       return forced;
     }
-    ForEachModelConfig(analysis_, [&](const Config& config) {
+    const auto consider = [&](const Config& config) {
       const Offer other = Judge(fields, config, Source::kForced);
       if (IsBetter(other, forced)) forced = other;
+    };
+    ForEachModelConfig(analysis_, [&](Config config) {
+      consider(config);
+      const size_t added = solver_.traits().first_added_field;
+      if (added == kMaxFields) return;
+      std::fill(config.begin() + added, config.end(), 0);
+      consider(config);
     });
     return forced;
   }
@@ -211,6 +220,12 @@ Bidding::Bidding(const tables::Table& table, const Problem& problem,
   tables::Key key = TableKeyOf(problem);
   if (request_.batch_invariant) key.batch = 1;
   record_ = table_.Find(tables::ArchitectureCode(target.architecture()), key);
+  if (!target.is_gpu()) {
+    for (const auto* base = cpu::BaseOf(Access::InstructionSetOf(target));
+         base != nullptr && record_ == nullptr; base = cpu::BaseOf(*base)) {
+      record_ = table_.Find(tables::ArchitectureCode(base->name), key);
+    }
+  }
   if (record_ == nullptr) return;
   const std::string_view tuned = table_.tuned(*record_);
   tuned_solver_ = tuned.substr(0, tuned.find(','));
@@ -241,7 +256,7 @@ Offer Bidding::ScreenAndAsk(const Solver& solver) const {
   return Ask(solver, Candidates::kNoBound);
 }
 
-void Bidding::AddCandidates(const Solver& solver,
+void Bidding::AddCandidates(const Solver& solver, Breadth breadth,
                             std::vector<Choice>& choices) const {
   const Offer offer = ScreenAndAsk(solver);
   if (offer.refusal.has_value()) return;
@@ -259,7 +274,7 @@ void Bidding::AddCandidates(const Solver& solver,
       }
     };
     ForEachModelConfig(analysis, add);
-    analysis.ForEachExtraConfig(add);
+    if (breadth == Breadth::kAll) analysis.ForEachExtraConfig(add);
   });
 }
 

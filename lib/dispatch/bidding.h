@@ -20,6 +20,9 @@
 
 namespace kiln::internal {
 
+// The configurations that the cost model chooses from, or the tuner's too.
+enum class Breadth : uint8_t { kModels, kAll };
+
 // One solver's answer. With a refusal, `choice` holds only the solver.
 struct Offer {
   Choice choice;
@@ -51,7 +54,8 @@ class Bidding {
 
   // Appends the solver's offer, and then each other configuration that passes
   // the limits and the policy.
-  void AddCandidates(const Solver& solver, std::vector<Choice>& choices) const;
+  void AddCandidates(const Solver& solver, Breadth breadth,
+                     std::vector<Choice>& choices) const;
 
  private:
   class Bid;

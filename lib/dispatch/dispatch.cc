@@ -158,12 +158,12 @@ std::vector<Offer> ListOffers(const Catalog& catalog, const Problem& problem,
 
 std::vector<Choice> ListCandidates(const Catalog& catalog,
                                    const Problem& problem, const Target& target,
-                                   const Policy& policy) {
+                                   const Policy& policy, Breadth breadth) {
   const Bidding bidding(catalog.table, problem, target, policy);
   std::vector<Choice> candidates;
   for (const Solver* solver : catalog.solvers) {
     if (IsAsked(*solver, target, policy)) {
-      bidding.AddCandidates(*solver, candidates);
+      bidding.AddCandidates(*solver, breadth, candidates);
     }
   }
   return candidates;

@@ -61,7 +61,8 @@ std::vector<Offer> ListOffers(const Catalog& catalog, const Problem& problem,
 // once, for the tuner to time. Every solver that has an offer is among them.
 std::vector<Choice> ListCandidates(const Catalog& catalog,
                                    const Problem& problem, const Target& target,
-                                   const Policy& policy);
+                                   const Policy& policy,
+                                   Breadth breadth = Breadth::kAll);
 
 std::string Describe(const Refusal& refusal);
 std::string_view Name(Source source);

@@ -149,6 +149,10 @@ class Solver {
     // MIOpen's names and numbers for the equivalent solver. A final * stands
     // for anything.
     std::span<const std::string_view> aliases = {};
+    // The fields from this one on came after configurations had been stored. A
+    // text that names all the others means 0 for those that it leaves out, so 0
+    // must keep the earlier meaning.
+    size_t first_added_field = kMaxFields;
   };
 
   const Traits& traits() const { return traits_; }

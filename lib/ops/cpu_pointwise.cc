@@ -1,72 +1,46 @@
 #include "lib/ops/cpu_pointwise.h"
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
-#include <utility>
+#include <iterator>
+#include <span>
 
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
-#include "kernels/cpu/igemm/igemm.h"
+#include "kernels/cpu/copy_box.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kernels/cpu/output.h"
+#include "kernels/cpu/scratch.h"
 #include "kernels/epilogue.h"
+#include "kiln/internal/type_table.h"
 #include "lib/core/arguments.h"
-#include "lib/cpu/cpu_solver.h"
 #include "lib/cpu/workers.h"
 #include "lib/ops/pointwise.h"
 
 namespace kiln::internal {
 namespace {
 
+using kernels::DivideRoundingUp;
 using kernels::PerAxis;
+using kernels::Volume;
 
-constexpr cpu::AxisOrder kInOrder = {0, 1, 2, 3, 4};
+// The elements of a block, which stay in L1 from their load to their store.
+constexpr int64_t kBlockWords = 2048;
+// The least that is worth a task of its own.
+constexpr int64_t kTaskWords = 8 * kBlockWords;
 
-// A block of a tensor as a matrix, whose columns are the dimension `across`.
-class Block {
- public:
-  Block(const cpu::KernelSet& kernels, DataType type, const cpu::Box& box,
-        size_t across, cpu::IgemmScratch& scratch)
-      : movers_(kernels.movers_for(type)),
-        lines_(box),
-        across_(across),
-        columns_(std::exchange(lines_.size[across], 1)),
-        width_(kernels::RoundUp(columns_, kernels.lanes)),
-        offsets_(scratch.k_offsets.data()) {}
-
-  int64_t lines() const { return kernels::Volume(lines_.size); }
-  int64_t columns() const { return columns_; }
-  cpu::Panels PanelsAt(cpu::Word* words) const { return {words, width_, 0}; }
-
-  // Valid until the next call.
-  cpu::Scatter In(const PerAxis& strides) const {
-    cpu::ListOffsets(lines_, kInOrder, strides, offsets_);
-    return {offsets_, lines(), columns_, strides[across_]};
-  }
-
-  cpu::Panels Pack(const void* tensor, const PerAxis& strides,
-                   cpu::Word* words) const {
-    movers_.pack(tensor, In(strides), PanelsAt(words));
-    return PanelsAt(words);
-  }
-
- private:
-  const cpu::Movers& movers_;
-  cpu::Box lines_;
-  const size_t across_;
-  const int64_t columns_;
-  const int64_t width_;
-  int64_t* const offsets_;
-};
-
-// Up to `lines` places of the other dimensions, by `columns` of `across`.
-PerAxis BlockSizes(PerAxis lengths, size_t across, int64_t lines,
-                   int64_t columns) {
-  const int64_t length = std::exchange(lengths[across], 1);
-  PerAxis sizes = cpu::FitSizes(lengths, lines);
-  sizes[across] = std::min(length, columns);
-  return sizes;
+// Widens a box of a tensor into dense words, with these pitches.
+void Load(const cpu::KernelSet& kernels, DataType type, const void* tensor,
+          const PerAxis& strides, const cpu::Box& box, const PerAxis& pitches,
+          cpu::Word* words) {
+  cpu::CopyLoops loops;
+  loops.Add(box.size, strides, pitches);
+  cpu::LoadBox(kernels,
+               cpu::Elements{type, static_cast<const std::byte*>(tensor)} +
+                   cpu::Dot(box.begin, strides),
+               loops, words);
 }
 
 kernels::Epilogue Blend(float alpha, float beta, const void* out) {
@@ -75,86 +49,168 @@ kernels::Epilogue Blend(float alpha, float beta, const void* out) {
           .residual_scale = beta};
 }
 
+// Adds the second half of the lines to the first, until one is left. Five lines
+// give (l0 + l3 + l2) + (l1 + l4).
+void AddAsATree(const cpu::KernelSet& kernels, int64_t lines, int64_t width,
+                cpu::Word* words) {
+  const auto add = kernels.movers().add[IndexOf(DataType::kFp32)];
+  for (; lines > 1; lines -= lines / 2) {
+    add(words + (lines - lines / 2) * width, lines / 2 * width, words);
+  }
+}
+
+// Sums each channel over all the other places.
+//
+// A task takes some channels, and a slice of the blocks of places. A block has
+// a line for each place. The blocks are added to each other word by word, and
+// the lines of their total as a tree, and then the slices likewise. All of that
+// follows from the tensor, so the bits do not depend on the threads or on the
+// width of a vector.
+class ChannelSummer {
+ public:
+  ChannelSummer(const cpu::KernelSet& kernels, const ChannelSum& pass)
+      : kernels_(kernels),
+        pass_(pass),
+        channels_(pass.lengths[kChannels]),
+        order_(cpu::MemoryOrder(WithChannels(pass.strides, -1))),
+        width_(TaskChannels(pass)),
+        places_({.size = WithChannels(pass.lengths, 1)},
+                cpu::FitSizes(WithChannels(pass.lengths, 1),
+                              kBlockWords / width_, order_)),
+        slices_(std::clamp<int64_t>(
+            std::min(kSliceWords / channels_,
+                     places_.count() * kBlockWords / kTaskWords),
+            1, kMaxSlices)) {}
+
+  void Run(Workers& workers) {
+    const int64_t parts = DivideRoundingUp(channels_, width_);
+    workers.ForEach(parts * slices_, [&](int64_t task, cpu::Scratch& scratch) {
+      const int64_t first = task % parts * width_;
+      const int64_t count = std::min(width_, channels_ - first);
+      const int64_t slice = task / parts;
+      cpu::Word* const sums = Sum(first, count, slice, scratch);
+      if (slices_ == 1)
+        return Store(first, std::span(sums, count), sums + count);
+      std::copy_n(sums, count, &slice_sums_[slice * channels_ + first]);
+    });
+    if (slices_ == 1) return;
+    workers.ForEach(1, [&](int64_t /*task*/, cpu::Scratch& scratch) {
+      AddAsATree(kernels_, slices_, channels_, slice_sums_.data());
+      Store(0, std::span(slice_sums_).first(channels_), scratch.words.data());
+    });
+  }
+
+ private:
+  static constexpr size_t kChannels = 1;
+  // With few channels, slices keep the threads busy. There is no workspace, so
+  // their sums are on the stack.
+  static constexpr int64_t kSliceWords = 2048;
+  static constexpr int64_t kMaxSlices = 64;
+
+  static PerAxis WithChannels(PerAxis values, int64_t of_channels) {
+    values[kChannels] = of_channels;
+    return values;
+  }
+
+  // A channel is summed by itself if it has long ranges of its own. Otherwise
+  // neighbouring channels fill the vectors.
+  static int64_t TaskChannels(const ChannelSum& pass) {
+    return pass.strides[kChannels] >= 32 &&
+                   Volume(pass.lengths) / pass.lengths[kChannels] >= 512
+               ? 1
+               : std::min<int64_t>(pass.lengths[kChannels], 128);
+  }
+
+  // Leaves the sums at the start of the scratch.
+  cpu::Word* Sum(int64_t first, int64_t count, int64_t slice,
+                 cpu::Scratch& scratch) const {
+    cpu::Word* const totals = scratch.words.data();
+    cpu::Word* const block = totals + kBlockWords;
+    const int64_t lines = Volume(places_.part());
+    std::fill_n(totals, lines * count, cpu::Word());
+    const auto blocks_before = [&](int64_t i) {
+      return static_cast<int64_t>(__int128_t{places_.count()} * i / slices_);
+    };
+    for (int64_t i = blocks_before(slice); i < blocks_before(slice + 1); ++i) {
+      cpu::Box box = places_[i];
+      box.begin[kChannels] = first;
+      box.size[kChannels] = count;
+      Load(kernels_, pass_.type, pass_.in, pass_.strides, box,
+           cpu::Pitches(box.size, order_), block);
+      kernels_.movers().add[IndexOf(DataType::kFp32)](block, Volume(box.size),
+                                                      totals);
+    }
+    AddAsATree(kernels_, lines, count, totals);
+    return totals;
+  }
+
+  void Store(int64_t first, std::span<cpu::Word> sums, cpu::Word* spare) const {
+    cpu::OutputBox box;
+    box.c = first;
+    box.Add({std::ssize(sums), 1, 1});
+    cpu::WriteOutput(kernels_, sums, {&box, 1},
+                     {pass_.type, static_cast<std::byte*>(pass_.out),
+                      Blend(pass_.alpha, pass_.beta, pass_.out)},
+                     spare);
+  }
+
+  const cpu::KernelSet& kernels_;
+  const ChannelSum& pass_;
+  const int64_t channels_;
+  const cpu::AxisOrder order_;  // That of memory, but with the channels last.
+  const int64_t width_;         // The channels of a task.
+  const cpu::Tiling places_;
+  const int64_t slices_;
+  std::array<cpu::Word, kSliceWords> slice_sums_;
+};
+
 }  // namespace
 
 void RunOnCpu(const cpu::KernelSet& kernels, const Pointwise& pass,
               Workers& workers) {
   const Pointwise merged = Merged(pass);
   const kernels::Epilogue epilogue = EpilogueOf(pass.fusion);
-  const DataType type = pass.type;
-  constexpr size_t kLast = kernels::kAxes - 1;
-  const cpu::Tiling blocks(
-      {.size = merged.lengths},
-      BlockSizes(merged.lengths, kLast, cpu::kMaxOutputLines,
-                 cpu::kMaxOutputColumns));
-  // A task is several blocks, unless each is already large.
-  const int64_t each =
-      kernels::DivideRoundingUp(8192, kernels::Volume(blocks.part()));
-  workers.ForEach(
-      kernels::DivideRoundingUp(blocks.count(), each),
-      [&](int64_t task, auto& all) {
-        cpu::IgemmScratch& scratch = all.igemm;
-        for (int64_t i = task * each;
-             i < std::min((task + 1) * each, blocks.count()); ++i) {
-          const Block block(kernels, type, blocks[i], kLast, scratch);
-          cpu::EpilogueArgs values = {
-              block.Pack(pass.a, merged.a_strides, scratch.sums.data()),
-              block.lines(), block.columns()};
-          if (epilogue.residual != nullptr) {
-            values.residual = block.Pack(epilogue.residual, merged.b_strides,
-                                         scratch.b.data());
-          }
-          kernels.apply_epilogue(epilogue, values);
-          cpu::WriteOutput(kernels, values.sums, block.In(merged.out_strides),
-                           {type, static_cast<std::byte*>(pass.out),
-                            Blend(pass.alpha, pass.beta, pass.out)},
-                           scratch.output);
-        }
-      });
+  const cpu::Output output = {pass.type, static_cast<std::byte*>(pass.out),
+                              Blend(pass.alpha, pass.beta, pass.out)};
+  // An input that lies the other way is transposed, which needs some of its own
+  // fastest dimension in each block.
+  const PerAxis sizes =
+      merged.a_strides.back() > 1
+          ? cpu::FitSizesAround(merged.lengths, kBlockWords, kernels::kAxes - 2,
+                                cpu::kMaxLanes)
+          : cpu::FitSizes(merged.lengths, kBlockWords);
+  const cpu::Tiling blocks({.size = merged.lengths}, sizes);
+  const auto run_block = [&](const cpu::Box& block, cpu::Word* values) {
+    const PerAxis pitches = cpu::Pitches(block.size, cpu::kAxisOrder);
+    const int64_t count = Volume(block.size);
+    cpu::Word* const spare = values + cpu::RoundUp(count, cpu::kCacheLineWords);
+    Load(kernels, pass.type, pass.a, merged.a_strides, block, pitches, values);
+    if (epilogue.residual != nullptr) {
+      Load(kernels, pass.type, epilogue.residual, merged.b_strides, block,
+           pitches, spare);
+    }
+    kernels.movers().apply_epilogue(
+        epilogue, epilogue.residual != nullptr ? spare : nullptr, nullptr,
+        count, values);
+    cpu::OutputBox box;
+    box.c = cpu::Dot(block.begin, merged.out_strides);
+    box.loops.Add(block.size, merged.out_strides, pitches);
+    cpu::WriteOutput(kernels, std::span(values, count), {&box, 1}, output,
+                     spare);
+  };
+  const int64_t each = kTaskWords / Volume(sizes);
+  workers.ForEach(DivideRoundingUp(blocks.count(), each),
+                  [&](int64_t task, cpu::Scratch& scratch) {
+                    for (int64_t i = task * each;
+                         i < std::min((task + 1) * each, blocks.count()); ++i) {
+                      run_block(blocks[i], scratch.words.data());
+                    }
+                  });
 }
 
-// A task takes 32 channels, one in each column, and all the other places as its
-// lines. It sums a block of lines as a tree, and adds the blocks in order. Five
-// lines give (l0 + l3 + l2) + (l1 + l4). So the bits depend on the size of a
-// block, but not on the threads or on the width of a vector.
 void RunOnCpu(const cpu::KernelSet& kernels, const ChannelSum& pass,
               Workers& workers) {
-  constexpr size_t kChannels = 1;
-  constexpr int64_t kTaskChannels = 32;
-  const DataType type = pass.type;
-  const cpu::Movers& movers = kernels.movers_for(type);
-  const PerAxis sizes =
-      BlockSizes(pass.lengths, kChannels, cpu::kMaxBlockK, kTaskChannels);
-  const cpu::Output output = {type, static_cast<std::byte*>(pass.out),
-                              Blend(pass.alpha, pass.beta, pass.out)};
-  const int64_t channels = pass.lengths[kChannels];
-  workers.ForEach(
-      kernels::DivideRoundingUp(channels, kTaskChannels),
-      [&](int64_t task, auto& all) {
-        cpu::IgemmScratch& scratch = all.igemm;
-        cpu::Box share = {.size = pass.lengths};
-        share.begin[kChannels] = task * kTaskChannels;
-        share.size[kChannels] =
-            std::min(kTaskChannels, channels - task * kTaskChannels);
-        const cpu::Panels totals = {scratch.sums.data(), kTaskChannels, 0};
-        std::fill_n(totals.words, kTaskChannels, cpu::Word());
-        const cpu::Tiling blocks(share, sizes);
-        for (int64_t i = 0; i < blocks.count(); ++i) {
-          const Block block(kernels, type, blocks[i], kChannels, scratch);
-          const cpu::Panels values =
-              block.Pack(pass.in, pass.strides, scratch.b.data());
-          // Folds the second half of the lines onto the first, until one is
-          // left.
-          for (int64_t lines = block.lines(); lines > 1; lines -= lines / 2) {
-            movers.add(values.words + (lines - lines / 2) * values.width,
-                       lines / 2 * values.width, values.words);
-          }
-          movers.add(values.words, block.columns(), totals.words);
-        }
-        cpu::WriteOutput(kernels, totals,
-                         {&share.begin[kChannels], 1, share.size[kChannels], 1},
-                         output, scratch.output);
-      });
+  ChannelSummer(kernels, pass).Run(workers);
 }
 
 }  // namespace kiln::internal

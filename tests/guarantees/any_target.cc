@@ -22,10 +22,6 @@ namespace {
 
 using reference::Operands;
 
-const Machine& MachineFor(const Plan& plan) {
-  return *std::ranges::find(Machines(), plan.target(), &Machine::target);
-}
-
 testing::AssertionResult Judged(const reference::Verdict& verdict,
                                 const Convolution& convolution,
                                 const Plan& plan) {
@@ -41,7 +37,7 @@ testing::AssertionResult Judged(const reference::Verdict& verdict,
 std::string RunAnywhere(const Plan& plan, const Operands& operands,
                         int variation) {
   if (!plan.target().is_gpu()) {
-    MachineFor(plan).Run(plan, operands, 1 + variation % 16);
+    MachineFor(plan.target()).Run(plan, operands, 1 + variation % 16);
     return OutputBytes(operands);
   }
   const auto shuffled = [&](const simulator::PendingLaunch& launch) {
@@ -87,7 +83,7 @@ testing::AssertionResult RunsSparsely(const Convolution& convolution,
       }
     });
   }
-  MachineFor(plan).Run(plan, operands);
+  MachineFor(plan.target()).Run(plan, operands);
   return Judged(reference::Verify(convolution, operands, {.only = outputs}),
                 convolution, plan);
 }
@@ -99,7 +95,7 @@ testing::AssertionResult RunsWhole(const Convolution& convolution,
     return SimulatesCorrectly(convolution, plan, options);
   }
   const Operands operands = Operands::Create(plan, options).value();
-  MachineFor(plan).Run(plan, operands);
+  MachineFor(plan.target()).Run(plan, operands);
   return Judged(reference::Verify(convolution, operands, {.max_flops = 2e7}),
                 convolution, plan);
 }

@@ -24,7 +24,6 @@
 #include "kiln/internal/type_table.h"
 #include "kiln/kiln.h"
 #include "lib/core/enums.h"
-#include "lib/cpu/cpu_solver.h"
 #include "lib/dispatch/solver.h"
 #include "tests/guarantees/any_target.h"
 #include "tests/support/problem_lists.h"
@@ -182,10 +181,6 @@ TEST_P(GoldenTest, Plans) {
 }
 
 TEST_P(GoldenTest, Outputs) {
-  if (target_.architecture() == "avx2" &&
-      !internal::CheckCpuRuns(target_).ok()) {
-    GTEST_SKIP() << "this processor lacks AVX2";
-  }
   std::string text;
   for (const Convolution& layer : LongSums()) {
     std::map<std::string, std::string> solver_by_hash;
@@ -210,13 +205,12 @@ TEST_P(GoldenTest, Outputs) {
   ExpectGolden("outputs", text);
 }
 
-INSTANTIATE_TEST_SUITE_P(, GoldenTest,
-                         testing::Values("portable", "avx2", "avx512", "gfx90a",
-                                         "gfx942", "gfx950", "gfx1030",
-                                         "gfx1100", "gfx1151", "gfx1201"),
-                         [](const auto& name) {
-                           return std::string(name.param);
-                         });
+INSTANTIATE_TEST_SUITE_P(
+    , GoldenTest,
+    testing::Values("portable", "avx2", "avx_vnni", "avx512", "avx512_vnni",
+                    "avx512_bf16", "gfx90a", "gfx942", "gfx950", "gfx1030",
+                    "gfx1100", "gfx1151", "gfx1201"),
+    [](const auto& name) { return std::string(name.param); });
 
 }  // namespace
 }  // namespace kiln::test

@@ -178,7 +178,7 @@ class LimitsTest : public testing::TestWithParam<const Solver*> {
     starts[1].batch_invariant = true;
     const size_t fields = solver().traits().fields.size();
     for (size_t i = 0; i < fields; ++i) {
-      for (const int32_t value : {2, 384}) {
+      for (const int32_t value : {2, 8, 384}) {
         starts.push_back(model);
         starts.back().config[i] = value;
       }

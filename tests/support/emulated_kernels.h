@@ -5,8 +5,11 @@
 
 namespace kiln::test {
 
-// The kernel source with AVX-512's tiles, on 16-lane vectors of plain C++.
+// The micro-kernels' source on vectors of plain C++, which any processor can
+// run. Each instruction is emulated exactly. These are the kernels of
+// avx512_bf16, which has every format, and of avx_vnni.
 const cpu::KernelSet& Emulated16LaneKernels();
+const cpu::KernelSet& Emulated8LaneKernels();
 
 }  // namespace kiln::test
 

@@ -4,15 +4,18 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
 #include "bench/reference/operands.h"
 #include "gtest/gtest.h"
 #include "kernels/cpu/instruction_sets.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kiln/plan.h"
 #include "kiln/target.h"
+#include "lib/core/access.h"
 #include "lib/cpu/cpu_solver.h"
 #include "lib/cpu/workers.h"
 #include "lib/ops/cpu_pointwise.h"
@@ -53,10 +56,12 @@ const std::vector<Machine>& Machines() {
       machines.push_back({std::string(target.architecture()), target,
                           &internal::KernelsFor(target)});
     }
-    const cpu::KernelSet& emulated = Emulated16LaneKernels();
-    machines.push_back({"emulated16",
-                        Target::Parse(emulated.instruction_set->name).value(),
-                        &emulated});
+    for (const cpu::KernelSet* emulated :
+         {&Emulated8LaneKernels(), &Emulated16LaneKernels()}) {
+      machines.push_back(
+          {absl::StrCat("emulated", emulated->lanes),
+           Target::Parse(emulated->instruction_set->name).value(), emulated});
+    }
     return machines;
   }();
   return kMachines;
@@ -67,6 +72,26 @@ const Machine& NativeMachine() {
 }
 
 const Machine& EmulatedMachine() { return Machines().back(); }
+
+const Machine& MachineFor(const Target& target) {
+  const auto found = std::ranges::find(Machines(), target, &Machine::target);
+  if (found != Machines().end()) return *found;
+  // The emulation of the same width has all the formats that this one needs.
+  static std::map<const cpu::InstructionSet*,
+                  std::pair<cpu::KernelSet, Machine>>
+      others;
+  const cpu::InstructionSet& set = internal::Access::InstructionSetOf(target);
+  auto& [kernels, machine] =
+      others
+          .try_emplace(
+              &set,
+              set.lanes == 8 ? Emulated8LaneKernels() : Emulated16LaneKernels(),
+              Machine{"emulated", target, nullptr})
+          .first->second;
+  kernels.instruction_set = &set;
+  machine.kernels = &kernels;
+  return machine;
+}
 
 std::string OutputBytes(const reference::Operands& operands) {
   const auto bytes = operands.bytes(operands.output());

@@ -31,14 +31,18 @@ struct Machine {
 // A target for every instruction set, whether or not it can run here.
 std::vector<Target> CpuTargets();
 
-// Each that this processor has, and then EmulatedMachine().
+// Each that this processor has, and then the emulated ones.
 const std::vector<Machine>& Machines();
 
 // That of Target::Cpu().
 const Machine& NativeMachine();
 
-// AVX-512's tiles on emulated vectors, which every processor can run.
+// Every format and AVX-512's tiles, on emulated vectors, which every processor
+// can run.
 const Machine& EmulatedMachine();
+
+// This processor if it runs the target, and otherwise an emulation.
+const Machine& MachineFor(const Target& target);
 
 // The output's bytes, gaps included.
 std::string OutputBytes(const reference::Operands& operands);

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <iterator>
 #include <numeric>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -12,6 +13,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "bench/reference/verify.h"
@@ -25,6 +28,7 @@
 #include "lib/core/access.h"
 #include "lib/core/enums.h"
 #include "lib/core/lowering.h"
+#include "lib/cpu/solvers/gemm_lowering.h"
 #include "lib/gpu/gpu_solver.h"
 
 namespace kiln::test {
@@ -107,14 +111,13 @@ struct Blocks {
 std::string RandomBlocks(Random& random, const Problem& problem,
                          const Target& target, const Blocks& least,
                          const Blocks& most) {
-  const auto tiles = internal::Access::InstructionSetOf(target).tiles_for(
-      cpu::FormatFor(internal::Access::ShapeOf(problem).type));
+  const auto tiles = internal::Access::InstructionSetOf(target).tiles;
   const cpu::Tile& tile = tiles[random.Between(1, std::ssize(tiles)) - 1];
   const int64_t rows =
       random.Between(least.rows, random.OneOf({least.rows + 7, 60, most.rows}));
   const int64_t columns =
       random.Between(std::max<int64_t>(least.columns, tile.columns),
-                     random.OneOf({70, most.columns}));
+                     random.OneOf({tile.columns + 6, most.columns}));
   const int64_t k =
       random.Between(least.k, random.OneOf({least.k + 7, 60, most.k}));
   const int64_t split = random.OneOf({1, 1, 2, 3, 7});
@@ -163,18 +166,44 @@ Convolution RandomConvolution(Random& random, std::span<const DataType> types) {
   }
 }
 
+std::string RandomOrderFields(Random& random, const Problem& problem,
+                              const Target& target) {
+  const internal::Shape& shape = internal::Access::ShapeOf(problem);
+  const bool has_k =
+      shape.direction == Direction::kBackwardWeights && random.OneIn(3);
+  const bool folds = internal::PhaseCount(shape) > 1 &&
+                     internal::CanFoldPhases(shape) && !random.OneIn(4);
+  const bool skips = !has_k && random.OneIn(3);
+  const std::optional<cpu::OperandFormat> format =
+      cpu::DotProductFormatFor(shape.type);
+  const bool has_dot_product =
+      !random.OneIn(3) && !has_k && format.has_value() &&
+      internal::Access::InstructionSetOf(target).Has(*format);
+  return absl::StrFormat(
+      "across_k=%d,fold_phases=%d,skip_padding=%d,dot_product=%d", has_k, folds,
+      skips, has_dot_product);
+}
+
 std::string RandomConfig(Random& random, const Problem& problem,
                          const Target& target) {
-  if (random.OneIn(3)) {
-    return RandomBlocks(random, problem, target, {32, 0, 1}, {3072, 384, 768}) +
-           ",split=1,across_groups=0,across_rows=1";
-  }
-  const std::string blocks =
-      RandomBlocks(random, problem, target, {1, 0, 1}, {384, 384, 768});
-  const int64_t across = random.Between(0, 1);
-  return absl::StrFormat(
-      "%s,across_groups=%d,across_rows=0", blocks,
-      internal::Access::ShapeOf(problem).groups > 1 ? across : 0);
+  return RandomConfigWith(random, problem, target,
+                          RandomOrderFields(random, problem, target));
+}
+
+std::string RandomConfigWith(Random& random, const Problem& problem,
+                             const Target& target, const std::string& order) {
+  const auto is_set = [&](const char* field) {
+    return absl::StrContains(order, absl::StrCat(field, "=1"));
+  };
+  const bool has_groups = internal::Access::ShapeOf(problem).groups > 1 &&
+                          !is_set("across_k") && !is_set("dot_product") &&
+                          random.OneIn(2);
+  const bool has_rows = !has_groups && !is_set("across_k") &&
+                        !is_set("skip_padding") && random.OneIn(2);
+  const std::string blocks = RandomBlocks(random, problem, target, {1, 0, 1},
+                                          {has_rows ? 16384 : 384, 384, 768});
+  return absl::StrFormat("%s,across_groups=%d,across_rows=%d,%s", blocks,
+                         has_groups, has_rows, order);
 }
 
 std::string RandomWinogradConfig(Random& random, const Problem& problem,

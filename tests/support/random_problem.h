@@ -48,6 +48,14 @@ Convolution RandomConvolution(Random& random,
 std::string RandomConfig(Random& random, const Problem& problem,
                          const Target& target);
 
+// The same in two steps: the yes-or-no fields that affect the bits, and then
+// all the others. `order` may end in more fields, which override the random
+// ones.
+std::string RandomOrderFields(Random& random, const Problem& problem,
+                              const Target& target);
+std::string RandomConfigWith(Random& random, const Problem& problem,
+                             const Target& target, const std::string& order);
+
 // The same for cpu_winograd, which needs a floating-point problem.
 std::string RandomWinogradConfig(Random& random, const Problem& problem,
                                  const Target& target);

@@ -4,14 +4,12 @@
 #include "kernels/cpu/instruction_sets.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kernels/cpu/vector/instantiate.h"
-#include "kernels/cpu/vector/simd.h"
 
 namespace kiln::cpu {
 
 static_assert(HWY_TARGET == HWY_AVX2);
 
 extern constexpr KernelSet kAvx2Kernels =
-    HWY_NAMESPACE::MakeKernelSet<HWY_NAMESPACE::HighwaySimd,
-                                 IndexOfInstructionSet("avx2")>();
+    HWY_NAMESPACE::MakeKernelSet<IndexOfInstructionSet("avx2")>();
 
 }  // namespace kiln::cpu

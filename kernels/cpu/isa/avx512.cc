@@ -4,14 +4,12 @@
 #include "kernels/cpu/instruction_sets.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kernels/cpu/vector/instantiate.h"
-#include "kernels/cpu/vector/simd.h"
 
 namespace kiln::cpu {
 
 static_assert(HWY_TARGET == HWY_AVX3);
 
 extern constexpr KernelSet kAvx512Kernels =
-    HWY_NAMESPACE::MakeKernelSet<HWY_NAMESPACE::HighwaySimd,
-                                 IndexOfInstructionSet("avx512")>();
+    HWY_NAMESPACE::MakeKernelSet<IndexOfInstructionSet("avx512")>();
 
 }  // namespace kiln::cpu

@@ -4,14 +4,12 @@
 #include "kernels/cpu/instruction_sets.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kernels/cpu/vector/instantiate.h"
-#include "kernels/cpu/vector/simd.h"
 
 namespace kiln::cpu {
 
 static_assert(HWY_TARGET == HWY_SSE2);
 
 extern constexpr KernelSet kPortableKernels =
-    HWY_NAMESPACE::MakeKernelSet<HWY_NAMESPACE::HighwaySimd,
-                                 IndexOfInstructionSet("portable")>();
+    HWY_NAMESPACE::MakeKernelSet<IndexOfInstructionSet("portable")>();
 
 }  // namespace kiln::cpu

@@ -6,15 +6,12 @@
 #ifndef KILN_KERNELS_CPU_VECTOR_ELEMENTS_H_
 #define KILN_KERNELS_CPU_VECTOR_ELEMENTS_H_
 
-#include <cstddef>
 #include <cstdint>
-#include <type_traits>
 
 #include "hwy/highway.h"
 #include "kernels/cpu/operand_format.h"
 #include "kernels/cpu/vector/platform.h"
 #include "kiln/data_type.h"
-#include "kiln/internal/type_table.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace kiln::cpu::HWY_NAMESPACE {
@@ -22,10 +19,10 @@ namespace kiln::cpu::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
 // Each specialisation has:
-//   Stored                   a C++ type that no other Element has
-//   Widen(tag, from)         loads as many elements as `tag` has lanes
-//   Narrow(tag, vector, to)  rounds to nearest, ties to even, and stores
-// `tag` is Highway's description of a vector of the sum type.
+//   Stored               a C++ type that no other Element has
+//   Widen(tag, vector)   converts a vector of Stored to the sum type
+//   Narrow(tag, vector)  the reverse, rounding to nearest with ties to even
+// `tag` is Highway's description of the result.
 template <DataType kType>
 struct Element;
 
@@ -34,14 +31,14 @@ template <typename T>
 struct UnconvertedElement {
   using Stored = T;
 
-  template <typename Tag>
-  static HWY_INLINE hn::Vec<Tag> Widen(Tag tag, const T* from) {
-    return hn::LoadU(tag, from);
+  template <typename Tag, typename V>
+  static HWY_INLINE V Widen(Tag /*tag*/, V vector) {
+    return vector;
   }
 
-  template <typename Tag>
-  static HWY_INLINE void Narrow(Tag tag, hn::Vec<Tag> vector, T* to) {
-    hn::StoreU(vector, tag, to);
+  template <typename Tag, typename V>
+  static HWY_INLINE V Narrow(Tag /*tag*/, V vector) {
+    return vector;
   }
 };
 
@@ -50,15 +47,14 @@ template <typename T>
 struct PromotedElement {
   using Stored = T;
 
-  template <typename Tag>
-  static HWY_INLINE hn::Vec<Tag> Widen(Tag tag, const T* from) {
-    return hn::PromoteTo(tag, hn::LoadU(hn::Rebind<T, Tag>(), from));
+  template <typename Tag, typename V>
+  static HWY_INLINE hn::Vec<Tag> Widen(Tag tag, V vector) {
+    return hn::PromoteTo(tag, vector);
   }
 
-  template <typename Tag>
-  static HWY_INLINE void Narrow(Tag /*tag*/, hn::Vec<Tag> vector, T* to) {
-    const hn::Rebind<T, Tag> narrow;
-    hn::StoreU(hn::DemoteTo(narrow, vector), narrow, to);
+  template <typename Tag, typename V>
+  static HWY_INLINE hn::Vec<Tag> Narrow(Tag tag, V vector) {
+    return hn::DemoteTo(tag, vector);
   }
 };
 
@@ -75,9 +71,9 @@ template <>
 struct Element<DataType::kFp16> : PromotedElement<hwy::float16_t> {
 #if !KILN_HAS_FP16_CONVERSION
   // Highway's own conversion reads infinities and NaNs as numbers from 2^16 up.
-  template <typename Tag>
-  static HWY_INLINE hn::Vec<Tag> Widen(Tag tag, const Stored* from) {
-    const auto wide = PromotedElement::Widen(tag, from);
+  template <typename Tag, typename V>
+  static HWY_INLINE hn::Vec<Tag> Widen(Tag tag, V vector) {
+    const auto wide = PromotedElement::Widen(tag, vector);
     const auto is_special = hn::Ge(hn::Abs(wide), hn::Set(tag, 0x1p16F));
     return hn::Or(wide, hn::IfThenElseZero(is_special, hn::Inf(tag)));
   }
@@ -86,21 +82,6 @@ struct Element<DataType::kFp16> : PromotedElement<hwy::float16_t> {
 
 template <DataType kType>
 using StoredAs = Element<kType>::Stored;
-
-// The DataType that is stored as T.
-template <typename T, size_t kIndex = 0>
-constexpr DataType TypeOf() {
-  constexpr DataType kType = internal::kTypes[kIndex].type;
-  if constexpr (std::is_same_v<StoredAs<kType>, T>) {
-    return kType;
-  } else {
-    return TypeOf<T, kIndex + 1>();
-  }
-}
-
-// The type in which products of T are summed.
-template <typename T>
-using Sum = StoredAs<internal::SumType(TypeOf<T>())>;
 
 // The type of a lane in a format's micro-kernels. It is that of the sums, and
 // the operands' words travel as it too.

@@ -1,4 +1,4 @@
-// Applies an Epilogue to sums in panels. See KernelSet::apply_epilogue.
+// Applies an Epilogue to sums. See Movers::apply_epilogue.
 //
 // These are plain loops, which the compiler vectorises. They use neither fused
 // nor approximate instructions, nor the C library, so every instruction set
@@ -7,8 +7,11 @@
 #ifndef KILN_KERNELS_CPU_VECTOR_EPILOGUE_H_
 #define KILN_KERNELS_CPU_VECTOR_EPILOGUE_H_
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdint>
+#include <iterator>
 #include <limits>
 #include <utility>
 
@@ -62,63 +65,46 @@ struct ExactMath {
 HWY_BEFORE_NAMESPACE();
 namespace kiln::cpu::HWY_NAMESPACE {
 
-template <int kLanes>
 class EpilogueKernel {
  public:
-  static void Apply(const kernels::Epilogue& epilogue,
-                    const EpilogueArgs& args) {
+  static void Apply(const kernels::Epilogue& epilogue, const Word* residual,
+                    const Word* bias, int64_t count, Word* sums) {
     constexpr int kActivations =
         static_cast<int>(kernels::Activation::kClamp) + 1;
-    ApplyOneOf(epilogue, args, std::make_integer_sequence<int, kActivations>());
-  }
-
- private:
-  template <int... kNumbers>
-  static void ApplyOneOf(const kernels::Epilogue& epilogue,
-                         const EpilogueArgs& args,
-                         std::integer_sequence<int, kNumbers...> /*numbers*/) {
-    constexpr void (*kByActivation[])(const kernels::Epilogue&,
-                                      const EpilogueArgs&) = {
-        ApplyWith<static_cast<kernels::Activation>(kNumbers)>...};
-    kByActivation[static_cast<int>(epilogue.activation)](epilogue, args);
-  }
-
-  template <kernels::Activation kActivation>
-  static void ApplyWith(const kernels::Epilogue& epilogue,
-                        const EpilogueArgs& args) {
-    static constexpr Word kZeros[kLanes] = {};
-    const Panels& sums = args.sums;
-    const bool has_residual = args.residual.words != nullptr;
-    const int64_t residual_pitch = args.residual.width;
-    const int64_t bias_pitch = args.bias_is_by_line ? kLanes : 0;
-    for (int64_t column = 0; column < args.columns; column += kLanes) {
-      Word* const first =
-          sums.words + column / sums.width * sums.stride + column % sums.width;
-      const Word* const residual =
-          has_residual ? args.residual.words +
-                             column / residual_pitch * args.residual.stride +
-                             column % residual_pitch
-                       : kZeros;
-      const Word* const bias = args.bias == nullptr
-                                   ? kZeros
-                                   : args.bias + (bias_pitch == 0 ? column : 0);
-      for (int64_t line = 0; line < args.lines; ++line) {
-        ApplyToVector<kActivation>(
-            epilogue, has_residual ? epilogue.residual_scale : 0,
-            reinterpret_cast<const float*>(residual + line * residual_pitch),
-            reinterpret_cast<const float*>(bias + line * bias_pitch),
-            reinterpret_cast<float*>(first + line * sums.width));
-      }
+    const Loop loop = LoopFor(epilogue.activation,
+                              std::make_integer_sequence<int, kActivations>());
+    // A missing operand is read as these, a piece at a time.
+    static constexpr std::array<Word, 256> kZeros = {};
+    for (int64_t i = 0; i < count; i += std::ssize(kZeros)) {
+      const auto floats = [&](const Word* words) {
+        return reinterpret_cast<const float*>(words != nullptr ? words + i
+                                                               : kZeros.data());
+      };
+      loop(epilogue, residual != nullptr ? epilogue.residual_scale : 0,
+           floats(residual), floats(bias),
+           std::min(std::ssize(kZeros), count - i),
+           reinterpret_cast<float*>(sums + i));
     }
   }
 
+ private:
+  using Loop = void (*)(const kernels::Epilogue&, float, const float*,
+                        const float*, int64_t, float*);
+
+  template <int... kNumbers>
+  static Loop LoopFor(kernels::Activation activation,
+                      std::integer_sequence<int, kNumbers...> /*numbers*/) {
+    constexpr Loop kByActivation[] = {
+        ApplyWith<static_cast<kernels::Activation>(kNumbers)>...};
+    return kByActivation[static_cast<int>(activation)];
+  }
+
   template <kernels::Activation kActivation>
-  static HWY_INLINE void ApplyToVector(const kernels::Epilogue& epilogue,
-                                       float residual_scale,
-                                       const float* HWY_RESTRICT residual,
-                                       const float* HWY_RESTRICT bias,
-                                       float* HWY_RESTRICT sums) {
-    for (int i = 0; i < kLanes; ++i) {
+  static void ApplyWith(const kernels::Epilogue& epilogue, float residual_scale,
+                        const float* HWY_RESTRICT residual,
+                        const float* HWY_RESTRICT bias, int64_t count,
+                        float* HWY_RESTRICT sums) {
+    for (int64_t i = 0; i < count; ++i) {
       sums[i] = kernels::Activator<ExactMath>::Apply(
           kActivation, epilogue.a, epilogue.b, epilogue.g,
           epilogue.scale * sums[i] + (residual_scale * residual[i] + bias[i]));

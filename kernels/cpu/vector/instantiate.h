@@ -7,19 +7,18 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <span>
 #include <utility>
 
 #include "hwy/highway.h"
 #include "kernels/cpu/instruction_sets.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kernels/cpu/operand_format.h"
-#include "kernels/cpu/vector/depthwise.h"
 #include "kernels/cpu/vector/elements.h"
 #include "kernels/cpu/vector/epilogue.h"
 #include "kernels/cpu/vector/move.h"
 #include "kernels/cpu/vector/multiply.h"
-#include "kernels/cpu/vector/multiply_rows.h"
+#include "kernels/cpu/vector/sides.h"
+#include "kernels/cpu/vector/simd.h"
 #include "kernels/cpu/vector/transform.h"
 #include "kiln/data_type.h"
 #include "kiln/internal/type_table.h"
@@ -34,67 +33,131 @@ constexpr auto MakeArray(Maker make) {
   }(std::make_index_sequence<kCount>());
 }
 
-// kSet, kFormat and kIndex are indexes into kInstructionSets, kOperandFormats
-// and the set's tiles for that format.
-template <typename Simd, size_t kSet, size_t kFormat>
-inline constexpr std::array kTileKernels =
-    MakeArray<kInstructionSets[kSet].tiles[kFormat].size()>([]<size_t kIndex> {
-      constexpr OperandFormat kOperands = kOperandFormats[kFormat].format;
-      constexpr Tile kTile = kInstructionSets[kSet].tiles[kFormat][kIndex];
-      constexpr int kVectors = kTile.columns / Simd::kLanes;
-      return TileKernels{
-          kTile, Multiplier<Simd, kOperands, kTile.rows, kVectors>::Multiply,
-          DepthwiseKernel<Simd, kOperands, kTile.rows, kVectors>::Run};
+constexpr bool FitsATile(const InstructionSet& set, int rows, int vectors) {
+  return std::ranges::any_of(set.tiles, [&](const Tile& tile) {
+    return rows <= tile.rows && vectors * set.lanes <= tile.columns;
+  });
+}
+
+// `kSet` is an index into kInstructionSets.
+template <typename Simd, size_t kSet, OperandFormat kFormat, Form kForm>
+constexpr Multipliers::ByShape MakeMicroKernels() {
+  return MakeArray<kMaxTileRows>([]<size_t kRow> {
+    return MakeArray<kMaxTileVectors>([]<size_t kVector>() -> void (*)(
+                                                               const Product&) {
+      if constexpr (FitsATile(kInstructionSets[kSet], kRow + 1, kVector + 1)) {
+        // With one vector, those two forms are the same.
+        constexpr Form kTaken =
+            kForm == Form::kShared && kVector == 0 ? Form::kDepthwise : kForm;
+        return MicroKernel<Simd, kFormat, kTaken, kRow + 1, kVector + 1>::Run;
+      }
+      return nullptr;
     });
+  });
+}
 
-template <typename Simd, size_t kSet, size_t kFormat>
-constexpr FormatKernels MakeFormatKernels() {
-  if constexpr (kInstructionSets[kSet].tiles[kFormat].empty()) {
+template <typename Simd, size_t kSet, OperandFormat kFormat>
+inline constexpr Multipliers kMultipliers = [] {
+  static_assert(Simd::kLanes == kInstructionSets[kSet].lanes);
+  Multipliers multipliers = {};
+  multipliers.kernels = MakeArray<kFormCount>([]<size_t kForm>()
+                                                  -> Multipliers::ByShape {
+    if constexpr (kForm == 0 || !InfoOf(kFormat).dot_product_of.has_value()) {
+      return MakeMicroKernels<Simd, kSet, kFormat, static_cast<Form>(kForm)>();
+    }
     return {};
+  });
+  if constexpr (InfoOf(kFormat).flip != 0) {
+    multipliers.sum_excess = SumExcess<Simd, kFormat>;
+  }
+  return multipliers;
+}();
+
+// Those of each format in `kFormats`, and null for the others.
+template <typename Simd, size_t kSet, Formats kFormats>
+constexpr auto MakeMultipliers() {
+  return MakeArray<kOperandFormatCount>(
+      []<size_t kIndex>() -> const Multipliers* {
+        constexpr OperandFormat kFormat = kOperandFormats[kIndex].format;
+        if constexpr ((kFormats & Only(kFormat)) != 0) {
+          return &kMultipliers<Simd, kSet, kFormat>;
+        }
+        return nullptr;
+      });
+}
+
+template <OperandFormat kFormat, DataType kType>
+constexpr Movers::Loads MakeLoads() {
+  if constexpr (!internal::InfoOf(kType).is_operand ||
+                (FormatFor(kType) != kFormat &&
+                 DotProductFormatFor(kType) != kFormat)) {
+    return {};
+  } else if constexpr (InfoOf(kFormat).slots == 1) {
+    return {LoadWords<Converted<kType>>, nullptr};
   } else {
-    return {
-        kTileKernels<Simd, kSet, kFormat>,
-        RowMultiplier<Simd, kOperandFormats[kFormat].format, kSet>::Multiply};
+    return {LoadWords<SlotBySlot<kType, InfoOf(kFormat).slots>>,
+            LoadWords<Neighbours<kType, InfoOf(kFormat).slots>>};
   }
 }
 
-template <typename Simd, DataType kType>
-constexpr Movers MakeMovers() {
-  using T = StoredAs<kType>;
-  static_assert(sizeof(T) == SizeOf(kType));
-  Movers movers = {Mover<Simd, T>::Copy, Mover<Simd, T>::Pack, nullptr,
-                   Mover<Simd, Sum<T>>::Add};
-  if constexpr (std::ranges::count(internal::kTypes, kType,
-                                   &internal::TypeInfo::output) > 0) {
-    movers.store = Mover<Simd, T>::Store;
-  }
-  return movers;
-}
+// It is a template so that a set that borrows its movers does not compile them.
+template <typename Simd>
+inline constexpr Movers kMovers = {
+    .load = MakeArray<kOperandFormatCount>([]<size_t kFormat> {
+      return MakeArray<internal::kTypeCount>([]<size_t kType> {
+        return MakeLoads<kOperandFormats[kFormat].format,
+                         internal::kTypes[kType].type>();
+      });
+    }),
+    .store = MakeArray<internal::kTypeCount>(
+        []<size_t kIndex>() -> void (*)(const Word*, const Copy&, void*) {
+          constexpr DataType kType = internal::kTypes[kIndex].type;
+          if constexpr (std::ranges::count(internal::kTypes, kType,
+                                           &internal::TypeInfo::output) > 0) {
+            return StoreWords<kType>;
+          }
+          return nullptr;
+        }),
+    .add = MakeArray<internal::kTypeCount>([]<size_t kIndex> {
+      return &AddWords<StoredAs<internal::kTypes[kIndex].sum>>;
+    }),
+    .apply_epilogue = EpilogueKernel::Apply};
 
 template <typename Simd, int kPoints, int kTaps>
-inline constexpr AxisTransforms kTransforms = {
+inline constexpr AxisTransforms kAxisTransforms = {
     kPoints, kTaps, Transformer<Simd>::template Inputs<kPoints>,
     Transformer<Simd>::template Taps<kPoints, kTaps>,
     Transformer<Simd>::template Outputs<kPoints, kPoints + 1 - kTaps>};
 
-// `Simd` has the operations of HighwaySimd, and `kSet` is the row's index.
-template <typename Simd, size_t kSet>
+template <typename Simd>
+inline constexpr Transforms kTransforms = {
+    kAxisTransforms<Simd, 1, 1>, kAxisTransforms<Simd, 4, 2>,
+    kAxisTransforms<Simd, 4, 3>, kAxisTransforms<Simd, 6, 2>,
+    kAxisTransforms<Simd, 6, 3>, kAxisTransforms<Simd, 6, 4>,
+    kAxisTransforms<Simd, 6, 5>, kAxisTransforms<Simd, 8, 2>,
+    kAxisTransforms<Simd, 8, 3>, kAxisTransforms<Simd, 8, 4>,
+    kAxisTransforms<Simd, 8, 5>, kAxisTransforms<Simd, 8, 6>,
+    kAxisTransforms<Simd, 8, 7>};
+
+// For the row at `kSet`, which has no base.
+template <size_t kSet>
 constexpr KernelSet MakeKernelSet() {
-  static_assert(Simd::kLanes == kInstructionSets[kSet].lanes);
-  return {.instruction_set = &kInstructionSets[kSet],
-          .lanes = Simd::kLanes,
-          .formats = MakeArray<kOperandFormatCount>([]<size_t kIndex> {
-            return MakeFormatKernels<Simd, kSet, kIndex>();
-          }),
-          .movers = MakeArray<internal::kTypeCount>([]<size_t kIndex> {
-            return MakeMovers<Simd, internal::kTypes[kIndex].type>();
-          }),
-          .apply_epilogue = EpilogueKernel<Simd::kLanes>::Apply,
-          .pair = Mover<Simd, int32_t>::Pair,
-          .transforms = {kTransforms<Simd, 1, 1>, kTransforms<Simd, 4, 2>,
-                         kTransforms<Simd, 4, 3>, kTransforms<Simd, 6, 2>,
-                         kTransforms<Simd, 6, 3>, kTransforms<Simd, 6, 4>,
-                         kTransforms<Simd, 6, 5>}};
+  constexpr const InstructionSet& kRow = kInstructionSets[kSet];
+  return {&kRow,
+          kRow.lanes,
+          nullptr,
+          MakeMultipliers<HighwaySimd, kSet, kRow.formats>(),
+          &kMovers<HighwaySimd>,
+          &kTransforms<HighwaySimd>};
+}
+
+// For a row that adds formats to `base`.
+template <size_t kSet>
+constexpr KernelSet ExtendKernelSet(const KernelSet& base) {
+  constexpr const InstructionSet& kRow = kInstructionSets[kSet];
+  return {&kRow, kRow.lanes, &base,
+          MakeMultipliers<HighwaySimd, kSet,
+                          kRow.formats & ~BaseOf(kRow)->formats>()};
 }
 
 }  // namespace kiln::cpu::HWY_NAMESPACE

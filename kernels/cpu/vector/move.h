@@ -1,277 +1,283 @@
 // Moves data between tensors and words. See Movers for the contracts.
 //
-// Nothing here is masked. A ragged end is covered by a last vector or quad that
-// overlaps the one before, or else element by element, so no access ever
-// reaches past the elements named.
+// A ragged end is covered by a last vector that overlaps the one before, or by
+// a partial one if there is none before. So no access reaches past the elements
+// named.
 
 #ifndef KILN_KERNELS_CPU_VECTOR_MOVE_H_
 #define KILN_KERNELS_CPU_VECTOR_MOVE_H_
 
 #include <algorithm>
-#include <array>
+#include <cstddef>
 #include <cstdint>
 #include <type_traits>
 
 #include "hwy/highway.h"
-#include "kernels/check.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kernels/cpu/vector/elements.h"
-#include "kernels/cpu/vector/line_groups.h"
+#include "kernels/cpu/vector/shuffle.h"
+#include "kernels/cpu/vector/sides.h"
+#include "kiln/data_type.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace kiln::cpu::HWY_NAMESPACE {
 
-// T is the C++ type of the tensor's elements.
-template <typename Simd, typename T>
+// From and To are the sides of sides.h. One of them is Words.
+template <typename From, typename To>
 class Mover {
  public:
-  static void Copy(const void* from, const std::array<CopyLoop, 3>& loops,
-                   Word* to) {
-    const auto [outer, middle, inner] = loops;
-    const bool transposes = inner.from_stride == 1 && middle.to_stride == 1 &&
-                            std::min(inner.count, middle.count) >= 4 &&
-                            std::max(inner.count, middle.count) >= kLanes;
-    for (int64_t i = 0; i < outer.count; ++i) {
-      const T* const source =
-          static_cast<const T*>(from) + i * outer.from_stride;
-      Wide* const target = reinterpret_cast<Wide*>(to) + i * outer.to_stride;
-      if (transposes) {
-        Transpose(source, middle, inner, target);
-        continue;
-      }
-      for (int64_t j = 0; j < middle.count; ++j) {
-        ExchangeLine(source + j * middle.from_stride, inner.from_stride,
-                     inner.count, target + j * middle.to_stride,
-                     inner.to_stride);
+  static void Move(From from, To to, const Copy& copy) {
+    const Loop outer = LoopOf(copy.outer);
+    const Loop middle = LoopOf(copy.middle);
+    const Loop inner = LoopOf(copy.inner);
+    if (inner.from == From::kUnit && inner.to == 1) {
+      return Lines(from, to, outer, middle, inner.count);
+    }
+    if constexpr (kLoads) {
+      if (inner.from == 0 && inner.to == 1) {
+        return Fill(from, to, outer, middle, inner.count);
       }
     }
-  }
-
-  static void Pack(const void* from, const Scatter& scatter, const Panels& to) {
-    const int64_t whole = scatter.columns / kLanes * kLanes;
-    if (whole < scatter.columns) {
-      Wide* const last = Column(to, whole);
-      for (int64_t line = 0; line < scatter.lines; ++line) {
-        Simd::Store(Simd::Broadcast(Wide{0}), last + line * to.width);
-      }
+    // A transpose reads vectors along one loop, and writes them along another.
+    const Loop reading = kLoads ? inner : middle;
+    const Loop writing = kLoads ? middle : inner;
+    if (reading.from != From::kUnit || writing.to != 1) {
+      return OneByOne(from, to, outer, middle, inner);
     }
-    Exchange(static_cast<const T*>(from), scatter, to);
-  }
-
-  static void Store(const Panels& from, const Scatter& scatter, void* to) {
-    Exchange(static_cast<T*>(to), scatter, from);
-  }
-
-  static void Add(const Word* from, int64_t count, Word* to) {
-    const auto* const source = reinterpret_cast<const Wide*>(from);
-    auto* const target = reinterpret_cast<Wide*>(to);
-    int64_t i = 0;
-    for (; i + kLanes <= count; i += kLanes) {
-      Simd::Store(Simd::Add(Simd::Load(target + i), Simd::Load(source + i)),
-                  target + i);
+    if (Weave<2>(from, to, outer, reading, writing) ||
+        Weave<3>(from, to, outer, reading, writing) ||
+        Weave<4>(from, to, outer, reading, writing) ||
+        Weave<8>(from, to, outer, reading, writing)) {
+      return;
     }
-    // Unsigned, so that int32 wraps here as it does in a vector.
-    using Scalar =
-        std::conditional_t<std::is_integral_v<Wide>, uint32_t, float>;
-    for (; i < count; ++i) {
-      target[i] = static_cast<Wide>(static_cast<Scalar>(target[i]) +
-                                    static_cast<Scalar>(source[i]));
-    }
-  }
-
-  static void Pair(const Word* high, int64_t count, Word* low) {
-    for (int64_t first = 0; first < count; first += kLanes) {
-      const auto* HWY_RESTRICT from =
-          reinterpret_cast<const uint32_t*>(high + first);
-      auto* HWY_RESTRICT to = reinterpret_cast<uint32_t*>(low + first);
-      for (int i = 0; i < kLanes; ++i) to[i] = (to[i] & 0xffff) | from[i] << 16;
+    const int64_t height = std::min(writing.count, kLanes);
+    const int64_t width = std::min(reading.count, kLanes);
+    if (height * width == kLanes * kLanes) {
+      Squares(from, to, outer, reading, writing, Whole(), Whole());
+    } else if (height * width >= 3 * kLanes) {
+      Squares(from, to, outer, reading, writing, height, width);
+    } else if (inner.count >= middle.count) {
+      OneByOne(from, to, outer, middle, inner);
+    } else {
+      OneByOne(from, to, outer, inner, middle);
     }
   }
 
  private:
-  using Wide = Sum<T>;
-  using Vector = Simd::template Vector<Wide>;
-  static constexpr int64_t kLanes = Simd::kLanes;
+  static constexpr bool kLoads = std::is_same_v<To, Words>;
+  static constexpr int64_t kLanes = kWordLanes;
+  static constexpr WordTag kTag = {};
 
-  static HWY_INLINE Wide* Column(const Panels& panels, int64_t column) {
-    return reinterpret_cast<Wide*>(panels.words) +
-           column / panels.width * panels.stride + column % panels.width;
+  // A CopyLoop, with its strides on each side.
+  struct Loop {
+    int64_t count;
+    int64_t from;
+    int64_t to;
+  };
+
+  static Loop LoopOf(const CopyLoop& loop) {
+    return kLoads ? Loop{loop.count, loop.tensor_stride, loop.word_stride}
+                  : Loop{loop.count, loop.word_stride, loop.tensor_stride};
   }
 
-  // In what follows, data moves to the words if the tensor is const, and to the
-  // tensor if it is not.
-
-  template <int kCount, typename Tensor>
-  static HWY_INLINE void ExchangeElements(Tensor* tensor, Wide* words) {
-    if constexpr (std::is_const_v<Tensor>) {
-      Simd::template MoveIn<kCount>(tensor, words);
-    } else {
-      Simd::template MoveOut<kCount>(words, tensor);
-    }
+  // Where the vector that would start at `next` starts, among `count` lanes.
+  // For 11 lanes and vectors of 4, those are 0, 4 and 7.
+  static HWY_INLINE int64_t Start(int64_t next, int64_t count) {
+    return std::min(next, std::max<int64_t>(count - kLanes, 0));
   }
 
-  // Moves kStep elements at a time. For 11 elements in steps of 4, it moves
-  // those from 0, from 4 and from 7.
-  template <int kStep, typename Tensor>
-  static HWY_INLINE void ExchangeContiguous(Tensor* tensor, int64_t count,
-                                            Wide* words) {
-    KILN_DCHECK(count >= kStep);
-    for (int64_t i = 0; i < count - kStep; i += kStep) {
-      ExchangeElements<kStep>(tensor + i, words + i);
-    }
-    ExchangeElements<kStep>(tensor + count - kStep, words + count - kStep);
-  }
-
-  template <typename Tensor>
-  static HWY_INLINE void ExchangeLine(Tensor* tensor, int64_t stride,
-                                      int64_t count, Wide* words,
-                                      int64_t word_stride = 1) {
-    if (stride != 1 || word_stride != 1 || count < 4) {
-      for (int64_t i = 0; i < count; ++i) {
-        ExchangeElements<1>(tensor + i * stride, words + i * word_stride);
-      }
-    } else if (count < kLanes) {
-      ExchangeContiguous<4>(tensor, count, words);
-    } else {
-      ExchangeContiguous<kLanes>(tensor, count, words);
-    }
-  }
-
-  // Four lines that are neighbours in the tensor, by one vector of columns.
-  template <typename Tensor>
-  static HWY_INLINE void ExchangeQuad(Tensor* tensor, int64_t stride,
-                                      Wide* words, int64_t width) {
-    std::array<Vector, 4> v;
-    HWY_UNROLL(4)
-    for (int i = 0; i < 4; ++i) {
-      v[i] = std::is_const_v<Tensor>
-                 ? Simd::LoadQuads(tensor + i * stride, 4 * stride)
-                 : Simd::Load(words + i * width);
-    }
-    Simd::TransposeQuads(v);
-    HWY_UNROLL(4)
-    for (int i = 0; i < 4; ++i) {
-      if constexpr (std::is_const_v<Tensor>) {
-        Simd::Store(v[i], words + i * width);
-      } else {
-        Simd::StoreQuads(v[i], tensor + i * stride, 4 * stride);
-      }
-    }
-  }
-
-  // The other way round: a vector of such lines, by four columns. It takes
-  // whole cache lines of the tensor, where a quad would leave 16 of them open,
-  // perhaps all in one set of L1.
-  template <typename Tensor>
-  static HWY_INLINE void ExchangeVector(Tensor* tensor, int64_t stride,
-                                        Wide* words, int64_t width) {
-    std::array<Vector, 4> v;
-    HWY_UNROLL(4)
-    for (int i = 0; i < 4; ++i) {
-      v[i] = std::is_const_v<Tensor>
-                 ? Simd::Load(tensor + i * stride)
-                 : Simd::LoadQuads(words + i * width, 4 * width);
-    }
-    Simd::TransposeQuads(v);
-    HWY_UNROLL(4)
-    for (int i = 0; i < 4; ++i) {
-      if constexpr (std::is_const_v<Tensor>) {
-        Simd::StoreQuads(v[i], words + i * width, 4 * width);
-      } else {
-        Simd::Round(v[i], tensor + i * stride);
-      }
-    }
-  }
-
-  // Whether a vector's worth of columns would crowd into few of L1's sets.
-  static HWY_INLINE bool Crowds(int64_t stride) {
-    return stride * sizeof(T) % 2048 == 0;
-  }
-
-  // `lines` is contiguous in the source, and `columns` in the target.
-  static HWY_INLINE void Transpose(const T* from, CopyLoop columns,
-                                   CopyLoop lines, Wide* to) {
-    if (lines.count >= kLanes &&
-        (Crowds(columns.from_stride) || columns.count < kLanes)) {
-      for (int64_t next = 0; next < columns.count; next += 4) {
-        const int64_t column = std::min(next, columns.count - 4);
-        for (int64_t i = 0; i < lines.count; i += kLanes) {
-          const int64_t line = std::min(i, lines.count - kLanes);
-          ExchangeVector(from + column * columns.from_stride + line,
-                         columns.from_stride,
-                         to + line * lines.to_stride + column, lines.to_stride);
-        }
-      }
-      return;
-    }
-    for (int64_t next = 0; next < columns.count; next += kLanes) {
-      const int64_t column = std::min(next, columns.count - kLanes);
-      for (int64_t i = 0; i < lines.count; i += 4) {
-        const int64_t line = std::min(i, lines.count - 4);
-        ExchangeQuad(from + column * columns.from_stride + line,
-                     columns.from_stride, to + line * lines.to_stride + column,
-                     lines.to_stride);
-      }
-    }
-  }
-
-  // Moves a whole matrix, walking the tensor in the order of its memory.
-  template <typename Tensor>
-  static void Exchange(Tensor* tensor, const Scatter scatter,
-                       const Panels panels) {
-    const auto [offsets, lines, columns, stride] = scatter;
-    KILN_DCHECK(stride == 1 || lines <= kMaxScatterLines);
-    if (stride == 1) {
-      for (int64_t line = 0; line < lines; ++line) {
-        Wide* words =
-            reinterpret_cast<Wide*>(panels.words) + line * panels.width;
-        for (int64_t column = 0; column < columns; column += panels.width) {
-          ExchangeLine(tensor + offsets[line] + column, 1,
-                       std::min(panels.width, columns - column), words);
-          words += panels.stride;
-        }
-      }
-      return;
-    }
-    // The columns are apart in the tensor, so lines that are neighbours there
-    // are transposed in registers. Quads are quicker to load, if they can be.
-    const bool wants_vectors =
-        !std::is_const_v<Tensor> || Crowds(stride) || columns % kLanes >= 4;
-    const LineGroups groups(
-        scatter, wants_vectors && columns >= 4 ? kLanes : kMaxScatterLines + 1);
-    for (int64_t column = 0; column < columns; column += kLanes) {
-      Tensor* const start = tensor + column * stride;
-      Wide* const words = Column(panels, column);
-      const int64_t count = std::min(kLanes, columns - column);
-      const auto one_by_one = [&](int64_t line, int64_t from, int64_t height) {
-        for (int64_t i = line; i < line + height; ++i) {
-          ExchangeLine(start + offsets[i] + from * stride, stride, count - from,
-                       words + i * panels.width + from);
-        }
-      };
-      for (int64_t i = 0; i + 4 <= count; i += 4) {
-        for (const int64_t line : groups.vectors()) {
-          ExchangeVector(start + offsets[line] + i * stride, stride,
-                         words + line * panels.width + i, panels.width);
-        }
-      }
-      if (count % 4 != 0) {
-        for (const int64_t line : groups.vectors()) {
-          one_by_one(line, count / 4 * 4, kLanes);
-        }
-      }
-      for (const int64_t line : groups.quads()) {
+  static HWY_NOINLINE void Lines(From from, To to, Loop outer, Loop middle,
+                                 int64_t count) {
+    for (int64_t i = 0; i < outer.count; ++i) {
+      for (int64_t j = 0; j < middle.count; ++j) {
+        const int64_t source = i * outer.from + j * middle.from;
+        const int64_t target = i * outer.to + j * middle.to;
         if (count < kLanes) {
-          one_by_one(line, 0, 4);
-        } else {
-          ExchangeQuad(start + offsets[line], stride,
-                       words + line * panels.width, panels.width);
+          to.Store(kTag, from.Load(kTag, source, count), target, count);
+          continue;
+        }
+        const int64_t last = count - kLanes;
+        HWY_UNROLL(1)
+        for (int64_t n = 0; n < last; n += kLanes) {
+          to.Store(kTag, from.Load(kTag, source + n * From::kUnit, Whole()),
+                   target + n, Whole());
+        }
+        to.Store(kTag, from.Load(kTag, source + last * From::kUnit, Whole()),
+                 target + last, Whole());
+      }
+    }
+  }
+
+  // Repeats one element along each line.
+  static HWY_NOINLINE void Fill(From from, To to, Loop outer, Loop middle,
+                                int64_t count) {
+    for (int64_t i = 0; i < outer.count; ++i) {
+      for (int64_t j = 0; j < middle.count; ++j) {
+        const WordVector vector = hn::Set(
+            kTag,
+            hn::GetLane(from.Load(hn::FixedTag<uint32_t, 1>(),
+                                  i * outer.from + j * middle.from, Whole())));
+        HWY_UNROLL(1)
+        for (int64_t n = 0; n < count; n += kLanes) {
+          to.Store(kTag, vector, i * outer.to + j * middle.to + n, count - n);
         }
       }
-      for (const int64_t line : groups.singles()) one_by_one(line, 0, 1);
     }
+  }
+
+  static HWY_NOINLINE void OneByOne(From from, To to, Loop outer, Loop middle,
+                                    Loop inner) {
+    const hn::FixedTag<uint32_t, 1> one;
+    for (int64_t i = 0; i < outer.count; ++i) {
+      for (int64_t j = 0; j < middle.count; ++j) {
+        const int64_t source = i * outer.from + j * middle.from;
+        const int64_t target = i * outer.to + j * middle.to;
+        HWY_UNROLL(2)
+        for (int64_t n = 0; n < inner.count; ++n) {
+          to.Store(one, from.Load(one, source + n * inner.from, Whole()),
+                   target + n * inner.to, Whole());
+        }
+      }
+    }
+  }
+
+  // Transposes a matrix that is only kWays wide, if one side holds it without
+  // gaps: RGB pixels, the phases of a stride, or the channels of a narrow
+  // group. That takes far fewer shuffles than a square would.
+  template <size_t kWays>
+  static HWY_NOINLINE bool Weave(From from, To to, Loop outer, Loop reading,
+                                 Loop writing) {
+    if constexpr (kWays >= kLanes) {
+      return false;
+    } else {
+      const bool separates = reading.count == kWays &&
+                             writing.count >= kLanes &&
+                             writing.from == kWays * From::kUnit;
+      const bool merges = writing.count == kWays && reading.count >= kLanes &&
+                          reading.to == kWays;
+      if (!separates && !merges) return false;
+      const Loop along = separates ? writing : reading;
+      const int64_t load_pitch =
+          separates ? kLanes * From::kUnit : writing.from;
+      const int64_t store_pitch = separates ? reading.to : kLanes;
+      for (int64_t i = 0; i < outer.count; ++i) {
+        HWY_UNROLL(1)
+        for (int64_t next = 0; next < along.count; next += kLanes) {
+          const int64_t n = Start(next, along.count);
+          WordVectors<kWays> v;
+          HWY_UNROLL(8)
+          for (size_t j = 0; j < kWays; ++j) {
+            v[j] = from.Load(kTag,
+                             i * outer.from + n * along.from + j * load_pitch,
+                             Whole());
+          }
+          v = separates ? Deinterleaved(v) : Interleaved(v);
+          HWY_UNROLL(8)
+          for (size_t j = 0; j < kWays; ++j) {
+            to.Store(kTag, v[j], i * outer.to + n * along.to + j * store_pitch,
+                     Whole());
+          }
+        }
+      }
+      return true;
+    }
+  }
+
+  // Transposes `height` vectors of `width` words at a time, and follows the
+  // tensor's memory from one such square to the next.
+  template <typename Count>
+  static HWY_NOINLINE void Squares(From from, To to, Loop outer, Loop reading,
+                                   Loop writing, Count height, Count width) {
+    const Loop along = kLoads ? reading : writing;
+    const Loop across = kLoads ? writing : reading;
+    for (int64_t i = 0; i < outer.count; ++i) {
+      for (int64_t j = 0; j < across.count; j += kLanes) {
+        HWY_UNROLL(1)
+        for (int64_t k = 0; k < along.count; k += kLanes) {
+          const int64_t m = Start(j, across.count);
+          const int64_t n = Start(k, along.count);
+          Square(from, i * outer.from + m * across.from + n * along.from,
+                 writing.from, to, i * outer.to + m * across.to + n * along.to,
+                 reading.to, height, width);
+        }
+      }
+    }
+  }
+
+  static HWY_INLINE void Square(From from, int64_t source, int64_t load_pitch,
+                                To to, int64_t target, int64_t store_pitch,
+                                Whole /*height*/, Whole /*width*/) {
+    WordVectors<kLanes> v;
+    HWY_UNROLL(16)
+    for (int i = 0; i < kLanes; ++i, source += load_pitch) {
+      v[i] = from.Load(kTag, source, Whole());
+      KeepRunning(source);
+    }
+    TransposeSquare(v);
+    HWY_UNROLL(16)
+    for (int i = 0; i < kLanes; ++i, target += store_pitch) {
+      to.Store(kTag, v[i], target, Whole());
+      KeepRunning(target);
+    }
+  }
+
+  static HWY_INLINE void Square(From from, int64_t source, int64_t load_pitch,
+                                To to, int64_t target, int64_t store_pitch,
+                                int64_t height, int64_t width) {
+    WordVectors<kLanes> v;
+    // Lanes that are not stored may hold anything, but must hold something.
+    HWY_UNROLL(16)
+    for (WordVector& vector : v) vector = hn::Zero(kTag);
+    HWY_UNROLL(kUnrollPartial)
+    for (int i = 0; i < kLanes; ++i, source += load_pitch) {
+      if (i == height) break;
+      v[i] = from.Load(kTag, source, width);
+      KeepRunning(source);
+    }
+    TransposeSquare(v);
+    HWY_UNROLL(kUnrollPartial)
+    for (int i = 0; i < kLanes; ++i, target += store_pitch) {
+      if (i == width) break;
+      to.Store(kTag, v[i], target, height);
+      KeepRunning(target);
+    }
+  }
+
+  // Without masks, a partial load or store is too much code to repeat.
+  static constexpr int kUnrollPartial = HWY_MEM_OPS_MIGHT_FAULT ? 1 : kLanes;
+
+  // Emits nothing. Without it, clang computes all of a square's offsets ahead
+  // of the loop, and spills them.
+  static HWY_INLINE void KeepRunning(int64_t& offset) {
+    asm("" : "+r"(offset));
   }
 };
+
+template <typename Tensor>
+void LoadWords(const void* tensor, const Copy& copy, Word* words) {
+  Mover<Tensor, Words>::Move(Tensor(tensor, copy.slots), Words(words), copy);
+}
+
+template <DataType kType>
+void StoreWords(const Word* sums, const Copy& copy, void* tensor) {
+  Mover<Words, Converted<kType>>::Move(Words(sums), Converted<kType>(tensor),
+                                       copy);
+}
+
+template <typename T>
+void AddWords(const Word* from, int64_t count, Word* to) {
+  const hn::ScalableTag<T> tag;
+  const auto* const source = reinterpret_cast<const T*>(from);
+  auto* const target = reinterpret_cast<T*>(to);
+  int64_t i = 0;
+  for (; i + kWordLanes <= count; i += kWordLanes) {
+    hn::StoreU(hn::Add(hn::LoadU(tag, target + i), hn::LoadU(tag, source + i)),
+               tag, target + i);
+  }
+  hn::StoreN(hn::Add(hn::LoadN(tag, target + i, count - i),
+                     hn::LoadN(tag, source + i, count - i)),
+             tag, target + i, count - i);
+}
 
 }  // namespace kiln::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -1,32 +1,44 @@
-// The inner loop of the implicit GEMM. See Product for its contract.
-//
-// Elements of A are broadcast one at a time, so A need not be a packed matrix:
-// two tables of offsets let it be any sliding window on a tensor. That costs
-// one scalar load for each step of the sum, and saves writing A out tap by tap.
+// The one inner loop of the CPU's convolutions. See Product for its contract.
 
 #ifndef KILN_KERNELS_CPU_VECTOR_MULTIPLY_H_
 #define KILN_KERNELS_CPU_VECTOR_MULTIPLY_H_
 
 #include <array>
+#include <bit>
 #include <cstdint>
+#include <iterator>
 
 #include "hwy/highway.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kernels/cpu/operand_format.h"
 #include "kernels/cpu/vector/elements.h"
 
+// Loops over a tile must be unrolled, to keep its sums in registers.
+#define KILN_UNROLL_TILE HWY_UNROLL(Simd::kUnroll)
+
 HWY_BEFORE_NAMESPACE();
 namespace kiln::cpu::HWY_NAMESPACE {
 
-// A tile of kMaxRows x kMaxVectors, and the smaller ones that finish its edges.
-template <typename Simd, OperandFormat kFormat, int kMaxRows, int kMaxVectors>
-class Multiplier {
+template <typename Simd, OperandFormat kFormat, Form kForm, int kRows,
+          int kVectors>
+class MicroKernel {
  public:
-  // A row tile of A stays in L1 while all of B's panels stream past from L2.
-  static void Multiply(const Product& product) {
-    for (int64_t row = 0; row < product.rows; row += kMaxRows) {
-      for (int64_t panel = 0; panel * kWidth < product.columns; ++panel) {
-        MultiplyFitted<kMaxRows, kMaxVectors>(product, row, panel);
+  // A tile's rows of `a` stay in L1 while the panels stream past from L2.
+  static void Run(const Product& product) {
+    const auto [panels, strides] = product.panels;
+    for (int64_t tile = 0; tile < product.tiles; ++tile) {
+      const Row* const rows = product.rows + tile * kRows;
+      HWY_UNROLL(1)
+      for (int64_t panel = 0; panel < panels; ++panel) {
+        T* const out = Lanes(product.sums) + panel * strides.sums;
+        Sums sums = Start(product, panel);
+        AddSteps(product, rows, Lanes(product.a) + panel * strides.a,
+                 Lanes(product.b) + panel * strides.b, sums);
+        if (product.valid_lanes == kLanes) {
+          Finish<kVectors>(product, rows, sums, out);
+        } else {
+          FinishRagged(product, rows, sums, out);
+        }
       }
     }
   }
@@ -34,107 +46,161 @@ class Multiplier {
  private:
   using T = Lane<kFormat>;
   using Vector = Simd::template Vector<T>;
+  using Sums = std::array<std::array<Vector, kVectors>, kRows>;
   static constexpr int64_t kLanes = Simd::kLanes;
-  static constexpr int64_t kWidth = kMaxVectors * kLanes;
+  static constexpr bool kShared = kForm == Form::kShared;
 
-  // Shrinks the tile to the rows and the vectors that are left, so that an edge
-  // multiplies no extra row, and less than one extra vector of columns.
-  template <int kRows, int kVectors>
-  static HWY_INLINE void MultiplyFitted(const Product& product, int64_t row,
-                                        int64_t panel) {
-    if constexpr (kRows > 1 && kVectors == kMaxVectors) {
-      if (product.rows - row < kRows) {
-        return MultiplyFitted<kRows - 1, kVectors>(product, row, panel);
-      }
-    }
-    if constexpr (kVectors > 1) {
-      if (product.columns - panel * kWidth <= (kVectors - 1) * kLanes) {
-        return MultiplyFitted<kRows, kVectors - 1>(product, row, panel);
-      }
-    }
-    MultiplyTile<kRows, kVectors>(product, row, panel);
+  static T* Lanes(Word* words) { return reinterpret_cast<T*>(words); }
+  static const T* Lanes(const Word* words) {
+    return reinterpret_cast<const T*>(words);
   }
 
-  template <int kRows, int kVectors>
-  static HWY_NOINLINE void MultiplyTile(const Product& product, int64_t row,
-                                        int64_t panel) {
-    const T* b =
-        reinterpret_cast<const T*>(product.b.words) + panel * product.b.stride;
-    T* const out = reinterpret_cast<T*>(product.sums.words) +
-                   panel * product.sums.stride + row * kWidth;
-    const bool accumulate = product.accumulate;
-    T* const c = reinterpret_cast<T*>(product.c);
-    if (accumulate || c == nullptr) {
-      HWY_UNROLL(24)
-      for (int64_t i = 0; i < kRows * kWidth; i += kCacheLineWords) {
-        __builtin_prefetch(out + i);
+  static HWY_INLINE Sums Start(const Product& product, int64_t panel) {
+    Sums sums;
+    KILN_UNROLL_TILE
+    for (int j = 0; j < kVectors; ++j) {
+      Vector first = Simd::Broadcast(T{0});
+      if constexpr (InfoOf(kFormat).flip != 0) {
+        first = Simd::Sub(first, Simd::Load(Lanes(product.excess) +
+                                            (panel * kVectors + j) * kLanes));
       }
+      KILN_UNROLL_TILE
+      for (int i = 0; i < kRows; ++i) sums[i][j] = first;
     }
+    return sums;
+  }
 
-    std::array<const T*, kRows> a;
-    std::array<std::array<Vector, kVectors>, kRows> sums;
-    HWY_UNROLL(8)
+  static HWY_INLINE void AddSteps(const Product& product, const Row* rows,
+                                  const T* a, const T* b, Sums& sums) {
+    std::array<const T*, kRows> row_starts;
+    KILN_UNROLL_TILE
     for (int i = 0; i < kRows; ++i) {
-      a[i] =
-          reinterpret_cast<const T*>(product.a) + product.row_offsets[row + i];
-      HWY_UNROLL(4)
-      for (Vector& sum : sums[i]) sum = Simd::Broadcast(T{0});
+      row_starts[i] = a + rows[i].a;
+      Simd::KeepInRegister(row_starts[i]);
     }
-
-    const int64_t* const offsets = product.k_offsets;
-    const int64_t steps = product.k;
+    const int64_t b_pitch = kShared ? product.b_pitch : kLanes;
+    const Step* const steps = product.steps.data();
+    const int64_t count = std::ssize(product.steps);
     const uintptr_t* const addresses =
-        product.prefetch->Take(kLanes * kRows * kVectors * steps, steps).data();
-    HWY_UNROLL(2)
-    for (int64_t k = 0; k < steps; ++k) {
-      const int64_t offset = offsets[k];
+        product.prefetch->Take(count * kRows * kVectors, count).data();
+    HWY_UNROLL(1)
+    for (int64_t k = 0; k < count; ++k) {
+      const Step step = steps[k];
       PrefetchQueue::Prefetch(addresses[k]);
       std::array<Vector, kVectors> line;
-      HWY_UNROLL(4)
-      for (int j = 0; j < kVectors; ++j) line[j] = Simd::Load(b + j * kLanes);
-      HWY_UNROLL(8)
+      KILN_UNROLL_TILE
+      for (int j = 0; j < kVectors; ++j) {
+        line[j] = Simd::Load(b + step.b + j * b_pitch);
+      }
+      KILN_UNROLL_TILE
       for (int i = 0; i < kRows; ++i) {
-        const Vector factor = Simd::Broadcast(a[i][offset]);
-        HWY_UNROLL(4)
+        const T* row = row_starts[i] + step.a;
+        // Intel's cores split a multiply-add whose address has an index.
+        if constexpr (kForm == Form::kDepthwise && kVectors > 1)
+          Simd::KeepInRegister(row);
+        Vector factor =
+            kForm == Form::kBroadcast ? Simd::Broadcast(*row) : Simd::Load(row);
+        KILN_UNROLL_TILE
         for (int j = 0; j < kVectors; ++j) {
+          if constexpr (kForm == Form::kDepthwise)
+            factor = Simd::Load(row + j * kLanes);
           sums[i][j] =
               Simd::template MulAdd<kFormat>(factor, line[j], sums[i][j]);
           Simd::KeepInRegister(sums[i][j]);
         }
       }
-      b += kWidth;
     }
+  }
 
-    if (accumulate) {
-      HWY_UNROLL(8)
-      for (int i = 0; i < kRows; ++i) {
-        HWY_UNROLL(4)
-        for (int j = 0; j < kVectors; ++j) {
-          sums[i][j] =
-              Simd::Add(Simd::Load(out + i * kWidth + j * kLanes), sums[i][j]);
-        }
-      }
-    }
-    if (c == nullptr) {
-      HWY_UNROLL(8)
-      for (int i = 0; i < kRows; ++i) {
-        HWY_UNROLL(4)
-        for (int j = 0; j < kVectors; ++j) {
-          Simd::Store(sums[i][j], out + i * kWidth + j * kLanes);
-        }
-      }
-      return;
-    }
-    HWY_UNROLL(8)
+  // Stores the first kCount vectors of each row.
+  template <int kCount>
+  static HWY_INLINE void Finish(const Product& product, const Row* rows,
+                                Sums& sums, T* out) {
+    const int64_t pitch = kShared ? product.sum_pitch : kLanes;
+    const bool accumulates = product.accumulates;
+    const bool writes_c = product.writes_c;
+    KILN_UNROLL_TILE
     for (int i = 0; i < kRows; ++i) {
-      T* const to = c + product.c_offsets[row + i] + panel * kWidth;
-      HWY_UNROLL(4)
-      for (int j = 0; j < kVectors; ++j) {
-        Simd::Round(sums[i][j], to + j * kLanes);
+      T* const to = out + rows[i].sums;
+      if (accumulates) {
+        KILN_UNROLL_TILE
+        for (int j = 0; j < kCount; ++j) {
+          sums[i][j] = Simd::Add(Simd::Load(to + j * pitch), sums[i][j]);
+        }
       }
+      if (writes_c) {
+        KILN_UNROLL_TILE
+        for (int j = 0; j < kCount; ++j) {
+          sums[i][j] = Simd::WithOneNan(sums[i][j]);
+        }
+      }
+      KILN_UNROLL_TILE
+      for (int j = 0; j < kCount; ++j) Simd::Store(sums[i][j], to + j * pitch);
+    }
+  }
+
+  // Partial loads and stores are long code without AVX-512, so the vectors that
+  // need them go through memory and one loop.
+  static HWY_INLINE void FinishRagged(const Product& product, const Row* rows,
+                                      Sums& sums, T* out) {
+    constexpr int kWhole = kShared ? 0 : kVectors - 1;
+    constexpr int kRagged = kVectors - kWhole;
+    if constexpr (kWhole > 0) Finish<kWhole>(product, rows, sums, out);
+    std::array<Vector, kRows * kRagged> ragged;
+    KILN_UNROLL_TILE
+    for (int i = 0; i < kRows; ++i) {
+      KILN_UNROLL_TILE
+      for (int j = 0; j < kRagged; ++j) {
+        ragged[i * kRagged + j] = sums[i][kWhole + j];
+      }
+    }
+    const int64_t pitch = kShared ? product.sum_pitch : kLanes;
+    const int64_t lanes = product.valid_lanes;
+    HWY_UNROLL(1)
+    for (int n = 0; n < kRows * kRagged; ++n) {
+      T* const to =
+          out + rows[n / kRagged].sums + (kWhole + n % kRagged) * pitch;
+      const Vector total =
+          product.accumulates ? Simd::Add(Simd::LoadFirst(to, lanes), ragged[n])
+                              : ragged[n];
+      Simd::StoreFirst(Simd::WithOneNan(total), to, lanes);
     }
   }
 };
+
+// See Multipliers::sum_excess. The sums are integers, so their order is free.
+template <typename Simd, OperandFormat kFormat>
+void SumExcess(const Product& product, int64_t vectors) {
+  using T = Lane<kFormat>;
+  constexpr int kChains = 4;
+  const auto flip = Simd::Broadcast(std::bit_cast<T>(InfoOf(kFormat).flip));
+  const auto zero = Simd::Broadcast(T{0});
+  const Step* const steps = product.steps.data();
+  const int64_t count = std::ssize(product.steps);
+  T* to = reinterpret_cast<T*>(product.excess);
+  for (int64_t panel = 0; panel < product.panels.count; ++panel) {
+    for (int64_t j = 0; j < vectors; ++j, to += Simd::kLanes) {
+      const T* const b = reinterpret_cast<const T*>(product.b) +
+                         panel * product.panels.strides.b + j * Simd::kLanes;
+      std::array sums = {zero, zero, zero, zero};
+      int64_t k = 0;
+      for (; k + kChains <= count; k += kChains) {
+        KILN_UNROLL_TILE
+        for (int i = 0; i < kChains; ++i) {
+          sums[i] = Simd::template MulAdd<kFormat>(
+              flip, Simd::Load(b + steps[k + i].b), sums[i]);
+        }
+      }
+      for (; k < count; ++k) {
+        sums[0] = Simd::template MulAdd<kFormat>(
+            flip, Simd::Load(b + steps[k].b), sums[0]);
+      }
+      Simd::Store(
+          Simd::Add(Simd::Add(sums[0], sums[1]), Simd::Add(sums[2], sums[3])),
+          to);
+    }
+  }
+}
 
 }  // namespace kiln::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -11,7 +11,6 @@
 #ifndef KILN_KERNELS_CPU_VECTOR_SIMD_H_
 #define KILN_KERNELS_CPU_VECTOR_SIMD_H_
 
-#include <array>
 #include <cstdint>
 #include <limits>
 #include <type_traits>
@@ -24,11 +23,11 @@
 HWY_BEFORE_NAMESPACE();
 namespace kiln::cpu::HWY_NAMESPACE {
 
-// Loads widen to the sum type. A quad is four neighbouring lanes. No address
-// needs more than its element's alignment.
+// No address needs more than its element's alignment.
 class HighwaySimd {
  public:
   static constexpr int kLanes = HWY_LANES(float);
+  static constexpr int kUnroll = 8;  // Enough for any loop over a tile.
 
   template <typename T>
   using Vector = hn::Vec<hn::ScalableTag<T>>;
@@ -56,6 +55,17 @@ class HighwaySimd {
       return hn::Add(
           sum, hn::WidenMulPairwiseAdd(hn::DFromV<V>(), hn::BitCast(halves, a),
                                        hn::BitCast(halves, b)));
+    } else if constexpr (kFormat == OperandFormat::kBf16Pairs) {
+      // Highway's stand-in for the instruction would give other bits.
+      static_assert(HWY_NATIVE_DOT_BF16 || sizeof(V) == 0);
+      const hn::Repartition<hwy::bfloat16_t, hn::DFromV<V>> halves;
+      V unused = sum;
+      return hn::ReorderWidenMulAccumulate(hn::DFromV<V>(),
+                                           hn::BitCast(halves, a),
+                                           hn::BitCast(halves, b), sum, unused);
+    } else if constexpr (kFormat == OperandFormat::kInt8Quads) {
+      KILN_DOT_PRODUCT_INT8(sum.raw, a.raw, b.raw);
+      return sum;
     } else {
       static_assert(kFormat == OperandFormat::kFp32);
       return hn::MulAdd(a, b, sum);
@@ -69,9 +79,15 @@ class HighwaySimd {
     asm volatile("" : KILN_VECTOR_CONSTRAINT(vector.raw));
   }
 
+  // The same for an address, which clang would otherwise recompute in the loop.
   template <typename T>
-  static HWY_INLINE Vector<Sum<T>> Load(const T* from) {
-    return Widen(hn::ScalableTag<Sum<T>>(), from);
+  static HWY_INLINE void KeepInRegister(const T*& pointer) {
+    asm("" : "+r"(pointer));
+  }
+
+  template <typename T>
+  static HWY_INLINE Vector<T> Load(const T* from) {
+    return hn::LoadU(hn::ScalableTag<T>(), from);
   }
 
   template <typename T>
@@ -79,55 +95,17 @@ class HighwaySimd {
     hn::StoreU(vector, hn::ScalableTag<T>(), to);
   }
 
-  // Widens 1, 4 or kLanes elements.
-  template <int kCount, typename T>
-  static HWY_INLINE void MoveIn(const T* from, Sum<T>* to) {
-    const hn::FixedTag<Sum<T>, kCount> tag;
-    hn::StoreU(Widen(tag, from), tag, to);
-  }
-
-  // Rounds 1, 4 or kLanes results.
-  template <int kCount, typename T>
-  static HWY_INLINE void MoveOut(const Sum<T>* from, T* to) {
-    const hn::FixedTag<Sum<T>, kCount> tag;
-    Narrow(tag, WithOneNan(hn::LoadU(tag, from)), to);
-  }
-
-  // The same for a vector.
+  // These two touch only `count` elements. The other lanes load as 0.
   template <typename T>
-  static HWY_INLINE void Round(Vector<Sum<T>> vector, T* to) {
-    Narrow(hn::ScalableTag<Sum<T>>(), WithOneNan(vector), to);
+  static HWY_INLINE Vector<T> LoadFirst(const T* from, int64_t count) {
+    return hn::LoadN(hn::ScalableTag<T>(), from, count);
   }
 
-  // Quad q of the vector lies at `from + q * stride`.
   template <typename T>
-  static HWY_INLINE Vector<Sum<T>> LoadQuads(const T* from, int64_t stride) {
-    return WidenQuads(hn::ScalableTag<Sum<T>>(), from, stride);
+  static HWY_INLINE void StoreFirst(Vector<T> vector, T* to, int64_t count) {
+    hn::StoreN(vector, hn::ScalableTag<T>(), to, count);
   }
 
-  // Rounds results, as MoveOut does.
-  template <typename T>
-  static HWY_INLINE void StoreQuads(Vector<Sum<T>> vector, T* to,
-                                    int64_t stride) {
-    NarrowQuads(hn::ScalableTag<Sum<T>>(), WithOneNan(vector), to, stride);
-  }
-
-  // Transposes the 4x4 matrix that each quad forms across the four vectors.
-  template <typename V>
-  static HWY_INLINE void TransposeQuads(std::array<V, 4>& v) {
-    const hn::DFromV<V> tag;
-    const hn::Repartition<uint64_t, hn::DFromV<V>> pairs;
-    const auto low01 = hn::BitCast(pairs, hn::InterleaveLower(tag, v[0], v[1]));
-    const auto low23 = hn::BitCast(pairs, hn::InterleaveLower(tag, v[2], v[3]));
-    const auto up01 = hn::BitCast(pairs, hn::InterleaveUpper(tag, v[0], v[1]));
-    const auto up23 = hn::BitCast(pairs, hn::InterleaveUpper(tag, v[2], v[3]));
-    v[0] = hn::BitCast(tag, hn::InterleaveLower(pairs, low01, low23));
-    v[1] = hn::BitCast(tag, hn::InterleaveUpper(pairs, low01, low23));
-    v[2] = hn::BitCast(tag, hn::InterleaveLower(pairs, up01, up23));
-    v[3] = hn::BitCast(tag, hn::InterleaveUpper(pairs, up01, up23));
-  }
-
- private:
   // Gives every NaN the same bits. Where two NaNs meet, the order of the
   // instruction's operands decides which survives, and the compiler picks that
   // order anew for each tile.
@@ -139,44 +117,6 @@ class HighwaySimd {
       return hn::IfThenElse(hn::IsNaN(vector), nan, vector);
     }
     return vector;
-  }
-
-  template <typename Tag, typename T>
-  static HWY_INLINE hn::Vec<Tag> Widen(Tag tag, const T* from) {
-    return Element<TypeOf<T>()>::Widen(tag, from);
-  }
-
-  template <typename Tag, typename T>
-  static HWY_INLINE void Narrow(Tag tag, hn::Vec<Tag> vector, T* to) {
-    Element<TypeOf<T>()>::Narrow(tag, vector, to);
-  }
-
-  template <typename Tag, typename T>
-  static HWY_INLINE hn::Vec<Tag> WidenQuads(Tag tag, const T* from,
-                                            int64_t stride) {
-    constexpr int64_t kQuads = HWY_MAX_LANES_D(Tag) / 4;
-    if constexpr (kQuads == 1) {
-      return Widen(tag, from);
-    } else {
-      const hn::Half<Tag> half;
-      return hn::Combine(tag,
-                         WidenQuads(half, from + kQuads / 2 * stride, stride),
-                         WidenQuads(half, from, stride));
-    }
-  }
-
-  template <typename Tag, typename T>
-  static HWY_INLINE void NarrowQuads(Tag tag, hn::Vec<Tag> vector, T* to,
-                                     int64_t stride) {
-    constexpr int64_t kQuads = HWY_MAX_LANES_D(Tag) / 4;
-    if constexpr (kQuads == 1) {
-      Narrow(tag, vector, to);
-    } else {
-      const hn::Half<Tag> half;
-      NarrowQuads(half, hn::LowerHalf(half, vector), to, stride);
-      NarrowQuads(half, hn::UpperHalf(half, vector), to + kQuads / 2 * stride,
-                  stride);
-    }
   }
 };
 

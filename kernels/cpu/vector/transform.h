@@ -12,8 +12,9 @@
 //
 // Four points are 0, 1, -1 and infinity. Six are 0, a, -a, b, -b and infinity,
 // with a = 1 / sqrt(2) and b = sqrt(2), which err less than half as much as the
-// usual 1 and 2. The input's transform depends only on the points. Each point's
-// divisor is in the output's transform, which runs least often.
+// usual 1 and 2. Eight have the pairs 1 / 2, 1 and 2. The input's transform
+// depends only on the points. Each point's divisor is in the output's
+// transform, which runs least often.
 
 #ifndef KILN_KERNELS_CPU_VECTOR_TRANSFORM_H_
 #define KILN_KERNELS_CPU_VECTOR_TRANSFORM_H_
@@ -56,8 +57,10 @@ class Transformer {
   // Between 0 and infinity, the points come in pairs of x and -x. This is the
   // x of a pair, to a power.
   static constexpr double Power(size_t points, size_t pair, size_t exponent) {
-    const double point =
-        points == 4 ? 1 : std::numbers::sqrt2 / (pair == 0 ? 2 : 1);
+    const double point = points == 4 ? 1
+                         : points == 6
+                             ? std::numbers::sqrt2 / (pair == 0 ? 2 : 1)
+                             : 0.5 * (1 << pair);
     double power = 1;
     for (size_t i = 0; i < exponent; ++i) power *= point;
     return power;
@@ -65,7 +68,12 @@ class Transformer {
 
   // The product of the differences between that x and the other finite points.
   static constexpr double Divisor(size_t points, size_t pair) {
-    return points == 4 ? 2 : pair == 0 ? -1.5 : 6;
+    double product = 2 * Power(points, pair, 2);
+    for (size_t other = 0; other < points / 2 - 1; ++other) {
+      if (other != pair)
+        product *= Power(points, pair, 2) - Power(points, other, 2);
+    }
+    return product;
   }
 
   static HWY_INLINE Vector AddTimes(double factor, Vector v, Vector sum) {
@@ -80,6 +88,21 @@ class Transformer {
     } else if constexpr (kPoints == 4) {
       return {Simd::Sub(d[0], d[2]), Simd::Add(d[2], d[1]),
               Simd::Sub(d[2], d[1]), Simd::Sub(d[3], d[1])};
+    } else if constexpr (kPoints == 8) {
+      Values<kPoints> v;
+      v[0] = AddTimes(5.25, Simd::Sub(d[4], d[2]), Simd::Sub(d[0], d[6]));
+      v[7] = AddTimes(5.25, Simd::Sub(d[3], d[5]), Simd::Sub(d[7], d[1]));
+      HWY_UNROLL(3)
+      for (size_t pair = 0; pair < 3; ++pair) {
+        // The squares of the two other pairs.
+        const double p = Power(8, (pair + 1) % 3, 2);
+        const double q = Power(8, (pair + 2) % 3, 2);
+        const Vector even = AddTimes(p * q, d[2], AddTimes(-p - q, d[4], d[6]));
+        const Vector odd = AddTimes(p * q, d[1], AddTimes(-p - q, d[3], d[5]));
+        v[1 + 2 * pair] = AddTimes(Power(8, pair, 1), odd, even);
+        v[2 + 2 * pair] = AddTimes(-Power(8, pair, 1), odd, even);
+      }
+      return v;
     } else {
       Values<kPoints> v;
       v[0] = AddTimes(-2.5, d[2], Simd::Add(d[0], d[4]));
@@ -103,10 +126,10 @@ class Transformer {
     u.front() = g.front();
     u.back() = g.back();
     if constexpr (kPoints > 1) {
-      HWY_UNROLL(2)
+      HWY_UNROLL(8)
       for (size_t pair = 0; pair < kPoints / 2 - 1; ++pair) {
         Values<2> parts = {g[0], g[1]};  // Even and odd.
-        HWY_UNROLL(3)
+        HWY_UNROLL(8)
         for (size_t i = 2; i < kTaps; ++i) {
           parts[i % 2] =
               AddTimes(Power(kPoints, pair, i / 2 * 2), g[i], parts[i % 2]);
@@ -122,12 +145,12 @@ class Transformer {
   template <size_t kPoints, size_t kOutputs>
   static HWY_INLINE Values<kOutputs> ToOutputs(const Values<kPoints>& m) {
     Values<kOutputs> y;
-    HWY_UNROLL(5)
+    HWY_UNROLL(8)
     for (size_t i = 0; i < kOutputs; ++i) {
       y[i] = i == 0              ? m.front()
              : i + 1 == kOutputs ? m.back()
                                  : Simd::Broadcast(0.0F);
-      HWY_UNROLL(2)
+      HWY_UNROLL(8)
       for (size_t pair = 0; 2 * pair + 2 < kPoints; ++pair) {
         const Vector& plus = m[1 + 2 * pair];
         const Vector& minus = m[2 + 2 * pair];
@@ -145,7 +168,7 @@ class Transformer {
     const TransformArgs args = given;
     for (int64_t t = 0; t < args.count; ++t) {
       std::array<const float*, kFrom> from;
-      HWY_UNROLL(6)
+      HWY_UNROLL(8)
       for (size_t i = 0; i < kFrom; ++i) {
         from[i] = reinterpret_cast<const float*>(
             args.from.pointers[t * args.from.transform_step +
@@ -153,7 +176,7 @@ class Transformer {
             args.from.offset);
       }
       std::array<float*, kTo> to;
-      HWY_UNROLL(6)
+      HWY_UNROLL(8)
       for (size_t i = 0; i < kTo; ++i) {
         to[i] = reinterpret_cast<float*>(
             args.to
@@ -163,12 +186,12 @@ class Transformer {
       HWY_UNROLL(1)
       for (int64_t word = 0; word < args.words; word += Simd::kLanes) {
         Values<kFrom> values;
-        HWY_UNROLL(6)
+        HWY_UNROLL(8)
         for (size_t i = 0; i < kFrom; ++i) {
           values[i] = Simd::Load(from[i] + word);
         }
         const Values<kTo> results = kTransform(values);
-        HWY_UNROLL(6)
+        HWY_UNROLL(8)
         for (size_t i = 0; i < kTo; ++i) Simd::Store(results[i], to[i] + word);
       }
     }

@@ -22,6 +22,7 @@ void ChannelReader::Open(const std::byte* tensor, const Box& box,
                          int64_t channels, int64_t wanted) {
   KILN_DCHECK(channels <= kMaxChannels);
   channels_ = channels;
+  first_inside_.reset();
   begin_ = box.begin;
   pitches_ = strides_;
   first_ = tensor;
@@ -43,19 +44,19 @@ void ChannelReader::Open(const std::byte* tensor, const Box& box,
   const bool is_ragged = words > channels;
   const AxisOrder order = MemoryOrder(strides_);
   CopyLoops loops;
-  loops.back() = {channels, channel_stride_, 1};
+  loops.Add({channels, channel_stride_, 1});
   for (size_t rank = kAxes; rank-- > 0;) {
     const size_t i = order[rank];
-    loops[rank] = {box.size[i], strides_[i], words};
+    loops.Add({box.size[i], strides_[i], words});
     pitches_[i] = words;
     words *= box.size[i];
   }
   if (is_ragged) std::memset(buffer_.data(), 0, words * sizeof(Word));
-  CopyBox(kernels_, type_, first_, loops, buffer_.data());
+  LoadBox(kernels_, {type_, first_}, loops, buffer_.data());
 }
 
-void ChannelReader::Locate(const AxisOffsets& h, const AxisOffsets& w,
-                           const Word** places) const {
+void ChannelReader::ListPlaces(const AxisOffsets& h, const AxisOffsets& w,
+                               const Word** places) const {
   // Below, (y | x) < 0 tests whether either is kOutside.
   if (words_ != nullptr) {
     for (const int64_t y : h.all()) {
@@ -67,6 +68,8 @@ void ChannelReader::Locate(const AxisOffsets& h, const AxisOffsets& w,
   }
   const int64_t width = RoundUp(channels_, kernels_.lanes);
   KILN_DCHECK(h.count * w.count * width <= std::ssize(buffer_));
+  CopyLoops channels;
+  channels.Add({channels_, channel_stride_, 1});
   Word* next = buffer_.data();
   for (const int64_t y : h.all()) {
     for (const int64_t x : w.all()) {
@@ -74,9 +77,8 @@ void ChannelReader::Locate(const AxisOffsets& h, const AxisOffsets& w,
         *places++ = kZeros;
         continue;
       }
-      const int64_t offset = y + x;
-      kernels_.movers_for(type_).pack(
-          first_, {&offset, 1, channels_, channel_stride_}, {next, width, 0});
+      std::memset(next + channels_, 0, (width - channels_) * sizeof(Word));
+      LoadBox(kernels_, Elements{type_, first_} + (y + x), channels, next);
       *places++ = next;
       next += width;
     }

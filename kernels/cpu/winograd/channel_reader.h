@@ -15,6 +15,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "kernels/correlation.h"
@@ -22,6 +23,7 @@
 #include "kernels/cpu/kernel_set.h"
 #include "kernels/cpu/operand_format.h"
 #include "kernels/cpu/winograd/form.h"
+#include "kernels/cpu/winograd/tile_transforms.h"
 
 namespace kiln::cpu {
 
@@ -33,6 +35,7 @@ struct AxisOffsets {
 
   std::array<int64_t, kMaxAxisPoints> offsets;
   int64_t count;
+  bool is_inside = true;  // None of them is kOutside.
 };
 
 class ChannelReader {
@@ -64,12 +67,27 @@ class ChannelReader {
     return (coordinate - begin_[axis]) * pitches_[axis];
   }
 
-  // Writes a pointer to the channels at each sum of an offset of `h` and one of
-  // `w`, with `w` fastest. They last until the next call.
-  void Locate(const AxisOffsets& h, const AxisOffsets& w,
-              const Word** places) const;
+  // The channels at each sum of an offset of `h` and one of `w`. They last
+  // until the next call. In one box, all offsets that are inside must be spaced
+  // alike.
+  Grid<const Word> Locate(const AxisOffsets& h, const AxisOffsets& w) {
+    if (words_ == nullptr || !h.is_inside || !w.is_inside) {
+      ListPlaces(h, w, places_.data());
+      return {places_.data()};
+    }
+    // Most are inside, and so can share a table.
+    const int64_t first = h.offsets[0] + w.offsets[0];
+    if (!first_inside_.has_value()) {
+      ListPlaces(h, w, inside_places_.data());
+      first_inside_ = first;
+    }
+    return {inside_places_.data(), first - *first_inside_};
+  }
 
  private:
+  void ListPlaces(const AxisOffsets& h, const AxisOffsets& w,
+                  const Word** places) const;
+
   const KernelSet& kernels_;
   const DataType type_;
   const PerAxis& strides_;
@@ -81,6 +99,9 @@ class ChannelReader {
   int64_t channels_ = 0;
   PerAxis begin_ = {};
   PerAxis pitches_ = {};
+  std::array<const Word*, kMaxPoints> places_;
+  std::array<const Word*, kMaxPoints> inside_places_;
+  std::optional<int64_t> first_inside_;  // The offset that those are for.
 };
 
 }  // namespace kiln::cpu

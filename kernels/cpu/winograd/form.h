@@ -2,10 +2,10 @@
 //
 // H and W are treated separately, and alike. On one axis, F(m, r) gives m
 // outputs of an r-tap filter from m + r - 1 points, with a multiply for each.
-// The plan fixes the points at 4 or 6, which leaves r to choose, from 2 up to
-// one less than the points. The outputs
-// are cut into tiles of m and the taps into pieces of r, and every tile meets
-// every piece. A last tile or piece that is too short is filled up with zeros.
+// The plan fixes the points at 4, 6 or 8, which leaves r to choose, from 2 up
+// to one less than the points. The outputs are cut into tiles of m and the taps
+// into pieces of r, and every tile meets every piece. A last tile or piece that
+// is too short is filled up with zeros.
 //
 // So an axis costs tiles * pieces * points multiplies, and it takes the r with
 // the least tiles * pieces. A tie goes to the least tiles + pieces, which is
@@ -53,7 +53,7 @@ namespace kiln::cpu {
 
 // H and W are tiled. The other axes are summed plainly.
 inline constexpr std::array kTiledAxes = {kHAxis, kWAxis};
-inline constexpr int64_t kMaxAxisPoints = 6;
+inline constexpr int64_t kMaxAxisPoints = 8;
 inline constexpr int64_t kMaxPoints = kMaxAxisPoints * kMaxAxisPoints;
 // Blocks take channels in multiples of this, whatever the vector's width.
 inline constexpr int64_t kChannelGranule = 16;
@@ -73,9 +73,9 @@ inline int64_t AscendingTap(const Correlation& c, size_t axis, int64_t tap) {
 }
 
 struct WinogradForm {
-  // `points` are those of H and of W, and each is 1, 4 or 6. An axis with only
-  // one row or one tap takes one point regardless. `channels` is the axis that
-  // has A's channels: kKAxis, or in backward weights kRowAxis.
+  // `points` are those of H and of W, and each is 1, 4, 6 or 8. An axis with
+  // only one row or one tap takes one point regardless. `channels` is the axis
+  // that has A's channels: kKAxis, or in backward weights kRowAxis.
   WinogradForm(const Correlation& correlation, std::array<int32_t, 2> points,
                size_t channels);
 

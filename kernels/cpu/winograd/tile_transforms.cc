@@ -13,11 +13,11 @@ namespace {
 const AxisTransforms& TransformsOf(const KernelSet& kernels,
                                    const TiledAxis& axis) {
   const auto* const found =
-      std::ranges::find_if(kernels.transforms, [&](const AxisTransforms& t) {
+      std::ranges::find_if(kernels.transforms(), [&](const AxisTransforms& t) {
         return t.point_count == axis.points() &&
                t.tap_count == axis.pieces.length;
       });
-  KILN_DCHECK(found != kernels.transforms.end());
+  KILN_DCHECK(found != kernels.transforms().end());
   return *found;
 }
 

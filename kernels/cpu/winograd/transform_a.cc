@@ -19,15 +19,14 @@
 // spoil the whole tile.
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
 
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
+#include "kernels/cpu/copy_box.h"
 #include "kernels/cpu/kernel_set.h"
-#include "kernels/cpu/patch.h"
 #include "kernels/cpu/task.h"
 #include "kernels/cpu/winograd/channel_reader.h"
 #include "kernels/cpu/winograd/form.h"
@@ -85,7 +84,7 @@ class InputTiles {
                 c_.a_strides[context.form.channel_axis],
                 context.scratch.staged) {
     const Box bounds =
-        PatchBounds(c_, context.form.RowsOf(rows), context.form.TapsOf(c_, k));
+        BoundsInA(c_, context.form.RowsOf(rows), context.form.TapsOf(c_, k));
     for (const size_t axis : kTiledAxes) {
       plane_.begin[axis] = bounds.begin[axis];
       plane_.size[axis] = bounds.size[axis];
@@ -126,12 +125,13 @@ class InputTiles {
     plane_.size[kDAxis] = is_inside ? 1 : 0;
     reader_.Open(a, plane_, channels,
                  tiles_per_plane_ * context_.form.points());
-    std::array<const Word*, kMaxPoints> inputs;
     ForEachTileAndPiece<kHAxis>([&](AxisOffsets h, int64_t h_offset) {
-      if (!is_inside) h.offsets.fill(ChannelReader::kOutside);
+      if (!is_inside) {
+        h.offsets.fill(ChannelReader::kOutside);
+        h.is_inside = false;
+      }
       ForEachTileAndPiece<kWAxis>([&](const AxisOffsets& w, int64_t w_offset) {
-        reader_.Locate(h, w, inputs.data());
-        context_.tile.Inputs({inputs.data()},
+        context_.tile.Inputs(reader_.Locate(h, w),
                              {points_.data(), offset + h_offset + w_offset},
                              channels);
       });
@@ -176,6 +176,7 @@ class InputTiles {
       inputs.offsets[i] = at >= 0 && at < c_.extent[kAxis]
                               ? reader_.Offset(kAxis, at)
                               : ChannelReader::kOutside;
+      inputs.is_inside &= inputs.offsets[i] != ChannelReader::kOutside;
     }
     return inputs;
   }
@@ -194,7 +195,7 @@ class InputTiles {
 
 }  // namespace
 
-PointMatrices TransformA(const TransformContext& context, const TypedTensor& a,
+PointMatrices TransformA(const TransformContext& context, Elements a,
                          const Box& rows, const Box& k, Word* to) {
   const PointMatrices matrices = LayOutMatrices(context, rows, k, to);
   // One of the row and k has the channels, and the other has the samples.

@@ -9,12 +9,12 @@
 // weights those are a sample and dy.
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
 
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
+#include "kernels/cpu/copy_box.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kernels/cpu/winograd/channel_reader.h"
 #include "kernels/cpu/winograd/form.h"
@@ -77,13 +77,12 @@ class FilterPieces {
 
   // The pieces of one channel and one tap on D, which are at `plane` for the
   // reader.
-  void TransformPlane(int64_t plane, int64_t columns, int64_t offset) const {
-    std::array<const Word*, kMaxPoints> taps;
+  void TransformPlane(int64_t plane, int64_t columns, int64_t offset) {
     for (int64_t i = k_.begin[kHAxis]; i < k_.end(kHAxis); ++i) {
       const AxisOffsets h = TapsOf<kHAxis>(i, plane);
       for (int64_t j = k_.begin[kWAxis]; j < k_.end(kWAxis); ++j) {
-        reader_.Locate(h, TapsOf<kWAxis>(j, 0), taps.data());
-        context_.tile.Taps({taps.data()}, {points_.data(), offset}, columns);
+        context_.tile.Taps(reader_.Locate(h, TapsOf<kWAxis>(j, 0)),
+                           {points_.data(), offset}, columns);
         offset += width_;
       }
     }
@@ -95,7 +94,7 @@ class FilterPieces {
     const kernels::StridedRanges& pieces = context_.form.on(kAxis).pieces;
     const int64_t first = pieces.First(piece);
     const int64_t valid = pieces.ValidCount(first);
-    AxisOffsets taps = {{}, pieces.length};
+    AxisOffsets taps = {{}, pieces.length, valid == pieces.length};
     for (int64_t i = 0; i < taps.count; ++i) {
       taps.offsets[i] =
           i < valid
@@ -119,8 +118,8 @@ class FilterPieces {
 
 }  // namespace
 
-void TransformB(const TransformContext& context, const TypedTensor& b,
-                const Box& k, int64_t columns, const PointPanels& to) {
+void TransformB(const TransformContext& context, Elements b, const Box& k,
+                int64_t columns, const PointPanels& to) {
   FilterPieces pieces(context, b.type, k, to);
   const int64_t width = to.first.width;
   const int64_t stride = context.correlation.b_column_stride;

@@ -1,23 +1,22 @@
 // Transforms a block's sums into outputs, and stores them in C.
 //
-// A tile's outputs are not stored by themselves. Several tiles are gathered in
-// a buffer with a line for each output, so that neighbours along W are
-// neighbouring lines. A channels-first C can then be written in whole vectors.
+// A tile's outputs are not stored by themselves. Neighbouring tiles are first
+// gathered into a box of C, with the columns fastest. A channels-first C can
+// then be written in whole vectors.
 //
 // Example: three tiles of 2 x 2, side by side, where C ends in the middle of
-// the third. Their outputs go to these lines:
+// the third. Their outputs go to these lines of the box:
 //
 //   0 1 | 2 3 | 4 x
-//   5 6 | 7 8 | 9 x       x is a spare line, which is never stored
+//   5 6 | 7 8 | 9 x       x is discarded
 
 #include <algorithm>
-#include <array>
+#include <cstddef>
 #include <cstdint>
+#include <span>
 
-#include "kernels/check.h"
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
-#include "kernels/cpu/instruction_sets.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kernels/cpu/output.h"
 #include "kernels/cpu/winograd/form.h"
@@ -28,143 +27,129 @@
 namespace kiln::cpu {
 namespace {
 
-constexpr int64_t kLines = TransformScratch::kOutputLines;
-constexpr int64_t kSpareLine = kLines;
+// How many tiles are gathered at once. With a dilation the outputs of a tile
+// are apart, and those of several tiles are no box.
+PerAxis TilesAtOnce(const WinogradForm& form, PerAxis tiles) {
+  // The outputs of one tile. An axis shorter than a tile counts only its own.
+  int64_t lines = 1;
+  for (const size_t axis : kTiledAxes) {
+    const kernels::StridedRanges& ranges = form.on(axis).tiles;
+    if (ranges.spacing > 1) tiles[axis] = 1;
+    lines *= std::min(ranges.length, ranges.size);
+  }
+  return FitSizes(tiles, TransformScratch::kOutputLines / lines);
+}
 
-// Takes the tiles of a block in the order of the sums' lines.
-class OutputTiles {
+// The outputs of some tiles.
+class GatheredTiles {
  public:
-  OutputTiles(const TransformContext& context, const PointPanels& sums,
-              int64_t columns, const Output& output)
+  // The sums of the first tile are on line `first_line`, and `tile_pitches`
+  // lead from there to the others.
+  GatheredTiles(const TransformContext& context, const Box& tiles,
+                int64_t first_line, const PerAxis& tile_pitches)
       : context_(context),
-        form_(context.form),
-        sums_(sums.first),
-        points_(
-            EvenlySpaced(sums.first.words, sums.point_stride, form_.points())),
-        columns_(columns),
-        output_(output) {}
-
-  // Adds the tiles of `rows` in one plane, which starts at element `plane` of
-  // C.
-  void AddPlane(const Box& rows, int64_t plane) {
-    const int64_t most = kLines / form_.outputs_per_tile();
-    const int64_t h_stride = context_.correlation.c_strides[kHAxis];
-    for (int64_t i = rows.begin[kHAxis]; i < rows.end(kHAxis); ++i) {
-      const int64_t h = form_.h.tiles.First(i);
-      for (int64_t j = rows.begin[kWAxis]; j < rows.end(kWAxis); j += most) {
-        AddSideBySide(plane + h * h_stride, form_.h.tiles.ValidCount(h), j,
-                      std::min(most, rows.end(kWAxis) - j));
-      }
+        tiles_(tiles.size),
+        first_line_(first_line),
+        tile_pitches_(tile_pitches),
+        outputs_(tiles.size),
+        c_strides_(context.correlation.c_strides) {
+    PerAxis first = tiles.begin;
+    for (const size_t axis : kTiledAxes) {
+      const kernels::StridedRanges& ranges = context.form.on(axis).tiles;
+      first[axis] = ranges.First(tiles.begin[axis]);
+      outputs_[axis] = (tiles.size[axis] - 1) * ranges.length +
+                       ranges.ValidCount(ranges.First(tiles.end(axis) - 1));
     }
+    first_element_ = Dot(first, c_strides_);
+    for (const size_t axis : kTiledAxes) {
+      if (outputs_[axis] > 1)
+        c_strides_[axis] *= context.form.on(axis).tiles.spacing;
+    }
+    line_pitches_ = Pitches(outputs_, MemoryOrder(c_strides_));
   }
 
-  // Transforms and stores the tiles that have been added, a panel at a time.
-  void Flush() {
-    const int64_t width = sums_.width;
-    const int64_t stride = context_.correlation.c_column_stride;
-    Word* const buffer = context_.scratch.outputs.data();
-    for (int64_t column = 0; column < columns_; column += width) {
-      const int64_t columns = std::min(width, columns_ - column);
-      const int64_t panel = column / width * sums_.stride;
-      for (int64_t i = 0; i < tile_count_; ++i) {
-        Transform(tiles_[i], panel + (flushed_tiles_ + i) * width, columns);
-      }
-      for (int64_t line = 0; line < line_count_; line += kMaxOutputLines) {
-        const Scatter scatter = {&c_offsets_[line],
-                                 std::min(kMaxOutputLines, line_count_ - line),
-                                 columns, stride};
-        WriteOutput(context_.kernels, {buffer + line * width, width, 0},
-                    scatter, output_.AtColumn(column, stride),
-                    context_.scratch.output);
+  // Transforms and stores one panel, whose sums start at `points`.
+  void Write(Grid<const Word> points, int64_t width, int64_t columns,
+             const Output& output) const {
+    const int64_t pitch = RoundUp(columns, context_.kernels.lanes);
+    for (int64_t n = 0; n < tiles_[kRowAxis]; ++n) {
+      for (int64_t d = 0; d < tiles_[kDAxis]; ++d) {
+        for (int64_t h = 0; h < tiles_[kHAxis]; ++h) {
+          for (int64_t w = 0; w < tiles_[kWAxis]; ++w) {
+            const PerAxis tile = {n, 0, d, h, w};
+            const int64_t line = first_line_ + Dot(tile, tile_pitches_);
+            context_.tile.Outputs(
+                {points.pointers, points.offset + line * width},
+                {Targets(tile, pitch).data()}, columns);
+          }
+        }
       }
     }
-    flushed_tiles_ += tile_count_;
-    tile_count_ = 0;
-    line_count_ = 0;
+    OutputBox box;
+    box.c = first_element_;
+    box.Add({columns, context_.correlation.c_column_stride, 1}, 1);
+    for (size_t i = 0; i < kAxes; ++i) {
+      box.Add({outputs_[i], c_strides_[i], line_pitches_[i] * pitch});
+    }
+    Word* const words = context_.scratch.outputs.data();
+    WriteOutput(context_.kernels, std::span(words, Volume(outputs_) * pitch),
+                {&box, 1}, output, words + Volume(outputs_) * pitch);
   }
 
  private:
-  // Output (i, j) of a tile goes to line first_line + i * pitch + j, if i is
-  // below `height` and j below `width`.
-  struct TileLines {
-    int64_t first_line;
-    int64_t pitch;
-    int64_t height;
-    int64_t width;
-  };
-
-  // Adds `count` tiles along W, from number `first` on. They have `height`
-  // outputs along H, the first of them at element `top` of C where W is 0.
-  void AddSideBySide(int64_t top, int64_t height, int64_t first,
-                     int64_t count) {
-    const PerAxis& strides = context_.correlation.c_strides;
-    const kernels::StridedRanges& along_w = form_.w.tiles;
-    if (line_count_ + height * count * along_w.length > kLines) Flush();
-
-    // The top outputs of all the tiles come first.
-    int64_t* const offsets = &c_offsets_[line_count_];
-    TileLines* const tiles = &tiles_[tile_count_];
-    int64_t pitch = 0;
-    for (int64_t i = 0; i < count; ++i) {
-      const int64_t w = along_w.First(first + i);
-      const int64_t width = along_w.ValidCount(w);
-      tiles[i] = {line_count_ + pitch, 0, height, width};
-      for (int64_t j = 0; j < width; ++j) {
-        offsets[pitch + j] = top + (w + j * along_w.spacing) * strides[kWAxis];
-      }
-      pitch += width;
-    }
-    for (int64_t i = 0; i < count; ++i) tiles[i].pitch = pitch;
-    // Each other output is one step along H from the one `pitch` lines before.
-    for (int64_t i = pitch; i < height * pitch; ++i) {
-      offsets[i] = offsets[i - pitch] + form_.h.tiles.spacing * strides[kHAxis];
-    }
-    tile_count_ += count;
-    line_count_ += height * pitch;
-  }
-
-  // `offset` is where the tile's sums are in each point's matrix.
-  void Transform(const TileLines& tile, int64_t offset, int64_t columns) const {
-    const int64_t height = form_.h.tiles.length;
-    const int64_t width = form_.w.tiles.length;
-    GridPointers outputs;
+  // Where each output of a tile goes, with lines of `pitch` words.
+  GridPointers Targets(PerAxis tile, int64_t pitch) const {
+    const int64_t height = context_.form.h.tiles.length;
+    const int64_t width = context_.form.w.tiles.length;
+    tile[kHAxis] *= height;
+    tile[kWAxis] *= width;
+    Word* const first =
+        &context_.scratch.outputs[Dot(tile, line_pitches_) * pitch];
+    GridPointers targets;
     for (int64_t i = 0; i < height; ++i) {
       for (int64_t j = 0; j < width; ++j) {
-        const int64_t line = i < tile.height && j < tile.width
-                                 ? tile.first_line + i * tile.pitch + j
-                                 : kSpareLine;
-        outputs[i * width + j] = &context_.scratch.outputs[line * sums_.width];
+        const bool is_in_c = tile[kHAxis] + i < outputs_[kHAxis] &&
+                             tile[kWAxis] + j < outputs_[kWAxis];
+        targets[i * width + j] = is_in_c ? first + (i * line_pitches_[kHAxis] +
+                                                    j * line_pitches_[kWAxis]) *
+                                                       pitch
+                                         : context_.scratch.discarded.data();
       }
     }
-    context_.tile.Outputs({points_.data(), offset}, {outputs.data()}, columns);
+    return targets;
   }
 
   const TransformContext& context_;
-  const WinogradForm& form_;
-  const Panels& sums_;  // Of the first point.
-  const GridPointers points_;
-  const int64_t columns_;
-  const Output& output_;
-  std::array<TileLines, kLines> tiles_;
-  std::array<int64_t, kLines> c_offsets_;  // Of each line.
-  int64_t flushed_tiles_ = 0;
-  int64_t tile_count_ = 0;
-  int64_t line_count_ = 0;
+  const PerAxis tiles_;
+  const int64_t first_line_;
+  const PerAxis& tile_pitches_;
+  PerAxis outputs_;
+  PerAxis c_strides_;  // From one of these outputs to the next.
+  PerAxis line_pitches_;
+  int64_t first_element_;
 };
 
 }  // namespace
 
 void TransformC(const TransformContext& context, const PointPanels& sums,
                 const Box& rows, int64_t columns, const Output& output) {
-  KILN_DCHECK(sums.first.width <= kMaxTileColumns);
-  const PerAxis& strides = context.correlation.c_strides;
-  OutputTiles tiles(context, sums, columns, output);
-  for (int64_t n = rows.begin[kRowAxis]; n < rows.end(kRowAxis); ++n) {
-    for (int64_t d = rows.begin[kDAxis]; d < rows.end(kDAxis); ++d) {
-      tiles.AddPlane(rows, n * strides[kRowAxis] + d * strides[kDAxis]);
+  const GridPointers points =
+      EvenlySpaced(sums.first.words, sums.point_stride, context.form.points());
+  const PerAxis tile_pitches = Pitches(rows.size, kAxisOrder);
+  const int64_t width = sums.first.width;
+  const Tiling parts(rows, TilesAtOnce(context.form, rows.size));
+  for (int64_t i = 0; i < parts.count(); ++i) {
+    const Box tiles = parts[i];
+    const GatheredTiles gathered(
+        context, tiles, Dot(Minus(tiles.begin, rows.begin), tile_pitches),
+        tile_pitches);
+    for (int64_t column = 0; column < columns; column += width) {
+      gathered.Write({points.data(), column / width * sums.first.stride}, width,
+                     std::min(width, columns - column),
+                     output.Advanced(
+                         column * context.correlation.c_column_stride, column));
     }
   }
-  tiles.Flush();
 }
 
 }  // namespace kiln::cpu

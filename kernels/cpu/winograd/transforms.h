@@ -14,6 +14,7 @@
 
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
+#include "kernels/cpu/copy_box.h"
 #include "kernels/cpu/instruction_sets.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kernels/cpu/output.h"
@@ -24,15 +25,16 @@ namespace kiln::cpu {
 
 struct TransformScratch {
   // The most rows of C that are transformed before they are stored.
-  static constexpr int64_t kOutputLines = 2 * kMaxOutputLines;
+  static constexpr int64_t kOutputLines = 128;
+  static constexpr int64_t kOutputWords = kOutputLines * kMaxTileColumns;
 
   alignas(64) TileTransforms::Halfway halfway;
+  // Takes the outputs that a tile has beyond C's edge.
+  alignas(64) std::array<Word, kMaxTileColumns> discarded;
+  // One panel of outputs, and the spare words of WriteOutput.
+  alignas(64) std::array<Word, 3 * kOutputWords> outputs;
   // The buffer of a ChannelReader.
   alignas(64) std::array<Word, size_t{96} * 1024> staged;
-  // One panel. Its extra line takes the outputs that a tile has beyond C's
-  // edge.
-  alignas(64) std::array<Word, (kOutputLines + 1) * kMaxTileColumns> outputs;
-  OutputScratch output;
 };
 
 // What the three transforms share throughout a task.
@@ -42,6 +44,14 @@ struct TransformContext {
   const WinogradForm& form;
   TransformScratch& scratch;
   const TileTransforms tile = {kernels, form, scratch.halfway};
+};
+
+// A matrix of words, cut into panels of `width` columns. (line, column) lies at
+//   words[column / width * stride + line * width + column % width].
+struct Panels {
+  Word* words;
+  int64_t width;
+  int64_t stride;
 };
 
 // B or the sums: the first point's matrix, and how far on each next one is. Its
@@ -61,23 +71,17 @@ struct PointMatrices {
   PerAxis k_strides;
 };
 
-// The first column that is wanted of a tensor, and its type.
-struct TypedTensor {
-  DataType type;
-  const std::byte* first;
-};
-
 // Bounds the words that TransformA writes for each point. Padding the channels
 // to an odd number of cache lines adds at most half.
 constexpr int64_t MaxTransformedAWords(int64_t block_rows, int64_t block_k) {
   return block_rows * block_k * 3 / 2 + 2 * kCacheLineWords;
 }
 
-PointMatrices TransformA(const TransformContext& context, const TypedTensor& a,
+PointMatrices TransformA(const TransformContext& context, Elements a,
                          const Box& rows, const Box& k, Word* to);
 
-void TransformB(const TransformContext& context, const TypedTensor& b,
-                const Box& k, int64_t columns, const PointPanels& to);
+void TransformB(const TransformContext& context, Elements b, const Box& k,
+                int64_t columns, const PointPanels& to);
 
 // Also applies the epilogue, and stores. `output` is at the first column.
 void TransformC(const TransformContext& context, const PointPanels& sums,

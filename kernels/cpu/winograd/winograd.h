@@ -17,52 +17,46 @@
 #ifndef KILN_KERNELS_CPU_WINOGRAD_WINOGRAD_H_
 #define KILN_KERNELS_CPU_WINOGRAD_WINOGRAD_H_
 
-#include <array>
-#include <cstddef>
 #include <cstdint>
 
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
 #include "kernels/cpu/kernel_set.h"
-#include "kernels/cpu/prefetch_list.h"
+#include "kernels/cpu/scratch.h"
 #include "kernels/cpu/task.h"
 #include "kernels/cpu/winograd/channel_reader.h"
 #include "kernels/cpu/winograd/form.h"
-#include "kernels/cpu/winograd/transforms.h"
 
 namespace kiln::cpu {
 
 inline constexpr int64_t kMaxWinogradK = ChannelReader::kMaxChannels;
 
-struct WinogradScratch {
-  static constexpr int64_t kWords = int64_t{3} << 20;
+// The most that WinogradWords may be.
+inline constexpr int64_t kMaxWinogradWords = int64_t{3} << 20;
 
-  // A block's B, sums and A, in that order, each with a matrix for each point.
-  // It starts at a huge page, for a caller that can get those.
-  static constexpr size_t kAlignment = size_t{2} << 20;
-  alignas(kAlignment) std::array<Word, kWords> words;
-  std::array<int64_t, kMaxBlockRows> row_offsets;
-  std::array<int64_t, kMaxBlockK> k_offsets;
-  TransformScratch transforms;
-  PrefetchList prefetch;
-};
+// The scratch that a block's B, sums and A take, with a matrix for each point.
+int64_t WinogradWords(int64_t points, const Blocking& blocking);
 
-// How many of WinogradScratch::words a task may use.
-int64_t WinogradWords(int64_t points, const Blocking& blocking,
-                      int64_t columns);
+// The width of nearly equal blocks of `columns`, in whole tiles.
+inline int64_t WinogradColumns(const Blocking& blocking, int64_t columns) {
+  if (columns <= blocking.columns) return columns;
+  return FitSizesAround({1, columns, 1, 1, 1}, blocking.columns, kColumnAxis,
+                        blocking.tile.columns)[kColumnAxis];
+}
 
-// The rows of `task` count tiles. It may have more of them than a block.
+// The rows of `task` count tiles, and it may have more of them than a block.
+// Its columns are at most a block, of the group that `operands` point to.
 void RunWinogradTask(const KernelSet& kernels, const Correlation& correlation,
                      const WinogradForm& form, const Blocking& blocking,
                      const Operands& operands, const Task& task,
-                     WinogradScratch& scratch);
+                     Scratch& scratch);
 
 // Transforms one block of K into `operands.prepared`.
 void PrepareWinogradBlock(const KernelSet& kernels,
                           const Correlation& correlation,
                           const WinogradForm& form, const Blocking& blocking,
                           const Operands& operands, int64_t block,
-                          WinogradScratch& scratch);
+                          Scratch& scratch);
 int64_t PreparedWinogradBlockWords(const Correlation& correlation,
                                    const WinogradForm& form,
                                    const Blocking& blocking);

@@ -6,34 +6,42 @@
 #include <cstdint>
 
 #include "kernels/correlation.h"
+#include "kernels/cpu/igemm/gemm.h"
 #include "kernels/cpu/instruction_sets.h"
 #include "kernels/cpu/task.h"
 #include "kiln/data_type.h"
-#include "lib/cpu/model/task_shape.h"
+#include "lib/cpu/model/costs.h"
+#include "lib/cpu/model/task_model.h"
 
 namespace kiln::cpu {
 
 class IgemmModel final : public TaskModel {
  public:
-  IgemmModel(const InstructionSet& set, const Correlation& correlation,
-             const Blocking& blocking, int64_t max_columns);
+  IgemmModel(const InstructionSet& set, const Costs& costs, const Gemm& gemm,
+             DataType type, const Blocking& blocking)
+      : TaskModel({gemm.rows, gemm.column_parts}),
+        set_(set),
+        costs_(costs),
+        gemm_(gemm),
+        type_(type),
+        blocking_(blocking) {}
+
+  Picoseconds TaskTime(const TaskShape& task, int64_t slices) const override;
 
  private:
-  Cycles TaskCycles(int64_t rows, int64_t columns, int64_t k) const override;
-  int64_t MaxRows(int64_t columns) const override;
+  PerAxis CutRows(int64_t limit) const override {
+    return FitRows(gemm_, gemm_.rows, limit);
+  }
+  PerAxis CutColumns(int64_t limit) const override {
+    return FitColumns(gemm_, blocking_.tile, gemm_.column_parts, limit);
+  }
 
-  Cycles SumCost(int64_t rows, int64_t columns, int64_t k) const;
-  Cycles OutputCost(int64_t rows, int64_t columns) const;
-
-  const Correlation& correlation_;
-  // Of loading the patch, for 16 products of one column; or with groups in
-  // the lanes, how many words that is.
-  int64_t patch_cost_;
+  const InstructionSet& set_;
+  const Costs& costs_;
+  const Gemm& gemm_;
+  const DataType type_;
+  const Blocking blocking_;
 };
-
-// Sizes that suit the caches. `is_weights` means backward weights.
-BlockSizes ChooseIgemmBlocks(const Correlation& correlation, DataType type,
-                             bool is_weights, bool across_rows);
 
 }  // namespace kiln::cpu
 

@@ -10,28 +10,38 @@
 #include "kernels/cpu/task.h"
 #include "kernels/cpu/winograd/form.h"
 #include "kiln/data_type.h"
-#include "lib/cpu/model/task_shape.h"
+#include "lib/cpu/model/costs.h"
+#include "lib/cpu/model/task_model.h"
 
 namespace kiln::cpu {
 
 class WinogradModel final : public TaskModel {
  public:
-  WinogradModel(const InstructionSet& set, const Correlation& correlation,
+  WinogradModel(const InstructionSet& set, const Costs& costs,
+                const Correlation& correlation, int64_t groups,
                 const WinogradForm& form, DataType type,
-                const Blocking& blocking, int64_t max_columns);
+                const Blocking& blocking)
+      : TaskModel({form.rows, {groups, correlation.columns, 1, 1, 1}}),
+        set_(set),
+        costs_(costs),
+        correlation_(correlation),
+        form_(form),
+        type_(type),
+        blocking_(blocking) {}
+
+  Picoseconds TaskTime(const TaskShape& task, int64_t slices) const override;
 
  private:
-  Cycles TaskCycles(int64_t rows, int64_t columns, int64_t k) const override;
-  int64_t MaxRows(int64_t columns) const override;
-  PerAxis FitRows(int64_t limit) const override;
+  PerAxis CutRows(int64_t limit) const override;
+  PerAxis CutColumns(int64_t limit) const override;
 
+  const InstructionSet& set_;
+  const Costs& costs_;
   const Correlation& correlation_;
   const WinogradForm& form_;
   const DataType type_;
+  const Blocking blocking_;
 };
-
-// Sizes that fit WinogradScratch.
-BlockSizes ChooseWinogradBlocks(const WinogradForm& form, int64_t columns);
 
 }  // namespace kiln::cpu
 

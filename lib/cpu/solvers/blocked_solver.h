@@ -10,15 +10,16 @@
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
 #include "kernels/cpu/kernel_set.h"
-#include "kernels/cpu/operand_format.h"
 #include "kernels/cpu/scratch.h"
+#include "kernels/cpu/split_k.h"
 #include "kernels/cpu/task.h"
 #include "kiln/internal/choice.h"
 #include "kiln/internal/shape.h"
 #include "lib/core/arguments.h"
 #include "lib/core/lowering.h"
 #include "lib/cpu/cpu_solver.h"
-#include "lib/cpu/model/task_shape.h"
+#include "lib/cpu/model/costs.h"
+#include "lib/cpu/model/task_model.h"
 #include "lib/cpu/workers.h"
 #include "lib/dispatch/limit.h"
 #include "lib/dispatch/solver.h"
@@ -40,16 +41,22 @@ enum BlockedField : uint8_t {
   "tile_rows", "tile_columns", "block_rows", "block_columns", "block_depth", \
       "split"
 
-inline cpu::Blocking BlockingOf(const CpuSolver::Setting& setting) {
-  const Config& config = setting.config;
-  return {.format = cpu::FormatFor(setting.shape.type),
-          .tile = {config[kTileRows], config[kTileColumns]},
-          .rows = config[kBlockRows],
-          .k = config[kBlockK]};
+inline cpu::Blocking BlockingOf(const Config& config) {
+  return {{config[kTileRows], config[kTileColumns]},
+          config[kBlockRows],
+          config[kBlockColumns],
+          config[kBlockK]};
 }
 
-// Whether the instruction set has the configuration's tile, for this type.
-bool HasTile(const CpuSolver::Setting& setting);
+inline void SetBlocking(const cpu::Blocking& blocking, Config& config) {
+  config[kTileRows] = blocking.tile.rows;
+  config[kTileColumns] = blocking.tile.columns;
+  config[kBlockRows] = static_cast<int32_t>(blocking.rows);
+  config[kBlockColumns] = static_cast<int32_t>(blocking.columns);
+  config[kBlockK] = static_cast<int32_t>(blocking.k);
+}
+
+bool HasTile(const cpu::InstructionSet& set, const Config& config);
 
 inline constexpr Limit kCompiledTile = {
     "compiled_tiles", "tile_rows x tile_columns is not a tile of the target"};
@@ -66,25 +73,23 @@ inline constexpr Limit kBatchInvariantSplit = {
     "a batch-invariant plan cannot be split, since the workspace would grow "
     "with the batch"};
 
-// Checks the last three.
+inline bool MaySplit(const Request& request) {
+  return request.phases == 1 && !request.batch_invariant;
+}
+
+// Checks kSplitLimit, kSplitPhases and kBatchInvariantSplit.
 bool CheckSplit(const Request& request, const Config& config, Verdict& verdict);
 
 // The verdict on a configuration that passes the limits. `serial` is all that
 // one core would take, and `efficient_tasks` is how many tasks that can be cut
 // into before packing dominates them.
-Verdict Accept(const Request& request, const Config& config, cpu::Cycles serial,
-               int64_t efficient_tasks);
+Verdict Accept(const Request& request, const Config& config,
+               cpu::Picoseconds serial, int64_t efficient_tasks);
 
-inline void SetBlocks(const cpu::BlockSizes& sizes, Config& config) {
-  config[kBlockRows] = sizes.rows;
-  config[kBlockColumns] = sizes.columns;
-  config[kBlockK] = sizes.k;
-}
-
-// Visits `config` with each split that leaves a slice two blocks of K, and
-// no more tasks than many cores need.
-void ForEachSplit(Config config, int64_t k, int64_t efficient_tasks,
-                  ConfigVisitor visit);
+// Visits `config` unsplit, and with a few splits that leave a slice two blocks
+// of K and make no more tasks than many cores need.
+void ForEachSplit(const Request& request, Config config, int64_t k_blocks,
+                  int64_t efficient_tasks, ConfigVisitor visit);
 
 // The sizes that the tuner tries for a field, in ascending order, and the whole
 // that they cut.
@@ -99,14 +104,14 @@ void ForEachBlocking(Config config, const Ladder& rows, const Ladder& columns,
                      const Ladder& k, ConfigVisitor visit);
 
 // A plan cannot know its thread count, so it is costed for a mix of machines:
-// one core, and for one part in kManyCores, that many.
+// two cores, and with less weight, this many.
 inline constexpr int64_t kManyCores = 64;
 
 class BlockedSolver : public CpuSolver {
  public:
   void Run(const RunSetting& setting, const Arguments& arguments,
            Workers& workers) const final;
-  cpu::Cycles PreparedWords(const Setting& setting) const final;
+  cpu::Count PreparedWords(const Setting& setting) const final;
   void Prepare(const RunSetting& setting, const void* b, cpu::Word* prepared,
                Workers& workers) const final;
 
@@ -114,53 +119,53 @@ class BlockedSolver : public CpuSolver {
   using CpuSolver::CpuSolver;
   ~BlockedSolver() = default;
 
-  // The rows, as the kernel counts them, and the shape of a task.
+  // The rows and columns, as the kernel counts them, and those of a task.
   struct Cut {
-    kernels::PerAxis rows;
+    cpu::TaskShape whole;
     cpu::TaskShape task;
   };
 
-  // The blocks of K of one sub-problem's prepared weights.
-  struct PreparedBlocks {
-    cpu::Cycles words() const { return count * words_each; }
+  // What one call of RunTask does.
+  struct Job {
+    int64_t phase;
+    // The tensors from their first elements, and the phase's prepared weights.
+    cpu::Operands operands;
+    cpu::Task task;
+    const Cut& cut;            // Its whole is that of the largest phase.
+    const cpu::SplitK* split;  // If not null, the sums go there.
+  };
+
+  // The parts of one phase's prepared weights, which are prepared separately.
+  struct PreparedParts {
+    cpu::Count words() const { return count * words_each; }
 
     int64_t count;
-    cpu::Cycles words_each;
+    cpu::Count words_each;
   };
 
  private:
-  class Execution;
+  // The phases that are sub-problems of their own.
+  virtual int64_t SeparatePhases(const Setting& setting) const {
+    return PhaseCount(setting.shape);
+  }
 
-  virtual bool IsAcrossGroups(const Config& /*config*/) const { return false; }
-
-  // `threads` will share `copies` sub-problems, none larger than `largest`.
-  virtual Cut CutIntoTasks(const Setting& setting,
-                           const kernels::Correlation& largest, int64_t copies,
-                           int threads) const = 0;
-
-  // The rows of `task` are among `cut_rows`, which are the largest
-  // sub-problem's.
-  virtual void RunTask(const RunSetting& setting,
-                       const kernels::Correlation& correlation,
-                       const cpu::Operands& operands,
-                       const kernels::PerAxis& cut_rows, cpu::Task task,
+  virtual Cut CutIntoTasks(const Setting& setting, int threads) const = 0;
+  virtual void RunTask(const RunSetting& setting, Job job,
                        cpu::Scratch& scratch) const = 0;
 
-  virtual PreparedBlocks PreparedBlocksOf(
-      const Setting& setting,
-      const kernels::Correlation& correlation) const = 0;
-  virtual void PrepareBlock(const RunSetting& setting,
-                            const kernels::Correlation& correlation,
-                            const cpu::Operands& operands, int64_t block,
-                            cpu::Scratch& scratch) const = 0;
+  virtual PreparedParts PreparedPartsOf(const Setting& setting,
+                                        int64_t phase) const = 0;
+  virtual void PreparePart(const RunSetting& setting, int64_t phase,
+                           const cpu::Operands& operands, int64_t part,
+                           cpu::Scratch& scratch) const = 0;
 
-  // Among the prepared weights, every sub-problem gets as much room as the one
-  // that needs the most.
+  // Among the prepared weights, every phase gets as much room as the one that
+  // needs the most.
   struct Room {
-    int64_t blocks = 0;
-    cpu::Cycles words = 0;
+    int64_t parts = 0;
+    cpu::Count words = 0;
   };
-  Room RoomOfASubProblem(const Setting& setting) const;
+  Room RoomOfAPhase(const Setting& setting) const;
 };
 
 }  // namespace kiln::internal

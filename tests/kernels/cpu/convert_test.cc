@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <cstddef>
 #include <cstdint>
 #include <iterator>
 #include <limits>
@@ -14,7 +13,9 @@
 #include "bench/reference/elements.h"
 #include "gtest/gtest.h"
 #include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/operand_format.h"
 #include "kiln/convolution.h"
+#include "kiln/internal/type_table.h"
 #include "tests/support/machines.h"
 
 namespace kiln::cpu {
@@ -25,8 +26,14 @@ bool IsSame(double a, double b) {
                        : a == b && std::signbit(a) == std::signbit(b);
 }
 
-// A length of 1 element, of 4 or of 16 takes the scalar, quad or vector path.
+// A length of 1 element, of 4 or of 16 takes the scalar, partial or whole path.
 using Case = std::tuple<test::Machine, DataType, int64_t>;
+
+Copy LinesOf(int64_t length, int64_t elements) {
+  const CopyLoop inner = length == 1 ? CopyLoop() : CopyLoop{length, 1, 1};
+  return {{}, {elements / length, length, length}, inner, {}};
+}
+
 class ConvertTest : public testing::TestWithParam<Case> {};
 INSTANTIATE_TEST_SUITE_P(, ConvertTest,
                          testing::Combine(testing::ValuesIn(test::Machines()),
@@ -39,10 +46,10 @@ TEST_P(ConvertTest, WideningIsExact) {
   std::vector<uint16_t> narrow(1 << 16);
   std::iota(narrow.begin(), narrow.end(), 0);
   std::vector<float> wide(narrow.size());
-  machine.kernels->movers_for(type).copy(
-      narrow.data(),
-      {{{}, {std::ssize(narrow) / length, length, length}, {length, 1, 1}}},
-      reinterpret_cast<Word*>(wide.data()));
+  machine.kernels->movers()
+      .load[IndexOf(OperandFormat::kFp32)][internal::IndexOf(type)]
+      .any(narrow.data(), LinesOf(length, std::ssize(narrow)),
+           reinterpret_cast<Word*>(wide.data()));
   for (const uint16_t bits : narrow) {
     ASSERT_PRED2(IsSame, wide[bits], reference::ValuesOf(type)[bits]) << bits;
   }
@@ -69,12 +76,9 @@ TEST_P(ConvertTest, NarrowingRoundsToNearestEven) {
       0x7fffffff);  // A NaN that rounding up would carry out of.
 
   std::vector<uint16_t> narrow(wide.size());
-  const int64_t offset = 0;
-  for (size_t i = 0; i < wide.size(); i += length) {
-    machine.kernels->movers_for(type).store(
-        {reinterpret_cast<Word*>(&wide[i]), length, 0}, {&offset, 1, length, 1},
-        &narrow[i]);
-  }
+  machine.kernels->movers().store[internal::IndexOf(type)](
+      reinterpret_cast<Word*>(wide.data()), LinesOf(length, std::ssize(wide)),
+      narrow.data());
   for (int64_t i = 0; i < std::ssize(wide); ++i) {
     uint16_t expected = 0;
     reference::WriteElement(type, wide[i], &expected, 0);

@@ -1,23 +1,27 @@
 // Worked examples of how the CPU kernels cut and copy a problem. The examples
 // in the headers' comments and in docs/cpu-kernels.md are among them.
 
+#include <cstddef>
 #include <cstdint>
-#include <numeric>
 #include <vector>
 
+#include "bench/reference/elements.h"
 #include "gtest/gtest.h"
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
-#include "kernels/cpu/igemm/pack.h"
-#include "kernels/cpu/igemm/row_lanes.h"
+#include "kernels/cpu/igemm/gemm.h"
+#include "kernels/cpu/igemm/patch.h"
+#include "kernels/cpu/igemm/sums.h"
 #include "kernels/cpu/instruction_sets.h"
 #include "kernels/cpu/isa/compiled.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kernels/cpu/operand_format.h"
-#include "kernels/cpu/patch.h"
 #include "kernels/cpu/task.h"
 #include "kernels/cpu/winograd/form.h"
 #include "kernels/strided_ranges.h"
+#include "kiln/kiln.h"
+#include "lib/core/access.h"
+#include "lib/cpu/solvers/gemm_lowering.h"
 
 namespace kiln::cpu {
 namespace {
@@ -81,114 +85,199 @@ TEST(BoxTest, AChannelsLastTensorHasItsKAxisFastest) {
   EXPECT_EQ(Pitches(sizes, order), strides);
 }
 
+TEST(BoxTest, FitSizesAroundKeepsAGranuleOfChannels) {
+  EXPECT_EQ(FitSizesAround({1, 256, 1, 3, 3}, 384, kKAxis, 16),
+            (PerAxis{1, 32, 1, 3, 3}));
+  EXPECT_EQ(FitSizesAround({1, 21, 1, 64, 64}, 384, kKAxis, 32),
+            (PerAxis{1, 21, 1, 1, 16}));
+}
+
 TEST(BoxTest, ListOffsetsFollowsTheGivenOrder) {
-  const Box box = {.size = {1, 1, 1, 2, 3}};
-  const PerAxis strides = {0, 0, 0, 10, 1};
-  Indexes offsets(6);
-  ListOffsets(box, kAxisOrder, strides, offsets.data());
-  EXPECT_EQ(offsets, (Indexes{0, 1, 2, 10, 11, 12}));
-  ListOffsets(box, {kRowAxis, kKAxis, kDAxis, kWAxis, kHAxis}, strides,
-              offsets.data());
-  EXPECT_EQ(offsets, (Indexes{0, 10, 1, 11, 2, 12}));
+  const auto list = [](const AxisOrder& order) {
+    std::vector<Step> steps(6);
+    ListOffsets(
+        {.size = {1, 1, 1, 2, 3}}, order, Step{100, 0},
+        [](size_t axis, int64_t i) {
+          return Step{axis == kHAxis ? 10 * i : i, 0};
+        },
+        steps.data());
+    Indexes offsets(steps.size());
+    for (size_t i = 0; i < steps.size(); ++i) offsets[i] = steps[i].a;
+    return offsets;
+  };
+  EXPECT_EQ(list(kAxisOrder), (Indexes{100, 101, 102, 110, 111, 112}));
+  EXPECT_EQ(list({kRowAxis, kKAxis, kDAxis, kWAxis, kHAxis}),
+            (Indexes{100, 110, 101, 111, 102, 112}));
 }
 
 TEST(TaskTest, TheFirstSlicesTakeTheOddBlocks) {
   Indexes counts;
   for (const int64_t slice : {0, 1, 2}) {
-    counts.push_back(Task{{}, 0, 1, slice, 3}.SliceOf(7).count());
+    counts.push_back(Task{{}, {}, slice, 3}.SliceOf(7).count());
   }
   EXPECT_EQ(counts, (Indexes{3, 2, 2}));
 }
 
-TEST(PackedKTest, FiveChannelsMakeThreePairs) {
-  const PackedK k({}, OperandFormat::kInt16Pairs, {.size = {1, 5, 1, 1, 1}});
-  EXPECT_EQ(k.lines(), 3);
-  EXPECT_EQ(k.High().begin[kKAxis], 2);
-  EXPECT_EQ(
-      PackedK({}, OperandFormat::kFp32, {.size = {1, 5, 1, 1, 1}}).lines(), 5);
+// The implicit GEMM's view of a layer.
+
+Gemm GemmOf(const Convolution& convolution,
+            const internal::GemmOptions& options = {}) {
+  return LowerToGemm(
+      internal::Access::ShapeOf(Problem::Create(convolution).value()), options,
+      0);
 }
 
-TEST(RowLanesTest, EachWRangeTakesWholeVectors) {
-  EXPECT_EQ(SlotCount({1, 1, 1, 3, 14}, 8), 6);
+TEST(GemmTest, FiveChannelsMakeThreePairs) {
+  Convolution c = {.type = DataType::kInt8,
+                   .in_channels = 5,
+                   .out_channels = 2,
+                   .input = {8},
+                   .filter = {3}};
+  const Gemm spread = GemmOf(c);
+  EXPECT_EQ(spread.k[kKAxis], 3);
+  EXPECT_EQ(spread.packing.b_slot_stride, 3 * 3);
+  EXPECT_EQ(spread.packing.fuller_words, 2);
+  c.w_layout = Packed::kChannelsLast;
+  EXPECT_EQ(GemmOf(c).packing.b_slot_stride, 1);
+  EXPECT_EQ(GemmOf(c).b_strides[kKAxis], 2);
+}
+
+TEST(GemmTest, TapsThatOnlyReadPaddingAreDropped) {
+  const Gemm gemm = GemmOf({.in_channels = 1,
+                            .out_channels = 1,
+                            .input = {33, 40},
+                            .filter = {3},
+                            .dilation = {36},
+                            .pad = {36}});
+  EXPECT_EQ(gemm.k, (PerAxis{1, 1, 1, 1, 3}));
+  EXPECT_EQ(gemm.b_offset, 3);
+}
+
+TEST(GemmTest, EachFoldedPhaseHasItsOwnTaps) {
+  const Gemm gemm = GemmOf({.direction = Direction::kBackwardData,
+                            .in_channels = 1,
+                            .out_channels = 1,
+                            .input = {8},
+                            .filter = {3},
+                            .stride = {2},
+                            .pad = {1}},
+                           {.folds_phases = true});
+  EXPECT_EQ(gemm.origin[kWAxis], 1);
+  Ranges taps;
+  ForEachPhaseRegion(gemm, {{.size = gemm.column_parts}, {.size = gemm.k}},
+                     [&](const Region& region) {
+                       taps.emplace_back();
+                       for (int64_t t = region.k.begin[kWAxis];
+                            t < region.k.end(kWAxis); ++t) {
+                         taps.back().push_back(gemm.folded[kWAxis].first_tap +
+                                               region.box.begin[kWAxis] +
+                                               2 * t);
+                       }
+                     });
+  EXPECT_EQ(taps, (Ranges{{1}, {0, 2}}));
+}
+
+TEST(GemmTest, SkippingThePaddingOf3x3MakesNineRegions) {
+  const Gemm gemm = GemmOf({.in_channels = 1,
+                            .out_channels = 1,
+                            .input = {7, 7},
+                            .filter = {3},
+                            .pad = {1}},
+                           {.skips_padding = true});
+  Indexes rows;
+  Indexes taps;
+  ForEachRowRegion(gemm, {{.size = gemm.rows}, {.size = gemm.k}},
+                   [&](const Region& region) {
+                     rows.push_back(Volume(region.box.size));
+                     taps.push_back(Volume(region.k.size));
+                   });
+  EXPECT_EQ(rows, (Indexes{1, 5, 1, 5, 25, 5, 1, 5, 1}));
+  EXPECT_EQ(taps, (Indexes{4, 6, 4, 6, 9, 6, 4, 6, 4}));
+}
+
+TEST(SumLayoutTest, ASpanRunsOnThroughThePatchsPadding) {
+  const Gemm gemm = GemmOf({.in_channels = 1,
+                            .out_channels = 1,
+                            .input = {14, 14},
+                            .filter = {3},
+                            .pad = {1}},
+                           {.in_lanes = InLanes::kRows});
+  const PatchLayout patch(gemm, DataType::kFp32, 8, gemm.rows, gemm.k, 1);
+  const SumLayout sums(gemm, patch, false, 8, gemm.rows, gemm.column_parts, 9);
+  EXPECT_EQ(sums.SpanOf(gemm.rows), 13 * 16 + 14);
 }
 
 // Patches. Each element of A is 100 plus its offset, so 0 is padding.
 
-class PatchTest : public testing::Test {
- protected:
-  PatchTest() { std::iota(a_.begin(), a_.end(), 100.0F); }
-
-  // Loads the patch of all of `c`.
-  Patch Load(const Correlation& c, InLanes in_lanes = InLanes::kColumns) {
-    return LoadPatch(*CompiledKernels(kInstructionSets[0]),
-                     {c, DataType::kFp32, a_.data(), in_lanes},
-                     {.size = c.rows}, {.size = c.k},
-                     reinterpret_cast<Word*>(buffer_.data()));
-  }
-
-  std::vector<float> Copied(const Patch& patch) const {
-    return {buffer_.begin(), buffer_.begin() + patch.words};
-  }
-
-  const void* a() const { return a_.data(); }
-
- private:
-  std::vector<float> a_ = std::vector<float>(64);
-  std::vector<float> buffer_ = std::vector<float>(64, -1.0F);
+struct LoadedPatch {
+  std::vector<float> words;
+  Indexes tap_offsets;
 };
 
-TEST_F(PatchTest, OverlappingWindowsShareTheirElements) {
-  const Patch patch = Load(AlongW({.outputs = 4, .taps = 3}));
-  EXPECT_EQ(Copied(patch), (std::vector<float>{100, 101, 102, 103, 104, 105}));
-  EXPECT_EQ(patch.row_strides[kWAxis], 1);
-  EXPECT_EQ(patch.k_strides[kWAxis], 1);
+// The patch of a whole window, without the spare words after it.
+LoadedPatch PatchOf(const Window& window, InLanes in_lanes) {
+  Gemm gemm = {AlongW(window)};
+  gemm.in_lanes = in_lanes;
+  // An fp16 tensor is always copied.
+  std::vector<uint16_t> a(64);
+  for (int64_t i = 0; i < 64; ++i)
+    reference::WriteElement(DataType::kFp16, static_cast<double>(100 + i),
+                            a.data(), i);
+  // One lane, so that no pitch is rounded up.
+  const PatchLayout layout(gemm, DataType::kFp16, 1, gemm.rows, gemm.k, 1);
+  LoadedPatch patch = {std::vector<float>(layout.words(), -1), {}};
+  Patch(*CompiledKernels(kInstructionSets[0]), gemm, layout,
+        {DataType::kFp16, reinterpret_cast<const std::byte*>(a.data())},
+        reinterpret_cast<Word*>(patch.words.data()))
+      .Load({.size = gemm.rows}, {.size = gemm.k}, {0, 1});
+  patch.words.resize(layout.words() - kMaxLanes);
+  for (int64_t tap = 0; tap < window.taps; ++tap)
+    patch.tap_offsets.push_back(layout.KOffset(kWAxis, tap));
+  return patch;
 }
 
-TEST_F(PatchTest, PaddingIsWrittenOutAsZeros) {
-  const Correlation c = AlongW({.outputs = 4, .taps = 3, .padding = 1});
-  EXPECT_EQ(Copied(Load(c)), (std::vector<float>{0, 100, 101, 102, 103, 0}));
-  const Box bounds = PatchBounds(c, {.size = c.rows}, {.size = c.k});
-  EXPECT_EQ(bounds.begin[kWAxis], 0);
-  EXPECT_EQ(bounds.size[kWAxis], 4);
+TEST(PatchTest, WindowsOverlapAndPaddingIsWrittenOut) {
+  const LoadedPatch patch =
+      PatchOf({.outputs = 4, .taps = 3, .padding = 1}, InLanes::kColumns);
+  EXPECT_EQ(patch.words, (std::vector<float>{0, 100, 101, 102, 103, 0}));
+  EXPECT_EQ(patch.tap_offsets, (Indexes{0, 1, 2}));
 }
 
-TEST_F(PatchTest, ASmallStrideOnlySpacesTheRows) {
-  const Patch patch = Load(AlongW({.outputs = 4, .taps = 3, .stride = 2}));
-  EXPECT_EQ(Copied(patch),
-            (std::vector<float>{100, 101, 102, 103, 104, 105, 106, 107, 108}));
-  EXPECT_EQ(patch.row_strides[kWAxis], 2);
-  EXPECT_EQ(patch.k_strides[kWAxis], 1);
+TEST(PatchTest, RowsInTheLanesAreNeighboursWhateverTheStride) {
+  const LoadedPatch patch =
+      PatchOf({.outputs = 4, .taps = 3, .stride = 2}, InLanes::kRows);
+  // The last position is beyond A.
+  EXPECT_EQ(patch.words, (std::vector<float>{100, 102, 104, 106, 108,  //
+                                             101, 103, 105, 107, 0}));
+  EXPECT_EQ(patch.tap_offsets, (Indexes{0, 5, 1}));
 }
 
-TEST_F(PatchTest, ALargeStrideLeavesOutTheGaps) {
-  const Patch patch = Load(AlongW({.outputs = 4, .taps = 3, .stride = 8}));
-  EXPECT_EQ(Copied(patch), (std::vector<float>{100, 108, 116, 124,  //
-                                               101, 109, 117, 125,  //
-                                               102, 110, 118, 126}));
-  EXPECT_EQ(patch.row_strides[kWAxis], 1);
-  EXPECT_EQ(patch.k_strides[kWAxis], 4);
+TEST(PatchTest, ALargeStrideLeavesOutTheGaps) {
+  const LoadedPatch patch =
+      PatchOf({.outputs = 4, .taps = 3, .stride = 8}, InLanes::kRows);
+  EXPECT_EQ(patch.words, (std::vector<float>{100, 108, 116, 124,  //
+                                             101, 109, 117, 125,  //
+                                             102, 110, 118, 126}));
+  EXPECT_EQ(patch.tap_offsets, (Indexes{0, 4, 8}));
 }
 
-TEST_F(PatchTest, RowsInTheLanesAreNeighboursWhateverTheStride) {
-  const Patch patch =
-      Load(AlongW({.outputs = 4, .taps = 3, .stride = 2}), InLanes::kRows);
-  EXPECT_EQ(Copied(patch), (std::vector<float>{100, 102, 104, 106,  //
-                                               101, 103, 105, 107,  //
-                                               102, 104, 106, 108}));
-  EXPECT_EQ(patch.row_strides[kWAxis], 1);
+TEST(PatchTest, OtherwiseTheSectionsKeepTheOrderOfA) {
+  const LoadedPatch patch =
+      PatchOf({.outputs = 3, .taps = 3, .stride = 8}, InLanes::kColumns);
+  EXPECT_EQ(patch.words,
+            (std::vector<float>{100, 101, 102, 108, 109, 110, 116, 117, 118}));
 }
 
-TEST_F(PatchTest, AChannelsLast1x1LayerIsReadInPlace) {
-  Correlation c = AlongW({.outputs = 4, .taps = 1});
-  c.k[kKAxis] = c.extent[kKAxis] = 16;
-  c.k_step[kKAxis] = 1;
-  c.a_strides[kKAxis] = 1;
-  c.a_strides[kWAxis] = 16;
-  const Patch patch = Load(c);
-  EXPECT_EQ(patch.first, a());
-  EXPECT_EQ(patch.words, 0);
-  EXPECT_EQ(patch.row_strides[kWAxis], 16);
-  EXPECT_EQ(patch.k_strides[kKAxis], 1);
+TEST(PatchTest, ChannelsLastIsReadInPlaceUnlessItNeedsZeros) {
+  Convolution c = {.in_channels = 16,
+                   .out_channels = 4,
+                   .input = {8},
+                   .filter = {3},
+                   .pad = {1}};
+  c.x_layout = Packed::kChannelsLast;
+  EXPECT_FALSE(ReadsAInPlace(GemmOf(c), DataType::kFp32, 8));
+  EXPECT_TRUE(
+      ReadsAInPlace(GemmOf(c, {.skips_padding = true}), DataType::kFp32, 8));
 }
 
 // Strided ranges.

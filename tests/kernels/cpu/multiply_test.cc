@@ -1,8 +1,12 @@
 // Every tile, at and around its edges.
 
+#include "kernels/cpu/multiply.h"
+
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cstdint>
-#include <type_traits>
+#include <cstring>
 #include <vector>
 
 #include "absl/strings/str_format.h"
@@ -12,171 +16,139 @@
 #include "kernels/cpu/instruction_sets.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kernels/cpu/operand_format.h"
+#include "kiln/internal/type_table.h"
 #include "tests/support/machines.h"
 #include "tests/support/random_problem.h"
 
 namespace kiln::cpu {
 namespace {
 
-// Small integers, which sum exactly in either type. The byte after them faults.
-template <typename T>
-class Values {
+// The slots of a word.
+using Values = std::array<int32_t, 4>;
+
+uint32_t Encode(OperandFormat format, const Values& values) {
+  const int bits = 32 / InfoOf(format).slots;
+  uint64_t word = 0;
+  for (int i = 0; i < InfoOf(format).slots; ++i) {
+    const uint64_t slot =
+        IsFloat(InfoOf(format).sum)
+            ? std::bit_cast<uint32_t>(static_cast<float>(values[i])) >>
+                  (32 - bits)
+            : values[i] & ((1U << bits) - 1);
+    word |= slot << i * bits;
+  }
+  return static_cast<uint32_t>(word);
+}
+
+// Words of whole numbers from -128 to 127, which every format holds and sums
+// exactly. The byte after them faults.
+class Operand {
  public:
-  Values(int64_t count, test::Random& random)
-      : buffer_(reference::GuardedBuffer::Create(count * sizeof(T),
+  Operand(OperandFormat format, uint32_t flip, int64_t count,
+          test::Random& random)
+      : buffer_(reference::GuardedBuffer::Create(count * sizeof(Word),
                                                  reference::Guard::kAfter)
-                    .value()) {
+                    .value()),
+        values_(count) {
     for (int64_t i = 0; i < count; ++i) {
-      (*this)[i] = static_cast<T>(random.Between(-9, 9));
-      if constexpr (std::is_integral_v<T>) {
-        (*this)[i] += static_cast<T>(random.Between(-9, 9) << 16);
-      }
+      std::generate_n(values_[i].begin(), InfoOf(format).slots, [&] {
+        return static_cast<int32_t>(random.Between(-128, 127));
+      });
+      words()[i] = std::bit_cast<Word>(Encode(format, values_[i]) ^ flip);
     }
   }
-  T& operator[](int64_t i) const {
-    return reinterpret_cast<T*>(buffer_.data())[i];
-  }
+
+  const Values& operator[](int64_t i) const { return values_[i]; }
   Word* words() const { return reinterpret_cast<Word*>(buffer_.data()); }
 
  private:
   reference::GuardedBuffer buffer_;
+  std::vector<Values> values_;
 };
 
-float Times(float a, float b) { return a * b; }
-int32_t Times(int32_t a, int32_t b) {
-  return (a >> 16) * (b >> 16) +
-         static_cast<int16_t>(a) * static_cast<int16_t>(b);
-}
+struct Case {
+  bool is_lanewise;
+  int64_t rows;
+  int64_t lanes;
+  int64_t columns;  // 1 unless it is lane-wise.
+  int64_t steps;
+};
 
-template <typename T>
-void Check(void (*multiply)(const Product&), int64_t width, int64_t lanes,
-           Product p) {
-  test::Random random(p.rows * 1000 + p.columns);
-  const int64_t padded = RoundUp(p.columns, lanes);
-  const auto at = [&](int64_t lines, int64_t line, int64_t column) {
-    return column / width * lines * width + line * width + column % width;
+// The sums have no gaps, so a store to a lane too many changes another sum, or
+// faults.
+void Check(const KernelSet& kernels, OperandFormat format, const Tile& tile,
+           const Case& c) {
+  SCOPED_TRACE(absl::StrFormat(
+      "%s %dx%d, lane-wise %d: %d rows, %d lanes, %d columns, %d steps",
+      InfoOf(format).name, tile.rows, tile.columns, c.is_lanewise, c.rows,
+      c.lanes, c.columns, c.steps));
+  test::Random random(c.rows * 1000 + c.lanes);
+  const int64_t padded = RoundUp(c.lanes, kernels.lanes);
+  std::vector<Row> rows(c.rows);
+  std::vector<Step> steps(c.steps);
+  for (int64_t i = 0; i < c.rows; ++i)
+    rows[i] = {random.Between(10, 30), i * c.columns * c.lanes};
+  for (int64_t k = 0; k < c.steps; ++k)
+    steps[k] = {random.Between(-10, 10), k * c.columns * padded};
+  const Operand a(format, InfoOf(format).flip,
+                  40 + (c.is_lanewise ? padded : 1), random);
+  const Operand b(format, 0, c.steps * c.columns * padded, random);
+  const int64_t count = c.rows * c.columns * c.lanes;
+  const Operand sums(OperandFormat::kFp32, 0, count, random);
+  const bool accumulates = random.OneIn(2);
+  const auto as_sum = [&](int32_t value) {
+    return IsFloat(InfoOf(format).sum)
+               ? std::bit_cast<int32_t>(static_cast<float>(value))
+               : value;
   };
-  const auto size = [&](int64_t lines) {
-    return lines == 0 ? 0 : at(lines, lines - 1, padded - 1) + 1;
-  };
-  std::vector<int64_t> row_offsets(p.rows);
-  std::vector<int64_t> k_offsets(p.k);
-  for (int64_t& offset : row_offsets) offset = random.Between(10, 30);
-  for (int64_t& offset : k_offsets) offset = random.Between(-10, 10);
-  const Values<T> a(41, random);
-  const Values<T> b(size(p.k), random);
-  const Values<T> sums(size(p.rows), random);
 
-  std::vector<T> expected;
-  for (int64_t i = 0; i < p.rows; ++i) {
-    for (int64_t j = 0; j < p.columns; ++j) {
-      T sum = p.accumulate ? sums[at(p.rows, i, j)] : 0;
-      for (int64_t k = 0; k < p.k; ++k) {
-        sum += Times(a[row_offsets[i] + k_offsets[k]], b[at(p.k, k, j)]);
-      }
-      expected.push_back(sum);
+  std::vector<int32_t> expected(count);
+  for (int64_t i = 0; i < count; ++i) {
+    const int64_t lane = i % c.lanes;
+    const int64_t column = i / c.lanes % c.columns;
+    const Row& row = rows[i / c.lanes / c.columns];
+    int32_t sum = accumulates ? sums[i][0] : 0;
+    for (const Step& step : steps) {
+      const Values& left = a[row.a + step.a + (c.is_lanewise ? lane : 0)];
+      const Values& right = b[step.b + column * padded + lane];
+      for (int slot = 0; slot < 4; ++slot) sum += left[slot] * right[slot];
     }
+    sums.words()[i] = std::bit_cast<Word>(as_sum(sums[i][0]));
+    expected[i] = as_sum(sum);
   }
-  p.a = a.words();
-  p.row_offsets = row_offsets.data();
-  p.k_offsets = k_offsets.data();
-  p.b = {b.words(), width, p.k * width};
-  p.sums = {sums.words(), width, p.rows * width};
-  const std::vector<uintptr_t> addresses(p.k + 3);
+
+  const std::vector<uintptr_t> addresses(c.steps + 3);
   PrefetchQueue queue = {addresses.data(), addresses.data() + 3};
-  p.prefetch = &queue;
-  multiply(p);
-  std::vector<T> actual(expected.size());
-  for (int64_t i = 0; i < p.rows * p.columns; ++i) {
-    actual[i] = sums[at(p.rows, i / p.columns, i % p.columns)];
+  const Product product = {a.words(), b.words(), sums.words(), rows.data(),
+                           steps,     &queue,    accumulates};
+  const Multiplier multiplier(kernels, format, tile);
+  if (c.is_lanewise) {
+    multiplier.Lanewise(product, c.rows, c.lanes,
+                        {c.columns, {0, padded, c.lanes}}, {});
+  } else {
+    multiplier.Broadcast(product, c.rows, c.lanes,
+                         {0, tile.columns, tile.columns}, {});
   }
+  std::vector<int32_t> actual(count);
+  std::memcpy(actual.data(), sums.words(), count * sizeof(Word));
   ASSERT_EQ(actual, expected);
 }
 
-// Two filter rows, whose taps are as far apart as the rows or not.
-template <typename T>
-void Check(void (*kernel)(const DepthwiseArgs&), int64_t width, int64_t lanes,
-           DepthwiseArgs s) {
-  test::Random random(s.rows * 1000 + s.columns);
-  const int64_t padded = RoundUp(s.columns, lanes);
-  const DepthwiseArgs::FilterRow filter_rows[] = {{0, 0}, {13, width}};
-  s.filter_rows = filter_rows;
-  s.a_first = 2;
-  s.a_row_step = 5;
-  s.a_tap_step = s.rows % 2 == s.columns % 2 ? 3 : 5;
-  s.b_first = width;
-  s.b_tap_step = 2 * width;
-  s.sum_step = 2 * width;
-  const int64_t b_lines = 2 * s.taps + 1;
-  const int64_t sum_lines = 2 * s.rows - 1;
-  const auto at = [&](int64_t lines, int64_t line, int64_t column) {
-    return column / width * lines * width + line * width + column % width;
-  };
-  const Values<T> a(
-      15 + 5 * (s.rows - 1) + s.a_tap_step * (s.taps - 1) + padded, random);
-  const Values<T> b(at(b_lines, b_lines - 1, padded - 1) + 1, random);
-  const Values<T> sums(at(sum_lines, sum_lines - 1, padded - 1) + 1, random);
-  std::vector<T> expected;
-  for (int64_t i = 0; i < s.rows * s.columns; ++i) {
-    const int64_t row = i / s.columns;
-    const int64_t j = i % s.columns;
-    T sum = s.accumulate ? sums[at(sum_lines, 2 * row, j)] : 0;
-    for (const DepthwiseArgs::FilterRow& filter_row : filter_rows) {
-      for (int64_t k = 0; k < s.taps; ++k) {
-        sum +=
-            Times(a[2 + filter_row.a_offset + 5 * row + s.a_tap_step * k + j],
-                  b[at(b_lines, 1 + filter_row.b_offset / width + 2 * k, j)]);
+void CheckEdges(const KernelSet& kernels, OperandFormat format,
+                const Tile& tile) {
+  const int64_t lanes = kernels.lanes;
+  for (int64_t rows = 1; rows <= tile.rows + 1; ++rows) {
+    for (int64_t vectors = 1; vectors <= tile.columns / lanes + 1; ++vectors) {
+      for (const int64_t spare : {int64_t{0}, int64_t{1}, lanes - 1}) {
+        const int64_t steps = (rows + vectors + spare) % 7;
+        Check(kernels, format, tile,
+              {false, rows, vectors * lanes - spare, 1, steps});
+        if (!InfoOf(format).dot_product_of.has_value()) {
+          Check(kernels, format, tile,
+                {true, rows, 2 * lanes - spare, vectors, steps});
+        }
+        if (testing::Test::HasFailure()) return;
       }
-    }
-    expected.push_back(sum);
-  }
-  s.a = a.words();
-  s.b = {b.words(), width, b_lines * width};
-  s.sums = {sums.words(), width, sum_lines * width};
-  const std::vector<uintptr_t> addresses(3);
-  PrefetchQueue queue = {addresses.data(), addresses.data() + 3};
-  s.prefetch = &queue;
-  kernel(s);
-  std::vector<T> actual(expected.size());
-  for (int64_t i = 0; i < s.rows * s.columns; ++i) {
-    actual[i] = sums[at(sum_lines, 2 * (i / s.columns), i % s.columns)];
-  }
-  ASSERT_EQ(actual, expected);
-}
-
-void CheckTile(OperandFormat format, const TileKernels& kernels, int64_t lanes,
-               int64_t rows, int64_t columns) {
-  const Tile& tile = kernels.tile;
-  for (const int64_t k : {0, 1, 2, 5}) {
-    SCOPED_TRACE(absl::StrFormat("tile %dx%d on %dx%dx%d", tile.rows,
-                                 tile.columns, rows, columns, k));
-    Product product = {};
-    DepthwiseArgs depthwise = {};
-    depthwise.rows = product.rows = rows;
-    depthwise.columns = product.columns = columns;
-    depthwise.taps = product.k = k;
-    depthwise.accumulate = product.accumulate = (rows + columns + k) % 2 == 0;
-    switch (format) {
-      case OperandFormat::kFp32:
-        Check<float>(kernels.multiply, tile.columns, lanes, product);
-        Check<float>(kernels.depthwise, tile.columns, lanes, depthwise);
-        break;
-      case OperandFormat::kInt16Pairs:
-        Check<int32_t>(kernels.multiply, tile.columns, lanes, product);
-        Check<int32_t>(kernels.depthwise, tile.columns, lanes, depthwise);
-        break;
-    }
-  }
-}
-
-void CheckEdges(OperandFormat format, const TileKernels& kernels,
-                int64_t lanes) {
-  for (int64_t rows = 1; rows <= kernels.tile.rows + 1; ++rows) {
-    for (int64_t whole = 0; whole <= kernels.tile.columns + lanes;
-         whole += lanes) {
-      CheckTile(format, kernels, lanes, rows, std::max<int64_t>(whole, 2));
-      CheckTile(format, kernels, lanes, rows, whole + 1);
-      if (testing::Test::HasFailure()) return;
     }
   }
 }
@@ -186,13 +158,51 @@ TEST(MultiplyTest, EveryTileAndEdgeIsExact) {
     SCOPED_TRACE(machine);
     const InstructionSet& set = *machine.kernels->instruction_set;
     for (const OperandFormatInfo& info : kOperandFormats) {
-      SCOPED_TRACE(info.name);
-      for (const Tile& tile : set.tiles_for(info.format)) {
-        CheckEdges(info.format,
-                   machine.kernels->kernels_for(info.format).for_tile(tile),
-                   set.lanes);
-      }
+      if (!set.Has(info.format)) continue;
+      for (const Tile& tile : set.tiles)
+        CheckEdges(*machine.kernels, info.format, tile);
     }
+  }
+}
+
+// Three steps of one row and one vector, on any bits at all.
+std::array<uint32_t, kMaxLanes> DotProduct(
+    const KernelSet& kernels,
+    const std::array<uint32_t, 3 + 3 * kMaxLanes>& bits) {
+  std::array<uint32_t, kMaxLanes> sums;
+  const Row row = {};
+  const std::array<Step, 3> steps = {
+      {{0, 3}, {1, 3 + kMaxLanes}, {2, 3 + 2 * kMaxLanes}}};
+  const std::array<uintptr_t, 3> addresses = {};
+  PrefetchQueue queue = {addresses.data(), addresses.data()};
+  const auto* const words = reinterpret_cast<const Word*>(bits.data());
+  Multiplier(kernels, OperandFormat::kBf16Pairs, kAvx512Tiles[0])
+      .Broadcast({words, words, reinterpret_cast<Word*>(sums.data()), &row,
+                  steps, &queue, false, true},
+                 1, kMaxLanes, {}, {});
+  return sums;
+}
+
+TEST(MultiplyTest, TheBf16EmulationHasTheInstructionsBits) {
+  const auto native =
+      std::ranges::find(test::Machines(), "avx512_bf16", &test::Machine::name);
+  if (native == test::Machines().end())
+    GTEST_SKIP() << "this CPU lacks AVX512-BF16";
+  test::Random random(1);
+  for (int i = 0; i < 20000; ++i) {
+    // Exponents that are close enough to cancel: ordinary ones, those whose
+    // products underflow or overflow, and subnormals, infinities and NaNs.
+    const int64_t exponent = random.OneOf({127, 64, 60, 190, 2, 253});
+    const auto half = [&] {
+      return static_cast<uint32_t>(random.Between(0, 1) << 15 |
+                                   (exponent + random.Between(-2, 2)) << 7 |
+                                   random.Between(0, 127));
+    };
+    std::array<uint32_t, 3 + 3 * kMaxLanes> bits;
+    std::ranges::generate(bits, [&] { return half() << 16 | half(); });
+    if (random.OneIn(2)) bits[0] = bits[1] = 0x3f804000;  // 1 and 2.
+    ASSERT_EQ(DotProduct(*native->kernels, bits),
+              DotProduct(*test::EmulatedMachine().kernels, bits));
   }
 }
 

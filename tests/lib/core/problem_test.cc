@@ -190,9 +190,13 @@ TEST(TargetTest, CpuAgreesWithTheCompilersDetection) {
       __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
   const bool avx512 =
       __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw");
-  EXPECT_EQ(Target::Cpu().architecture(), avx512 ? "avx512"
-                                          : avx2 ? "avx2"
-                                                 : "portable");
+  std::string_view expected = "portable";
+  if (avx2) expected = __builtin_cpu_supports("avxvnni") ? "avx_vnni" : "avx2";
+  if (avx512)
+    expected = __builtin_cpu_supports("avx512vnni") ? "avx512_vnni" : "avx512";
+  if (__builtin_cpu_supports("avx512bf16") && __builtin_cpu_is("amd"))
+    expected = "avx512_bf16";
+  EXPECT_EQ(Target::Cpu().architecture(), expected);
 }
 
 }  // namespace

@@ -46,19 +46,24 @@ TEST(CpuIgemmTest, EachLimitRefusesTheFirstValuePastIt) {
   const std::tuple<const char*, const char*, const char*> cases[] = {
       {"tile_rows=4,tile_columns=24", "tile_rows=4,tile_columns=16",
        "is not a tile of the target"},
-      {"across_rows=1,block_rows=3072", "across_rows=1,block_rows=3073",
-       "block_rows is 3073"},
+      {"across_rows=1,block_rows=16384", "across_rows=1,block_rows=16385",
+       "block_rows is 16385"},
       {"block_rows=384", "across_rows=0,block_rows=385",
        "block_rows is 385, above the bound 384"},
       {"block_rows=1", "block_rows=0", "block_rows is 0"},
       {"block_columns=384", "block_columns=385", "block_columns is 385"},
-      {"tile_rows=6,tile_columns=16,block_columns=16",
-       "tile_rows=6,tile_columns=16,block_columns=15", "block_columns is 15"},
+      {"across_rows=0,tile_rows=6,tile_columns=16,block_columns=16",
+       "across_rows=0,tile_rows=6,tile_columns=16,block_columns=15",
+       "block_columns is 15"},
       {"block_depth=768", "block_depth=769", "block_depth is 769"},
       {"block_depth=1", "block_depth=0", "block_depth is 0"},
       {"split=64", "split=65", "split is 65"},
       {"split=1", "split=0", "split is 0"},
       {"across_groups=0", "across_groups=1", "across_groups is 1"},
+      {"across_k=0", "across_k=1", "needs backward weights"},
+      {"fold_phases=0", "fold_phases=1", "needs strided backward data"},
+      {"skip_padding=1", "skip_padding=1,across_rows=1", "skip_padding is 1"},
+      {"dot_product=0", "dot_product=1", "needs the target's instruction"},
   };
   for (const auto& [inside, outside, message] : cases) {
     EXPECT_TRUE(
@@ -96,10 +101,27 @@ TEST(CpuIgemmTest, TheLargestBlocksFitTheScratch) {
                      .x_layout = layout,
                      .w_layout = layout,
                      .y_layout = layout};
-    ExpectCorrect(c, largest);
+    ExpectCorrect(c, largest + ",across_rows=0");
+    ExpectCorrect(c, largest + ",across_rows=1,block_rows=16384");
     c.direction = Direction::kBackwardWeights;
+    ExpectCorrect(c, largest + ",across_k=1");
     c.groups = 384;
     ExpectCorrect(c, largest + ",across_groups=1");
+  }
+}
+
+TEST(CpuIgemmTest, BlocksShrinkWhereEmptyLanesWouldOverfillTheScratch) {
+  const Convolution c = {.direction = Direction::kBackwardWeights,
+                         .in_channels = 384,
+                         .out_channels = 384,
+                         .groups = 384,
+                         .input = {4000},
+                         .filter = {31}};
+  for (const char* lanes : {"across_groups=0,across_rows=0,across_k=0",
+                            "across_groups=1", "across_rows=1", "across_k=1"}) {
+    ExpectCorrect(
+        c, std::string("block_rows=384,block_columns=384,block_depth=768,") +
+               lanes);
   }
 }
 
@@ -180,7 +202,7 @@ TEST(CpuIgemmTest, Int8SumsWrapModuloTwoToThe32) {
   }
 }
 
-constexpr char kColumnsInLanes[] = "across_groups=0,across_rows=0";
+constexpr char kColumnsInLanes[] = "across_groups=0,across_rows=0,across_k=0";
 constexpr char kRowsInLanes[] = "across_groups=0,across_rows=1,split=1";
 constexpr char kGroupsInLanes[] = "across_groups=1,across_rows=0";
 
@@ -203,8 +225,8 @@ TEST(CpuIgemmTest, WholeVectorsHaveNoRoundUp) {
   EXPECT_EQ(RoundUpShare(narrow, "avx512", ""), 0);
   EXPECT_EQ(RoundUpShare(narrow, "avx512", kColumnsInLanes), 0);
 
-  // The gradient of an image has only 3 columns, but its 224 rows are 14
-  // vectors.
+  // The gradient of an image has only 3 columns, but its rows fill the lanes,
+  // apart from the 2 words of padding after each 224.
   Convolution image = {.batch = 8,
                        .in_channels = 3,
                        .out_channels = 64,
@@ -212,8 +234,8 @@ TEST(CpuIgemmTest, WholeVectorsHaveNoRoundUp) {
                        .filter = {3, 3}};
   image.direction = Direction::kBackwardData;
   image.pad = {1, 1};
-  EXPECT_EQ(RoundUpShare(image, "avx512", ""), 0);
-  EXPECT_EQ(RoundUpShare(image, "avx512", kRowsInLanes), 0);
+  EXPECT_LT(RoundUpShare(image, "avx512", ""), 0.01);
+  EXPECT_LT(RoundUpShare(image, "avx512", kRowsInLanes), 0.01);
   EXPECT_DOUBLE_EQ(RoundUpShare(image, "avx512", kColumnsInLanes),
                    1 - 3.0 / 16);
 }
@@ -225,28 +247,27 @@ TEST(CpuIgemmTest, RoundUpIsTheEmptyLanes) {
                    .input = {15, 15},
                    .filter = {3, 3}};
   EXPECT_DOUBLE_EQ(RoundUpShare(c, "avx2", kColumnsInLanes), 1 - 20.0 / 24);
-  EXPECT_DOUBLE_EQ(RoundUpShare(c, "avx2", kRowsInLanes), 1 - 13.0 / 16);
-  // With no window, all 15 x 15 rows are one W-range.
+  // One span runs through all 13 lines of a patch that is 15 wide.
+  EXPECT_NEAR(RoundUpShare(c, "avx2", kRowsInLanes), 1 - 169.0 / 200, 1e-12);
+  // With no window, it has no gaps.
   c.filter = {1, 1};
-  EXPECT_DOUBLE_EQ(RoundUpShare(c, "avx2", kRowsInLanes), 1 - 225.0 / 232);
+  EXPECT_NEAR(RoundUpShare(c, "avx2", kRowsInLanes), 1 - 225.0 / 232, 1e-12);
+  // Three pixels of 20 groups share four vectors.
   c.groups = 20;
-  EXPECT_DOUBLE_EQ(RoundUpShare(c, "avx512", kGroupsInLanes), 1 - 20.0 / 32);
+  c.filter = {3, 3};
+  EXPECT_NEAR(RoundUpShare(c, "avx512", kGroupsInLanes), 1 - 60.0 / 64, 1e-12);
 }
 
-TEST(CpuIgemmTest, RoundUpCountsTheZerosThatCompleteInt16Pairs) {
+TEST(CpuIgemmTest, RoundUpCountsTheEmptySlotsOfWords) {
   Convolution c = {.type = DataType::kInt8,
                    .in_channels = 5,
                    .out_channels = 8,
                    .input = {9},
                    .filter = {1}};
   EXPECT_DOUBLE_EQ(RoundUpShare(c, "avx2", kColumnsInLanes), 1 - 5.0 / 6);
-  // Blocks of 5, 5 and 4 channels make 3, 3 and 2 pairs.
-  c.in_channels = 14;
-  EXPECT_DOUBLE_EQ(
-      RoundUpShare(c, "avx2", std::string(kColumnsInLanes) + ",block_depth=5"),
-      1 - 14.0 / 16);
-  // The direct sum pairs every element with a zero.
-  c.in_channels = c.groups = 8;
+  EXPECT_DOUBLE_EQ(RoundUpShare(c, "avx_vnni", kColumnsInLanes), 1 - 5.0 / 8);
+  // A depthwise layer has one channel for each pair.
+  c.in_channels = c.out_channels = c.groups = 16;
   EXPECT_DOUBLE_EQ(RoundUpShare(c, "avx2", kGroupsInLanes), 0.5);
 }
 

@@ -71,6 +71,26 @@ TEST(PreparedWeightsTest, GiveTheBitsOfRawWeights) {
   }
 }
 
+// Tasks cut the groups, and phase 0 has no taps while another has all nine.
+TEST(PreparedWeightsTest, ServeAnyCutOfGroupsInEveryPhase) {
+  const Convolution c = {.direction = Direction::kBackwardData,
+                         .batch = 3,
+                         .in_channels = 31,
+                         .out_channels = 31,
+                         .groups = 31,
+                         .input = {128, 128},
+                         .filter = {3},
+                         .stride = {2},
+                         .dilation = {2},
+                         .pad = {1}};
+  const auto workers = internal::Workers::Create(16, nullptr).value();
+  ExpectSameBits(NativeMachine(),
+                 Plan::Create(c, Target::Cpu(),
+                              {.config = "across_groups=1,block_columns=16"})
+                     .value(),
+                 *workers);
+}
+
 TEST(PreparedWeightsTest, MistakesAreNamedAndWriteNothing) {
   Convolution c = {
       .in_channels = 8, .out_channels = 8, .input = {9, 9}, .filter = {3}};

@@ -26,7 +26,6 @@ using reference::Guard;
 using reference::OperandOptions;
 using reference::Operands;
 
-// The widest that is not emulated.
 std::string Bits(const Machine& machine, const Plan& plan, int threads,
                  const OperandOptions& options = {}) {
   const Operands operands = Operands::Create(plan, options).value();
@@ -58,6 +57,12 @@ TEST(SameBitsTest, ThreadCountAndAlignmentDoNotMatter) {
           << threads << " threads, " << plan.config();
     }
   };
+  for (const char* config : {"across_k=1", "across_k=1,split=3"}) {
+    expect_same(
+        Plan::Create(Layer(Direction::kBackwardWeights, Packed::kChannelsFirst),
+                     NativeMachine().target, {.config = config})
+            .value());
+  }
   for (const int direction : {0, 1, 2}) {
     for (const Packed layout :
          {Packed::kChannelsFirst, Packed::kChannelsLast}) {
@@ -75,7 +80,11 @@ TEST(SameBitsTest, ThreadCountAndAlignmentDoNotMatter) {
   }
   for (uint64_t seed = 0; seed < 100; ++seed) {
     Random random(seed);
-    expect_same(Plan::Create(RandomConvolution(random), NativeMachine().target)
+    const Problem problem = Problem::Create(RandomConvolution(random)).value();
+    const Target& target = NativeMachine().target;
+    expect_same(Plan::Create(problem, target).value());
+    expect_same(Plan::Create(problem, target,
+                             {.config = RandomConfig(random, problem, target)})
                     .value());
   }
 }
@@ -93,23 +102,19 @@ std::string RandomOrder(Random& random, const Problem& problem,
 
 TEST(SameBitsTest, TilesAndBlocksOfOutputsDoNotOrderTheSums) {
   int order_mattered = 0;
-  for (uint64_t seed = 0; seed < 300; ++seed) {
+  for (uint64_t seed = 0; seed < 400; ++seed) {
     Random random(seed);
     const Convolution convolution = RandomConvolution(random);
     SCOPED_TRACE(absl::StrCat("seed ", seed, ": ", ToString(convolution)));
     const Problem problem = Problem::Create(convolution).value();
-    std::string order = RandomOrder(random, problem, 1);
-    const bool across_groups = convolution.groups > 1 && seed % 2 == 1;
-    absl::StrAppend(&order, ",across_groups=", across_groups ? 1 : 0);
-    // Otherwise rows are in the lanes now and then.
-    if (across_groups || !absl::StrContains(order, "split=1")) {
-      order += ",across_rows=0,block_rows=37";
-    }
+    const std::string fields =
+        RandomOrderFields(random, problem, EmulatedMachine().target);
+    const std::string order = fields + RandomOrder(random, problem, 1);
     // Each run gets another tile and other blocks of rows and columns.
     const auto bits = [&](const Machine& machine, const std::string& config,
                           int width) {
       const Policy policy = {
-          .config = RandomConfig(random, problem, machine.target) + config};
+          .config = RandomConfigWith(random, problem, machine.target, config)};
       return Bits(machine,
                   Plan::Create(problem, machine.target, policy).value(), 2,
                   {.significant_bits = width});
@@ -120,11 +125,20 @@ TEST(SameBitsTest, TilesAndBlocksOfOutputsDoNotOrderTheSums) {
     const std::string exact_products = bits(EmulatedMachine(), order, 12);
     const std::string any_products = bits(EmulatedMachine(), order, 24);
     for (const Machine& machine : Machines()) {
+      // A machine may lack the dot product.
+      if (!Plan::Create(problem, machine.target,
+                        {.config = RandomConfigWith(random, problem,
+                                                    machine.target, order)})
+               .ok()) {
+        ASSERT_TRUE(absl::StrContains(order, "dot_product=1")) << machine;
+        continue;
+      }
       ASSERT_TRUE(bits(machine, order, 12) == exact_products) << machine;
       if (machine.name == "portable") continue;
       ASSERT_TRUE(bits(machine, order, 24) == any_products) << machine;
     }
-    if (bits(NativeMachine(), ",block_depth=1,split=1", 12) != exact_products) {
+    if (bits(EmulatedMachine(), fields + ",block_depth=1,split=1", 12) !=
+        exact_products) {
       ++order_mattered;
     }
   }
@@ -215,16 +229,16 @@ TEST(SameBitsTest, CallersFloatingPointModeIsIgnoredAndKept) {
 }
 
 // Whether each sample has the bits that it has alone.
-bool IsBatchInvariant(Convolution convolution, const Policy& policy) {
+bool IsBatchInvariant(Convolution convolution, const Policy& policy,
+                      const Machine& machine = NativeMachine()) {
   const int64_t batch = convolution.batch;
   const Plan together =
-      Plan::Create(convolution, NativeMachine().target, policy).value();
+      Plan::Create(convolution, machine.target, policy).value();
   convolution.batch = 1;
-  const Plan alone =
-      Plan::Create(convolution, NativeMachine().target, policy).value();
+  const Plan alone = Plan::Create(convolution, machine.target, policy).value();
   const Operands all = Operands::Create(together).value();
   const Operands one = Operands::Create(alone).value();
-  NativeMachine().Run(together, all);
+  machine.Run(together, all);
 
   const reference::Role input =
       all.output() == reference::kY ? reference::kX : reference::kY;
@@ -234,7 +248,7 @@ bool IsBatchInvariant(Convolution convolution, const Policy& policy) {
   };
   for (int64_t number = 0; number < batch; ++number) {
     std::ranges::copy(sample(input, number), one.bytes(input).begin());
-    NativeMachine().Run(alone, one);
+    machine.Run(alone, one);
     if (!std::ranges::equal(one.bytes(one.output()),
                             sample(all.output(), number))) {
       return false;
@@ -251,8 +265,16 @@ TEST(BatchInvarianceTest, HoldsForRandomProblems) {
     convolution.batch = random.Between(2, 11);
     convolution.x_layout = static_cast<Packed>(random.Between(0, 1));
     convolution.y_layout = static_cast<Packed>(random.Between(0, 1));
-    EXPECT_TRUE(IsBatchInvariant(convolution, {.batch_invariant = true}))
-        << ToString(convolution);
+    const Machine& machine = Machines()[seed % Machines().size()];
+    const std::string forced =
+        RandomConfig(random, Problem::Create(convolution).value(),
+                     machine.target) +
+        ",split=1";
+    for (const std::string& config : {std::string(), forced}) {
+      EXPECT_TRUE(IsBatchInvariant(
+          convolution, {.batch_invariant = true, .config = config}, machine))
+          << machine << " " << ToString(convolution) << " " << config;
+    }
   }
 }
 

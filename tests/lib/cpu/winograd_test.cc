@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <set>
 #include <span>
 #include <string>
 #include <tuple>
@@ -55,8 +56,8 @@ TEST(CpuWinogradTest, EachLimitRefusesTheFirstValuePastIt) {
   Convolution c = Layer(8, 8);
   const Target avx2 = Target::Parse("avx2").value();
   const std::tuple<const char*, const char*, const char*> cases[] = {
-      {"points_h=4", "points_h=5", "must each be 1, 4 or 6"},
-      {"points_w=6", "points_w=8", "must each be 1, 4 or 6"},
+      {"points_h=4", "points_h=5", "must each be 1, 4, 6 or 8"},
+      {"points_w=6", "points_w=7", "must each be 1, 4, 6 or 8"},
       {"block_rows=16", "block_rows=15", "block_rows is 15"},
       {"block_rows=384,block_columns=96,block_depth=16", "block_rows=385",
        "block_rows is 385"},
@@ -107,6 +108,43 @@ TEST(CpuWinogradTest, ServesHugeStridesDilationsAndPads) {
     c.stride = {1};
     ExpectCorrect(c, "");
   }
+}
+
+// Random problems seldom have the long sums that eight points need.
+TEST(CpuWinogradTest, EightPointsAreAccurateAndTheSameOnEveryVectorWidth) {
+  for (int64_t taps = 2; taps <= 8; ++taps) {
+    for (const int direction : {0, 1, 2}) {
+      // Enough for sums of 1024 terms in each direction.
+      Convolution c =
+          Layer(1023 / (taps * taps) + 1, 3 * (9 - taps) + taps - 1);
+      c.direction = static_cast<Direction>(direction);
+      c.filter = {taps};
+      c.pad = {0};
+      c.batch = direction == 2 ? 114 : 1;
+      if (direction != 1) c.out_channels = 19;
+      if (direction != 0) c.in_channels = 19;
+      SCOPED_TRACE(ToString(c));
+      std::set<std::string> bits;
+      for (const Machine& machine : Machines()) {
+        const Plan plan =
+            Plan::Create(c, machine.target,
+                         Forcing("points_h=8,points_w=8,block_rows=48,block_"
+                                 "columns=128,block_depth=32,split=1"))
+                .value();
+        const Operands operands =
+            Operands::Create(plan, {.guard = reference::Guard::kAfter}).value();
+        machine.Run(plan, operands);
+        const reference::Verdict verdict = reference::Verify(c, operands);
+        EXPECT_EQ(verdict.failure, "") << machine;
+        EXPECT_LT(verdict.relative_error, 2e-5) << machine;
+        if (machine.name != "portable") bits.insert(OutputBytes(operands));
+      }
+      EXPECT_EQ(bits.size(), 1);
+    }
+  }
+  EXPECT_TRUE(
+      Fails(Plan::Create(Layer(113, 12), Target::Cpu(), Forcing("points_w=8")),
+            "at least 1024 terms"));
 }
 
 TEST(CpuWinogradTest, ErrorIsSmallBesideTheLargestOutput) {

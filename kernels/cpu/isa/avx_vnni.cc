@@ -1,0 +1,18 @@
+#define HWY_BASELINE_TARGETS HWY_AVX2
+
+#include "hwy/highway.h"
+#include "kernels/cpu/instruction_sets.h"
+#include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/vector/instantiate.h"
+
+namespace kiln::cpu {
+
+static_assert(HWY_TARGET == HWY_AVX2);
+
+extern const KernelSet kAvx2Kernels;
+
+extern constexpr KernelSet kAvxVnniKernels =
+    HWY_NAMESPACE::ExtendKernelSet<IndexOfInstructionSet("avx_vnni")>(
+        kAvx2Kernels);
+
+}  // namespace kiln::cpu
