@@ -232,8 +232,9 @@ int Main(std::vector<std::string> arguments) {
       Convolution convolution = command->convolutions[i];
       if (!type_name.empty()) convolution.type = type->type;
       if (convolution.direction != Direction::kForward &&
-          !internal::HasBackward(convolution.type))
+          !internal::HasBackward(convolution.type)) {
         continue;
+      }
       const auto result = Compare(line, *command, convolution, prepared);
       if (result.ok()) results.push_back(*result);
       status = result.status();

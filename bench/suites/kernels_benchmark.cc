@@ -64,8 +64,9 @@ class ProductOperands {
                   int64_t width)
       : steps_(std::move(steps)),
         addresses_(steps_.size(), reinterpret_cast<uintptr_t>(a_.words())) {
-    for (int64_t i = 0; i < kRows; ++i)
+    for (int64_t i = 0; i < kRows; ++i) {
       rows_.push_back({i * row_pitch, i * width});
+    }
   }
 
   cpu::Product product() {
@@ -105,8 +106,9 @@ void Slide(benchmark::State& state, const cpu::Multiplier& multiplier) {
   constexpr int64_t kTaps = 9;
   const int64_t width = multiplier.width();
   std::vector<cpu::Step> steps(kTaps);
-  for (int64_t k = 0; k < kTaps; ++k)
+  for (int64_t k = 0; k < kTaps; ++k) {
     steps[k] = {(k / 3 * (kRows + 3) + k % 3) * width, k * width};
+  }
   ProductOperands operands(steps, width, width);
   for ([[maybe_unused]] auto iteration : state) {
     multiplier.Lanewise(operands.product(), kRows, width, {}, {});

@@ -66,15 +66,17 @@ absl::StatusOr<Samples> Measure(CpuContext& context,
   const absl::StatusOr<Problem> problem = Problem::Create(convolution);
   if (!problem.ok()) return problem.status();
   const std::vector<Plan> plans = PlansFor(*problem, settings);
-  if (plans.empty())
+  if (plans.empty()) {
     return Plan::Create(*problem, settings.target, settings.policy).status();
+  }
   const absl::StatusOr<reference::Operands> operands =
       reference::Operands::Create(plans[0]);
   if (!operands.ok()) return operands.status();
   Samples samples;
-  for (const Plan& plan : plans)
+  for (const Plan& plan : plans) {
     samples.push_back(
         {CountTerms(plan), std::numeric_limits<double>::infinity()});
+  }
   double best = std::numeric_limits<double>::infinity();
   for (int round = 0; round < kRounds; ++round) {
     for (size_t i = 0; i < plans.size(); ++i) {
@@ -104,8 +106,9 @@ absl::Status Fit(const std::string& path,
     const absl::StatusOr<Command> command = line.Parse(flags);
     if (!command.ok()) return command.status();
     target = command->settings.target;
-    if (target.is_gpu())
+    if (target.is_gpu()) {
       return absl::InvalidArgumentError("the target must be a CPU");
+    }
     for (const Convolution& convolution : command->convolutions) {
       const absl::StatusOr<Samples> samples =
           Measure(*context, convolution, command->settings);
@@ -113,8 +116,9 @@ absl::Status Fit(const std::string& path,
       problems.push_back(*samples);
     }
   }
-  if (problems.empty())
+  if (problems.empty()) {
     return absl::InvalidArgumentError(path + " has no problems");
+  }
 
   const cpu::Costs& before = cpu::CostsOf(Access::InstructionSetOf(target));
   const cpu::Costs after = FitCosts(problems, before);

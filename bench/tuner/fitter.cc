@@ -40,8 +40,9 @@ class LeastSquares {
   void Add(const Vector& row, double value, double weight) {
     for (size_t i = 0; i < kTerms; ++i) {
       right_[i] += weight * row[i] * value;
-      for (size_t j = 0; j < kTerms; ++j)
+      for (size_t j = 0; j < kTerms; ++j) {
         left_[i][j] += weight * row[i] * row[j];
+      }
     }
   }
 
@@ -85,16 +86,18 @@ void AddProblem(const Samples& samples, const Vector& costs,
   for (const Sample& sample : samples) {
     const double share = weight_of(sample) / all;
     const double time = Predict(sample, costs);
-    for (size_t i = 0; i < kTerms; ++i)
+    for (size_t i = 0; i < kTerms; ++i) {
       mean_row[i] += share * sample.counts[i] / time;
+    }
     mean_error += share * error_of(sample);
   }
   equations.Add(mean_row, 1 - mean_error, kWeightOfTheMean);
   for (const Sample& sample : samples) {
     const double time = Predict(sample, costs);
     Vector row;
-    for (size_t i = 0; i < kTerms; ++i)
+    for (size_t i = 0; i < kTerms; ++i) {
       row[i] = sample.counts[i] / time - mean_row[i];
+    }
     equations.Add(row, mean_error - error_of(sample), weight_of(sample) / all);
   }
 }
@@ -122,8 +125,9 @@ cpu::Costs FitCosts(std::span<const Samples> problems,
   Vector costs = ToVector(start);
   for (int round = 0; round < 20; ++round) {
     LeastSquares equations;
-    for (const Samples& samples : problems)
+    for (const Samples& samples : problems) {
       AddProblem(samples, costs, equations);
+    }
     for (size_t i = 0; i < kTerms; ++i) {
       Vector row = {};
       row[i] = 1 / (start[i] + 100.0);

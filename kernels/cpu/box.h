@@ -79,8 +79,9 @@ inline Range Inside(int64_t first, int64_t step, int64_t count, Range bounds) {
 
 constexpr int64_t Dot(const PerAxis& index, const PerAxis& strides) {
   int64_t sum = 0;
-  for (size_t axis = 0; axis < kAxes; ++axis)
+  for (size_t axis = 0; axis < kAxes; ++axis) {
     sum += index[axis] * strides[axis];
+  }
   return sum;
 }
 
@@ -138,8 +139,9 @@ Entry* ListOffsets(const Box& box, const AxisOrder& order, Entry first,
   // Each axis, from the fastest, repeats all that has been listed so far. Its
   // first part comes last, since it overwrites what the others repeat.
   for (size_t axis = 0; axis < kAxes; ++axis) {
-    if (box.size[axis] == 1)
+    if (box.size[axis] == 1) {
       first = plus(first, offsets_of(axis, box.begin[axis]));
+    }
   }
   list[0] = first;
   int64_t listed = 1;

@@ -43,8 +43,9 @@ ParsedConfig::ParsedConfig(const Solver& solver, std::string_view text) {
     unnamed_[field] = false;
   }
   // The shift drops the added fields.
-  if ((unnamed_ << (kMaxFields - solver.traits().first_added_field)).none())
+  if ((unnamed_ << (kMaxFields - solver.traits().first_added_field)).none()) {
     unnamed_.reset();
+  }
 }
 
 Config ParsedConfig::Over(const Config& others) const {

@@ -89,8 +89,9 @@ class ChannelSummer {
       const int64_t count = std::min(width_, channels_ - first);
       const int64_t slice = task / parts;
       cpu::Word* const sums = Sum(first, count, slice, scratch);
-      if (slices_ == 1)
+      if (slices_ == 1) {
         return Store(first, std::span(sums, count), sums + count);
+      }
       std::copy_n(sums, count, &slice_sums_[slice * channels_ + first]);
     });
     if (slices_ == 1) return;

@@ -86,8 +86,9 @@ struct EmulatedSimd {
 
   template <OperandFormat kFormat, typename V>
   static HWY_NOINLINE V MulAdd(const V& a, const V& b, V sum) {
-    for (int i = 0; i < kLanes; ++i)
+    for (int i = 0; i < kLanes; ++i) {
       sum[i] = MulAddLane<kFormat>(a[i], b[i], sum[i]);
+    }
     return sum;
   }
 

@@ -256,8 +256,9 @@ void MultiplyBlock(const Multiplier& multiplier, const Gemm& gemm,
                          [&](const Region& rows) {
                            // With no taps, the first block of K still has zeros
                            // to write.
-                           if (block.accumulates && Volume(rows.k.size) == 0)
+                           if (block.accumulates && Volume(rows.k.size) == 0) {
                              return;
+                           }
                            RegionProduct(multiplier, gemm, layout, block,
                                          rows.box, columns.box, rows.k, scratch)
                                .Multiply();

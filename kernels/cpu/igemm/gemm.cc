@@ -126,8 +126,9 @@ PerAxis FitColumns(const Gemm& gemm, const Tile& tile, const PerAxis& whole,
     return FitSizesAround(
         whole, std::max(limit, std::min(whole[axis], granule)), axis, granule);
   };
-  if (gemm.in_lanes == InLanes::kColumns)
+  if (gemm.in_lanes == InLanes::kColumns) {
     return around(kColumnAxis, tile.columns);
+  }
   if (gemm.joined_pixels > 1) return whole;
   if (gemm.in_lanes == InLanes::kGroups) return around(kGroupAxis, kMaxLanes);
   return gemm.c_column_stride == 1

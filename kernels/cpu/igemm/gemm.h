@@ -126,6 +126,10 @@ struct Gemm : Correlation {
   // fills the lanes when a depthwise layer has few groups: for an RGB filter,
   // 21 pixels make 63 lanes, and a tap's three weights are repeated to match.
   int64_t joined_pixels = 1;
+  // Whether a vector of groups may run on into the next pixel of A, as it can
+  // in a channels-last tensor without gaps. RunIgemmTask clears this for the
+  // rows that are too near the tensor's end.
+  bool may_read_next_pixel = false;
   // Whether the filter has its channels last, and those are K's or the rows'.
   bool k_has_channels_last = false;
   bool rows_have_channels_last = false;

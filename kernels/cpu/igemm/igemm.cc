@@ -14,6 +14,7 @@
 #include "kernels/cpu/igemm/pack.h"
 #include "kernels/cpu/igemm/patch.h"
 #include "kernels/cpu/igemm/sums.h"
+#include "kernels/cpu/instruction_sets.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kernels/cpu/multiply.h"
 #include "kernels/cpu/operand_format.h"
@@ -31,6 +32,19 @@ SourceOfB SourceFor(const Gemm& gemm, const Operands& operands,
   return ReadsBInPlace(gemm, operands.b.type, lanes, Volume(task.rows.size))
              ? SourceOfB::kInPlace
              : SourceOfB::kPacked;
+}
+
+// How many of the rows on this axis, from the first on, leave a vector's worth
+// of A after all that they read.
+int64_t RowsClearOfTheEnd(const Gemm& gemm, size_t axis, const Box& rows) {
+  if (gemm.extent[axis] == 1) return 0;
+  const int64_t furthest =
+      gemm.origin[axis] + rows.begin[axis] * gemm.row_step[axis] +
+      std::max<int64_t>((gemm.k[axis] - 1) * gemm.k_step[axis], 0);
+  const int64_t end =
+      gemm.extent[axis] - DivideRoundingUp(kMaxLanes, gemm.a_strides[axis]);
+  return Inside(furthest, gemm.row_step[axis], rows.size[axis], {furthest, end})
+      .count();
 }
 
 class TaskRunner {
@@ -90,12 +104,15 @@ class TaskRunner {
   std::optional<Place> After(const Place& place) const {
     const int64_t first = place.rows - place.rows % blocks_at_once_;
     const int64_t end = std::min(first + blocks_at_once_, row_blocks_.count());
-    if (place.rows + 1 < end)
+    if (place.rows + 1 < end) {
       return Place{place.columns, place.k, place.rows + 1};
-    if (place.k + 1 < slice_.end)
+    }
+    if (place.k + 1 < slice_.end) {
       return Place{place.columns, place.k + 1, first};
-    if (end < row_blocks_.count())
+    }
+    if (end < row_blocks_.count()) {
       return Place{place.columns, slice_.begin, end};
+    }
     if (place.columns + 1 == column_blocks_.count()) return std::nullopt;
     return Place{place.columns + 1, slice_.begin, 0};
   }
@@ -148,8 +165,9 @@ class TaskRunner {
     }
 
     scratch_.prefetch.Clear();
-    if (stores || (layout_.sums.is_in_c && !block.accumulates))
+    if (stores || (layout_.sums.is_in_c && !block.accumulates)) {
       PrefetchOutputs(boxes);
+    }
     if (next.has_value() && slice_.count() > 0) PrefetchInputs(*next);
     const int64_t k = Volume(block.k.size);
     block.prefetch = scratch_.prefetch.Queue(
@@ -186,8 +204,9 @@ class TaskRunner {
   void PrefetchOutputs(const OutputBoxes& boxes) const {
     const Output& output = operands_.output;
     if (!PrefetchList::PaysFor(Volume(gemm_.rows) * Volume(gemm_.column_parts),
-                               output.type))
+                               output.type)) {
       return;
+    }
     for (const OutputBox& box : boxes.all()) {
       scratch_.prefetch.Add(Elements{output.type, output.c} + box.c, box.loops);
     }
@@ -212,9 +231,10 @@ class TaskRunner {
           k.begin[axis] = words.begin;
           k.size[axis] = words.count();
           if (takes_b) PrefetchB(columns, k, slots);
-          if (takes_a)
+          if (takes_a) {
             PrefetchA(BoundsInA(gemm_, row_blocks_[place.rows], k),
                       GroupsOf(columns), slots);
+          }
         });
   }
 
@@ -271,7 +291,30 @@ class TaskRunner {
 void RunIgemmTask(const KernelSet& kernels, const Gemm& gemm,
                   const Blocking& blocking, const Operands& operands,
                   const Task& task, Scratch& scratch) {
-  TaskRunner(kernels, gemm, blocking, operands, task, scratch).Run();
+  const auto run = [&](const Gemm& how, const Task& part) {
+    TaskRunner(kernels, how, blocking, operands, part, scratch).Run();
+  };
+  if (!gemm.may_read_next_pixel ||
+      !ReadsAInPlace(gemm, operands.a.type, kernels.lanes)) {
+    return run(gemm, task);
+  }
+  // A vector must not run past the end of the tensor. So this takes all but the
+  // last sample, then all of that but its last lines, and so on. The few rows
+  // that remain are copied.
+  Task rest = task;
+  for (size_t axis = 0; axis < kAxes; ++axis) {
+    const int64_t safe = RowsClearOfTheEnd(gemm, axis, rest.rows);
+    if (safe == 0) continue;
+    Task part = rest;
+    part.rows.size[axis] = safe;
+    run(gemm, part);
+    rest.rows.begin[axis] += safe;
+    rest.rows.size[axis] -= safe;
+    if (rest.rows.size[axis] == 0) return;
+  }
+  Gemm copying = gemm;
+  copying.may_read_next_pixel = false;
+  run(copying, rest);
 }
 
 }  // namespace kiln::cpu

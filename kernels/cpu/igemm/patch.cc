@@ -29,7 +29,7 @@ uint32_t FlipOfA(const Gemm& gemm) {
 }  // namespace
 
 bool ReadsAInPlace(const Gemm& gemm, DataType type, int64_t lanes) {
-  if (!ElementsAreWords(type) || gemm.joined_pixels > 1) return false;
+  if (!ElementsAreWords(type)) return false;
   for (size_t axis = kDAxis; axis < kAxes; ++axis) {
     if (gemm.ReachesPadding(axis) && !gemm.skips_padding) return false;
     // Offsets far into the padding might overflow.
@@ -39,13 +39,16 @@ bool ReadsAInPlace(const Gemm& gemm, DataType type, int64_t lanes) {
     if (reach > gemm.extent[axis]) return false;
   }
   if (gemm.in_lanes == InLanes::kGroups) {
-    return gemm.a_group_stride == 1 &&
-           gemm.column_parts[kGroupAxis] % lanes == 0;
+    return gemm.may_read_next_pixel ||
+           (gemm.a_group_stride == 1 && gemm.joined_pixels == 1 &&
+            gemm.column_parts[kGroupAxis] % lanes == 0);
   }
   // Many values of k at such a stride would crowd into few of L1's sets.
   for (size_t axis = kKAxis; axis < kAxes; ++axis) {
-    if (gemm.k[axis] > 8 && gemm.k_step[axis] * gemm.a_strides[axis] % 256 == 0)
+    if (gemm.k[axis] > 8 &&
+        gemm.k_step[axis] * gemm.a_strides[axis] % 256 == 0) {
       return false;
+    }
   }
   return gemm.in_lanes == InLanes::kColumns;
 }
@@ -61,8 +64,9 @@ PatchLayout::PatchLayout(const Gemm& gemm, DataType type, int64_t lanes,
     group_pitch_ = gemm.a_group_stride;
     return;
   }
-  for (size_t i = 0; i < kAxes; ++i)
+  for (size_t i = 0; i < kAxes; ++i) {
     axes_[i] = LayOutAxis(gemm, i, rows[i], k[i]);
+  }
   SetPitches(gemm, lanes, groups);
   for (size_t i = 0; i < kAxes; ++i) MapIndexes(i);
 }
@@ -147,8 +151,9 @@ void PatchLayout::MapIndexes(size_t i) {
   Level& positions = axis.positions;
   Level& sections = axis.sections;
   IndexMap other = {sections.pitch};
-  if (axis.move > 0)
+  if (axis.move > 0) {
     other = {axis.move * positions.pitch, sections.count, sections.pitch};
+  }
   (axis.k_leads ? k_ : rows_)[i] = {positions.pitch};
   (axis.k_leads ? rows_ : k_)[i] = other;
   if (axis.reach_back > 0) {
@@ -243,8 +248,9 @@ void Patch::CopyInside(Walk& walk, size_t axis, int64_t element,
   }
   PatchLayout::Level outer = layout_.axes_[axis].sections;
   PatchLayout::Level inner = layout_.axes_[axis].positions;
-  if (outer.count > 1 && (inner.count == 1 || inner.step > outer.step))
+  if (outer.count > 1 && (inner.count == 1 || inner.step > outer.step)) {
     std::swap(outer, inner);
+  }
   const int64_t stride = gemm_.a_strides[axis];
   const Range bounds = walk.bounds[axis];
   const size_t loops = walk.loops.size();
@@ -258,8 +264,9 @@ void Patch::CopyInside(Walk& walk, size_t axis, int64_t element,
                                     .end;
     if (part.count() > 0) {
       if (count > 1) walk.loops.Add({count, outer.step * stride, outer.pitch});
-      if (part.count() > 1)
+      if (part.count() > 1) {
         walk.loops.Add({part.count(), inner.step * stride, inner.pitch});
+      }
       CopyInside(walk, axis + 1,
                  element + (first + part.begin * inner.step) * stride,
                  word + i * outer.pitch + part.begin * inner.pitch);

@@ -21,8 +21,9 @@ namespace {
 
 bool HasWholePhases(const Gemm& gemm) {
   for (size_t axis = kDAxis; axis < kAxes; ++axis) {
-    if (gemm.folded[axis].last_row_phases < gemm.column_parts[axis])
+    if (gemm.folded[axis].last_row_phases < gemm.column_parts[axis]) {
       return false;
+    }
   }
   return true;
 }
@@ -98,8 +99,9 @@ SumLayout::SumLayout(const Gemm& gemm, const PatchLayout& patch,
     place(column_strides[kGroupAxis], columns[kGroupAxis]);
   } else if (gemm.in_lanes == InLanes::kRows) {
     ChooseSpans(gemm, patch, c_takes_sums, lanes, rows, steps, *this);
-    for (size_t i = first_span_axis; i < kAxes; ++i)
+    for (size_t i = first_span_axis; i < kAxes; ++i) {
       row_strides[i] = patch.RowOffset(i, 1);
+    }
     words = RoundUp(SpanOf(rows), lanes);
     for (size_t i = first_span_axis; i-- > 0;) place(row_strides[i], rows[i]);
     words = PadToOddCacheLines(words);
@@ -131,8 +133,9 @@ SumLayout::SumLayout(const Gemm& gemm, const PatchLayout& patch,
 
 int64_t SumLayout::SpanOf(const PerAxis& rows) const {
   int64_t span = 1;
-  for (size_t i = first_span_axis; i < kAxes; ++i)
+  for (size_t i = first_span_axis; i < kAxes; ++i) {
     span += (rows[i] - 1) * row_strides[i];
+  }
   return span;
 }
 
@@ -162,8 +165,9 @@ OutputBoxes::OutputBoxes(const Gemm& gemm, const SumLayout& layout,
     const int64_t last_phases =
         gemm.folded[axis].last_row_phases - columns.begin[axis];
     if (rows.end(axis) == gemm.rows[axis] && last_phases < columns.size[axis]) {
-      if (--some_rows.size[axis] > 0)
+      if (--some_rows.size[axis] > 0) {
         self(self, axis + 1, some_rows, column_sizes);
+      }
       if (last_phases <= 0) return;
       some_rows.begin[axis] = rows.end(axis) - 1;
       some_rows.size[axis] = 1;

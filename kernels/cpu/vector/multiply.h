@@ -96,14 +96,16 @@ class MicroKernel {
       for (int i = 0; i < kRows; ++i) {
         const T* row = row_starts[i] + step.a;
         // Intel's cores split a multiply-add whose address has an index.
-        if constexpr (kForm == Form::kDepthwise && kVectors > 1)
+        if constexpr (kForm == Form::kDepthwise && kVectors > 1) {
           Simd::KeepInRegister(row);
+        }
         Vector factor =
             kForm == Form::kBroadcast ? Simd::Broadcast(*row) : Simd::Load(row);
         KILN_UNROLL_TILE
         for (int j = 0; j < kVectors; ++j) {
-          if constexpr (kForm == Form::kDepthwise)
+          if constexpr (kForm == Form::kDepthwise) {
             factor = Simd::Load(row + j * kLanes);
+          }
           sums[i][j] =
               Simd::template MulAdd<kFormat>(factor, line[j], sums[i][j]);
           Simd::KeepInRegister(sums[i][j]);

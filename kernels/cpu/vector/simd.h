@@ -27,7 +27,9 @@ namespace kiln::cpu::HWY_NAMESPACE {
 class HighwaySimd {
  public:
   static constexpr int kLanes = HWY_LANES(float);
-  static constexpr int kUnroll = 8;  // Enough for any loop over a tile.
+  // Enough for any loop over a tile. With a sanitizer's check on each access,
+  // the unrolled tiles would take minutes to compile.
+  static constexpr int kUnroll = HWY_IS_SANITIZER ? 1 : 8;
 
   template <typename T>
   using Vector = hn::Vec<hn::ScalableTag<T>>;

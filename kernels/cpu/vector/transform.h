@@ -70,8 +70,9 @@ class Transformer {
   static constexpr double Divisor(size_t points, size_t pair) {
     double product = 2 * Power(points, pair, 2);
     for (size_t other = 0; other < points / 2 - 1; ++other) {
-      if (other != pair)
+      if (other != pair) {
         product *= Power(points, pair, 2) - Power(points, other, 2);
+      }
     }
     return product;
   }

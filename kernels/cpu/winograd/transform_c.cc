@@ -62,8 +62,9 @@ class GatheredTiles {
     }
     first_element_ = Dot(first, c_strides_);
     for (const size_t axis : kTiledAxes) {
-      if (outputs_[axis] > 1)
+      if (outputs_[axis] > 1) {
         c_strides_[axis] *= context.form.on(axis).tiles.spacing;
+      }
     }
     line_pitches_ = Pitches(outputs_, MemoryOrder(c_strides_));
   }

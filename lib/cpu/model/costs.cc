@@ -38,8 +38,9 @@ constexpr const Costs* Find(const InstructionSet& set) {
 const Costs& CostsOf(const InstructionSet& set) {
   static constexpr auto kBySet = [] {
     std::array<const Costs*, kInstructionSetCount> by_set = {};
-    for (size_t i = 0; i < kInstructionSetCount; ++i)
+    for (size_t i = 0; i < kInstructionSetCount; ++i) {
       by_set[i] = Find(kInstructionSets[i]);
+    }
     return by_set;
   }();
   return *kBySet[&set - kInstructionSets];

@@ -75,8 +75,9 @@ IgemmBlock::IgemmBlock(const Gemm& whole, DataType input, int64_t lanes,
     patch[i] = static_cast<int64_t>(
         std::min<Count>(reach, Count{rows.size[i]} * k.size[i]));
     if (gemm.folded[i].stride > 1 && gemm.k[i] > 0) CountPhaseRegions(i);
-    if (gemm.skips_padding && i >= kDAxis && gemm.ReachesPadding(i))
+    if (gemm.skips_padding && i >= kDAxis && gemm.ReachesPadding(i)) {
       CountRowRegions(i);
+    }
   }
   if (gemm.in_lanes == InLanes::kRows) spans = ChooseSpans(lanes);
   a_words = Volume(patch) * columns.size[kGroupAxis];

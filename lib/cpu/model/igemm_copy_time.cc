@@ -94,8 +94,9 @@ int64_t PatchTime(const Tally& tally, const IgemmBlock& block) {
   const Input input(block, gemm.packing.a_slot_stride);
   const int64_t groups = block.columns.size[kGroupAxis];
   PerAxis inside;
-  for (size_t i = 0; i < kAxes; ++i)
+  for (size_t i = 0; i < kAxes; ++i) {
     inside[i] = std::clamp<int64_t>(gemm.extent[i], 1, block.patch[i]);
+  }
   const bool rows_have_channels =
       strides[kRowAxis] != 0 &&
       (strides[kKAxis] == 0 || strides[kRowAxis] < strides[kKAxis]);

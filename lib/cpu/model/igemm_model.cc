@@ -5,6 +5,8 @@
 
 #include "kernels/cpu/box.h"
 #include "kernels/cpu/igemm/block.h"
+#include "kernels/cpu/igemm/gemm.h"
+#include "kernels/cpu/task.h"
 #include "lib/cpu/model/costs.h"
 #include "lib/cpu/model/igemm_block.h"
 #include "lib/cpu/model/tally.h"
@@ -48,6 +50,27 @@ Picoseconds IgemmModel::TaskTime(const TaskShape& task, int64_t slices) const {
       Count{rows.count} *
           rows.Average(columns.Average(StoreTime(tally, block)));
   return of_columns * columns.count + tally.Time(kTask, 1);
+}
+
+double IgemmModel::LaneShare() const {
+  const auto share = [](int64_t used, int64_t words, int64_t multiple) {
+    return static_cast<double>(used) /
+           static_cast<double>(RoundUp(words, multiple));
+  };
+  const int64_t groups = gemm_.column_parts[kGroupAxis] * gemm_.joined_pixels;
+  switch (gemm_.in_lanes) {
+    case InLanes::kColumns:
+      return share(gemm_.columns, gemm_.columns, set_.lanes);
+    case InLanes::kGroups:
+      return share(groups, groups, set_.lanes);
+    case InLanes::kK:
+      return share(gemm_.k[kWAxis], gemm_.k[kWAxis], kPartialSums);
+    case InLanes::kRows:
+      break;
+  }
+  const IgemmBlock block(gemm_, type_, set_.lanes, blocking_, whole(), false);
+  return share(Volume(block.rows.size) / block.spans.count, block.spans.words,
+               set_.lanes);
 }
 
 }  // namespace kiln::cpu

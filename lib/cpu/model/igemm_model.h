@@ -28,6 +28,10 @@ class IgemmModel final : public TaskModel {
 
   Picoseconds TaskTime(const TaskShape& task, int64_t slices) const override;
 
+  // The share of the lanes that hold a product, on one thread. Tiles shrink at
+  // the edges of C, so only the index in the lanes is rounded up.
+  double LaneShare() const;
+
  private:
   PerAxis CutRows(int64_t limit) const override {
     return FitRows(gemm_, gemm_.rows, limit);

@@ -144,11 +144,13 @@ int64_t MultiplyTime(const Tally& tally, const IgemmBlock& block) {
   const Products p = ProductsOf(tally, block);
   const OperandFormat format = block.gemm.format;
   int64_t step = tally.StepTime(p.tiles) + p.load_time;
-  if (format == OperandFormat::kInt16Pairs)
+  if (format == OperandFormat::kInt16Pairs) {
     step += tally.Time(kPairAdd, p.tiles.rows * p.tiles.vectors);
+  }
   // Summing the excess is like two more rows.
-  if (InfoOf(format).flip != 0)
+  if (InfoOf(format).flip != 0) {
     step += tally.Time(kMultiply, 2 * p.tiles.vectors * block.row_regions);
+  }
 
   // In parts of kWhole.
   const int64_t steps = p.steps * block.phase_taps * block.inside_taps / kWhole;

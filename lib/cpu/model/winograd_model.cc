@@ -138,8 +138,9 @@ class WinogradBlock {
     const int64_t reach = tally_.MemoryTime(words * bytes, length * bytes,
                                             elements * groups_ * bytes, way);
     if (way == Way::kIn && is_wide && stride == 1 &&
-        width % tally_.lanes() == 0)
+        width % tally_.lanes() == 0) {
       return reach;
+    }
     return reach + tally_.CopyTime(
                        {words, length, width, stride != 1},
                        tally_.Time(way == Way::kIn ? kNarrowLoad : kNarrowStore,

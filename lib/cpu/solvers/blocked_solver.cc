@@ -156,8 +156,9 @@ void BlockedSolver::Run(const RunSetting& setting, const Arguments& arguments,
                                {rows, columns, number, slices},
                                cut,
                                split.has_value() ? &*split : nullptr};
-                    if (arguments.b_is_prepared)
+                    if (arguments.b_is_prepared) {
                       job.operands.prepared += phase * phase_words;
+                    }
                     RunTask(setting, job, scratch);
                   });
   if (!split.has_value()) return;

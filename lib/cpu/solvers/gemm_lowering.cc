@@ -6,6 +6,7 @@
 
 #include "kernels/correlation.h"
 #include "kernels/cpu/igemm/gemm.h"
+#include "kernels/cpu/instruction_sets.h"
 #include "kernels/cpu/operand_format.h"
 #include "kernels/cpu/task.h"
 #include "kiln/convolution.h"
@@ -48,6 +49,20 @@ void FoldAxis(const Shape& shape, size_t axis, Gemm& gemm) {
       .b_stride = shape.w_strides[i]};
 }
 
+// Whether A is a depthwise layer's channels-last tensor with no gaps, and large
+// enough to pay for treating its end apart.
+bool HasDensePixels(const Gemm& gemm) {
+  int64_t elements = gemm.column_parts[cpu::kGroupAxis];
+  if (gemm.a_group_stride != 1 || gemm.extent[kernels::kKAxis] != 1) {
+    return false;
+  }
+  for (size_t axis = kernels::kAxes; axis-- > 0;) {
+    if (gemm.extent[axis] > 1 && gemm.a_strides[axis] != elements) return false;
+    elements *= gemm.extent[axis];
+  }
+  return elements >= 16384;
+}
+
 }  // namespace
 
 bool CanFoldPhases(const Shape& shape) {
@@ -78,8 +93,9 @@ Gemm LowerToUnpackedGemm(const Shape& shape, const GemmOptions& options,
   gemm.k_has_channels_last = has_channels_last && !is_weights;
   gemm.rows_have_channels_last = has_channels_last && is_weights;
   if (options.folds_phases) {
-    for (size_t axis = 0; axis < kSpatialAxes; ++axis)
+    for (size_t axis = 0; axis < kSpatialAxes; ++axis) {
       FoldAxis(shape, axis, gemm);
+    }
   } else {
     gemm.b_offset = sub.b_offset;
     gemm.c_offset = sub.c_offset;
@@ -87,6 +103,11 @@ Gemm LowerToUnpackedGemm(const Shape& shape, const GemmOptions& options,
   cpu::TrimTaps(gemm);
   // Separate phases share their tasks, and not all of them might join.
   if (!is_weights && PhaseCount(shape) == 1) cpu::JoinPixels(gemm);
+  const bool has_whole_vectors = shape.groups % cpu::kMaxLanes == 0;
+  gemm.may_read_next_pixel = options.in_lanes == cpu::InLanes::kGroups &&
+                             !is_weights && !has_whole_vectors &&
+                             cpu::ElementsAreWords(shape.type) &&
+                             HasDensePixels(gemm);
   return gemm;
 }
 

@@ -1,6 +1,5 @@
 // The implicit GEMM on the CPU, which serves every valid problem.
 //
-// All of its offsets are 64-bit, so its limits come from its scratch alone.
 // docs/accuracy.md lists the fields that affect the bits.
 
 #include "kernels/cpu/igemm/igemm.h"
@@ -9,12 +8,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
-#include <optional>
-#include <string_view>
 
 #include "kernels/correlation.h"
 #include "kernels/cpu/box.h"
-#include "kernels/cpu/igemm/block.h"
 #include "kernels/cpu/igemm/gemm.h"
 #include "kernels/cpu/igemm/pack.h"
 #include "kernels/cpu/instruction_sets.h"
@@ -33,6 +29,7 @@
 #include "lib/cpu/model/igemm_model.h"
 #include "lib/cpu/solvers/blocked_solver.h"
 #include "lib/cpu/solvers/gemm_lowering.h"
+#include "lib/cpu/solvers/igemm_config.h"
 #include "lib/dispatch/limit.h"
 #include "lib/dispatch/solver.h"
 
@@ -41,44 +38,11 @@ namespace {
 
 using cpu::Gemm;
 using cpu::InLanes;
+using igemm::kFoldPhases;
+using igemm::kSkipPadding;
+using igemm::OptionsOf;
 using kernels::DivideRoundingUp;
 using kernels::Volume;
-
-// Each is 0 or 1. The first three say what is in the lanes, if not the columns.
-enum Field : uint8_t {
-  kAcrossGroups = kFirstOwnField,
-  kAcrossRows,
-  kAcrossK,
-  kFoldPhases,
-  kSkipPadding,
-  kDotProduct,
-};
-constexpr std::string_view kFields[] = {
-    KILN_BLOCKED_FIELDS, "across_groups", "across_rows", "across_k",
-    "fold_phases",       "skip_padding",  "dot_product"};
-
-GemmOptions OptionsOf(const Config& config) {
-  return {.in_lanes = config[kAcrossGroups] == 1 ? InLanes::kGroups
-                      : config[kAcrossRows] == 1 ? InLanes::kRows
-                      : config[kAcrossK] == 1    ? InLanes::kK
-                                                 : InLanes::kColumns,
-          .folds_phases = config[kFoldPhases] == 1,
-          .skips_padding = config[kSkipPadding] == 1,
-          .uses_dot_product = config[kDotProduct] == 1};
-}
-
-Config ConfigOf(const GemmOptions& options, const cpu::Blocking& blocking) {
-  Config config = {};
-  SetBlocking(blocking, config);
-  config[kSplit] = 1;
-  config[kAcrossGroups] = int32_t{options.in_lanes == InLanes::kGroups};
-  config[kAcrossRows] = int32_t{options.in_lanes == InLanes::kRows};
-  config[kAcrossK] = int32_t{options.in_lanes == InLanes::kK};
-  config[kFoldPhases] = int32_t{options.folds_phases};
-  config[kSkipPadding] = int32_t{options.skips_padding};
-  config[kDotProduct] = int32_t{options.uses_dot_product};
-  return config;
-}
 
 int64_t UnfoldedPhases(const Shape& shape, const Config& config) {
   return config[kFoldPhases] == 1 ? 1 : PhaseCount(shape);
@@ -88,8 +52,9 @@ int64_t UnfoldedPhases(const Shape& shape, const Config& config) {
 // cut. Phase 0 has the most rows, and without the padding the most taps too.
 Shape ShapeOfLargest(Shape shape, const GemmOptions& options) {
   if (shape.direction == Direction::kBackwardData && !options.folds_phases &&
-      PhaseCount(shape) > 1)
+      PhaseCount(shape) > 1) {
     shape.pad = {};
+  }
   return shape;
 }
 
@@ -125,40 +90,6 @@ cpu::Picoseconds TimeOf(const CpuSolver::Setting& setting,
   return phases == costed ? time : time / costed * phases;
 }
 
-bool HasDotProduct(const cpu::InstructionSet& set, DataType type) {
-  const std::optional<cpu::OperandFormat> format =
-      cpu::DotProductFormatFor(type);
-  return format.has_value() && set.Has(*format);
-}
-
-constexpr Limit kBlockRowsLimit = {
-    "block_rows", "a patch and its offsets must fit the scratch"};
-constexpr Limit kBlockKLimit = {"block_depth",
-                                "a patch and the panels must fit the scratch"};
-constexpr Limit kAcrossGroupsLimit = {
-    "across_groups", "it is 0 or 1, and lanes across groups need two groups"};
-constexpr Limit kAcrossRowsLimit = {
-    "across_rows", "it is 0 or 1, and needs the lanes to itself"};
-constexpr Limit kAcrossKLimit = {
-    "across_k",
-    "it is 0 or 1, and needs backward weights and the lanes to itself"};
-constexpr Limit kFoldPhasesLimit = {
-    "fold_phases",
-    "it is 0 or 1, and needs strided backward data with no dilation"};
-constexpr Limit kSkipPaddingLimit = {"skip_padding",
-                                     "it is 0 or 1, and all lanes must have "
-                                     "the same taps, which rows and K do not"};
-constexpr Limit kDotProductLimit = {
-    "dot_product",
-    "it is 0 or 1, and needs the target's instruction for the type, with "
-    "columns or rows in the lanes"};
-constexpr const Limit* kLimits[] = {
-    &kCompiledTile,        &kBlockRowsLimit,    &kBlockColumnsLimit,
-    &kBlockKLimit,         &kSplitLimit,        &kSplitPhases,
-    &kBatchInvariantSplit, &kAcrossGroupsLimit, &kAcrossRowsLimit,
-    &kAcrossKLimit,        &kFoldPhasesLimit,   &kSkipPaddingLimit,
-    &kDotProductLimit};
-
 // The tasks that C can be cut into before packing starts to dominate them.
 int64_t EfficientTasks(const Gemm& gemm, int64_t phases) {
   const int64_t groups = gemm.column_parts[cpu::kGroupAxis];
@@ -171,44 +102,6 @@ int64_t EfficientTasks(const Gemm& gemm, int64_t phases) {
          (shares ? DivideRoundingUp(groups, cpu::kMaxLanes) : groups);
 }
 
-// The products that the micro-kernels make, with all the taps. Tiles shrink at
-// the edges of C, so only the index in the lanes is rounded up, and the words.
-// With rows in the lanes, it is what one thread would make.
-double Multiplies(const CpuSolver::Setting& setting, const Gemm& gemm) {
-  const int64_t lanes = setting.set.lanes;
-  const auto rounded = [](int64_t count, int64_t multiple) {
-    return static_cast<double>(kernels::RoundUp(count, multiple)) /
-           static_cast<double>(count);
-  };
-  double factor = cpu::InfoOf(gemm.format).slots;
-  switch (gemm.in_lanes) {
-    case InLanes::kColumns:
-      factor *= rounded(gemm.columns, lanes);
-      break;
-    case InLanes::kGroups:
-      factor *= rounded(setting.shape.groups * gemm.joined_pixels, lanes);
-      break;
-    case InLanes::kK:
-      factor *= rounded(gemm.k[kernels::kWAxis], cpu::kPartialSums);
-      break;
-    case InLanes::kRows: {
-      const auto layout = cpu::BlockLayout::Of(
-          gemm, BlockingOf(setting.config),
-          {{.size = gemm.rows}, {.size = gemm.column_parts}, 0, 1},
-          setting.shape.type, lanes, cpu::SourceOfB::kInPlace,
-          setting.shape.output_type == SumType(setting.shape.type));
-      int64_t rows_of_span = 1;
-      for (size_t i = layout.sums.first_span_axis; i < kernels::kAxes; ++i)
-        rows_of_span *= layout.rows[i];
-      factor *= static_cast<double>(
-                    kernels::RoundUp(layout.sums.SpanOf(layout.rows), lanes)) /
-                static_cast<double>(rows_of_span);
-      break;
-    }
-  }
-  return factor * static_cast<double>(Volume(gemm.k));
-}
-
 class IgemmAnalysis final : public Analysis {
  public:
   explicit IgemmAnalysis(const Request& request)
@@ -216,7 +109,7 @@ class IgemmAnalysis final : public Analysis {
 
   Verdict Judge(const Config& config) const override {
     Verdict verdict;
-    if (!Check(config, verdict)) return verdict;
+    if (!igemm::Check(request_, config, verdict)) return verdict;
     const Gemm gemm = LargestGemm({set_, request_.shape, config});
     return Accept(request_, config, Time(config, gemm), Tasks(config, gemm));
   }
@@ -283,14 +176,17 @@ class IgemmAnalysis final : public Analysis {
       const bool broadcasts =
           in_lanes == InLanes::kColumns || in_lanes == InLanes::kRows;
       options.in_lanes = in_lanes;
-      options.uses_dot_product = broadcasts && HasDotProduct(set_, shape.type);
+      options.uses_dot_product =
+          broadcasts && igemm::HasDotProduct(set_, shape.type);
       options.skips_padding = false;
       Gemm gemm = LargestGemm(shape, options);
-      Config config = ConfigOf(options, cpu::ChooseIgemmBlocking(set_, gemm));
+      Config config =
+          igemm::ConfigOf(options, cpu::ChooseIgemmBlocking(set_, gemm));
       visit(config, gemm);
       if (in_lanes == InLanes::kRows || in_lanes == InLanes::kK ||
-          !gemm.ReachesPadding())
+          !gemm.ReachesPadding()) {
         return;
+      }
       gemm.skips_padding = true;
       config[kSkipPadding] = 1;
       visit(config, gemm);
@@ -299,50 +195,18 @@ class IgemmAnalysis final : public Analysis {
     const bool is_narrow = columns < int64_t{2} * cpu::kMaxLanes;
     const bool is_weights = shape.direction == Direction::kBackwardWeights;
     // Rows in the lanes spare a channels-first output its transpose, which
-    // matters if the sums are short.
+    // matters if the sums are short, as a phase's are.
     const bool is_plain_and_channels_first =
         request_.largest.c_column_stride > 1 &&
         (kernels::SpatialVolume(request_.largest.k) <= 4 ||
-         shape.in_channels < 8);
+         shape.in_channels < 8 || options.folds_phases);
     offer(InLanes::kColumns);
     if (shape.groups > 1 && is_narrow) offer(InLanes::kGroups);
     if (is_narrow ||
-        (!is_weights && (tries_all || is_plain_and_channels_first)))
+        (!is_weights && (tries_all || is_plain_and_channels_first))) {
       offer(InLanes::kRows);
+    }
     if (is_narrow && is_weights) offer(InLanes::kK);
-  }
-
-  bool Check(const Config& config, Verdict& verdict) const {
-    const Shape& shape = request_.shape;
-    const auto is_allowed = [&](const Limit& limit, Field field,
-                                bool may_be_set) {
-      return verdict.Within(limit, config[field], 0, may_be_set ? 1 : 0);
-    };
-    const bool has_groups = config[kAcrossGroups] == 1;
-    const bool has_rows = config[kAcrossRows] == 1;
-    const bool has_k = config[kAcrossK] == 1;
-    // A task may have to start at a panel only if the columns are in the lanes.
-    const bool has_panels = !has_groups && !has_rows && !has_k;
-    return verdict.Holds(kCompiledTile, HasTile(set_, config)) &&
-           is_allowed(kAcrossGroupsLimit, kAcrossGroups, shape.groups > 1) &&
-           is_allowed(kAcrossRowsLimit, kAcrossRows, !has_groups) &&
-           is_allowed(kAcrossKLimit, kAcrossK,
-                      !has_groups && !has_rows &&
-                          shape.direction == Direction::kBackwardWeights) &&
-           is_allowed(kFoldPhasesLimit, kFoldPhases,
-                      request_.phases > 1 && CanFoldPhases(shape)) &&
-           is_allowed(kSkipPaddingLimit, kSkipPadding, !has_rows && !has_k) &&
-           is_allowed(
-               kDotProductLimit, kDotProduct,
-               !has_groups && !has_k && HasDotProduct(set_, shape.type)) &&
-           verdict.Within(kBlockRowsLimit, config[kBlockRows], 1,
-                          has_rows ? cpu::kMaxLaneRows : cpu::kMaxBlockRows) &&
-           verdict.Within(
-               kBlockColumnsLimit, config[kBlockColumns],
-               has_panels ? config[kTileColumns] : 1,
-               has_groups ? cpu::kMaxLaneGroups : cpu::kMaxBlockColumns) &&
-           verdict.Within(kBlockKLimit, config[kBlockK], 1, cpu::kMaxBlockK) &&
-           CheckSplit(request_, config, verdict);
   }
 
   cpu::Picoseconds Time(const Config& config, const Gemm& gemm) const {
@@ -364,9 +228,9 @@ class CpuIgemm final : public BlockedSolver {
                        .backend = Backend::kCpu,
                        .algorithm = Algorithm::kImplicitGemm,
                        .winograd = Winograd::kNone,
-                       .fields = kFields,
-                       .limits = kLimits,
-                       .first_added_field = kAcrossRows}) {}
+                       .fields = igemm::kFields,
+                       .limits = igemm::kLimits,
+                       .first_added_field = igemm::kAcrossRows}) {}
 
   void Analyse(const Request& request, AnalysisUser use) const override {
     use(IgemmAnalysis(request));
@@ -380,8 +244,12 @@ class CpuIgemm final : public BlockedSolver {
     if (Volume(gemm.k) == 0) return 0;
     const Gemm unpacked = LowerToUnpackedGemm(
         ShapeOfLargest(request.shape, OptionsOf(config)), OptionsOf(config), 0);
+    const double slot_share = static_cast<double>(Volume(unpacked.k)) /
+                              static_cast<double>(Volume(gemm.k)) /
+                              cpu::InfoOf(gemm.format).slots;
     return 1 -
-           static_cast<double>(Volume(unpacked.k)) / Multiplies(setting, gemm);
+           slot_share *
+               ModelOf(setting, cpu::CostsOf(setting.set), gemm).LaneShare();
   }
 
   cpu::Picoseconds SerialTime(const Setting& setting,
@@ -406,8 +274,9 @@ class CpuIgemm final : public BlockedSolver {
                cpu::Scratch& scratch) const override {
     Gemm gemm =
         LowerToGemm(setting.shape, OptionsOf(setting.config), job.phase);
-    if (job.split != nullptr)
+    if (job.split != nullptr) {
       job.split->Redirect(job.task.slice, gemm, job.operands.output);
+    }
     // A later phase may have a row less.
     for (size_t i = 0; i < kernels::kAxes; ++i) {
       int64_t& size = job.task.rows.size[i];

@@ -143,8 +143,9 @@ class WinogradAnalysis final : public Analysis {
   void Search(Candidates& candidates) const override {
     // With no axis to tile, it is the implicit GEMM with more copies.
     if (!HasTiledAxis(request_.largest) &&
-        candidates.bound() != Candidates::kNoBound)
+        candidates.bound() != Candidates::kNoBound) {
       return;
+    }
     ForEachForm([&](const Config& config, const WinogradForm& form) {
       const cpu::Picoseconds time = Time(config);
       const int64_t tasks = EfficientTasks(request_, form);
@@ -188,16 +189,19 @@ class WinogradAnalysis final : public Analysis {
     const Shape& shape = request_.shape;
     if (std::max(shape.filter[1] / shape.stride[1],
                  shape.filter[2] / shape.stride[2]) > 3 &&
-        MayTakeEightPoints())
+        MayTakeEightPoints()) {
       offer(8, 8);
+    }
     // Smaller tiles win only where large ones are few, or have short pieces.
     if (Volume(largest.rows) < 256 || !largest.sums_channels() ||
-        largest.w.pieces.length != 3)
+        largest.w.pieces.length != 3) {
       offer(4, 4);
+    }
     // With few tiles, transforming B is much of the work. On one axis alone, it
     // makes half as many words.
-    if (largest.points() > cpu::kMaxAxisPoints && Volume(largest.rows) < 48)
+    if (largest.points() > cpu::kMaxAxisPoints && Volume(largest.rows) < 48) {
       offer(1, 6);
+    }
   }
 
   bool MayTakeEightPoints() const {
@@ -301,8 +305,9 @@ class CpuWinograd final : public BlockedSolver {
     const Lowering lowering(setting.shape, false);
     SubProblem sub = lowering.Lower(0, job.phase);
     Correlation& c = sub.correlation;
-    if (job.split != nullptr)
+    if (job.split != nullptr) {
       job.split->Redirect(job.task.slice, c, job.operands.output);
+    }
     const WinogradForm form = FormOf(setting.shape, setting.config, c);
     // A phase with other taps has other tiles, and gets the same share of them.
     cpu::Box& rows = job.task.rows;

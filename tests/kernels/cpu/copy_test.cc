@@ -28,8 +28,9 @@ using reference::GuardedBuffer;
 struct RandomBox {
   // The tensor's fastest stride is `unit`.
   RandomBox(test::Random& random, int64_t unit) {
-    for (CopyLoop& loop : all)
+    for (CopyLoop& loop : all) {
       loop.count = random.OneOf({1, 2, 3, 4, 5, 8, 9, 16, 17, 35});
+    }
     const auto lay_out = [&](int64_t CopyLoop::* stride, int64_t next) {
       int64_t last = 0;
       std::ranges::rotate(all, all.begin() + random.Between(0, 2));

@@ -220,9 +220,10 @@ LoadedPatch PatchOf(const Window& window, InLanes in_lanes) {
   gemm.in_lanes = in_lanes;
   // An fp16 tensor is always copied.
   std::vector<uint16_t> a(64);
-  for (int64_t i = 0; i < 64; ++i)
+  for (int64_t i = 0; i < 64; ++i) {
     reference::WriteElement(DataType::kFp16, static_cast<double>(100 + i),
                             a.data(), i);
+  }
   // One lane, so that no pitch is rounded up.
   const PatchLayout layout(gemm, DataType::kFp16, 1, gemm.rows, gemm.k, 1);
   LoadedPatch patch = {std::vector<float>(layout.words(), -1), {}};
@@ -231,8 +232,9 @@ LoadedPatch PatchOf(const Window& window, InLanes in_lanes) {
         reinterpret_cast<Word*>(patch.words.data()))
       .Load({.size = gemm.rows}, {.size = gemm.k}, {0, 1});
   patch.words.resize(layout.words() - kMaxLanes);
-  for (int64_t tap = 0; tap < window.taps; ++tap)
+  for (int64_t tap = 0; tap < window.taps; ++tap) {
     patch.tap_offsets.push_back(layout.KOffset(kWAxis, tap));
+  }
   return patch;
 }
 

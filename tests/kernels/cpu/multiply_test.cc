@@ -86,10 +86,12 @@ void Check(const KernelSet& kernels, OperandFormat format, const Tile& tile,
   const int64_t padded = RoundUp(c.lanes, kernels.lanes);
   std::vector<Row> rows(c.rows);
   std::vector<Step> steps(c.steps);
-  for (int64_t i = 0; i < c.rows; ++i)
+  for (int64_t i = 0; i < c.rows; ++i) {
     rows[i] = {random.Between(10, 30), i * c.columns * c.lanes};
-  for (int64_t k = 0; k < c.steps; ++k)
+  }
+  for (int64_t k = 0; k < c.steps; ++k) {
     steps[k] = {random.Between(-10, 10), k * c.columns * padded};
+  }
   const Operand a(format, InfoOf(format).flip,
                   40 + (c.is_lanewise ? padded : 1), random);
   const Operand b(format, 0, c.steps * c.columns * padded, random);
@@ -159,8 +161,9 @@ TEST(MultiplyTest, EveryTileAndEdgeIsExact) {
     const InstructionSet& set = *machine.kernels->instruction_set;
     for (const OperandFormatInfo& info : kOperandFormats) {
       if (!set.Has(info.format)) continue;
-      for (const Tile& tile : set.tiles)
+      for (const Tile& tile : set.tiles) {
         CheckEdges(*machine.kernels, info.format, tile);
+      }
     }
   }
 }
@@ -186,8 +189,9 @@ std::array<uint32_t, kMaxLanes> DotProduct(
 TEST(MultiplyTest, TheBf16EmulationHasTheInstructionsBits) {
   const auto native =
       std::ranges::find(test::Machines(), "avx512_bf16", &test::Machine::name);
-  if (native == test::Machines().end())
+  if (native == test::Machines().end()) {
     GTEST_SKIP() << "this CPU lacks AVX512-BF16";
+  }
   test::Random random(1);
   for (int i = 0; i < 20000; ++i) {
     // Exponents that are close enough to cancel: ordinary ones, those whose

@@ -192,10 +192,12 @@ TEST(TargetTest, CpuAgreesWithTheCompilersDetection) {
       __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw");
   std::string_view expected = "portable";
   if (avx2) expected = __builtin_cpu_supports("avxvnni") ? "avx_vnni" : "avx2";
-  if (avx512)
+  if (avx512) {
     expected = __builtin_cpu_supports("avx512vnni") ? "avx512_vnni" : "avx512";
-  if (__builtin_cpu_supports("avx512bf16") && __builtin_cpu_is("amd"))
+  }
+  if (__builtin_cpu_supports("avx512bf16") && __builtin_cpu_is("amd")) {
     expected = "avx512_bf16";
+  }
   EXPECT_EQ(Target::Cpu().architecture(), expected);
 }
 

@@ -125,6 +125,32 @@ TEST(CpuIgemmTest, BlocksShrinkWhereEmptyLanesWouldOverfillTheScratch) {
   }
 }
 
+// The page after each tensor faults.
+TEST(CpuIgemmTest, VectorsThatRunIntoTheNextPixelStopAtTheTensorsEnd) {
+  for (const int64_t groups : {2, 3, 8, 19, 40}) {
+    for (const Dims& input :
+         {Dims{9000}, Dims{2200, 4}, Dims{4, 2200}, Dims{21, 20, 21}}) {
+      for (const int64_t stride : {1, 2}) {
+        for (const Direction direction :
+             {Direction::kForward, Direction::kBackwardData}) {
+          Convolution c = {.direction = direction,
+                           .batch = groups % 2 + 1,
+                           .in_channels = groups,
+                           .out_channels = groups,
+                           .groups = groups,
+                           .input = input,
+                           .filter = {3},
+                           .stride = {stride}};
+          c.x_layout = c.w_layout = c.y_layout = Packed::kChannelsLast;
+          ExpectCorrect(c, "across_groups=1,skip_padding=1");
+          c.pad = {1};
+          ExpectCorrect(c, "across_groups=1,skip_padding=1");
+        }
+      }
+    }
+  }
+}
+
 TEST(CpuIgemmTest, ServesHugeStridesDilationsAndPads) {
   constexpr int64_t kHuge = int64_t{1} << 40;
   for (const int direction : {0, 1, 2}) {
