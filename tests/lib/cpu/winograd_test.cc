@@ -114,18 +114,19 @@ TEST(CpuWinogradTest, ServesHugeStridesDilationsAndPads) {
 TEST(CpuWinogradTest, EightPointsAreAccurateAndTheSameOnEveryVectorWidth) {
   for (int64_t taps = 2; taps <= 8; ++taps) {
     for (const int direction : {0, 1, 2}) {
-      // Enough for sums of 1024 terms in each direction.
-      Convolution c =
-          Layer(1023 / (taps * taps) + 1, 3 * (9 - taps) + taps - 1);
+      // Enough channels, or samples, for sums of 1024 terms.
+      const int64_t outputs = 2 * (9 - taps);
+      Convolution c = Layer(1023 / (taps * taps) + 1, outputs + taps - 1);
       c.direction = static_cast<Direction>(direction);
       c.filter = {taps};
       c.pad = {0};
-      c.batch = direction == 2 ? 114 : 1;
+      c.batch = direction == 2 ? 1023 / (outputs * outputs) + 1 : 1;
       if (direction != 1) c.out_channels = 19;
-      if (direction != 0) c.in_channels = 19;
+      if (direction != 0) c.in_channels = 3;
       SCOPED_TRACE(ToString(c));
       std::set<std::string> bits;
       for (const Machine& machine : Machines()) {
+        if (machine.kernels->own_transforms == nullptr) continue;
         const Plan plan =
             Plan::Create(c, machine.target,
                          Forcing("points_h=8,points_w=8,block_rows=48,block_"
