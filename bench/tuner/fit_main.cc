@@ -84,7 +84,7 @@ absl::StatusOr<Samples> Measure(CpuContext& context,
       if (round > 0 && time > 3 * best) continue;
       for (const Stopwatch turn; turn.milliseconds() < 1;) {
         const Stopwatch run;
-        const absl::Status status = context.Run(plans[i], operands->buffers());
+        absl::Status status = context.Run(plans[i], operands->buffers());
         if (!status.ok()) return status;
         time = std::min(time, run.milliseconds() * 1e9);
       }

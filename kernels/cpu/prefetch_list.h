@@ -18,8 +18,8 @@ class PrefetchList {
  public:
   // Listing has a cost. A smaller tensor is likely to be in a cache, where the
   // processor's own prefetching is enough.
-  static bool PaysFor(__int128_t elements, DataType type) {
-    return elements * SizeOf(type) > 6 << 20;
+  static bool PaysFor(int64_t elements, DataType type) {
+    return elements > (int64_t{6} << 20) / SizeOf(type);
   }
 
   // Forgets the addresses that were not prefetched. Call it before all else.

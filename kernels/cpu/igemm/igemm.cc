@@ -213,7 +213,7 @@ class TaskRunner {
   }
 
   void PrefetchInputs(const Place& place) const {
-    const __int128_t all_slots = InfoOf(gemm_.format).slots;
+    const int64_t all_slots = InfoOf(gemm_.format).slots;
     const DataType type = operands_.a.type;
     const bool takes_a = PrefetchList::PaysFor(
         all_slots * Volume(gemm_.extent) * gemm_.column_parts[kGroupAxis],

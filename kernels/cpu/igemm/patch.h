@@ -92,7 +92,7 @@ class PatchLayout {
   static Axis LayOutAxis(const Gemm& gemm, size_t axis, int64_t rows,
                          int64_t k);
   void SetPitches(const Gemm& gemm, int64_t lanes, int64_t groups);
-  void MapIndexes(size_t axis);
+  void MapIndexes(size_t i);
 
   bool is_in_place_;
   std::array<Axis, kAxes> axes_;

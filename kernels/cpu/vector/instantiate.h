@@ -57,21 +57,25 @@ constexpr Multipliers::ByShape MakeMicroKernels() {
 }
 
 template <typename Simd, size_t kSet, OperandFormat kFormat>
-inline constexpr Multipliers kMultipliers = [] {
+constexpr Multipliers MakeMultipliersOf() {
   static_assert(Simd::kLanes == kInstructionSets[kSet].lanes);
   Multipliers multipliers = {};
-  multipliers.kernels = MakeArray<kFormCount>([]<size_t kForm>()
-                                                  -> Multipliers::ByShape {
-    if constexpr (kForm == 0 || !InfoOf(kFormat).dot_product_of.has_value()) {
-      return MakeMicroKernels<Simd, kSet, kFormat, static_cast<Form>(kForm)>();
-    }
-    return {};
-  });
+  auto& [broadcast, shared, depthwise] = multipliers.kernels;
+  broadcast = MakeMicroKernels<Simd, kSet, kFormat, Form::kBroadcast>();
+  if constexpr (!InfoOf(kFormat).dot_product_of.has_value()) {
+    shared = MakeMicroKernels<Simd, kSet, kFormat, Form::kShared>();
+    depthwise = MakeMicroKernels<Simd, kSet, kFormat, Form::kDepthwise>();
+  }
   if constexpr (InfoOf(kFormat).flip != 0) {
     multipliers.sum_excess = SumExcess<Simd, kFormat>;
   }
   return multipliers;
-}();
+}
+
+// `kFormat` is an index into kOperandFormats.
+template <typename Simd, size_t kSet, size_t kFormat>
+inline constexpr Multipliers kMultipliers =
+    MakeMultipliersOf<Simd, kSet, kOperandFormats[kFormat].format>();
 
 // Those of each format in `kFormats`, and null for the others.
 template <typename Simd, size_t kSet, Formats kFormats>
@@ -80,7 +84,7 @@ constexpr auto MakeMultipliers() {
       []<size_t kIndex>() -> const Multipliers* {
         constexpr OperandFormat kFormat = kOperandFormats[kIndex].format;
         if constexpr ((kFormats & Only(kFormat)) != 0) {
-          return &kMultipliers<Simd, kSet, kFormat>;
+          return &kMultipliers<Simd, kSet, kIndex>;
         }
         return nullptr;
       });

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <bit>
+#include <cstddef>
 #include <cstdint>
 #include <iterator>
 
@@ -148,7 +149,7 @@ class MicroKernel {
     constexpr int kWhole = kShared ? 0 : kVectors - 1;
     constexpr int kRagged = kVectors - kWhole;
     if constexpr (kWhole > 0) Finish<kWhole>(product, rows, sums, out);
-    std::array<Vector, kRows * kRagged> ragged;
+    std::array<Vector, size_t{kRows} * kRagged> ragged;
     KILN_UNROLL_TILE
     for (int i = 0; i < kRows; ++i) {
       KILN_UNROLL_TILE

@@ -16,12 +16,13 @@
 // Adds to each int32 of `sum` the four products of a's unsigned bytes and b's
 // signed ones. Highway has this only for a target that Cascade Lake cannot run,
 // and not at all for AVX-VNNI, which needs the other encoding.
-#define KILN_DOT_PRODUCT_INT8(sum, a, b)                             \
-  if constexpr (HWY_TARGET <= HWY_AVX3) {                            \
-    asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));         \
-  } else {                                                           \
-    asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b)); \
-  }
+#if HWY_TARGET <= HWY_AVX3
+#define KILN_DOT_PRODUCT_INT8(sum, a, b) \
+  asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b))
+#else
+#define KILN_DOT_PRODUCT_INT8(sum, a, b) \
+  asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b))
+#endif
 #else
 #error "The vector code has not been ported to this processor."
 #endif

@@ -105,7 +105,7 @@ class Tally {
                      Way way) const {
     const int64_t lines =
         bytes / kCacheLineBytes + DivideRoundingUp(bytes, range_bytes);
-    if (tensor_bytes <= kL2Words * int64_t{sizeof(Word)}) {
+    if (tensor_bytes <= Count{kL2Words} * sizeof(Word)) {
       return Time(kNearLine, lines);
     }
     return Time(way == Way::kIn ? kFarLine : kFarOutputLine, lines);

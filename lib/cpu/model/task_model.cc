@@ -32,8 +32,7 @@ TaskShape TaskModel::Choose(int64_t copies, int64_t slices, int threads) const {
   Candidate best = current;
   // Waking a thread takes about this long.
   constexpr Picoseconds kLeastTime = 3'000'000;
-  while (current.tasks < int64_t{8} * threads &&
-         current.each > 2 * kLeastTime) {
+  while (current.tasks < Count{8} * threads && current.each > 2 * kLeastTime) {
     // Halving the rows packs B twice, and halving the columns may load A twice.
     // Two thirds is the limit that makes two equal parts of any size.
     const auto [rows, columns] = current.shape;

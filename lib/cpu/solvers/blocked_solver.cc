@@ -76,7 +76,7 @@ Verdict Accept(const Request& request, const Config& config,
     // hand.
     constexpr int64_t kSliceVectorNanoseconds = 6;
     const kernels::Correlation& c = request.largest;
-    const Count words = Count{kernels::Volume(c.rows) * c.columns} *
+    const Count words = Count{kernels::Volume(c.rows)} * c.columns *
                         request.shape.groups * config[kSplit];
     verdict.workspace =
         Saturate(words * sizeof(cpu::Word) + kWorkspaceAlignment - 1);
