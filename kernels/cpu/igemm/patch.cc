@@ -118,7 +118,11 @@ void PatchLayout::SetPitches(const Gemm& gemm, int64_t lanes, int64_t groups) {
     for (size_t i = kAxes; i-- > 0;) place(axes_[i].positions, false);
     if (words > lanes) words = RoundUp(words, lanes);
     for (size_t i = kAxes; i-- > 0;) place(axes_[i].sections, true);
-    place(group, true);
+    // In a channels-last tensor, each group's channels continue those of the
+    // last. If they do so here too, the copy transposes them all as one loop.
+    const bool has_channels =
+        axes_[kRowAxis].sections.count > 1 || axes_[kKAxis].sections.count > 1;
+    place(group, /*pads=*/!has_channels);
   } else {
     bool has_group = gemm.in_lanes == InLanes::kGroups;
     if (has_group) {
