@@ -42,8 +42,8 @@ absl::StatusOr<Target> Target::Parse(std::string_view name) {
   size_t index = 0;
   while (index < kTargets && NameOf(index) != name.substr(0, at)) ++index;
   const auto fail = [&](std::string_view advice) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("target is '", absl::CHexEscape(name), "'; ", advice));
+    return absl::InvalidArgumentError(absl::StrCat(
+        "target is '", absl::Utf8SafeCHexEscape(name), "'; ", advice));
   };
   if (index == kTargets) {
     std::string names = "it must be one of cpu";

@@ -24,6 +24,7 @@
 #include "lib/dispatch/bidding.h"
 #include "lib/dispatch/config_text.h"
 #include "lib/dispatch/limit.h"
+#include "lib/dispatch/miopen_solvers.h"
 #include "lib/dispatch/solver.h"
 #include "tables/builtin.h"
 
@@ -31,14 +32,16 @@ namespace kiln::internal {
 namespace {
 
 bool IsNamed(const Solver& solver, std::string_view name) {
-  int id = 0;
+  if (int number = 0; absl::SimpleAtoi(name, &number)) {
+    if (solver.traits().id == number) return true;
+    name = MiopenSolverName(number);
+  }
   const auto matches = [&](std::string_view alias) {
     return alias.ends_with('*')
                ? name.starts_with(alias.substr(0, alias.size() - 1))
                : name == alias;
   };
   return solver.traits().name == name ||
-         (absl::SimpleAtoi(name, &id) && solver.traits().id == id) ||
          std::ranges::any_of(solver.traits().aliases, matches);
 }
 
@@ -108,10 +111,10 @@ absl::Status CheckPolicy(const Catalog& catalog, const Target& target,
     if (!IsAsked(*solver, target, policy)) continue;
     const auto unread = ParsedConfig(*solver, policy.config).unread();
     if (!unread.has_value()) return absl::OkStatus();
-    unread_config.Update(absl::InvalidArgumentError(
-        absl::StrCat("config has '", absl::CHexEscape(*unread), "', but ",
-                     solver->traits().name, " takes field=number for ",
-                     absl::StrJoin(solver->traits().fields, ", "))));
+    unread_config.Update(absl::InvalidArgumentError(absl::StrCat(
+        "config has '", absl::Utf8SafeCHexEscape(*unread), "', but ",
+        solver->traits().name, " takes field=number for ",
+        absl::StrJoin(solver->traits().fields, ", "))));
   }
   if (!unread_config.ok()) return unread_config;
   if (names.empty()) {
@@ -119,8 +122,8 @@ absl::Status CheckPolicy(const Catalog& catalog, const Target& target,
         "this library has no solver for the target ", target.architecture()));
   }
   return absl::InvalidArgumentError(
-      absl::StrCat("solver is '", absl::CHexEscape(policy.solver), "', but ",
-                   target.architecture(), " has only ", names));
+      absl::StrCat("solver is '", absl::Utf8SafeCHexEscape(policy.solver),
+                   "', but ", target.architecture(), " has only ", names));
 }
 
 absl::StatusOr<Choice> Dispatch(const Catalog& catalog, const Problem& problem,
@@ -172,8 +175,9 @@ std::vector<Choice> ListCandidates(const Catalog& catalog,
 std::string Describe(const Refusal& refusal) {
   const auto [name, reason] = *refusal.limit;
   if (!refusal.unread.empty()) {
-    return absl::StrCat(name, " has '", absl::CHexEscape(refusal.unread), "' (",
-                        reason, ")");
+    return absl::StrCat(name, " has '",
+                        absl::Utf8SafeCHexEscape(refusal.unread), "' (", reason,
+                        ")");
   }
   if (!refusal.reading.has_value()) return std::string(reason);
   const auto [value, min, max] = *refusal.reading;

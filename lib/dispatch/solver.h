@@ -146,8 +146,8 @@ class Solver {
     FieldNames fields;
     // All that Screen and Judge can refuse with. A test seeks the edge of each.
     std::span<const Limit* const> limits;
-    // MIOpen's names and numbers for the equivalent solver. A final * stands
-    // for anything.
+    // MIOpen's names for the equivalent solver. A final * stands for anything.
+    // miopen_solvers.cc has their numbers.
     std::span<const std::string_view> aliases = {};
     // The fields from this one on came after configurations had been stored. A
     // text that names all the others means 0 for those that it leaves out, so 0

@@ -59,14 +59,7 @@ constexpr std::string_view kFields[] = {"tile_rows", "tile_columns", "split",
 
 constexpr std::string_view kAliases[] = {"ConvHipImplicitGemm*",
                                          "ConvAsmImplicitGemm*",
-                                         "ConvMlirIgemm*",
-                                         "ConvCkIgemm*",
-                                         "137",
-                                         "138",
-                                         "140",
-                                         "141",
-                                         "155",
-                                         "156"};
+                                         "ConvMlirIgemm*", "ConvCkIgemm*"};
 
 // One buffer descriptor covers all slices of a tile, of up to 128 KiB each.
 constexpr int32_t kMaxSplit = 4096;

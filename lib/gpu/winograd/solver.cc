@@ -374,9 +374,8 @@ class GpuWinograd final : public GpuSolver {
   int outputs_;
 };
 
-constexpr std::string_view kF2x3Aliases[] = {"ConvBinWinogradRxSf2x3*", "53",
-                                             "84"};
-constexpr std::string_view kF3x2Aliases[] = {"ConvBinWinogradRxSf3x2", "37"};
+constexpr std::string_view kF2x3Aliases[] = {"ConvBinWinogradRxSf2x3*"};
+constexpr std::string_view kF3x2Aliases[] = {"ConvBinWinogradRxSf3x2"};
 constexpr std::string_view kRoundedAliases[] = {"ConvWinoRageRxS*",
                                                 "ConvWinoFuryRxS*"};
 

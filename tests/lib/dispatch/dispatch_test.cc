@@ -16,6 +16,7 @@
 #include "kiln/kiln.h"
 #include "lib/dispatch/config_text.h"
 #include "lib/dispatch/limit.h"
+#include "lib/dispatch/miopen_solvers.h"
 #include "lib/dispatch/solver.h"
 #include "tables/table.h"
 #include "tests/lib/dispatch/made_up_table.h"
@@ -225,6 +226,44 @@ TEST(DispatchTest, ValuesForEveryFieldSkipTheSearch) {
             "slow tuned cost=700,bytes=4");
   EXPECT_EQ(calls.analyses, 3);
   EXPECT_EQ(calls.searches, 0);
+}
+
+TEST(DispatchTest, MiopensNumbersSelectWhatItsNamesDo) {
+  const auto chosen = [](std::string_view solver) {
+    const absl::StatusOr<Plan> plan =
+        Plan::Create({.type = DataType::kFp16,
+                      .batch = 2,
+                      .in_channels = 8,
+                      .out_channels = 8,
+                      .input = {8, 8},
+                      .filter = {3, 3}},
+                     Target::Parse("gfx942").value(),
+                     {.winograd = Winograd::kRoundedTransforms,
+                      .solver = std::string(solver)});
+    return plan.ok() ? std::string(plan->solver()) : "none";
+  };
+  EXPECT_EQ(chosen("37"), "gpu_winograd_f3x2");
+  EXPECT_EQ(chosen("84"), "gpu_winograd_f2x3");
+  EXPECT_EQ(chosen("85"), "gpu_direct");
+  EXPECT_EQ(chosen("107"), "gpu_igemm");
+  EXPECT_EQ(chosen("139"), "gpu_winograd_rounded");
+  EXPECT_EQ(chosen("34"), "none");  // MIOpen's FFT.
+
+  std::string names;
+  for (int number = 1; number < 1000; ++number) {
+    const std::string_view name = MiopenSolverName(number);
+    if (name.empty()) continue;
+    EXPECT_NE(chosen(name), "none") << name;
+    EXPECT_EQ(chosen(absl::StrCat(number)), chosen(name)) << name;
+    absl::StrAppend(&names, " ", name);
+  }
+  // A new alias needs its numbers.
+  for (const Solver* solver : BuiltinCatalog().solvers) {
+    for (const std::string_view alias : solver->traits().aliases) {
+      EXPECT_NE(names.find(alias.substr(0, alias.find('*'))), std::string::npos)
+          << alias;
+    }
+  }
 }
 
 TEST(DispatchTest, AYesOrNoLimitRefusesInWords) {
