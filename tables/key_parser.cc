@@ -44,11 +44,25 @@ constexpr void ForEachNumber(KeyRef& key, Visitor visit) {
   visit("groups", key.groups);
 }
 
+// A '-' that starts a number is its sign. So "32--5--5-7x7--1x-1" has the
+// fields 32, -5, -5, 7x7 and -1x-1.
+std::vector<std::string_view> SplitAtDashes(std::string_view text) {
+  std::vector<std::string_view> fields;
+  size_t begin = 0;
+  for (size_t i = 1; i < text.size(); ++i) {
+    if (text[i] != '-' || i == begin || text[i - 1] == 'x') continue;
+    fields.push_back(text.substr(begin, i - begin));
+    begin = i + 1;
+  }
+  fields.push_back(text.substr(begin));
+  return fields;
+}
+
 // Hands out a key's fields in order, and keeps the first error.
 class FieldReader {
  public:
-  FieldReader(std::string_view text, char separator)
-      : fields_(absl::StrSplit(text, separator)) {}
+  explicit FieldReader(std::vector<std::string_view> fields)
+      : fields_(std::move(fields)) {}
 
   size_t size() const { return fields_.size(); }
   std::string_view field(size_t index) const { return fields_[index]; }
@@ -124,9 +138,11 @@ class FieldReader {
   std::string_view Next() { return fields_[next_++]; }
 
   int32_t Number(std::string_view name, std::string_view text) {
-    const absl::StatusOr<int32_t> number = ParseNumber(name, text, 0);
-    status_.Update(number.status());
-    return number.value_or(0);
+    int32_t number = 0;
+    if (!absl::SimpleAtoi(text, &number)) {
+      status_.Update(ParseNumber(name, text, 0).status());
+    }
+    return number;
   }
 
   void Fail(std::string_view message) {
@@ -151,16 +167,25 @@ class FieldReader {
   absl::Status status_;
 };
 
-// Refuses the zeros that no convolution has.
-void CheckPositive(const Key& key, FieldReader& reader) {
+absl::Status CheckAtLeast(int32_t minimum, std::string_view name,
+                          int32_t value) {
+  if (value >= minimum) return absl::OkStatus();
+  return absl::OutOfRangeError(
+      absl::StrCat(name, " is ", value, "; it must be at least ", minimum));
+}
+
+// Refuses the numbers that no convolution of MIOpen's has.
+absl::Status CheckPossible(const Key& key) {
+  absl::Status status;
   ForEachNumber(key, [&](std::string_view name, const int32_t& value) {
     const bool unused_depth =
         key.spatial_rank == 2 &&
         (&value == &key.stride[2] || &value == &key.dilation[2]);
-    if (value == 0 && name != "padding" && name != "bias" && !unused_depth) {
-      reader.Fail(absl::StrCat(name, " is 0; it must be at least 1"));
-    }
+    const bool may_be_zero =
+        name == "padding" || name == "bias" || unused_depth;
+    status.Update(CheckAtLeast(may_be_zero ? 0 : 1, name, value));
   });
+  return status;
 }
 
 }  // namespace
@@ -176,10 +201,21 @@ absl::StatusOr<int32_t> ParseNumber(std::string_view name,
   return value;
 }
 
+bool IsDashedKey(std::string_view text) {
+  // Each form starts with a number, and then its own separator.
+  const size_t separator = text.find_first_not_of("0123456789", 1);
+  return separator != std::string_view::npos && text[separator] == '-';
+}
+
 absl::StatusOr<Key> ParsePerfDbKey(std::string_view text) {
+  if (IsDashedKey(text)) {
+    const absl::StatusOr<FindDbKey> dashed = ParseFindDbKey(text);
+    if (!dashed.ok()) return dashed.status();
+    return dashed->key;
+  }
   constexpr size_t kFields = 24;
   // TF32 only permits less precision than fp32, so Kiln reads it as fp32.
-  FieldReader reader(absl::StripSuffix(text, "xTF32"), 'x');
+  FieldReader reader(absl::StrSplit(absl::StripSuffix(text, "xTF32"), 'x'));
   if (reader.size() != kFields) {
     return absl::InvalidArgumentError(
         absl::StrCat("a perf-db key has ", kFields, " fields, but ",
@@ -193,7 +229,7 @@ absl::StatusOr<Key> ParsePerfDbKey(std::string_view text) {
     reader.Fail(absl::StrCat("spatial rank is ", key.spatial_rank,
                              "; it must be 2 or 3"));
   }
-  CheckPositive(key, reader);
+  const absl::Status possible = CheckPossible(key);
   if (key.spatial_rank == 2) {
     // Lookups spell the unused axis this way, whatever a file's writer did.
     key.input[2] = key.filter[2] = 1;
@@ -203,6 +239,7 @@ absl::StatusOr<Key> ParsePerfDbKey(std::string_view text) {
   key.type = reader.Type();
   key.direction = reader.Direction(reader.Next());
   if (!reader.status().ok()) return reader.status();
+  if (!possible.ok()) return possible;
   return key;
 }
 
@@ -222,14 +259,14 @@ std::string FormatPerfDbKey(const Key& key) {
 }
 
 absl::StatusOr<FindDbKey> ParseFindDbKey(std::string_view text) {
-  FieldReader reader(text, '-');
+  FieldReader reader(SplitAtDashes(text));
   const int32_t rank =
       reader.size() > 3 && absl::StrContains(reader.field(3), 'x') ? 2 : 3;
   const size_t one_layout_fields = rank == 2 ? 15 : 17;
   const bool three_layouts = reader.size() == one_layout_fields + 2;
   if (reader.size() != one_layout_fields && !three_layouts) {
     return absl::InvalidArgumentError(
-        absl::StrCat("a ", rank, "-D find-db key has ", one_layout_fields,
+        absl::StrCat("a ", rank, "-D key with dashes has ", one_layout_fields,
                      " or ", one_layout_fields + 2, " fields, but ",
                      Quote(text), " has ", reader.size()));
   }
@@ -263,8 +300,12 @@ absl::StatusOr<FindDbKey> ParseFindDbKey(std::string_view text) {
       reader.Lack("cast", last[i]);
     }
   }
-  CheckPositive(key, reader);
-  if (!reader.status().ok()) return reader.status();
+  absl::Status status = reader.status();
+  status.Update(CheckPossible(key));
+  for (const int32_t size : result.output) {
+    status.Update(CheckAtLeast(1, "output size", size));
+  }
+  if (!status.ok()) return status;
   return result;
 }
 

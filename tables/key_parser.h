@@ -1,7 +1,8 @@
 // Reads the keys of MIOpen's text databases. docs/tables.md gives the formats.
 //
 // A malformed key gives kInvalidArgument. A well-formed one of a type or layout
-// that Kiln lacks gives kUnimplemented.
+// that Kiln lacks gives kUnimplemented. A well-formed one of an impossible
+// problem, such as one with a size of -5 or a stride of 0, gives kOutOfRange.
 
 #ifndef KILN_TABLES_KEY_PARSER_H_
 #define KILN_TABLES_KEY_PARSER_H_
@@ -15,6 +16,11 @@
 
 namespace kiln::tables {
 
+// Whether the key's fields are joined by '-'. A find-db's keys have that form,
+// and so do those of old perf-dbs.
+bool IsDashedKey(std::string_view text);
+
+// Takes either form.
 absl::StatusOr<Key> ParsePerfDbKey(std::string_view text);
 
 std::string FormatPerfDbKey(const Key& key);

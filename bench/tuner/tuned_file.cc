@@ -97,7 +97,10 @@ absl::StatusOr<Contents> Read(const std::string& path) {
   for (const tables::Line& line : *lines) {
     const absl::StatusOr<tables::ParsedRecord> record =
         tables::ParseRecord(line.text);
-    if (absl::IsUnimplemented(record.status())) continue;
+    if (absl::IsUnimplemented(record.status()) ||
+        absl::IsOutOfRange(record.status())) {
+      continue;
+    }
     if (!record.ok()) {
       return absl::InvalidArgumentError(absl::StrCat(
           path, ":", line.number, ": ", record.status().message()));
