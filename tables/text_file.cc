@@ -1,14 +1,8 @@
 #include "tables/text_file.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
-#include <array>
-#include <cerrno>
 #include <cstddef>
-#include <cstdint>
-#include <cstdio>
-#include <cstring>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -18,136 +12,185 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "absl/strings/strip.h"
+#include "tables/text_source.h"
 
 namespace kiln::tables {
 namespace {
 
-// MIOpen's largest find-db is about 50 MB.
-constexpr size_t kMaxFileBytes = size_t{1} << 30;
-// A record has a few hundred bytes, but a log's other lines may hold a whole
-// compiler command.
-constexpr size_t kMaxLineBytes = size_t{1} << 20;
+// The most that ReadLines holds, which is far more than any of MIOpen's
+// databases. It is also how long a pipe or a device may go without a line
+// break.
+constexpr size_t kMaxBytes = size_t{1} << 30;
 
-// All of the formats are ASCII outside comments, so other characters need only
-// stay unreadable.
-std::string NarrowUtf16(std::string_view bytes, bool big_endian) {
-  std::string text;
-  for (size_t i = 0; i + 1 < bytes.size(); i += 2) {
-    const char low = bytes[big_endian ? i + 1 : i];
-    const char high = bytes[big_endian ? i : i + 1];
-    text.push_back(high == 0 ? low : '?');
-  }
-  return text;
-}
-
-absl::StatusOr<std::string> Decode(std::string_view bytes) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 3>
-      kBinaryFormats = {{
-          {"BZh", "bzip2 data; unpack it with bzcat"},
-          {"\x1f\x8b", "gzip data; unpack it with zcat"},
-          {"SQLite format 3", "a SQLite database; Kiln reads the text form"},
-      }};
-  for (const auto& [magic, advice] : kBinaryFormats) {
-    if (bytes.starts_with(magic)) {
-      return absl::InvalidArgumentError(absl::StrCat("this is ", advice));
+// Removes a terminal's escape sequences, such as ESC [ 1 ; 3 1 m for bold red
+// and ESC ( B for the usual character set. Each has a '[' or a '(', then any
+// digits and punctuation, and then a letter.
+void RemoveEscapeSequences(std::string& text) {
+  size_t kept = text.find('\x1b');
+  if (kept == std::string::npos) return;
+  for (size_t i = kept; i < text.size(); ++i) {
+    if (text[i] != '\x1b') {
+      text[kept++] = text[i];
+    } else if (text[i + 1] == '[' || text[i + 1] == '(') {
+      i += 2;
+      while (i < text.size() && text[i] >= '0' && text[i] <= '?') ++i;
     }
   }
-  const bool big_endian = bytes.starts_with("\xfe\xff");
-  std::string text = big_endian || bytes.starts_with("\xff\xfe")
-                         ? NarrowUtf16(bytes.substr(2), big_endian)
-                         : std::string(bytes);
-  if (text.find('\0') != std::string::npos) {
+  text.resize(kept);
+}
+
+void RemoveInvisibleCharacters(std::string& text) {
+  RemoveEscapeSequences(text);
+  // Concatenated files have a byte-order mark at the start of any line, and
+  // text from a web page has no-break and zero-width spaces.
+  absl::StrReplaceAll(
+      {{"\xef\xbb\xbf", ""}, {"\xc2\xa0", " "}, {"\xe2\x80\x8b", ""}}, &text);
+}
+
+absl::StatusOr<std::vector<Line>> ReadAll(TextSource source) {
+  LineReader reader(std::move(source));
+  std::vector<Line> lines;
+  size_t bytes = 0;
+  while (std::optional<Line> line = reader.Next()) {
+    if (reader.has_seen_null_byte()) break;
+    if (line->end == LineEnd::kSizeLimit ||
+        line->text.size() > LineReader::kMaxLineBytes) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("line ", line->number, " is longer than 1 MiB"));
+    }
+    bytes += sizeof(Line) + line->text.size();
+    if (bytes > kMaxBytes) {
+      return absl::InvalidArgumentError("the file is larger than 1 GiB");
+    }
+    if (!line->text.starts_with('#')) lines.push_back(*std::move(line));
+  }
+  if (reader.has_seen_null_byte()) {
     return absl::InvalidArgumentError("this is not text: it holds a null byte");
   }
-  // Commands copied from a web page often have no-break spaces.
-  return absl::StrReplaceAll(text, {{"\xc2\xa0", " "}});
-}
-
-// Removes the first line and its end from `text`, and returns the line.
-std::string_view TakeLine(std::string_view& text) {
-  const auto length = static_cast<size_t>(
-      std::ranges::find_if(text,
-                           [](char c) { return c == '\n' || c == '\r'; }) -
-      text.begin());
-  const std::string_view line = text.substr(0, length);
-  text.remove_prefix(length);
-  absl::ConsumePrefix(&text, "\r");
-  absl::ConsumePrefix(&text, "\n");
-  return line;
-}
-
-absl::StatusOr<std::string> ReadAll(std::FILE* file) {
-  absl::Status too_large =
-      absl::InvalidArgumentError("the file is larger than 1 GiB");
-  // A pipe has no size, and so is refused only when it has given that much.
-  if (struct stat about = {}; fstat(fileno(file), &about) == 0 &&
-                              std::cmp_greater(about.st_size, kMaxFileBytes)) {
-    return too_large;
-  }
-  std::string bytes;
-  std::array<char, 1 << 16> chunk;
-  while (std::feof(file) == 0) {
-    bytes.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), file));
-    if (std::ferror(file) != 0) {
-      return absl::NotFoundError(std::strerror(errno));
-    }
-    if (bytes.size() > kMaxFileBytes) return too_large;
-  }
-  return bytes;
+  if (!reader.status().ok()) return reader.status();
+  return lines;
 }
 
 }  // namespace
 
-absl::StatusOr<std::vector<Line>> SplitLines(std::string_view bytes) {
-  const absl::StatusOr<std::string> decoded = Decode(bytes);
-  if (!decoded.ok()) return decoded.status();
+LineReader::LineReader(TextSource source) : source_(std::move(source)) {}
 
-  std::vector<Line> lines;
-  bool continued = false;
-  std::string_view rest = *decoded;
-  for (int64_t number = 1; !rest.empty(); ++number) {
-    // Concatenated files have a byte-order mark at the start of any line.
-    std::string_view text = absl::StripAsciiWhitespace(
-        absl::StripPrefix(TakeLine(rest), "\xef\xbb\xbf"));
-    if (text.starts_with('#')) continue;
-    const bool joins =
-        std::exchange(continued, absl::ConsumeSuffix(&text, "\\"));
-    if (joins) {
-      absl::StrAppend(&lines.back().text, " ", text);
-    } else if (!text.empty() || continued) {
-      lines.push_back({number, std::string(text)});
+bool LineReader::Refill() {
+  if (line_bytes_ > kMaxBytes && !has_known_size()) {
+    status_ = absl::InvalidArgumentError(absl::StrCat(
+        "this is not text: line ", number_, " has not ended after 1 GiB"));
+  }
+  if (!status_.ok()) return false;
+  absl::StatusOr<std::string> chunk = source_.Read();
+  status_ = chunk.status();
+  chunk_ = std::move(chunk).value_or("");
+  place_ = 0;
+  return !chunk_.empty();
+}
+
+std::optional<Line> LineReader::NextPhysicalLine() {
+  Line line = {number_, "", LineEnd::kEndOfFile};
+  while (place_ < chunk_.size() || Refill()) {
+    if (std::exchange(follows_carriage_return_, false) &&
+        chunk_[place_] == '\n') {
+      ++place_;
+      continue;
     }
-    if (!lines.empty() && lines.back().text.size() > kMaxLineBytes) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("line ", lines.back().number, " is longer than 1 MiB"));
+    // Plain text is taken a run at a time, up to a line break or a null byte.
+    const std::string_view rest = std::string_view(chunk_).substr(place_);
+    const auto run = static_cast<size_t>(
+        std::ranges::find_if(
+            rest, [](char c) { return c == '\n' || c == '\r' || c == '\0'; }) -
+        rest.begin());
+    const size_t taken = std::min(run, kMaxLineBytes - line.text.size());
+    line.text.append(rest, 0, taken);
+    place_ += taken;
+    line_bytes_ += taken;
+    if (taken < run) {
+      line.end = LineEnd::kSizeLimit;
+      return line;
+    }
+    if (run == rest.size()) continue;
+    if (rest[run] == '\0') {
+      const size_t nulls =
+          std::min(rest.find_first_not_of('\0', run), rest.size()) - run;
+      place_ += nulls;
+      line_bytes_ += nulls;
+      has_seen_null_byte_ = true;
+      continue;
+    }
+    follows_carriage_return_ = rest[run] == '\r';
+    ++place_;
+    ++number_;
+    line_bytes_ = 0;
+    line.end = LineEnd::kLineBreak;
+    return line;
+  }
+  if (!status_.ok() || line.text.empty()) return std::nullopt;
+  return line;
+}
+
+std::optional<Line> LineReader::Next() {
+  while (true) {
+    // The later parts of a long line are neither comments nor indented.
+    const bool starts_line = line_bytes_ == 0;
+    std::optional<Line> line = NextPhysicalLine();
+    if (!line.has_value()) return std::exchange(continued_, std::nullopt);
+    std::string& text = line->text;
+    RemoveInvisibleCharacters(text);
+    if (starts_line) absl::StripLeadingAsciiWhitespace(&text);
+    const bool ends_line = line->end != LineEnd::kSizeLimit;
+    if (ends_line) absl::StripTrailingAsciiWhitespace(&text);
+    if (starts_line && text.starts_with('#')) return line;
+
+    // As in a shell, a backslash at the end of a comment continues nothing.
+    const bool continues =
+        ends_line && text.ends_with('\\') && !absl::StrContains(text, " #");
+    if (continues) text.pop_back();
+    if (continued_.has_value()) {
+      absl::StrAppend(&continued_->text, " ", text);
+      text = std::move(continued_->text);
+      line->number = continued_->number;
+      continued_.reset();
+    }
+    if (continues && text.size() > kMaxLineBytes) {
+      line->end = LineEnd::kSizeLimit;
+      return line;
+    }
+    if (continues) {
+      continued_ = std::move(line);
+    } else if (!text.empty() || !starts_line) {
+      return line;
     }
   }
-  return lines;
+}
+
+absl::StatusOr<std::vector<Line>> SplitLines(std::string_view bytes) {
+  return ReadAll(TextSource(bytes));
 }
 
 absl::StatusOr<std::vector<Line>> ReadLines(const std::string& path) {
-  const auto named = [&](const absl::Status& status) {
-    return absl::Status(status.code(),
-                        absl::StrCat(path, ": ", status.message()));
-  };
-  const bool is_stdin = path == "-";
-  std::FILE* file = is_stdin ? stdin : std::fopen(path.c_str(), "rb");
-  if (file == nullptr) return named(absl::NotFoundError(std::strerror(errno)));
-  const absl::StatusOr<std::string> bytes = ReadAll(file);
-  if (!is_stdin) std::fclose(file);
-  if (!bytes.ok()) return named(bytes.status());
-  absl::StatusOr<std::vector<Line>> lines = SplitLines(*bytes);
-  if (!lines.ok()) return named(lines.status());
-  return lines;
+  absl::StatusOr<TextSource> source = TextSource::Open(path);
+  absl::StatusOr<std::vector<Line>> lines =
+      source.ok() ? ReadAll(*std::move(source)) : source.status();
+  if (lines.ok()) return lines;
+  return absl::Status(lines.status().code(),
+                      absl::StrCat(path, ": ", lines.status().message()));
 }
 
 std::string Quote(std::string_view text) {
   constexpr size_t kMaxShown = 80;
-  return absl::StrCat("'", absl::CHexEscape(text.substr(0, kMaxShown)),
-                      text.size() > kMaxShown ? "...'" : "'");
+  size_t shown = std::min(text.size(), kMaxShown);
+  // A character's later bytes have the form 10xxxxxx, and it has at most three.
+  while (shown < text.size() && shown > kMaxShown - 3 &&
+         (text[shown] & 0xc0) == 0x80) {
+    --shown;
+  }
+  return absl::StrCat("'", absl::Utf8SafeCHexEscape(text.substr(0, shown)),
+                      shown < text.size() ? "...'" : "'");
 }
 
 }  // namespace kiln::tables

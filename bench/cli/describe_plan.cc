@@ -1,6 +1,9 @@
 #include "bench/cli/describe_plan.h"
 
+#include <algorithm>
+#include <bit>
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -60,6 +63,25 @@ std::string LaunchLines(const Plan& plan) {
   return status.ok() ? lines : lines + "  launch     and more\n";
 }
 
+// The bytes in the UTF-8 character that starts `text`, or 0 if none does.
+size_t Utf8Length(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text[0]);
+  if (lead < 0x80) return 1;
+  // The lead byte starts with a 1 for each byte, and the others with 10.
+  const auto length = static_cast<size_t>(std::countl_one(lead));
+  if (length < 2 || length > 4 || length > text.size()) return 0;
+  uint32_t code = lead & (0x7fU >> length);
+  for (const char c : text.substr(1, length - 1)) {
+    if ((c & 0xc0) != 0x80) return 0;
+    code = code << 6 | (c & 0x3f);
+  }
+  constexpr uint32_t kLeastCode[] = {0, 0, 0x80, 0x800, 0x10000};
+  const bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
+  return code >= kLeastCode[length] && code <= 0x10ffff && !is_surrogate
+             ? length
+             : 0;
+}
+
 }  // namespace
 
 std::string Explain(const Problem& problem, const Settings& settings,
@@ -98,13 +120,18 @@ std::string Explain(const Problem& problem, const Settings& settings,
 
 std::string JsonString(std::string_view text) {
   std::string json = "\"";
-  for (const char c : text) {
+  while (!text.empty()) {
+    const char c = text[0];
+    const size_t length = Utf8Length(text);
     if (c == '"' || c == '\\') json += '\\';
-    if (absl::ascii_isprint(c)) {
-      json += c;
-    } else {
+    if (length == 0) {
+      json += "\\ufffd";  // The replacement character.
+    } else if (absl::ascii_iscntrl(c)) {
       absl::StrAppendFormat(&json, "\\u%04x", static_cast<unsigned char>(c));
+    } else {
+      json.append(text, 0, length);
     }
+    text.remove_prefix(std::max<size_t>(length, 1));
   }
   return json + '"';
 }

@@ -21,7 +21,8 @@ std::string Explain(const Problem& problem, const Settings& settings,
 // "modelled_ms", without braces.
 std::string JsonMembers(const Plan& plan);
 
-// In quotes, and escaped.
+// In quotes, and escaped. UTF-8 stays as it is, and any other byte above 127
+// becomes U+FFFD.
 std::string JsonString(std::string_view text);
 
 }  // namespace kiln::bench

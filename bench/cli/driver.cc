@@ -22,6 +22,7 @@
 #include "bench/cli/run_command.h"
 #include "bench/cli/tune_command.h"
 #include "bench/problems/command.h"
+#include "bench/problems/file_problem.h"
 #include "bench/problems/flags.h"
 #include "bench/problems/problem_file.h"
 #include "bench/reference/operands.h"
@@ -95,10 +96,13 @@ absl::StatusOr<bool> ExplainCommand(Arguments arguments, std::ostream& out) {
 
 absl::StatusOr<bool> PlanFile(Arguments arguments, std::ostream& out,
                               std::ostream& log) {
-  const absl::StatusOr<FileJob> job = ReadFileJob(arguments);
+  absl::StatusOr<FileJob> job = OpenFileJob(arguments);
   if (!job.ok()) return job.status();
   std::map<std::string_view, int64_t> counts;
-  for (const FileProblem& problem : job->problems) {
+  while (out.good()) {
+    const std::optional<FileProblem> next = job->problems.Next();
+    if (!next.has_value()) break;
+    const FileProblem& problem = *next;
     std::string start = absl::StrCat(R"({"line": )", problem.line);
     if (problem.text.ok()) {
       absl::StrAppend(&start, R"(, "command": )", JsonString(*problem.text));
@@ -116,6 +120,9 @@ absl::StatusOr<bool> PlanFile(Arguments arguments, std::ostream& out,
       print(command.status(), "");
       continue;
     }
+    if (!command->note.empty()) {
+      absl::StrAppend(&start, R"(, "note": )", JsonString(command->note));
+    }
     for (const Convolution& convolution : command->convolutions) {
       print(Plan::Create(convolution, command->settings.target,
                          command->settings.policy),
@@ -124,6 +131,8 @@ absl::StatusOr<bool> PlanFile(Arguments arguments, std::ostream& out,
     }
   }
   out << std::flush;
+  log << job->problems.Notes();
+  if (!job->problems.status().ok()) return job->problems.status();
   log << absl::StrFormat(
       "%d tuned, %d imported, %d model, %d forced, %d failed\n",
       counts["tuned"], counts["imported"], counts["model"], counts["forced"],
@@ -133,24 +142,18 @@ absl::StatusOr<bool> PlanFile(Arguments arguments, std::ostream& out,
 
 absl::StatusOr<bool> ReplayFile(Harness& harness, Arguments arguments,
                                 std::ostream& out, std::ostream& log) {
-  const absl::StatusOr<FileJob> job = ReadFileJob(arguments);
+  absl::StatusOr<FileJob> job = OpenFileJob(arguments);
   if (!job.ok()) return job.status();
   absl::Status runs = harness.CheckTarget(job->settings.target);
   if (!runs.ok()) return runs;
-  std::vector<std::string> overrides = {"-i=1", "-t=0", "-o=0"};
-  overrides.insert(overrides.end(), job->overrides.begin(),
-                   job->overrides.end());
-  overrides.emplace_back("-V=1");
+  job->overrides.insert(job->overrides.begin(), {"-i=1", "-t=0", "-o=0"});
+  job->overrides.emplace_back("-V=1");
 
   int64_t passed = 0;
   int64_t failed = 0;
   int64_t skipped = 0;
-  for (const FileProblem& problem : job->problems) {
-    // Printed first, so that a fault at a guard page shows whose it was.
-    out << absl::StrFormat("[%d/%d] %s\n", passed + failed + skipped + 1,
-                           job->problems.size(), problem.text.value_or(""))
-        << std::flush;
-    const absl::StatusOr<Command> command = problem.Parse(overrides);
+  const auto replay = [&](const FileProblem& problem,
+                          const absl::StatusOr<Command>& command) {
     const absl::StatusOr<bool> verified =
         command.ok() ? RunCommand(harness, *command, "", out, log)
                      : command.status();
@@ -162,7 +165,10 @@ absl::StatusOr<bool> ReplayFile(Harness& harness, Arguments arguments,
                              skips ? "skipped" : "FAILED", status.message());
     }
     ++(skips ? skipped : verified.value_or(false) ? passed : failed);
-  }
+    return absl::OkStatus();
+  };
+  absl::Status read = RunEachProblem(*job, out, log, replay);
+  if (!read.ok()) return read;
   out << absl::StrFormat("%d passed, %d failed, %d skipped\n", passed, failed,
                          skipped);
   return failed == 0;
@@ -213,7 +219,7 @@ absl::StatusOr<bool> RunSubcommand(Harness& harness, Arguments arguments,
   if (arguments[0] == "plan") return PlanFile(rest, out, log);
   if (arguments[0] == "replay") return ReplayFile(harness, rest, out, log);
   if (arguments[0] == "tune") {
-    const absl::StatusOr<FileJob> job = ReadFileJob(rest);
+    absl::StatusOr<FileJob> job = OpenFileJob(rest);
     return job.ok() ? TuneFile(harness, *job, out, log) : job.status();
   }
   return Convolve(harness, *targeted, out, log);

@@ -1,7 +1,6 @@
 #include "bench/cli/tune_command.h"
 
 #include <cmath>
-#include <cstddef>
 #include <cstdint>
 #include <ostream>
 #include <set>
@@ -16,7 +15,7 @@
 #include "bench/cli/harness.h"
 #include "bench/cli/progress.h"
 #include "bench/problems/command.h"
-#include "bench/problems/problem_file.h"
+#include "bench/problems/file_problem.h"
 #include "bench/tuner/tuned_file.h"
 #include "bench/tuner/tuner.h"
 #include "kiln/internal/type_table.h"
@@ -49,7 +48,7 @@ absl::Status CheckJob(Harness& harness, const FileJob& job) {
 
 class Tuner {
  public:
-  Tuner(Harness& harness, const FileJob& job, std::string output,
+  Tuner(Harness& harness, FileJob& job, std::string output,
         std::set<tables::Key> done, std::ostream& out, std::ostream& log)
       : harness_(harness),
         job_(job),
@@ -59,21 +58,12 @@ class Tuner {
         log_(log) {}
 
   absl::StatusOr<bool> Run() {
-    for (size_t i = 0; i < job_.problems.size(); ++i) {
-      const FileProblem& problem = job_.problems[i];
-      out_ << absl::StrFormat("[%d/%d] %s\n", i + 1, job_.problems.size(),
-                              problem.text.value_or(""))
-           << std::flush;
-      const absl::StatusOr<Command> command = problem.Parse(job_.overrides);
-      if (!command.ok()) {
-        Report(problem, command.status());
-        continue;
-      }
-      for (const Convolution& convolution : command->convolutions) {
-        absl::Status written = TuneOne(problem, *command, convolution);
-        if (!written.ok()) return written;
-      }
-    }
+    absl::Status status = RunEachProblem(
+        job_, out_, log_,
+        [&](const FileProblem& problem, absl::StatusOr<Command> command) {
+          return TuneLine(problem, std::move(command));
+        });
+    if (!status.ok()) return status;
     if (tuned_ > 0) {
       out_ << absl::StrFormat(
           "The cost model's choices take %.3f times as long (geometric "
@@ -87,6 +77,22 @@ class Tuner {
   }
 
  private:
+  // Fails only if the output cannot be written.
+  absl::Status TuneLine(const FileProblem& problem,
+                        absl::StatusOr<Command> command) {
+    if (!command.ok()) {
+      Report(problem, command.status());
+      return absl::OkStatus();
+    }
+    // What MIOpen happened to run must not keep a faster solver from winning.
+    if (command->has_logged_solver) command->settings.policy.solver.clear();
+    for (const Convolution& convolution : command->convolutions) {
+      absl::Status written = TuneOne(problem, *command, convolution);
+      if (!written.ok()) return written;
+    }
+    return absl::OkStatus();
+  }
+
   void Report(const FileProblem& problem, const absl::Status& status) {
     const bool skips =
         absl::IsUnimplemented(status) || absl::IsResourceExhausted(status);
@@ -151,7 +157,7 @@ class Tuner {
   }
 
   Harness& harness_;
-  const FileJob& job_;
+  FileJob& job_;
   const std::string output_;
   std::set<tables::Key> done_;
   std::ostream& out_;
@@ -166,8 +172,8 @@ class Tuner {
 
 }  // namespace
 
-absl::StatusOr<bool> TuneFile(Harness& harness, const FileJob& job,
-                              std::ostream& out, std::ostream& log) {
+absl::StatusOr<bool> TuneFile(Harness& harness, FileJob& job, std::ostream& out,
+                              std::ostream& log) {
   if (absl::Status runs = CheckJob(harness, job); !runs.ok()) return runs;
   const std::string architecture(job.settings.target.architecture());
   const std::string output =

@@ -12,8 +12,8 @@ namespace kiln::bench {
 // Tunes each problem that the output lacks, and records it before the next.
 // False means that a line or a verification failed. An error means that the
 // tuning could not start, or that the output could not be written.
-absl::StatusOr<bool> TuneFile(Harness& harness, const FileJob& job,
-                              std::ostream& out, std::ostream& log);
+absl::StatusOr<bool> TuneFile(Harness& harness, FileJob& job, std::ostream& out,
+                              std::ostream& log);
 
 }  // namespace kiln::bench
 

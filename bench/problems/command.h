@@ -38,6 +38,10 @@ struct Command {
   bool is_fused_command = false;
   // For --bias, with a backward pass. See OperandOptions::bias_gradient.
   std::optional<Convolution> bias_gradient = {};
+  // Whether the policy's solver is only the one that a log says MIOpen ran.
+  bool has_logged_solver = false;
+  // For the user: how this differs from what a file's line says.
+  std::string note = {};
 };
 
 // Whether `word` is one of MIOpenDriver's names for a convolution, which

@@ -74,36 +74,47 @@ absl::StatusOr<std::string> FromPerfDb(std::string_view text) {
   return Format(*key, x, key->layout, key->layout, key->layout);
 }
 
+// A key has one padding for each axis, but it also has the size of y. If that
+// is the size that SAME padding gives, x / stride rounded up, then the key's
+// padding is the one at the beginning, and the one at the end follows from y.
+//
+// Take x = 10, a filter of 3, a stride of 2 and a padding of 0. Even padding
+// gives y = 4, but the key says 5. The fifth window covers x's indexes 8 to 10,
+// so the padding at the end is 1.
 absl::StatusOr<std::string> FromFindDb(std::string_view text) {
   const absl::StatusOr<tables::FindDbKey> parsed = tables::ParseFindDbKey(text);
   if (!parsed.ok()) return parsed.status();
   const Key& key = parsed->key;
   const bool forward = key.direction == KeyDirection::kForward;
   Sizes x = {};
+  std::string end_padding;
   for (int32_t i = 0; i < key.spatial_rank; ++i) {
     x[i] = forward ? key.input[i] : parsed->output[i];
     const int64_t y = forward ? parsed->output[i] : key.input[i];
     const int64_t room = x[i] + int64_t{2} * key.pad[i] - Extent(key, i);
     const int64_t expected = std::max<int64_t>(room, 0) / key.stride[i] + 1;
-    if (y != expected) {
+    if (y == expected) continue;
+    const int64_t reach = (y - 1) * key.stride[i] + Extent(key, i) - key.pad[i];
+    const int64_t pad_end = std::max<int64_t>(reach - x[i], 0);
+    const bool is_same = y == (x[i] + key.stride[i] - 1) / key.stride[i];
+    // Too much padding at the beginning leaves room for another window.
+    if (!is_same || x[i] - reach >= key.stride[i]) {
       return absl::InvalidArgumentError(
           absl::StrCat("the key gives y a side of ", y, ", but x's side of ",
                        x[i], " gives ", expected));
     }
+    absl::StrAppendFormat(&end_padding, " --pad_end_%c %d", "hwd"[i], pad_end);
   }
   return Format(key, x, forward ? key.layout : parsed->output_layout,
                 parsed->filter_layout,
-                forward ? parsed->output_layout : key.layout);
+                forward ? parsed->output_layout : key.layout) +
+         end_padding;
 }
 
 }  // namespace
 
 absl::StatusOr<std::string> CommandForKey(std::string_view key) {
-  // Each starts with a number, and then its own separator.
-  const size_t separator = key.find_first_not_of("0123456789");
-  return separator != std::string_view::npos && key[separator] == '-'
-             ? FromFindDb(key)
-             : FromPerfDb(key);
+  return tables::IsDashedKey(key) ? FromFindDb(key) : FromPerfDb(key);
 }
 
 }  // namespace kiln::bench

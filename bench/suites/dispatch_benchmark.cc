@@ -11,6 +11,7 @@
 
 #include "absl/status/statusor.h"
 #include "bench/problems/command.h"
+#include "bench/problems/file_problem.h"
 #include "bench/problems/problem_file.h"
 #include "bench/suites/allocation_count.h"
 #include "benchmark/benchmark.h"

@@ -17,6 +17,7 @@
 #include "absl/strings/str_join.h"
 #include "bench/cli/progress.h"
 #include "bench/problems/command.h"
+#include "bench/problems/file_problem.h"
 #include "bench/problems/problem_file.h"
 #include "bench/reference/operands.h"
 #include "bench/tuner/fitter.h"

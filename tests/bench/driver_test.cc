@@ -15,6 +15,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "bench/cli/cpu_harness.h"
+#include "bench/cli/describe_plan.h"
 #include "bench/cli/driver_output.h"
 #include "bench/reference/verify.h"
 #include "gmock/gmock.h"
@@ -30,6 +31,7 @@ using testing::EndsWith;
 using testing::HasSubstr;
 using testing::MatchesRegex;
 using testing::Not;
+using testing::SizeIs;
 using testing::StartsWith;
 
 struct Outcome {
@@ -292,6 +294,77 @@ TEST(DriverTest, FilesAsPeopleSaveThemPlanAsTheCleanOnesDo) {
         key + "NHWCxFP32xF=A:1", key + "nhwcxFP32xFxTF32=A:1"}) {
     EXPECT_EQ(planned(content), expected) << content;
   }
+}
+
+TEST(DriverTest, PlansFilesAsUsersHaveThem) {
+  const auto plan = [](std::string_view name, std::string_view target,
+                       int status = 0) {
+    const Outcome outcome = Drive(absl::StrCat("plan tests/data/users-files/",
+                                               name, " --target=", target));
+    EXPECT_EQ(outcome.status, status) << name << outcome.out << outcome.log;
+    return outcome.lines();
+  };
+  const auto layer = HasSubstr("conv -n 8 -c 64 -H 56 -W 56 -k 64 -y 3");
+  const auto key = HasSubstr("-n 1 -c 64 -H 40 -W 40 -k 96 -y 3 -x 3 -p 1");
+  for (const std::string_view target : {"avx2", "gfx942", "gfx1030"}) {
+    SCOPED_TRACE(target);
+    EXPECT_THAT(plan("build_prefixes.log", target),
+                ElementsAre(layer, layer, layer));
+    EXPECT_THAT(plan("immediate_mode.log", target), SizeIs(4));
+    EXPECT_THAT(plan("grouped_transposed.log", target),
+                ElementsAre(AllOf(HasSubstr("-k 32 -y 1"), HasSubstr("note")),
+                            AllOf(HasSubstr("-k 64 -y 3"), HasSubstr("note"))));
+    const auto listed = HasSubstr(R"("conv -n 1 -c 8 -k 8")");
+    EXPECT_THAT(plan("quoted.txt", target),
+                ElementsAre(HasSubstr(R"(--out_channels 8 --forw 1")"), listed,
+                            listed, listed));
+    EXPECT_THAT(plan("same_padding.fdb.txt", target),
+                ElementsAre(HasSubstr("--pad_end_h 1 --pad_end_w 1")));
+    EXPECT_THAT(plan("gfx906_56.cd.pdb.txt", target), ElementsAre(key));
+    EXPECT_THAT(plan("gfx942130.HIP.3_5_2_example.ufdb.txt", target),
+                ElementsAre(key));
+    EXPECT_THAT(plan("gfx1030_36.db.txt", target, 1),
+                ElementsAre(key, HasSubstr("is -5; it must be at least 1")));
+  }
+  EXPECT_THAT(
+      plan("immediate_mode.log", "gfx942"),
+      ElementsAre(HasSubstr("gpu_direct"), HasSubstr("-S 88 is ignored"),
+                  HasSubstr("gpu_igemm"), HasSubstr("gpu_igemm")));
+  EXPECT_THAT(Drive("replay tests/data/users-files/grouped_transposed.log").out,
+              AllOf(HasSubstr(".log:2: note: MIOpen logs -k for one group"),
+                    HasSubstr("[2/2] conv -n 1 -c 64 -H 7 -W 7 -k 64"),
+                    EndsWith("\n2 passed, 0 failed, 0 skipped\n")));
+}
+
+TEST(DriverTest, NoLoggedSolverNumberFailsItsLine) {
+  std::string log;
+  for (int number = 0; number < 256; ++number) {
+    absl::StrAppend(&log,
+                    "MIOpen(HIP): Command [LogCmdConvolution] MIOpenDriver "
+                    "convint8 -n 1 -c 4 -H 8 -W 8 -k 4 -F 1 -t 1 -S ",
+                    number, "\n");
+  }
+  for (const std::string_view target : {"portable", "gfx942", "gfx1100"}) {
+    const Outcome outcome =
+        Drive(absl::StrCat("plan ", WriteFile(log), " --target=", target));
+    EXPECT_EQ(outcome.status, 0) << outcome.log;
+    EXPECT_THAT(outcome.lines(), SizeIs(256));
+  }
+}
+
+TEST(DriverTest, PlanKeepsUtf8AndWritesNothingElse) {
+  EXPECT_THAT(
+      Drive("plan " + WriteFile("conv -n \u516b\nconv -n \xe9\n"
+                                "conv -n 1 -F 1 -S \U0001F525\n"))
+          .lines(),
+      ElementsAre(HasSubstr("\"conv -n \u516b\", \"error\": \"-n is '\u516b'"),
+                  HasSubstr(R"("conv -n \ufffd", "error": "-n is '\ufffd')"),
+                  HasSubstr("solver is '\U0001F525'")));
+  // A cut character, a surrogate, and a character with more bytes than it
+  // needs.
+  EXPECT_EQ(JsonString("\xe5\x85"), R"("\ufffd\ufffd")");
+  EXPECT_EQ(JsonString("\xed\xa0\x80"), R"("\ufffd\ufffd\ufffd")");
+  EXPECT_EQ(JsonString("\xc0\x80"), R"("\ufffd\ufffd")");
 }
 
 TEST(DriverTest, PlansEveryShippedProblem) {

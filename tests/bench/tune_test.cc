@@ -161,6 +161,22 @@ TEST_F(TuneTest, ABadLineDoesNotStopTheRest) {
   EXPECT_THAT(printed_, HasSubstr("1 tuned, 0 already in"));
 }
 
+TEST_F(TuneTest, ALoggedSolverDoesNotLimitTheSearch) {
+  ASSERT_EQ(Tune("MIOpen(HIP): Command [LogCmdConvolution] MIOpenDriver conv "
+                 "-n 1 -c 8 -H 9 -W 9 -k 8 -F 1 -S 1001\n"),
+            0)
+      << printed_;
+  EXPECT_THAT(Output(), HasSubstr("KilnTuned:cpu_winograd"));
+}
+
+TEST_F(TuneTest, KeepsARecordOfAnImpossibleProblem) {
+  const std::string record =
+      "2x32x-5x-5x1x7x7x1x16x2x0x0x0x1x1x0x1x1x0x0x1xNCHWxFP32xB=Other:1\n";
+  std::ofstream(output_) << record;
+  ASSERT_EQ(Tune(kLayer), 0) << printed_;
+  EXPECT_THAT(Output(), StartsWith(absl::StrCat(record, kKey)));
+}
+
 TEST_F(TuneTest, AnUnsuitableOutputIsRefusedAndLeftAlone) {
   std::ofstream(output_) << "A letter.\n";
   EXPECT_EQ(Tune(kLayer), 2);

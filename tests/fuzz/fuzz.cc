@@ -1,16 +1,19 @@
 #include "tests/fuzz/fuzz.h"
 
+#include <cstdint>
 #include <cstdlib>
 #include <iostream>
+#include <optional>
 #include <string_view>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "bench/problems/command.h"
+#include "bench/problems/file_problem.h"
 #include "bench/problems/problem_file.h"
 #include "kiln/kiln.h"
 #include "lib/gpu/gpu_solver.h"
-#include "tables/text_file.h"
+#include "tables/text_source.h"
 #include "tests/support/launch_limits.h"
 
 namespace kiln::fuzz {
@@ -46,17 +49,20 @@ bool Plans(const Convolution& convolution, const Target& target,
 }
 
 bool PlansFile(std::string_view bytes) {
-  const auto lines = tables::SplitLines(bytes);
-  if (!lines.ok()) return false;
+  bench::ProblemReader reader("input", tables::TextSource(bytes));
   bool any = false;
-  for (const bench::FileProblem& problem : bench::FindProblems(*lines)) {
-    const absl::StatusOr<bench::Command> command = problem.Parse({});
+  int64_t count = 0;
+  while (const std::optional<bench::FileProblem> problem = reader.Next()) {
+    ++count;
+    const absl::StatusOr<bench::Command> command = problem->Parse({});
     if (!command.ok()) continue;
     for (const Convolution& convolution : command->convolutions) {
       any |= Plans(convolution, command->settings.target,
                    command->settings.policy);
     }
   }
+  Require(count > 0 || !reader.status().ok(),
+          "a file gives a problem or an error");
   return any;
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "bench/problems/file_problem.h"
 #include "bench/problems/problem_file.h"
 #include "kiln/convolution.h"
 #include "kiln/problem.h"

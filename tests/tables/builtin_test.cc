@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "bench/problems/command.h"
+#include "bench/problems/file_problem.h"
 #include "bench/problems/problem_file.h"
 #include "gtest/gtest.h"
 #include "kiln/kiln.h"
@@ -45,7 +46,8 @@ void ExpectEveryRecord(const std::string& path, Tally& tally) {
   const uint64_t architecture =
       ArchitectureCode(ArchitectureOfFile(path).value());
   const std::vector<Line> lines = ReadLines(path).value();
-  const std::vector<bench::FileProblem> problems = bench::FindProblems(lines);
+  const std::vector<bench::FileProblem> problems =
+      bench::ReadProblemFile(path).value();
   ASSERT_EQ(problems.size(), lines.size());
   for (size_t i = 0; i < lines.size(); ++i) {
     const std::string& line = lines[i].text;

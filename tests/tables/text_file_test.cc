@@ -1,7 +1,7 @@
 #include "tables/text_file.h"
 
-#include <filesystem>
 #include <fstream>
+#include <ios>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -47,19 +47,42 @@ TEST(TextFileTest, SaysWhatABinaryFileIs) {
   EXPECT_TRUE(Fails(SplitLines("a\0b"sv), "null byte"));
 }
 
-TEST(TextFileTest, RefusesALineOrAFilePastItsLimit) {
+TEST(TextFileTest, RefusesADatabasesLinePastTheLimit) {
   const std::string longest(1 << 20, 'a');
   EXPECT_TRUE(SplitLines("x\n" + longest).ok());
   EXPECT_TRUE(
       Fails(SplitLines("x\na" + longest), "line 2 is longer than 1 MiB"));
   EXPECT_TRUE(
       Fails(SplitLines("x\\\n" + longest), "line 1 is longer than 1 MiB"));
+}
 
-  const std::string path = testing::TempDir() + "sparse";
-  std::ofstream(path).close();
-  std::filesystem::resize_file(path, (1 << 30) + 1);
-  EXPECT_TRUE(Fails(ReadLines(path), "larger than 1 GiB"));
-  std::filesystem::remove(path);
+TEST(TextFileTest, RemovesWhatATerminalOrAWebPageHides) {
+  EXPECT_EQ(Numbered("\x1b[1;31ma\x1b(B\x1b[m \xe2\x80\x8b"
+                     "b\x1b[K\nc\x1b["),
+            "1:a b|2:c|");
+}
+
+// A file is read 64 KiB at a time.
+TEST(TextFileTest, AChunkMayEndInsideACharacterOrALineBreak) {
+  const std::string path = testing::TempDir() + "chunks";
+  const auto last_line = [&](const std::string& bytes) {
+    std::ofstream(path, std::ios::binary) << bytes;
+    const Line line = ReadLines(path).value().back();
+    return absl::StrCat(line.number, ":", line.text);
+  };
+  EXPECT_EQ(last_line(std::string(65535, 'a') + "\r\nb"), "2:b");
+
+  // U+1F525 is the pair D83D DD25. A lone D83D follows it, and then U+00E9.
+  std::string utf16 = "\xfe\xff";
+  while (utf16.size() < 65534) utf16 += "\0 "sv;
+  utf16 += "\xd8\x3d\xdd\x25\xd8\x3d\0\xe9"sv;
+  EXPECT_EQ(last_line(utf16), "1:\U0001F525?\u00e9");
+}
+
+TEST(TextFileTest, QuoteKeepsCharactersWhole) {
+  const std::string start(79, 'a');
+  EXPECT_EQ(Quote("\u00e9\t"), "'\u00e9\\t'");
+  EXPECT_EQ(Quote(start + "\u00e9"), "'" + start + "...'");
 }
 
 TEST(TextFileTest, NamesAFileThatCannotBeRead) {
