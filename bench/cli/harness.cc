@@ -12,6 +12,7 @@
 #include "bench/cli/progress.h"
 #include "bench/cli/tensor_files.h"
 #include "bench/problems/flags.h"
+#include "bench/problems/flop_count.h"
 #include "bench/problems/memory_limit.h"
 #include "bench/reference/guarded_buffer.h"
 #include "bench/reference/operands.h"
@@ -39,9 +40,8 @@ absl::StatusOr<Outcome> Harness::Run(const Convolution& convolution,
   absl::Status status = LoadInputs(flags, *operands);
   if (!status.ok()) return status;
 
-  progress.Set(
-      absl::StrFormat("%s: %d x %.0f GFLOP", direction, flags.iter,
-                      reference::FlopCount(convolution, plan.problem()) / 1e9));
+  progress.Set(absl::StrFormat("%s: %d x %.0f GFLOP", direction, flags.iter,
+                               UsefulFlops(convolution, plan.problem()) / 1e9));
   absl::StatusOr<Outcome> outcome = Execute(plan, *operands, flags);
   if (absl::IsDataLoss(outcome.status())) {
     return Outcome{.verdict =

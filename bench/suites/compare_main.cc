@@ -29,6 +29,8 @@
 #include "absl/strings/strip.h"
 #include "bench/cli/progress.h"
 #include "bench/problems/command.h"
+#include "bench/problems/file_problem.h"
+#include "bench/problems/flop_count.h"
 #include "bench/problems/problem_file.h"
 #include "bench/reference/operands.h"
 #include "bench/reference/verify.h"
@@ -125,8 +127,7 @@ absl::StatusOr<Result> Compare(const FileProblem& line, const Command& command,
   }
   if (!status.ok()) return status;
 
-  const double megaflops =
-      reference::FlopCount(convolution, operands.problem()) / 1e6;
+  const double megaflops = UsefulFlops(convolution, operands.problem()) / 1e6;
   Result result = {line.comment, megaflops / contenders[0].best_ms,
                    megaflops / contenders[1].best_ms};
   std::cout << absl::StrFormat(

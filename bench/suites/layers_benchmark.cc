@@ -12,8 +12,9 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_format.h"
 #include "bench/problems/command.h"
+#include "bench/problems/file_problem.h"
+#include "bench/problems/flop_count.h"
 #include "bench/problems/problem_file.h"
-#include "bench/reference/verify.h"
 #include "bench/suites/layer.h"
 #include "bench/suites/rates.h"
 #include "benchmark/benchmark.h"
@@ -29,7 +30,7 @@ absl::Status RunLayer(benchmark::State& state, const Command& command,
   absl::Status status = layer->Run();  // Commits the scratch's pages.
   for ([[maybe_unused]] auto iteration : state) status.Update(layer->Run());
   const Problem& problem = layer->plan.problem();
-  SetRates(state, reference::FlopCount(convolution, problem),
+  SetRates(state, UsefulFlops(convolution, problem),
            static_cast<double>(problem.x().bytes() + problem.w().bytes() +
                                problem.y().bytes()));
   return status;

@@ -14,6 +14,7 @@
 #include "absl/strings/str_replace.h"
 #include "bench/problems/command.h"
 #include "bench/problems/file_problem.h"
+#include "bench/problems/flop_count.h"
 #include "bench/problems/problem_finder.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
@@ -366,6 +367,16 @@ TEST(ProblemFileTest, AFlagWithNoValueDoesNotTakeAnOverride) {
   const std::vector<std::string> overrides = {"-i=1"};
   const FileProblem problem = {.text = "conv -C"};
   EXPECT_EQ(problem.Parse(overrides).status().message(), "-C needs a value");
+}
+
+TEST(FlopCountTest, ATransposedLayerHasTheWorkOfTheOneThatItMirrors) {
+  for (const std::string_view text :
+       {"conv -n 2 -c 6 -k 4 -g 2 -H 11 -W 11 -u 2 -v 2",
+        "conv -n 2 -c 4 -k 6 -g 2 -H 5 -W 5 -u 2 -v 2 -m trans"}) {
+    const Convolution layer = FirstCommand(text).convolutions.at(0);
+    EXPECT_EQ(UsefulFlops(layer, Problem::Create(layer).value()),
+              2 * 2 * (4 * 3 * 3 * 3) * (5 * 5));
+  }
 }
 
 }  // namespace
