@@ -229,7 +229,7 @@ absl::StatusOr<Key> ParsePerfDbKey(std::string_view text) {
     reader.Fail(absl::StrCat("spatial rank is ", key.spatial_rank,
                              "; it must be 2 or 3"));
   }
-  const absl::Status possible = CheckPossible(key);
+  absl::Status possible = CheckPossible(key);
   if (key.spatial_rank == 2) {
     // Lookups spell the unused axis this way, whatever a file's writer did.
     key.input[2] = key.filter[2] = 1;

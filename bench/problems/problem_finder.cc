@@ -114,8 +114,9 @@ void ProblemFinder::Add(Line line) {
   if (line.number == last_comment_line_ ||
       (!is_later_part && IsComment(line.text))) {
     last_comment_line_ = line.number;
-    if (absl::StrContains(line.text, "[LogCmd"))
+    if (absl::StrContains(line.text, "[LogCmd")) {
       commented_out_.Add(line.number);
+    }
     return;
   }
   if (IsMiopensLine(line.text)) {
@@ -126,7 +127,8 @@ void ProblemFinder::Add(Line line) {
 
   bool is_in_list = false;
   if (unfinished_.has_value()) {
-    const Line earlier = *std::exchange(unfinished_, std::nullopt);
+    const Line earlier = *std::move(unfinished_);
+    unfinished_.reset();
     if (is_later_part || CanContinueList(line.text)) {
       is_in_list =
           !is_later_part && line.text.find_first_of("])") == std::string::npos;
