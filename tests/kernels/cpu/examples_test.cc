@@ -207,6 +207,19 @@ TEST(SumLayoutTest, ASpanRunsOnThroughThePatchsPadding) {
   EXPECT_EQ(sums.SpanOf(gemm.rows), 13 * 16 + 14);
 }
 
+TEST(PatchLayoutTest, AGroupsChannelsContinueThoseOfTheLast) {
+  const Gemm gemm = GemmOf({.in_channels = 32,
+                            .out_channels = 32,
+                            .groups = 16,
+                            .input = {16, 16},
+                            .filter = {1}},
+                           {.in_lanes = InLanes::kRows});
+  const PatchLayout patch(gemm, DataType::kFp32, 8, gemm.rows, gemm.k, 16);
+  // A channel's 256 words are padded to 17 cache lines, but a group is not.
+  EXPECT_EQ(patch.KOffset(kKAxis, 1), 17 * 16);
+  EXPECT_EQ(patch.group_pitch(), 2 * 17 * 16);
+}
+
 // Patches. Each element of A is 100 plus its offset, so 0 is padding.
 
 struct LoadedPatch {
