@@ -172,8 +172,9 @@ TEST(HostTest, EachMissingFeatureRulesOutTheSetsThatNeedIt) {
     const internal::ScopedHiddenFeatures hidden(feature);
     const cpu::InstructionSet& chosen =
         cpu::kInstructionSets[internal::PreferredInstructionSet()];
-    EXPECT_EQ(chosen.needs & feature, 0) << bit;
-    EXPECT_EQ(chosen.name == best.name, (best.needs & feature) == 0) << bit;
+    EXPECT_EQ((chosen.needs | chosen.wants) & feature, 0) << bit;
+    const bool best_misses_it = ((best.needs | best.wants) & feature) != 0;
+    EXPECT_EQ(chosen.name != best.name, best_misses_it) << bit;
     EXPECT_EQ(Target::Cpu().architecture(), chosen.name);
   }
 }
