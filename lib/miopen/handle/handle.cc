@@ -7,6 +7,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "kiln/extensions.h"
 #include "kiln/kiln.h"
 #include "lib/client/backend.h"
 #include "lib/client/plan_text.h"
@@ -82,10 +83,10 @@ miopenStatus_t miopenGetVersion(size_t* major, size_t* minor, size_t* patch) {
 namespace {
 
 miopenStatus_t Create(const api::Call& call, miopenHandle_t* handle,
-                      miopenAcceleratorQueue_t stream) {
+                      miopenAcceleratorQueue_t stream, int threads) {
   return call.Do([&] {
     absl::StatusOr<std::unique_ptr<client::Backend>> backend =
-        api::OpenBackend();
+        api::OpenBackend(threads);
     if (!backend.ok()) return backend.status();
     *handle = new miopenHandle(*std::move(backend));
     (*handle)->stream = stream;
@@ -96,12 +97,16 @@ miopenStatus_t Create(const api::Call& call, miopenHandle_t* handle,
 }  // namespace
 
 miopenStatus_t miopenCreate(miopenHandle_t* handle) {
-  return Create(KILN_CALL(handle), handle, nullptr);
+  return Create(KILN_CALL(handle), handle, nullptr, /*threads=*/0);
 }
 
 miopenStatus_t miopenCreateWithStream(miopenHandle_t* handle,
                                       miopenAcceleratorQueue_t stream) {
-  return Create(KILN_CALL(handle), handle, stream);
+  return Create(KILN_CALL(handle), handle, stream, /*threads=*/0);
+}
+
+miopenStatus_t kilnCreateWithThreadCount(miopenHandle_t* handle, int threads) {
+  return Create(KILN_CALL(handle), handle, nullptr, threads);
 }
 
 miopenStatus_t miopenDestroy(miopenHandle_t handle) {

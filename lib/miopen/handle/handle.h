@@ -71,8 +71,8 @@ struct miopenHandle {
 namespace kiln::c_api {
 
 // The back end of a new handle. A program links one of the two definitions, in
-// on_cpu.cc and on_hip.cc.
-absl::StatusOr<std::unique_ptr<client::Backend>> OpenBackend();
+// on_cpu.cc and on_hip.cc. `threads` is as for Backend::SetThreads.
+absl::StatusOr<std::unique_ptr<client::Backend>> OpenBackend(int threads);
 
 // MIOpen refuses a null workspace that has a size, even if no plan needs it.
 absl::Status CheckWorkspace(const Workspace& workspace);

@@ -11,8 +11,8 @@
 
 namespace kiln::c_api {
 
-absl::StatusOr<std::unique_ptr<client::Backend>> OpenBackend() {
-  absl::StatusOr<CpuContext> context = CpuContext::Create();
+absl::StatusOr<std::unique_ptr<client::Backend>> OpenBackend(int threads) {
+  absl::StatusOr<CpuContext> context = CpuContext::Create(threads);
   if (!context.ok()) return context.status();
   return client::MakeCpuBackend(*std::move(context));
 }

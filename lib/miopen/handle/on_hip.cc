@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "lib/client/backend.h"
 #include "lib/client/hip_backend.h"
@@ -9,8 +10,13 @@
 
 namespace kiln::c_api {
 
-absl::StatusOr<std::unique_ptr<client::Backend>> OpenBackend() {
-  return client::OpenSharedHipBackend();
+absl::StatusOr<std::unique_ptr<client::Backend>> OpenBackend(int threads) {
+  absl::StatusOr<std::unique_ptr<client::Backend>> backend =
+      client::OpenSharedHipBackend();
+  if (!backend.ok()) return backend;
+  absl::Status status = (*backend)->SetThreads(threads);
+  if (!status.ok()) return status;
+  return backend;
 }
 
 }  // namespace kiln::c_api

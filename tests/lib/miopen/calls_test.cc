@@ -243,6 +243,27 @@ TEST_F(CallsTest, ThePolicyReachesPlansThatWereRemembered) {
   EXPECT_THAT(plan(), EndsWith("workspace 0"));
 }
 
+TEST_F(CallsTest, AHandleCanBeCreatedWithAThreadCount) {
+  miopenHandle_t handle = nullptr;
+  EXPECT_TRUE(
+      Refused(kilnCreateWithThreadCount(nullptr, 1), kBad, "handle is null"));
+  EXPECT_TRUE(
+      Refused(kilnCreateWithThreadCount(&handle, -1), kBad, "threads is -1"));
+  EXPECT_TRUE(Refused(kilnCreateWithThreadCount(&handle, 1025), kBad,
+                      "threads is 1025"));
+  EXPECT_EQ(handle, nullptr);
+  for (const int threads : {0, 3}) {
+    ASSERT_SUCCESS(kilnCreateWithThreadCount(&handle, threads));
+    const Owned<miopenHandle> owned(handle, miopenDestroy);
+    int created = 0;
+    int set = 0;
+    ASSERT_SUCCESS(kilnGetThreadCount(handle, &created));
+    ASSERT_SUCCESS(kilnSetThreadCount(handle_, threads));
+    ASSERT_SUCCESS(kilnGetThreadCount(handle_, &set));
+    EXPECT_EQ(created, set);
+  }
+}
+
 // More problems than the handle remembers, which differ in little.
 TEST_F(CallsTest, RememberedPlansAreNeverAnotherProblems) {
   const Client c(Layer(Direction::kBackwardWeights));

@@ -22,10 +22,18 @@ const char* kilnGetVersion(void);
 const char* kilnGetLastErrorText(void);
 
 /* From 1, which starts no thread, to 1024; or 0, the default, for one on each
- * CPU that the caller may use. It never changes a result's bits. On a GPU it
- * has no effect, and the count is 1. */
+ * CPU that the caller may use. If memory or threads are short, the default
+ * makes do with fewer, and any other count gives miopenStatusAllocFailed. The
+ * count never changes a result's bits. On a GPU it has no effect, and is 1.
+ *
+ * In the child of a fork, an inherited handle has a count of 1 until the child
+ * sets another. */
 miopenStatus_t kilnSetThreadCount(miopenHandle_t handle, int threads);
 miopenStatus_t kilnGetThreadCount(miopenHandle_t handle, int* threads);
+
+/* As miopenCreate and then kilnSetThreadCount, but it never starts the default
+ * threads or reserves their memory. */
+miopenStatus_t kilnCreateWithThreadCount(miopenHandle_t* handle, int threads);
 
 /* The least accurate Winograd that a plan may use. */
 typedef enum {
