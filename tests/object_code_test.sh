@@ -26,6 +26,11 @@ if grep -E 'rela.*builtin_data|data\.rel.*builtin_data' <<<"$sections"; then
 fi
 if grep -E 'init_array|ctors' <<<"$sections"; then fail "the tables have start-up code"; fi
 
+# A static that is initialised on first use has a lock, which a fork can leave held.
+if "$objdump" --syms "${archives[@]}" | grep __cxa_guard_acquire; then
+  fail "a function has a guarded static"
+fi
+
 # Every AVX instruction's name starts with v.
 avx=$(functions_with ':[ \t]+v[a-z]')
 grep -q N_AVX2 <<<"$avx" || fail "found no AVX2 code"

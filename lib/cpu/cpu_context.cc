@@ -1,6 +1,5 @@
 #include "kiln/cpu_context.h"
 
-#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <utility>
@@ -12,7 +11,6 @@
 #include "kiln/target.h"
 #include "kiln/thread_pool.h"
 #include "lib/cpu/cpu_solver.h"
-#include "lib/cpu/own_pool.h"
 #include "lib/cpu/prepared_weights.h"
 #include "lib/cpu/workers.h"
 
@@ -32,10 +30,8 @@ absl::Status CheckRuns(const Workers* workers, const Plan& plan) {
 }  // namespace
 
 absl::StatusOr<CpuContext> CpuContext::Create(int threads) {
-  if (threads == 0) {
-    threads = std::min(internal::AvailableCpus(), Workers::kMaxCount);
-  }
-  auto workers = Workers::Create(threads, nullptr);
+  auto workers = threads == 0 ? Workers::CreateDefault()
+                              : Workers::Create(threads, nullptr);
   if (!workers.ok()) return workers.status();
   return CpuContext(*std::move(workers));
 }

@@ -44,7 +44,8 @@ absl::Status RunOnCpu(const cpu::KernelSet& kernels, const Plan& plan,
     if (!words.ok()) return words.status();
     arguments->b = *words;
   }
-  CpuSolverOf(plan).Run({SettingOf(plan), kernels}, *arguments, workers);
+  const Workers::Turn turn(workers, Access::ChoiceOf(plan).cost);
+  CpuSolverOf(plan).Run({SettingOf(plan), kernels}, *arguments, turn);
   return absl::OkStatus();
 }
 

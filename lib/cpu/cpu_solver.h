@@ -35,7 +35,7 @@ class CpuSolver : public Solver {
   };
 
   virtual void Run(const RunSetting& setting, const Arguments& arguments,
-                   Workers& workers) const = 0;
+                   const Workers::Turn& turn) const = 0;
 
   // What one core would take, with these costs. The fitter varies them.
   virtual cpu::Picoseconds SerialTime(const Setting& setting,
@@ -44,7 +44,8 @@ class CpuSolver : public Solver {
   // B in the form that the inner loop reads, for Arguments::b_is_prepared.
   virtual cpu::Count PreparedWords(const Setting& setting) const = 0;
   virtual void Prepare(const RunSetting& setting, const void* b,
-                       cpu::Word* prepared, Workers& workers) const = 0;
+                       cpu::Word* prepared,
+                       const Workers::Turn& turn) const = 0;
 
  protected:
   using Solver::Solver;

@@ -1,5 +1,7 @@
 #include "lib/cpu/host.h"
 
+#include <pthread.h>
+
 #include <atomic>
 #include <cstddef>
 #include <string>
@@ -17,8 +19,12 @@ constinit std::atomic<cpu::Features> hidden_features = 0;
 
 cpu::Features HostFeatures() {
   // Asked once: in a virtual machine, detection traps and takes microseconds.
-  static const cpu::Features kDetected = DetectFeatures();
-  return kDetected & ~hidden_features.load(std::memory_order_relaxed);
+  // Unlike a static's own guard, pthread_once starts again in the child of a
+  // fork that interrupted it.
+  static constinit pthread_once_t once = PTHREAD_ONCE_INIT;
+  static constinit cpu::Features detected = 0;
+  pthread_once(&once, [] { detected = DetectFeatures(); });
+  return detected & ~hidden_features.load(std::memory_order_relaxed);
 }
 
 }  // namespace

@@ -113,11 +113,14 @@ absl::Status PrepareOnCpu(const cpu::KernelSet& kernels, const Plan& plan,
 
   // No byte is left as it was, so equal weights give equal buffers.
   std::memset(prepared, 0, *needed);
+  // It writes about a word in a nanosecond.
+  const Workers::Turn turn(workers,
+                           static_cast<int64_t>(*needed / sizeof(cpu::Word)));
   CpuSolverOf(plan).Prepare(
       {SettingOf(plan), kernels}, w,
       reinterpret_cast<cpu::Word*>(static_cast<std::byte*>(prepared) +
                                    kHeaderBytes),
-      workers);
+      turn);
   const Header header = {Fingerprint(plan), *needed};
   std::memcpy(prepared, &header, sizeof(header));
   return absl::OkStatus();

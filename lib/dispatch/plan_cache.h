@@ -20,6 +20,8 @@
 #include <utility>
 #include <vector>
 
+#include "lib/core/fork.h"
+
 namespace kiln::internal {
 
 // `Plans` is what the owner keeps for one key. Several threads may call at
@@ -39,9 +41,12 @@ class PlanCache {
     const Plans* plans;  // Null if the cache lacks the key.
   };
 
+  // In the child of a fork, this may be the first call to look at the entries.
+  ~PlanCache() { Clear(); }
+
   Found Find(const Key& key) {
     const uint64_t hash = Hash(key);
-    return {std::unique_lock(mutex_), Use(key, hash)};
+    return {Lock(), Use(key, hash)};
   }
 
   // Does nothing if another thread has inserted the key first.
@@ -50,7 +55,7 @@ class PlanCache {
     auto entry = std::make_unique<Entry>(
         Entry{hash, std::vector(key.problem.begin(), key.problem.end()),
               key.workspace_limit, std::move(plans)});
-    const std::scoped_lock lock(mutex_);
+    const auto lock = Lock();
     if (Use(key, hash) != nullptr) return;
     Set& set = SetOf(hash);
     set.back().swap(entry);
@@ -58,7 +63,7 @@ class PlanCache {
   }
 
   void Clear() {
-    const std::scoped_lock lock(mutex_);
+    const auto lock = Lock();
     for (Set& set : sets_) set = {};
   }
 
@@ -88,6 +93,12 @@ class PlanCache {
     for (; way > 0; --way) set[way].swap(set[way - 1]);
   }
 
+  // A fork may catch another thread halfway through a swap, with one entry in
+  // two places. The child then starts with empty sets, and frees no old entry.
+  std::unique_lock<std::mutex> Lock() {
+    return mutex_.Lock([&] { std::construct_at(&sets_); });
+  }
+
   Set& SetOf(uint64_t hash) { return sets_[hash >> (64 - kSetBits)]; }
 
   // Finds the key, and makes it the most recently used of its set. The caller
@@ -107,7 +118,7 @@ class PlanCache {
     return nullptr;
   }
 
-  std::mutex mutex_;
+  ForkSafe<std::mutex> mutex_;
   std::array<Set, size_t{1} << kSetBits> sets_;
 };
 

@@ -1,3 +1,5 @@
+#include <pthread.h>
+
 #include <array>
 #include <span>
 
@@ -14,14 +16,26 @@ const Solver* GpuWinogradF3x2Solver();
 const Solver* GpuWinogradRoundedSolver();
 const Solver* GpuDirectSolver();
 
-std::span<const Solver* const> Solvers() {
-  static const std::array kSolvers = {
+namespace {
+
+auto ListSolvers() {
+  return std::array{
       CpuIgemmSolver(),        CpuWinogradSolver(),
       GpuIgemmSolver(),        GpuWinogradF2x3Solver(),
       GpuWinogradF3x2Solver(), GpuWinogradRoundedSolver(),
       GpuDirectSolver(),
   };
-  return kSolvers;
+}
+
+}  // namespace
+
+std::span<const Solver* const> Solvers() {
+  // Unlike a static's own guard, pthread_once starts again in the child of a
+  // fork that interrupted it.
+  static constinit pthread_once_t once = PTHREAD_ONCE_INIT;
+  static constinit decltype(ListSolvers()) solvers = {};
+  pthread_once(&once, [] { solvers = ListSolvers(); });
+  return solvers;
 }
 
 }  // namespace kiln::internal

@@ -49,6 +49,11 @@ kernels::Epilogue Blend(float alpha, float beta, const void* out) {
           .residual_scale = beta};
 }
 
+// A pass takes about a nanosecond for every four elements.
+Workers::Turn TakeTurn(Workers& workers, const PerAxis& lengths) {
+  return {workers, Volume(lengths) / 4};
+}
+
 // Adds the second half of the lines to the first, until one is left. Five lines
 // give (l0 + l3 + l2) + (l1 + l4).
 void AddAsATree(const cpu::KernelSet& kernels, int64_t lines, int64_t width,
@@ -82,9 +87,9 @@ class ChannelSummer {
                      places_.count() * kBlockWords / kTaskWords),
             1, kMaxSlices)) {}
 
-  void Run(Workers& workers) {
+  void Run(const Workers::Turn& turn) {
     const int64_t parts = DivideRoundingUp(channels_, width_);
-    workers.ForEach(parts * slices_, [&](int64_t task, cpu::Scratch& scratch) {
+    turn.ForEach(parts * slices_, [&](int64_t task, cpu::Scratch& scratch) {
       const int64_t first = task % parts * width_;
       const int64_t count = std::min(width_, channels_ - first);
       const int64_t slice = task / parts;
@@ -95,7 +100,7 @@ class ChannelSummer {
       std::copy_n(sums, count, &slice_sums_[slice * channels_ + first]);
     });
     if (slices_ == 1) return;
-    workers.ForEach(1, [&](int64_t /*task*/, cpu::Scratch& scratch) {
+    turn.ForEach(1, [&](int64_t /*task*/, cpu::Scratch& scratch) {
       AddAsATree(kernels_, slices_, channels_, slice_sums_.data());
       Store(0, std::span(slice_sums_).first(channels_), scratch.words.data());
     });
@@ -200,18 +205,19 @@ void RunOnCpu(const cpu::KernelSet& kernels, const Pointwise& pass,
                      spare);
   };
   const int64_t each = kTaskWords / Volume(sizes);
-  workers.ForEach(DivideRoundingUp(blocks.count(), each),
-                  [&](int64_t task, cpu::Scratch& scratch) {
-                    for (int64_t i = task * each;
-                         i < std::min((task + 1) * each, blocks.count()); ++i) {
-                      run_block(blocks[i], scratch.words.data());
-                    }
-                  });
+  const Workers::Turn turn = TakeTurn(workers, pass.lengths);
+  turn.ForEach(DivideRoundingUp(blocks.count(), each),
+               [&](int64_t task, cpu::Scratch& scratch) {
+                 for (int64_t i = task * each;
+                      i < std::min((task + 1) * each, blocks.count()); ++i) {
+                   run_block(blocks[i], scratch.words.data());
+                 }
+               });
 }
 
 void RunOnCpu(const cpu::KernelSet& kernels, const ChannelSum& pass,
               Workers& workers) {
-  ChannelSummer(kernels, pass).Run(workers);
+  ChannelSummer(kernels, pass).Run(TakeTurn(workers, pass.lengths));
 }
 
 }  // namespace kiln::internal

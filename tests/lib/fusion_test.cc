@@ -221,13 +221,13 @@ TEST(FusionTest, TheWorkspaceMustNotHoldTheBiasOrTheResidual) {
 }
 
 TEST(PassesTest, PointwiseOnTheCpu) {
-  const auto workers = internal::Workers::Create(3, nullptr).value();
+  internal::Workers& workers = test::WorkersOf(3);
   for (int i = 0; i < 600; ++i) {
     Random random(i);
     test::PointwiseCase pointwise(random, static_cast<DataType>(i % 3));
     auto& [a, b, out] = pointwise.buffers;
     RunOnCpu(*test::Machines()[i / 3 % test::Machines().size()].kernels,
-             pointwise.At({a.data(), b.data(), out.data()}), *workers);
+             pointwise.At({a.data(), b.data(), out.data()}), workers);
     ASSERT_TRUE(pointwise.IsRight()) << i;
   }
 }

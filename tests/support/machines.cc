@@ -17,26 +17,38 @@
 #include "kiln/target.h"
 #include "lib/core/access.h"
 #include "lib/cpu/cpu_solver.h"
+#include "lib/cpu/own_pool.h"
 #include "lib/cpu/workers.h"
 #include "lib/ops/cpu_pointwise.h"
 #include "tests/support/emulated_kernels.h"
 
 namespace kiln::test {
 
+internal::Workers& WorkersOf(int threads) {
+  // The pool is lent, since workers with their own give a short run only as
+  // many threads as have cores.
+  struct Lent {
+    explicit Lent(int size) : pool(size) {
+      EXPECT_EQ(pool.Start(), absl::OkStatus());
+      workers = internal::Workers::Create(size, &pool).value();
+    }
+    internal::OwnPool pool;
+    std::unique_ptr<internal::Workers> workers;
+  };
+  static std::map<int, Lent> all;
+  return *all.try_emplace(threads, threads).first->second.workers;
+}
+
 void Machine::Run(const Plan& plan, const reference::Operands& operands,
                   int threads) const {
-  static std::map<int, std::unique_ptr<internal::Workers>> pools;
-  std::unique_ptr<internal::Workers>& workers = pools[threads];
-  if (workers == nullptr) {
-    workers = internal::Workers::Create(threads, nullptr).value();
-  }
+  internal::Workers& workers = WorkersOf(threads);
   ASSERT_EQ(plan.target(), target);
   if (operands.options().bias_gradient) {
     return internal::RunOnCpu(
-        *kernels, operands.ChannelSumAt(operands.addresses()), *workers);
+        *kernels, operands.ChannelSumAt(operands.addresses()), workers);
   }
   ASSERT_EQ(internal::RunOnCpu(*kernels, plan, operands.buffers(),
-                               operands.workspace(), *workers),
+                               operands.workspace(), workers),
             absl::OkStatus());
 }
 

@@ -11,8 +11,13 @@
 #include "kernels/cpu/kernel_set.h"
 #include "kiln/plan.h"
 #include "kiln/target.h"
+#include "lib/cpu/workers.h"
 
 namespace kiln::test {
+
+// Workers that cut every run for this many threads, however few cores there
+// are.
+internal::Workers& WorkersOf(int threads);
 
 struct Machine {
   // Runs a plan for `target`. Fails the test on an error.

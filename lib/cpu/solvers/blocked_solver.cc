@@ -119,11 +119,11 @@ void ForEachBlocking(Config config, const Ladder& rows, const Ladder& columns,
 }
 
 void BlockedSolver::Run(const RunSetting& setting, const Arguments& arguments,
-                        Workers& workers) const {
+                        const Workers::Turn& turn) const {
   const Shape& shape = setting.shape;
   const int64_t phases = SeparatePhases(setting);
   const int64_t slices = setting.config[kSplit];
-  const Cut cut = CutIntoTasks(setting, workers.count());
+  const Cut cut = CutIntoTasks(setting, turn.threads());
   const cpu::Tiling row_parts({.size = cut.whole.rows}, cut.task.rows);
   const cpu::Tiling column_parts({.size = cut.whole.columns}, cut.task.columns);
   const cpu::Operands operands = {
@@ -144,25 +144,25 @@ void BlockedSolver::Run(const RunSetting& setting, const Arguments& arguments,
 
   // Phases count fastest: they write the same cache lines, and differ in work.
   // Then come the tasks that share a row of a channels-last tensor.
-  workers.ForEach(slices * row_parts.count() * column_parts.count() * phases,
-                  [&](int64_t number, cpu::Scratch& scratch) {
-                    const int64_t phase = TakeIndex(number, phases);
-                    const cpu::Box columns =
-                        column_parts[TakeIndex(number, column_parts.count())];
-                    const cpu::Box rows =
-                        row_parts[TakeIndex(number, row_parts.count())];
-                    Job job = {phase,
-                               operands,
-                               {rows, columns, number, slices},
-                               cut,
-                               split.has_value() ? &*split : nullptr};
-                    if (arguments.b_is_prepared) {
-                      job.operands.prepared += phase * phase_words;
-                    }
-                    RunTask(setting, job, scratch);
-                  });
+  turn.ForEach(slices * row_parts.count() * column_parts.count() * phases,
+               [&](int64_t number, cpu::Scratch& scratch) {
+                 const int64_t phase = TakeIndex(number, phases);
+                 const cpu::Box columns =
+                     column_parts[TakeIndex(number, column_parts.count())];
+                 const cpu::Box rows =
+                     row_parts[TakeIndex(number, row_parts.count())];
+                 Job job = {phase,
+                            operands,
+                            {rows, columns, number, slices},
+                            cut,
+                            split.has_value() ? &*split : nullptr};
+                 if (arguments.b_is_prepared) {
+                   job.operands.prepared += phase * phase_words;
+                 }
+                 RunTask(setting, job, scratch);
+               });
   if (!split.has_value()) return;
-  workers.ForEach(
+  turn.ForEach(
       split->reduction_tasks(), [&](int64_t number, cpu::Scratch& scratch) {
         split->Reduce(setting.kernels, number, operands.output, scratch);
       });
@@ -183,9 +183,10 @@ Count BlockedSolver::PreparedWords(const Setting& setting) const {
 }
 
 void BlockedSolver::Prepare(const RunSetting& setting, const void* b,
-                            cpu::Word* prepared, Workers& workers) const {
+                            cpu::Word* prepared,
+                            const Workers::Turn& turn) const {
   const Room most = RoomOfAPhase(setting);
-  workers.ForEach(
+  turn.ForEach(
       SeparatePhases(setting) * most.parts,
       [&](int64_t phase, cpu::Scratch& scratch) {
         const int64_t part = TakeIndex(phase, most.parts);

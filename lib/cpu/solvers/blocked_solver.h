@@ -110,10 +110,10 @@ inline constexpr int64_t kManyCores = 64;
 class BlockedSolver : public CpuSolver {
  public:
   void Run(const RunSetting& setting, const Arguments& arguments,
-           Workers& workers) const final;
+           const Workers::Turn& turn) const final;
   cpu::Count PreparedWords(const Setting& setting) const final;
   void Prepare(const RunSetting& setting, const void* b, cpu::Word* prepared,
-               Workers& workers) const final;
+               const Workers::Turn& turn) const final;
 
  protected:
   using CpuSolver::CpuSolver;

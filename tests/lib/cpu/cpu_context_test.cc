@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <filesystem>
 #include <iterator>
+#include <latch>
+#include <set>
 #include <string>
 #include <thread>
 #include <utility>
@@ -15,7 +17,9 @@
 #include "gtest/gtest.h"
 #include "kernels/cpu/instruction_sets.h"
 #include "kiln/kiln.h"
+#include "lib/cpu/core_estimate.h"
 #include "lib/cpu/host.h"
+#include "lib/cpu/own_pool.h"
 #include "tests/support/machines.h"
 #include "tests/support/status.h"
 
@@ -153,6 +157,66 @@ TEST_F(CpuContextTest, RefusesAPlanForAWiderProcessor) {
     ++refused;
   }
   EXPECT_EQ(refused, std::ssize(cpu::kInstructionSets) - 1);
+}
+
+// The helpers outnumber the bits that they sleep on, and the pauses let them
+// fall asleep.
+TEST(OwnPoolTest, MakesEachCallOnce) {
+  constexpr int kSize = 40;
+  internal::OwnPool pool(kSize);
+  ASSERT_EQ(pool.Start(), absl::OkStatus());
+  for (int run = 0; run < 400; ++run) {
+    const int count = 1 + run * 7 % kSize;
+    std::vector<int> calls(count);
+    pool.Run(count, [&](int index) { ++calls.at(index); });
+    ASSERT_EQ(calls, std::vector(count, 1));
+    if (run % 50 == 0) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    }
+  }
+}
+
+// Each call waits for all the others, so this ends only if each has a thread.
+TEST(OwnPoolTest, WakesAHelperForEachCall) {
+  internal::OwnPool pool(40);
+  ASSERT_EQ(pool.Start(), absl::OkStatus());
+  for (const int count : {2, 3, 32, 33, 34, 40}) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    std::vector<std::thread::id> threads(count);
+    std::latch all_have_begun(count);
+    pool.Run(count, [&](int index) {
+      threads[index] = std::this_thread::get_id();
+      all_have_begun.arrive_and_wait();
+    });
+    EXPECT_EQ(std::set(threads.begin(), threads.end()).size(), count);
+  }
+}
+
+TEST(CoreEstimateTest, FollowsTheHelpersThatAreAbsent) {
+  using internal::CoreEstimate;
+  CoreEstimate estimate(16);
+  const auto after = [&](int runs, int absent) {
+    for (int run = 0; run < runs; ++run) estimate.Record(absent);
+    return estimate.cores();
+  };
+  // A passing disturbance changes nothing.
+  EXPECT_EQ(after(2, 14), 16);
+  EXPECT_EQ(after(1, 0), 16);
+  EXPECT_EQ(after(2, 14), 16);
+  // The example in the header.
+  EXPECT_EQ(after(1, 14), 2);
+  EXPECT_EQ(after(511, 0), 2);
+  EXPECT_EQ(after(1, 0), 4);
+  EXPECT_EQ(after(3, 2), 2);
+  // It keeps a helper, and recovers up to its bound.
+  EXPECT_EQ(after(30, 1), 2);
+  EXPECT_EQ(after(5 * CoreEstimate::kRunsToGrow, 0), 16);
+
+  CoreEstimate one_core(1);
+  for (int run = 0; run < CoreEstimate::kRunsToShrink; ++run) {
+    one_core.Record(1);
+  }
+  EXPECT_EQ(one_core.cores(), 1);
 }
 
 TEST(HostTest, RefusesAnInstructionSetWhoseCodeTheBuildLacks) {

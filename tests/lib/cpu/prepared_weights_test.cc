@@ -47,7 +47,7 @@ void ExpectSameBits(const Machine& machine, const Plan& plan,
 }
 
 TEST(PreparedWeightsTest, GiveTheBitsOfRawWeights) {
-  const auto workers = internal::Workers::Create(3, nullptr).value();
+  internal::Workers& workers = WorkersOf(3);
   for (uint64_t seed = 0; seed < 600; ++seed) {
     Random random(seed);
     const Convolution convolution = RandomConvolution(random);
@@ -65,7 +65,7 @@ TEST(PreparedWeightsTest, GiveTheBitsOfRawWeights) {
       ExpectSameBits(
           machine,
           Plan::Create(problem, machine.target, {.config = config}).value(),
-          *workers);
+          workers);
       if (HasFailure()) return;
     }
   }
@@ -83,12 +83,11 @@ TEST(PreparedWeightsTest, ServeAnyCutOfGroupsInEveryPhase) {
                          .stride = {2},
                          .dilation = {2},
                          .pad = {1}};
-  const auto workers = internal::Workers::Create(16, nullptr).value();
   ExpectSameBits(NativeMachine(),
                  Plan::Create(c, Target::Cpu(),
                               {.config = "across_groups=1,block_columns=16"})
                      .value(),
-                 *workers);
+                 WorkersOf(16));
 }
 
 TEST(PreparedWeightsTest, MistakesAreNamedAndWriteNothing) {
