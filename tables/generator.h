@@ -1,19 +1,14 @@
-// Merges text perf-dbs and writes them as a C++ header of constexpr arrays.
+// Merges text perf-dbs and writes them as a C++ header of constant data.
 
 #ifndef KILN_TABLES_GENERATOR_H_
 #define KILN_TABLES_GENERATOR_H_
 
-#include <cstdint>
-#include <map>
 #include <span>
 #include <string>
 #include <string_view>
-#include <utility>
 
-#include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "tables/key.h"
-#include "tables/perf_db.h"
+#include "tables/packer.h"
 #include "tables/text_file.h"
 
 namespace kiln::tables {
@@ -31,9 +26,10 @@ class Generator {
   // Defines `constexpr Table GetTable()` in kiln::tables::<name>.
   std::string Header(std::string_view name) const;
 
+  const RecordMap& records() const { return records_; }
+
  private:
-  // By architecture code and key, so the output has one order.
-  std::map<std::pair<uint64_t, Key>, ParsedRecord> records_;
+  RecordMap records_;
 };
 
 }  // namespace kiln::tables

@@ -14,24 +14,14 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "kernels/cpu/instruction_sets.h"
-#include "tables/ck_parser.h"
+#include "tables/gemm_parser.h"
 #include "tables/key.h"
 #include "tables/key_parser.h"
-#include "tables/table.h"
+#include "tables/record.h"
 #include "tables/text_file.h"
 
 namespace kiln::tables {
 namespace {
-
-constexpr std::string_view kCkSolvers[] = {
-    "ConvHipImplicitGemmGroupFwdXdlops",
-    "ConvHipImplicitGemmGroupBwdXdlops",
-    "ConvHipImplicitGemmGroupWrwXdlops",
-    "ConvHipImplicitGemm3DGroupFwdXdlops",
-    "ConvHipImplicitGemm3DGroupBwdXdlops",
-    "ConvHipImplicitGemm3DGroupWrwXdlops",
-};
 
 bool IsIdentifier(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, [](char c) {
@@ -39,8 +29,7 @@ bool IsIdentifier(std::string_view text) {
   });
 }
 
-// Checks the syntax only: the dispatcher judges the names and values. Nothing
-// that passes can end the string literal that the generator puts it in.
+// Checks the syntax only: the dispatcher judges the names and values.
 absl::StatusOr<std::string> ParseTuned(std::string_view text) {
   const std::vector<std::string_view> parts = absl::StrSplit(text, ',');
   if (!IsIdentifier(parts[0])) {
@@ -81,26 +70,13 @@ absl::Status ParseEntry(std::string_view solver, std::string_view value,
     return KeepFirst(ParseNumber("n_groups", value, 1),
                      record.winograd_f3x2_groups);
   }
-  if (std::ranges::count(kCkSolvers, solver) != 0) {
-    return KeepFirst(ParseCkEntry(value), record.ck);
+  if (const std::optional<GemmKind> kind = GemmKindOf(solver)) {
+    return KeepFirst(ParseGemmEntry(solver, value),
+                     record.gemm[static_cast<size_t>(*kind)]);
   }
   if (solver == "KilnTuned") return KeepFirst(ParseTuned(value), record.tuned);
   return absl::UnimplementedError(solver);
 }
-
-static_assert(
-    [] {
-      for (const cpu::InstructionSet& a : cpu::kInstructionSets) {
-        for (const cpu::InstructionSet& b : cpu::kInstructionSets) {
-          if (&a != &b &&
-              ArchitectureCode(a.name) == ArchitectureCode(b.name)) {
-            return false;
-          }
-        }
-      }
-      return true;
-    }(),
-    "two instruction sets would share their records");
 
 }  // namespace
 
@@ -111,10 +87,10 @@ absl::StatusOr<ParsedRecord> ParseRecord(std::string_view line) {
         absl::StrCat("expected KEY=SOLVER:VALUE, but found ", Quote(line)));
   }
   const absl::StatusOr<Key> key = ParsePerfDbKey(line.substr(0, equals));
-  if (!key.ok()) return key.status();
+  if (absl::IsInvalidArgument(key.status())) return key.status();
 
+  // The entries must be well formed even if the problem is of no use.
   ParsedRecord record;
-  record.key = *key;
   for (const std::string_view entry :
        absl::StrSplit(line.substr(equals + 1), ';', absl::SkipWhitespace())) {
     const size_t colon = entry.find(':');
@@ -133,28 +109,14 @@ absl::StatusOr<ParsedRecord> ParseRecord(std::string_view line) {
           absl::StrCat(solver, ": ", status.message()));
     }
   }
+  if (!key.ok()) return key.status();
+  if (key->in_channels % key->groups != 0 ||
+      key->out_channels % key->groups != 0) {
+    return absl::OutOfRangeError(
+        absl::StrCat(key->groups, " groups do not divide the channels"));
+  }
+  record.key = *key;
   return record;
-}
-
-absl::StatusOr<std::string_view> ArchitectureOfFile(std::string_view path) {
-  const std::string_view name = path.substr(path.rfind('/') + 1);
-  std::string_view longest;
-  for (const cpu::InstructionSet& set : cpu::kInstructionSets) {
-    if (name.starts_with(set.name) && set.name.size() > longest.size()) {
-      longest = set.name;
-    }
-  }
-  if (!longest.empty()) return longest;
-  // gfx9 has two more characters; gfx10 and later have four digits in all.
-  const size_t length = name.starts_with("gfx1") ? 7 : 6;
-  if (name.starts_with("gfx") && name.size() > length &&
-      std::ranges::all_of(name.substr(3, length - 3), absl::ascii_isxdigit)) {
-    return name.substr(0, length);
-  }
-  return absl::InvalidArgumentError(
-      absl::StrCat(path,
-                   ": a perf-db's name must start with its architecture, as in "
-                   "gfx1100.db.txt or avx2.db.txt"));
 }
 
 }  // namespace kiln::tables

@@ -3,6 +3,7 @@
 #ifndef KILN_TABLES_PERF_DB_H_
 #define KILN_TABLES_PERF_DB_H_
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -10,8 +11,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "tables/ck_parser.h"
 #include "tables/key.h"
+#include "tables/record.h"
 
 namespace kiln::tables {
 
@@ -20,19 +21,16 @@ struct ParsedRecord {
   Key key;
   std::optional<int32_t> winograd_f2x3_groups;
   std::optional<int32_t> winograd_f3x2_groups;
-  std::optional<CkEntry> ck;
-  std::optional<std::string> tuned;  // As Table::tuned.
+  std::array<std::optional<GemmEntry>, kGemmKindCount> gemm;
+  std::optional<std::string> tuned;  // As Table::Tuned.
   // For each entry that Kiln cannot use, its solver or kernel family.
   std::vector<std::string> unknown;
 };
 
-// Gives kInvalidArgument for a malformed line, and kUnimplemented for a problem
-// of a type or layout that Kiln lacks.
+// Gives kInvalidArgument for a malformed line. A well-formed one gives
+// kOutOfRange if its problem is impossible, and kUnimplemented if it is of a
+// type or layout that Kiln lacks.
 absl::StatusOr<ParsedRecord> ParseRecord(std::string_view line);
-
-// The architecture that a perf-db's file name starts with: "gfx1151" for
-// "gfx115128.db.txt". The rest, a count of CUs, does not matter to Kiln.
-absl::StatusOr<std::string_view> ArchitectureOfFile(std::string_view path);
 
 }  // namespace kiln::tables
 

@@ -20,9 +20,13 @@ functions_with() {
 # The first library is the tables. //lib itself has one initialiser in each file,
 # since Abseil's status.h includes <iostream>.
 sections=$("$objdump" --section-headers "${archives[0]}")
-grep -q 'rodata.*kRecords' <<<"$sections" || fail "the records are not read-only data"
-if grep -E 'rela.*builtin_data|data\.rel.*builtin_data' <<<"$sections"; then
-  fail "the tables have relocations"
+read_only=0
+while read -r _ name size _; do
+  if [[ $name == .rodata* ]]; then read_only=$((read_only + 16#$size)); fi
+done <<<"$sections"
+((read_only > 200000)) || fail "the records are not read-only data"
+if grep -E ' \.(data|bss|rela\.(ro)?data)' <<<"$sections"; then
+  fail "the tables are writable or have relocations"
 fi
 if grep -E 'init_array|ctors' <<<"$sections"; then fail "the tables have start-up code"; fi
 

@@ -23,9 +23,9 @@
 #include "lib/core/access.h"
 #include "lib/core/enums.h"
 #include "lib/dispatch/table_key.h"
+#include "tables/file_name.h"
 #include "tables/key.h"
 #include "tables/key_parser.h"
-#include "tables/perf_db.h"
 
 namespace kiln::bench {
 namespace {

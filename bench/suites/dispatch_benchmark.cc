@@ -63,10 +63,10 @@ int Main() {
 
   const tables::Table table = tables::BuiltinTable();
   Register("lookup/hit", keys, [&](const tables::Key& key) {
-    return table.Find(tables::ArchitectureCode("gfx1151"), key) != nullptr;
+    return table.Find(tables::ArchitectureCode("gfx1151"), key).has_value();
   });
   Register("lookup/miss", keys, [&](const tables::Key& key) {
-    return table.Find(tables::ArchitectureCode("gfx900"), key) == nullptr;
+    return !table.Find(tables::ArchitectureCode("gfx900"), key).has_value();
   });
   Register("validate", convolutions, [](const Convolution& convolution) {
     return Problem::Create(convolution).ok();

@@ -194,11 +194,12 @@ class Bidding::Bid {
   // best. That is harmless: both exceed the bound, so an import that is within
   // it wins either way.
   Offer ImportedOr(const Offer& modelled) const {
-    if (bidding_.record_ == nullptr) return modelled;
-    const std::optional<Config> config =
-        analysis_.Import(bidding_.table_, *bidding_.record_);
-    if (!config.has_value()) return modelled;
-    const Offer imported = Judge(*config, Source::kImported);
+    if (!bidding_.record_.has_value()) return modelled;
+    Offer imported = {{&solver_}, Refusal{&kAnyConfig}};
+    analysis_.ForEachImport(*bidding_.record_, [&](const Config& config) {
+      const Offer offer = Judge(config, Source::kImported);
+      if (IsBetter(offer, imported)) imported = offer;
+    });
     if (imported.refusal.has_value()) return modelled;
     const int64_t best = modelled.choice.cost;
     const bool is_close = modelled.refusal.has_value() ||
@@ -213,21 +214,20 @@ class Bidding::Bid {
 
 Bidding::Bidding(const tables::Table& table, const Problem& problem,
                  const Target& target, const Policy& policy)
-    : table_(table),
-      policy_(policy),
+    : policy_(policy),
       shape_(ShapeToPlanFor(problem, policy)),
       request_{shape_, target, IsBatchInvariant(problem, policy)} {
   tables::Key key = TableKeyOf(problem);
   if (request_.batch_invariant) key.batch = 1;
-  record_ = table_.Find(tables::ArchitectureCode(target.architecture()), key);
+  record_ = table.Find(tables::ArchitectureCode(target.architecture()), key);
   if (!target.is_gpu()) {
     for (const auto* base = cpu::BaseOf(Access::InstructionSetOf(target));
-         base != nullptr && record_ == nullptr; base = cpu::BaseOf(*base)) {
-      record_ = table_.Find(tables::ArchitectureCode(base->name), key);
+         base != nullptr && !record_.has_value(); base = cpu::BaseOf(*base)) {
+      record_ = table.Find(tables::ArchitectureCode(base->name), key);
     }
   }
-  if (record_ == nullptr) return;
-  const std::string_view tuned = table_.tuned(*record_);
+  if (!record_.has_value()) return;
+  const std::string_view tuned = table.Tuned(*record_);
   tuned_solver_ = tuned.substr(0, tuned.find(','));
   tuned_fields_ = tuned.substr(tuned_solver_.size());
 }

@@ -16,6 +16,7 @@
 #include "kiln/target.h"
 #include "lib/dispatch/limit.h"
 #include "lib/dispatch/solver.h"
+#include "tables/record.h"
 #include "tables/table.h"
 
 namespace kiln::internal {
@@ -60,11 +61,10 @@ class Bidding {
  private:
   class Bid;
 
-  const tables::Table& table_;
   const Policy& policy_;
   const Shape shape_;
   const Request request_;
-  const tables::Record* record_ = nullptr;
+  std::optional<tables::Record> record_;
   // The two parts of the record's "solver,field=value,...", if it has one.
   std::string_view tuned_solver_;
   std::string_view tuned_fields_;

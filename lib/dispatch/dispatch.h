@@ -3,7 +3,8 @@
 //  1. A record of Kiln's tuner names the winner.
 //  2. Otherwise each solver makes an offer, and the cheapest wins. The offer is
 //     MIOpen's record if the solver was forced or the record costs at most 10%
-//     more than the solver's best; else it is that best.
+//     more than the solver's best; else it is that best. Of several entries in
+//     a record that configure one solver, the cheapest counts.
 //
 // A value from a table or from the caller passes the same limits and policy as
 // one from the model. Under batch invariance the choice is made for one sample,

@@ -18,7 +18,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
-#include <optional>
 #include <span>
 #include <string_view>
 
@@ -31,7 +30,7 @@
 #include "kiln/target.h"
 #include "lib/core/lowering.h"
 #include "lib/dispatch/limit.h"
-#include "tables/table.h"
+#include "tables/record.h"
 
 namespace kiln::internal {
 
@@ -112,11 +111,9 @@ class Analysis {
   // Lists further ones for the tuner, which has time to try more.
   virtual void ForEachExtraConfig(ConfigVisitor /*visit*/) const {}
 
-  // The configuration that a record of MIOpen's suggests, if any.
-  virtual std::optional<Config> Import(const tables::Table& /*table*/,
-                                       const tables::Record& /*record*/) const {
-    return std::nullopt;
-  }
+  // Lists a configuration for each of MIOpen's entries that suggests one.
+  virtual void ForEachImport(const tables::Record& /*record*/,
+                             ConfigVisitor /*visit*/) const {}
 
  protected:
   ~Analysis() = default;

@@ -1,6 +1,5 @@
 // Perf-db text, through the generator.
 
-#include <cstddef>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,18 +16,19 @@ bool Fuzz(std::string_view input) {
   if (!lines.ok() || !generator.Add("gfx1151.db.txt", *lines).ok()) {
     return false;
   }
-  // Outside its string literals, the header holds only what the generator
-  // wrote.
+  // Its string literals hold only octal escapes, so no text can end one.
   const std::string header = generator.Header("table");
   bool is_quoted = false;
-  for (size_t i = 0; i < header.size(); ++i) {
-    if (header[i] == '"') is_quoted = !is_quoted;
-    Require(!is_quoted || (header[i] != '\n' &&
-                           (header[i] != '\\' || header[i + 1] == '0')),
-            "a literal has no escape but its end");
-    Require(is_quoted || header.compare(i, 5, "taint") != 0,
-            "text does not become code");
+  for (const char c : header.substr(header.find("GetTable"))) {
+    if (c == '"') {
+      is_quoted = !is_quoted;
+    } else {
+      Require(!is_quoted || c == '\\' || (c >= '0' && c <= '7'),
+              "each byte of a literal is escaped");
+    }
   }
+  Require(header.find("taint") == std::string::npos,
+          "text does not become code");
   return PlansFile(input);
 }
 
@@ -38,7 +38,13 @@ std::vector<std::string> Seeds() {
       "ConvBinWinogradRxSf2x3:40;KilnTuned:taint,taint=2;taint:1\r\n",
       "2x768x1x285x1x1x3x1x768x87x0x1x0x1x2x0x1x1x0x0x1xNCHWxFP16xB="
       "ConvHipImplicitGemmGroupBwdXdlops:DeviceGroupedConvBwdDataMultipleD_"
-      "Wmma_CShuffle<256, 128, 256, 64, Default, 8, 8, 8>+1"};
+      "Wmma_CShuffle<256, 128, 256, 64, Default, 8, 8, 8>+1",
+      "2x96x9x9x1x3x3x1x96x9x1x1x0x1x1x0x1x1x0x0x1xNCHWxBF16xW="
+      "ConvAsmImplicitGemmGTCDynamicWrwXdlopsNHWC:wrw,nhwc,bf16,0,1,128,256,32,"
+      "32,32,8,1,2,2,2,0,0,1,0,0,1,4,1,4,1,8,1,32,1,4,1,8,1,8,1,32,169[1];"
+      "ConvHipImplicitGemmGroupWrwXdlops:DeviceGroupedConvBwdWeight_Explicit_"
+      "Xdl<Gemm<Default, CRR> BlkSize: 128, BlkTile: 16x32x64, WaveMap: "
+      "1x1>+-1"};
 }
 
 }  // namespace kiln::fuzz

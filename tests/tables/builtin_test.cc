@@ -2,32 +2,37 @@
 
 #include "tables/builtin.h"
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "bench/problems/command.h"
 #include "bench/problems/file_problem.h"
 #include "bench/problems/problem_file.h"
+#include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "kiln/kiln.h"
 #include "lib/dispatch/table_key.h"
-#include "tables/ck_instance.h"
-#include "tables/ck_parser.h"
+#include "tables/file_name.h"
 #include "tables/key.h"
 #include "tables/perf_db.h"
+#include "tables/record.h"
 #include "tables/table.h"
 #include "tables/text_file.h"
 
 namespace kiln::tables {
 namespace {
 
+using testing::ElementsAre;
+
 struct Tally {
   size_t records = 0;
   std::map<std::string, int> winograd_entries;
-  std::map<CkFamily, int> families;
+  std::array<int, kGemmKindCount> gemm_entries = {};
 };
 
 // The number after "solver:" in a line, found without the parser.
@@ -54,20 +59,19 @@ void ExpectEveryRecord(const std::string& path, Tally& tally) {
     SCOPED_TRACE(line);
     const Problem problem =
         Problem::Create(problems[i].Parse().value().convolutions.at(0)).value();
-    const Record* record =
-        table.Find(architecture, internal::TableKeyOf(problem));
-    ASSERT_NE(record, nullptr);
     const ParsedRecord parsed = ParseRecord(line).value();
-    ASSERT_EQ(record->key, parsed.key);
+    ASSERT_EQ(internal::TableKeyOf(problem), parsed.key);
+    const std::optional<Record> record = table.Find(architecture, parsed.key);
+    ASSERT_TRUE(record.has_value());
     ASSERT_EQ(record->winograd_f2x3_groups,
               WinogradGroups(line, "f2x3", tally));
     ASSERT_EQ(record->winograd_f3x2_groups,
               WinogradGroups(line, "f3x2", tally));
-    const CkEntry ck = parsed.ck.value_or(CkEntry{.instance = {}, .split = 0});
-    ASSERT_EQ(table.ck_instance(*record), ck.instance);
-    ASSERT_EQ(record->ck_split, ck.split);
-    ASSERT_EQ(table.tuned(*record), parsed.tuned.value_or(""));
-    ++tally.families[ck.instance.family];
+    for (size_t kind = 0; kind < kGemmKindCount; ++kind) {
+      ASSERT_EQ(record->gemm[kind], parsed.gemm[kind].value_or(GemmEntry()));
+      tally.gemm_entries[kind] += record->gemm[kind].empty() ? 0 : 1;
+    }
+    ASSERT_EQ(table.Tuned(*record), parsed.tuned.value_or(""));
     ++tally.records;
   }
 }
@@ -78,20 +82,21 @@ TEST(BuiltinTest, HasEveryRecordOfTheGfx1151File) {
   EXPECT_EQ(tally.records, 4381);
   EXPECT_EQ(tally.winograd_entries,
             (std::map<std::string, int>{{"f2x3", 415}, {"f3x2", 3713}}));
-  using enum CkFamily;
-  EXPECT_EQ(tally.families,
-            (std::map<CkFamily, int>{{kNone, 4381 - 1039},
-                                     {kForwardXdl, 212},
-                                     {kForwardXdlV3, 32},
-                                     {kForwardXdlV3MergedGroups, 3},
-                                     {kForwardWmmaV3, 186},
-                                     {kForwardWmma, 50},
-                                     {kForwardWmmaV3LargeTensor, 3},
-                                     {kBackwardDataWmma, 167},
-                                     {kBackwardDataWmmaV3, 70},
-                                     {kBackwardWeightsWmmaV3, 38},
-                                     {kBackwardWeightsTwoStageWmmaV3, 139},
-                                     {kBackwardWeightsExplicit, 139}}));
+  EXPECT_THAT(tally.gemm_entries, ElementsAre(1039, 0, 0));
+}
+
+TEST(BuiltinTest, HasEveryRecordOfTheGfx942File) {
+  Tally tally;
+  ExpectEveryRecord("tables/gfx942130.HIP.3_5_2_9d056e8e328.udb.txt", tally);
+  EXPECT_EQ(tally.records, 926);
+  EXPECT_THAT(tally.gemm_entries, ElementsAre(926, 0, 338));
+}
+
+TEST(BuiltinTest, HasEveryRecordOfTheGfx950File) {
+  Tally tally;
+  ExpectEveryRecord("tables/gfx950100.HIP.3_5_2_9d056e8e328.udb.txt", tally);
+  EXPECT_EQ(tally.records, 927);
+  EXPECT_THAT(tally.gemm_entries, ElementsAre(927, 0, 338));
 }
 
 TEST(BuiltinTest, HasTheGfx1030Record) {
@@ -102,11 +107,16 @@ TEST(BuiltinTest, HasTheGfx1030Record) {
 
 TEST(BuiltinTest, FindsNothingForANearbyKey) {
   const Table table = BuiltinTable();
-  for (const Record& record : table.records) {
-    ASSERT_EQ(table.Find(ArchitectureCode("gfx900"), record.key), nullptr);
-    Key key = record.key;
-    key.bias += 2;
-    ASSERT_EQ(table.Find(record.architecture, key), nullptr);
+  const std::vector<Line> lines = ReadLines("tables/gfx115128.db.txt").value();
+  for (const Line& line : lines) {
+    const Key key = ParseRecord(line.text).value().key;
+    ASSERT_FALSE(table.Find(ArchitectureCode("gfx900"), key).has_value());
+    // One of these fields is in a row, and the other in its form.
+    for (const auto field : {&Key::batch, &Key::bias}) {
+      Key nearby = key;
+      nearby.*field += 1'000'003;
+      ASSERT_FALSE(table.Find(ArchitectureCode("gfx1151"), nearby).has_value());
+    }
   }
 }
 

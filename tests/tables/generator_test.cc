@@ -1,5 +1,6 @@
 #include "tables/generator.h"
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -10,7 +11,11 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "kernels/cpu/instruction_sets.h"
-#include "tables/perf_db.h"
+#include "tables/file_name.h"
+#include "tables/key.h"
+#include "tables/key_parser.h"
+#include "tables/packer.h"
+#include "tables/record.h"
 #include "tables/table.h"
 #include "tables/text_file.h"
 #include "tests/support/status.h"
@@ -20,17 +25,14 @@ namespace {
 
 using test::Fails;
 
-// KEY in `text` stands for a valid key.
+constexpr std::string_view kKey =
+    "2x3x8x8x1x3x3x1x4x1x0x0x0x1x1x0x1x1x0x0x1xNCHWxFP32xF";
+
+// KEY in `text` stands for kKey.
 absl::StatusOr<std::string> Add(Generator& generator, std::string_view text,
                                 std::string_view path = "gfx942.db.txt") {
   return generator.Add(
-      path,
-      SplitLines(
-          absl::StrReplaceAll(
-              text,
-              {{"KEY",
-                "2x3x8x8x1x3x3x1x4x1x0x0x0x1x1x0x1x1x0x0x1xNCHWxFP32xF"}}))
-          .value());
+      path, SplitLines(absl::StrReplaceAll(text, {{"KEY", kKey}})).value());
 }
 
 TEST(GeneratorTest, AMalformedRecordGivesFileLineAndCause) {
@@ -49,9 +51,10 @@ TEST(GeneratorTest, AMalformedRecordGivesFileLineAndCause) {
        "ConvHipImplicitGemmGroupFwdXdlops: expected"},
       {R"(KEY=KilnTuned:a"b)", R"(KilnTuned: 'a\"b' is not a solver)"},
       {"KEY=KilnTuned:a,b=c", "KilnTuned: b is 'c'"},
-      {"2x3x8x8x1x3x3x1x4x1x0x0x0x0x1x0x1x1x0x0x1xNCHWxFP32xF=", "stride is 0"},
-      {"3x3x8x8x1x3x3x1x4x1x0x0x0x1x1x0x1x1x1x0x1xNCDHWxFP32xF=",
-       "stride is 0"},
+      {"2x3x-5x-5x1x3x3x1x4x1x0x0x0x1x1x0x1x1x0x0x1xNCHWxFP32xB=Solver",
+       "the entry 'Solver' is not SOLVER:VALUE"},
+      {"2x3x-x8x1x3x3x1x4x1x0x0x0x1x1x0x1x1x0x0x1xNCHWxFP32xB=",
+       "input size is '-'"},
       {"2x3x8x8x1x3x3x1x4x4294967297x0x0x0x1x1x0x1x1x0x0x1xNCHWxFP32xF=",
        "batch is '4294967297'"},
       {"2x3x8x8x1x3x3x1x4x1x0x0x0x1x1x0x1x1x0x0x1xNCDHWxFP32xF=",
@@ -97,7 +100,101 @@ TEST(GeneratorTest, TheFirstEntryLineAndFileWinSolverBySolver) {
           .value(),
       "");
   EXPECT_EQ(merged.Header("name"), plain.Header("name"));
-  EXPECT_THAT(plain.Header("name"), testing::HasSubstr("},11,14,"));
+  const PackedTable packed = Pack(merged.records());
+  const Record record =
+      packed.View()
+          .Find(ArchitectureCode("gfx942"), ParsePerfDbKey(kKey).value())
+          .value_or(Record());
+  EXPECT_EQ(record.winograd_f2x3_groups, 11);
+  EXPECT_EQ(record.winograd_f3x2_groups, 14);
+}
+
+TEST(GeneratorTest, CountsAndLeavesOutImpossibleProblems) {
+  for (const std::string_view numbers : {
+           "2x32x-5x-5x1x7x7x1x16x2x0x0x0x1x1x0x1x1x0x0x1xNCHW",  // Size.
+           "2x3x8x8x1x3x3x1x4x0x0x0x0x1x1x0x1x1x0x0x1xNCHW",      // Batch.
+           "2x3x8x8x1x3x3x1x4x1x0x0x0x0x1x0x1x1x0x0x1xNCHW",      // Stride.
+           "3x3x8x8x1x3x3x1x4x1x0x0x0x1x1x0x1x1x1x0x1xNCDHW",     // Stride.
+           "2x3x8x8x1x3x3x1x4x1x0x0x0x1x1x0x1x1x0x0x0xNCHW",      // No group.
+           "2x3x8x8x1x3x3x1x4x1x0x0x0x1x1x0x1x1x0x0x2xNCHW",      // 3 / 2.
+       }) {
+    Generator generator;
+    EXPECT_EQ(Add(generator, absl::StrCat(numbers,
+                                          "xFP32xB=ConvBinWinogradRxSf3x2:1\n"
+                                          "KEY=ConvBinWinogradRxSf3x2:2"))
+                  .value(),
+              "gfx942.db.txt: left out records of impossible problems: 1");
+    EXPECT_EQ(generator.records().size(), 1) << numbers;
+  }
+}
+
+TEST(GeneratorTest, ARecordWithNoUsableEntryTakesNoRoom) {
+  Generator generator;
+  EXPECT_TRUE(Add(generator, "KEY=ConvOclDirectFwd:8,8").ok());
+  EXPECT_EQ(generator.Header("name"), Generator().Header("name"));
+  const PackedTable packed = Pack(generator.records());
+  EXPECT_FALSE(packed.View().Find(ArchitectureCode("gfx942"), {}).has_value());
+}
+
+// As in AMD's files, the sizes vary freely, and many problems share their
+// entries.
+TEST(GeneratorTest, ARecordTakesAtMost64Bytes) {
+  constexpr int32_t kCount = 5000;
+  const auto key_of = [](int32_t i) {
+    Key key = ParsePerfDbKey(kKey).value();
+    key.batch = 1 + i % 100;
+    key.input[0] = 8 + i / 100;
+    key.filter[0] = 1 + i % 7;
+    return key;
+  };
+  std::string text;
+  for (int32_t i = 0; i < kCount; ++i) {
+    absl::StrAppend(&text, FormatPerfDbKey(key_of(i)),
+                    "=ConvBinWinogradRxSf3x2:", 1 + i / 2, "\n");
+  }
+  Generator generator;
+  EXPECT_EQ(Add(generator, text).value(), "");
+  const PackedTable packed = Pack(generator.records());
+  EXPECT_LE(packed.slots.size() + packed.rows.size() + packed.forms.size() +
+                packed.records.size() + packed.text.size(),
+            64 * kCount);
+  for (int32_t i = 0; i < kCount; ++i) {
+    ASSERT_EQ(packed.View()
+                  .Find(ArchitectureCode("gfx942"), key_of(i))
+                  .value_or(Record())
+                  .winograd_f3x2_groups,
+              1 + i / 2);
+  }
+}
+
+TEST(GeneratorTest, TellsPerfDbsFromTheirNeighboursByName) {
+  for (const char* name :
+       {"gfx942130.db.txt", "a.fdb/gfx942130.HIP.3_5_2_abc.udb.txt",
+        "gfx906_56.cd.pdb.txt", "gfx906_56.HIP.2_0_0.cd.updb.txt",
+        "gfx942130.udb (1).txt", "avx2.txt", "misnamed.db.txt"}) {
+    EXPECT_EQ(ReasonToPassOver(name).value_or("read"), "read") << name;
+  }
+  const std::pair<const char*, const char*> others[] = {
+      {"gfx942130.HIP.fdb.txt", "find-db"},
+      {"gfx803_36.OpenCL.fdb.txt", "find-db"},
+      {"db/gfx942130.HIP.3_5_2_abc.ufdb.txt", "find-db"},
+      {"gfx942130.HIP.fdb.txt.bz2", "find-db"},
+      {"batchnorm_gfx942130.HIP.3_5_2_abc.udb.txt", "not for convolutions"},
+      {"gfx90a68.db", "SQLite"},
+      {"gfx90a68_1.1.0.udb", "SQLite"},
+      {"gfx942130.db.txt.bz2", "compressed"},
+      {"._gfx942130.db.txt", "hidden"},
+      {"gfx942130.HIP.3_5_2_abc.udb.txt.time", "not named"},
+      {"gfx942130.HIP.3_5_2_abc.udb.txt.lock", "not named"},
+      {"gfx942130.ukdb", "not named"},
+      {"gfx942_metadata.tn.model", "not named"},
+      {"LICENSE.txt", "not named"},
+  };
+  for (const auto& [name, reason] : others) {
+    EXPECT_THAT(std::string(ReasonToPassOver(name).value_or("read")),
+                testing::HasSubstr(reason))
+        << name;
+  }
 }
 
 TEST(GeneratorTest, MatchesTheInstructionSetWithTheLongestName) {

@@ -9,6 +9,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -34,8 +35,7 @@
 #include "lib/gpu/igemm/launches.h"
 #include "lib/gpu/igemm/mapping.h"
 #include "lib/gpu/index_layout.h"
-#include "tables/ck_instance.h"
-#include "tables/table.h"
+#include "tables/record.h"
 
 namespace kiln::internal {
 namespace {
@@ -139,20 +139,17 @@ const Kernel& InstanceOf(Tile tile, const IgemmMapper& mapper, bool wide_a,
   });
 }
 
-// The compiled tile whose sides differ from the instance's by the least product
-// of factors; of equals, the first listed.
-Tile NearestTile(const Shape& shape, const tables::CkInstance& instance) {
-  // In backward weights, Composable Kernel's M is the filters.
-  const bool is_swapped = shape.direction == Direction::kBackwardWeights;
+// The compiled tile whose sides differ from the entry's by the least product of
+// factors; of equals, the first listed.
+Tile NearestTile(DataType type, const tables::GemmEntry& entry) {
   const auto factor = [](int64_t a, int64_t b) {
-    return 1024 * std::max(a, b) / std::max<int64_t>(std::min(a, b), 1);
+    return 1024 * std::max(a, b) / std::min(a, b);
   };
   Tile nearest;
-  Wide least = 0;
-  for (const Tile tile : TilesOf(shape.type)) {
-    const Wide distance =
-        Wide{factor(tile[0].shape.rows, is_swapped ? instance.n : instance.m)} *
-        factor(tile[0].shape.columns, is_swapped ? instance.m : instance.n);
+  int64_t least = 0;
+  for (const Tile tile : TilesOf(type)) {
+    const int64_t distance = factor(tile[0].shape.rows, entry.rows) *
+                             factor(tile[0].shape.columns, entry.columns);
     if (nearest.empty() || distance < least) {
       least = distance;
       nearest = tile;
@@ -243,29 +240,45 @@ class IgemmAnalysis final : public Analysis {
     }
   }
 
-  // The record gives the tile and the split, and the model the rest.
-  std::optional<Config> Import(const tables::Table& table,
-                               const tables::Record& record) const override {
-    const tables::CkInstance& instance = table.ck_instance(record);
-    if (instance.family == tables::CkFamily::kNone) return std::nullopt;
-    std::optional<Config> best;
-    int64_t least = 0;
-    ForEachConfig(NearestTile(request_.shape, instance),
-                  [&](Config config, const Mapped& mapped) {
-                    if (record.ck_split >= 0) {
-                      config[kSplit] =
-                          std::clamp(record.ck_split, 1, kMaxSplit);
-                    }
-                    const int64_t cost = mapped.cost.WithSlices(config[kSplit]);
-                    if (!best.has_value() || cost < least) {
-                      best = config;
-                      least = cost;
-                    }
-                  });
-    return best;
+  void ForEachImport(const tables::Record& record,
+                     ConfigVisitor visit) const override {
+    for (const tables::GemmEntry& entry : record.gemm) {
+      if (!entry.empty()) visit(Import(entry));
+    }
   }
 
  private:
+  // The entry gives the tile and the split, and the model the rest.
+  Config Import(const tables::GemmEntry& entry) const {
+    Config best = {};
+    int64_t least = std::numeric_limits<int64_t>::max();
+    const auto consider = [&](Config config, const Mapped& mapped) {
+      if (entry.slices > 0) {
+        config[kSplit] = std::min<int32_t>(entry.slices, kMaxSplit);
+      } else if (entry.workgroups_per_cu > 0) {
+        config[kSplit] = SplitToFill(mapped.mapping, entry.workgroups_per_cu);
+      }
+      const int64_t cost = mapped.cost.WithSlices(config[kSplit]);
+      if (cost < least) {
+        best = config;
+        least = cost;
+      }
+    };
+    ForEachConfig(NearestTile(request_.shape.type, entry), consider);
+    return best;
+  }
+
+  // The most slices, of 4 steps or more, that put at most `each` workgroups on
+  // each CU, or 1 if there is no room for two.
+  int32_t SplitToFill(const IgemmMapping& mapping, int64_t each) const {
+    const int64_t tiles =
+        mapping.tiles * std::min<int64_t>(mapping.jobs, gpu::kMaxJobs);
+    const int64_t places = each * request_.target.compute_units();
+    const int64_t most = std::min<int64_t>(mapping.steps / 4, kMaxSplit);
+    if (most < 2 || places < 2 * tiles) return 1;
+    return static_cast<int32_t>(std::min(places / tiles, most));
+  }
+
   // Calls `visit(config, mapped)` for the splits and loads that are worth
   // costing with one tile.
   template <typename Visitor>
@@ -286,19 +299,12 @@ class IgemmAnalysis final : public Analysis {
     visit_loads(1);
     if (request_.batch_invariant) return;
 
-    // Enough slices for 1, 2 or 4 workgroups on each CU, of 4 steps or more.
-    const IgemmMapping& mapping = wide.mapping;
-    const int64_t units = request_.target.compute_units();
-    const int64_t tiles =
-        mapping.tiles * std::min<int64_t>(mapping.jobs, gpu::kMaxJobs);
-    const int64_t most = std::min<int64_t>(mapping.steps / 4, kMaxSplit);
-    int64_t last = 1;
+    int32_t last = 1;
     for (const int64_t each : {1, 2, 4}) {
-      if (last >= most || each * units < 2 * tiles) continue;
-      const int64_t split = std::min(each * units / tiles, most);
+      const int32_t split = SplitToFill(wide.mapping, each);
       if (split == last) continue;
       last = split;
-      visit_loads(static_cast<int32_t>(split));
+      visit_loads(split);
     }
   }
 

@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -38,7 +37,7 @@
 #include "lib/gpu/igemm/mapping.h"
 #include "lib/gpu/index_layout.h"
 #include "lib/gpu/winograd/tiling.h"
-#include "tables/table.h"
+#include "tables/record.h"
 
 namespace kiln::internal {
 namespace {
@@ -205,12 +204,11 @@ class WinogradAnalysis final : public Analysis {
     for (int32_t n_groups = 1; n_groups <= most; ++n_groups) visit({n_groups});
   }
 
-  std::optional<Config> Import(const tables::Table& /*table*/,
-                               const tables::Record& record) const override {
+  void ForEachImport(const tables::Record& record,
+                     ConfigVisitor visit) const override {
     const int32_t n_groups = form_.outputs == 2 ? record.winograd_f2x3_groups
                                                 : record.winograd_f3x2_groups;
-    if (n_groups == 0 || form_.is_rounded()) return std::nullopt;
-    return Config{n_groups};
+    if (n_groups != 0 && !form_.is_rounded()) visit({n_groups});
   }
 
  private:

@@ -3,7 +3,6 @@
 #include "lib/dispatch/dispatch.h"
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,7 +17,7 @@
 #include "lib/dispatch/limit.h"
 #include "lib/dispatch/miopen_solvers.h"
 #include "lib/dispatch/solver.h"
-#include "tables/table.h"
+#include "tables/record.h"
 #include "tests/lib/dispatch/made_up_table.h"
 #include "tests/support/status.h"
 
@@ -66,10 +65,11 @@ class FakeAnalysis final : public Analysis {
   }
 
   // Takes `n_groups` as a cost.
-  std::optional<Config> Import(const tables::Table& /*table*/,
-                               const tables::Record& record) const override {
-    if (!imports_ || record.winograd_f2x3_groups == 0) return std::nullopt;
-    return Config{record.winograd_f2x3_groups, 0};
+  void ForEachImport(const tables::Record& record,
+                     ConfigVisitor visit) const override {
+    if (imports_ && record.winograd_f2x3_groups != 0) {
+      visit({record.winograd_f2x3_groups, 0});
+    }
   }
 
  private:

@@ -68,6 +68,28 @@ TEST(GpuHugeTest, ReportsWithATensorOver2GiB) {
   EXPECT_EQ(count, 4);
 }
 
+// Most of these are layers of video models, far too large to simulate whole.
+// The long run checks every ninth, which makes 206 plans. The short run keeps
+// those of them whose sums are short.
+TEST(GpuHugeTest, ImportedPlansForGfx942AndGfx950) {
+  int checked = 0;
+  for (const test::ShippedPerfDb& file : test::kCdnaPerfDbs) {
+    const std::vector<Convolution> layers = test::ReadList(file.path);
+    for (size_t i = 0; i < layers.size(); i += 9) {
+      const Plan plan =
+          Plan::Create(layers[i], Target::Parse(file.target).value(),
+                       {.solver = "gpu_igemm"})
+              .value();
+      const Tensor& w = plan.problem().w();
+      const int64_t terms = static_cast<int64_t>(w.size()) / w.lengths()[0];
+      if (terms > 200 && !test::RunsLong()) continue;
+      EXPECT_TRUE(test::PassesOnChosenWorkgroups(layers[i], plan));
+      ++checked;
+    }
+  }
+  EXPECT_GE(checked, test::RunsLong() ? 200 : 10);
+}
+
 TEST(GpuHugeTest, TheLastKnownFault) {
   // Each tile is a million terms deep, and a small one keeps that affordable.
   CheckChosen(test::ReadList("tests/data/known-faults.txt").back(),

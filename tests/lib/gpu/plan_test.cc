@@ -4,6 +4,7 @@
 // with colons between them.
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <cstdlib>
 #include <map>
@@ -22,12 +23,17 @@
 #include "kiln/kiln.h"
 #include "lib/core/access.h"
 #include "lib/core/lowering.h"
+#include "lib/dispatch/dispatch.h"
 #include "lib/dispatch/solver.h"
 #include "lib/dispatch/table_key.h"
 #include "lib/gpu/gpu_solver.h"
 #include "tables/builtin.h"
-#include "tables/ck_instance.h"
+#include "tables/generator.h"
+#include "tables/key_parser.h"
+#include "tables/packer.h"
+#include "tables/record.h"
 #include "tables/table.h"
+#include "tables/text_file.h"
 #include "tests/support/launch_limits.h"
 #include "tests/support/problem_lists.h"
 #include "tests/support/random_problem.h"
@@ -106,10 +112,13 @@ TEST(GpuPlanTest, EachComposableKernelEntryConfiguresTheKernel) {
   int exact = 0;
   std::map<std::string, std::string> nearest;
   for (const Problem& problem : ValidProblems(kPerfDb)) {
-    const tables::Record& record = *table.Find(
-        tables::ArchitectureCode("gfx1151"), internal::TableKeyOf(problem));
-    const tables::CkInstance& instance = table.ck_instance(record);
-    if (instance.family == tables::CkFamily::kNone) continue;
+    const tables::GemmEntry entry =
+        table
+            .Find(tables::ArchitectureCode("gfx1151"),
+                  internal::TableKeyOf(problem))
+            .value_or(tables::Record())
+            .gemm[static_cast<size_t>(tables::GemmKind::kGroupedCk)];
+    if (entry.empty()) continue;
     ++entries;
     const Plan plan =
         Plan::Create(problem, Gpu("gfx1151"),
@@ -117,15 +126,12 @@ TEST(GpuPlanTest, EachComposableKernelEntryConfiguresTheKernel) {
             .value();
     const internal::Choice& choice = Access::ChoiceOf(plan);
     ASSERT_EQ(choice.source, internal::Source::kImported);
-    if (record.ck_split >= 0) {
-      ASSERT_EQ(choice.config[2], std::max(record.ck_split, 1));
+    if (entry.slices > 0) {
+      ASSERT_EQ(choice.config[2], entry.slices);
     }
     const std::string tile =
         absl::StrCat(choice.config[0], "x", choice.config[1]);
-    const std::string wanted =
-        problem.direction() == Direction::kBackwardWeights
-            ? absl::StrCat(instance.n, "x", instance.m)
-            : absl::StrCat(instance.m, "x", instance.n);
+    const std::string wanted = absl::StrCat(entry.rows, "x", entry.columns);
     exact += tile == wanted ? 1 : 0;
     if (problem.x().type() == DataType::kFp16) nearest[wanted] = tile;
   }
@@ -134,6 +140,90 @@ TEST(GpuPlanTest, EachComposableKernelEntryConfiguresTheKernel) {
   EXPECT_EQ(nearest["128x96"], "128x128");
   EXPECT_EQ(nearest["256x64"], "128x64");
   EXPECT_EQ(nearest["64x32"], "128x32");  // It ties with 64x16 and 32x32.
+}
+
+TEST(GpuPlanTest, EachRecordForGfx942AndGfx950ConfiguresTheKernel) {
+  for (const test::ShippedPerfDb& file : test::kCdnaPerfDbs) {
+    const std::vector<Problem> problems = ValidProblems(file.path);
+    EXPECT_EQ(problems.size(), file.records);
+    for (const Problem& problem : problems) {
+      const Plan forced =
+          Plan::Create(problem, Gpu(file.target), {.solver = "gpu_igemm"})
+              .value();
+      ASSERT_EQ(Access::ChoiceOf(forced).source, internal::Source::kImported);
+      ASSERT_FALSE(CheckedLaunches(forced).empty());
+    }
+  }
+}
+
+// The tile and the split that `gpu_igemm` takes from a record of `entries`.
+std::string Imported(const Convolution& layer, const std::string& entries,
+                     std::string_view target = "gfx942", Policy policy = {}) {
+  const Problem problem = Problem::Create(layer).value();
+  const std::string record = absl::StrCat(
+      tables::FormatPerfDbKey(internal::TableKeyOf(problem)), "=", entries);
+  tables::Generator generator;
+  EXPECT_EQ(generator.Add("gfx942.db.txt", tables::SplitLines(record).value())
+                .value(),
+            "");
+  const tables::PackedTable table = tables::Pack(generator.records());
+  policy.solver = "gpu_igemm";
+  const internal::Choice choice =
+      internal::Dispatch({internal::Solvers(), table.View()}, problem,
+                         Gpu(target), policy)
+          .value();
+  EXPECT_EQ(choice.source, internal::Source::kImported);
+  return absl::StrCat(choice.config[0], "x", choice.config[1], "+",
+                      choice.config[2]);
+}
+
+// An entry of MIOpen's assembly solver for `direction`.
+std::string Assembly(std::string_view direction, std::string_view tile,
+                     int split) {
+  return absl::StrCat("ConvAsmImplicitGemmGTCDynamic", direction,
+                      "XdlopsNHWC:dir,nhwc,fp16,0,1,", tile,
+                      ",32,32,32,8,1,1,2,2,0,0,", split,
+                      ",0,0,1,8,2,1,1,4,1,64,1,8,2,1,1,4,1,64,146;");
+}
+
+Convolution WideLayer(Direction direction) {
+  return {.direction = direction,
+          .type = DataType::kFp16,
+          .batch = 64,
+          .in_channels = 256,
+          .out_channels = 256,
+          .input = {32, 32},
+          .filter = {1}};
+}
+
+TEST(GpuPlanTest, AnAssemblyEntryConfiguresTheKernel) {
+  Convolution forward = WideLayer(Direction::kForward);
+  forward.batch = 1;
+  EXPECT_EQ(Imported(forward, Assembly("Fwd", "128,64", 2)), "128x64+4");
+  // The 256 x 256 weights are 8 tiles, so 2 workgroups on each of 304 CUs are
+  // 76 slices.
+  const Convolution weights = WideLayer(Direction::kBackwardWeights);
+  EXPECT_EQ(Imported(weights, Assembly("Wrw", "64,128", 2)), "128x64+76");
+  EXPECT_EQ(Imported(weights, Assembly("Wrw", "64,128", 2), "gfx942@80"),
+            "128x64+20");
+  EXPECT_EQ(Imported(weights, Assembly("Wrw", "64,128", 0)), "128x64+1");
+}
+
+TEST(GpuPlanTest, TheCheapestEntryThatThePolicyAllowsWins) {
+  const auto ck = [](std::string_view tile, int split) {
+    return absl::StrCat(
+        "ConvHipImplicitGemmGroupWrwXdlops:DeviceGroupedConvBwdWeight_Xdl_"
+        "CShuffle<256, ",
+        tile, ", 8, Default, 8>+", split, ";");
+  };
+  // Without a split, a few workgroups do all the work.
+  const Convolution layer = WideLayer(Direction::kBackwardWeights);
+  EXPECT_EQ(Imported(layer, ck("64, 64", 1) + Assembly("Wrw", "64,128", 1)),
+            "128x64+38");
+  const std::string entries = ck("64, 64", 16) + Assembly("Wrw", "64,128", 0);
+  EXPECT_EQ(Imported(layer, entries), "64x64+16");
+  EXPECT_EQ(Imported(layer, entries, "gfx942", {.workspace_limit = 0}),
+            "128x64+1");
 }
 
 TEST(GpuPlanTest, LoadsAreWideWhereTheLayoutAllows) {

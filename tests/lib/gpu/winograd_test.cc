@@ -18,6 +18,7 @@
 #include "lib/core/access.h"
 #include "lib/dispatch/table_key.h"
 #include "tables/builtin.h"
+#include "tables/record.h"
 #include "tables/table.h"
 #include "tests/support/problem_lists.h"
 #include "tests/support/random_problem.h"
@@ -61,7 +62,7 @@ struct Entry {
 std::vector<Entry> Entries() {
   std::vector<Entry> entries;
   for (const Convolution& c : test::ReadList("tables/gfx115128.db.txt")) {
-    const tables::Record& record = *tables::BuiltinTable().Find(
+    const tables::Record record = *tables::BuiltinTable().Find(
         tables::ArchitectureCode("gfx1151"),
         internal::TableKeyOf(Problem::Create(c).value()));
     for (const auto& [name, n_groups] :
