@@ -21,6 +21,7 @@
 #include "kiln/internal/type_table.h"
 #include "kiln/kiln.h"
 #include "lib/core/access.h"
+#include "lib/core/empty_tensors.h"
 #include "lib/core/enums.h"
 #include "lib/dispatch/table_key.h"
 #include "tables/file_name.h"
@@ -112,7 +113,9 @@ class Tuner {
     if (!problem.ok()) return problem.status();
     const tables::Key key = internal::TableKeyOf(*problem);
     const auto again = tables::ParsePerfDbKey(tables::FormatPerfDbKey(key));
-    if (again.ok() && *again == key) return key;
+    if (again.ok() && *again == key && !internal::HasEmptyTensor(*problem)) {
+      return key;
+    }
     return absl::UnimplementedError(
         "a perf-db key cannot express this problem");
   }

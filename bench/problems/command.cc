@@ -184,6 +184,15 @@ absl::StatusOr<Convolution> ReadConvolution(const Flags& flags, DataType type) {
     ApplyPadMode(flags.pad_mode == "same", convolution);
   }
 
+  const Dims crops = used(flags.crop_end);
+  for (size_t i = 0; i < crops.size(); ++i) {
+    int64_t& pad_end = convolution.pad_end[i];
+    if (crops[i] < 0 || __builtin_sub_overflow(pad_end, crops[i], &pad_end)) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "--crop_end is ", crops[i], ", which is negative or too large"));
+    }
+  }
+
   const absl::StatusOr<Problem> packed = Problem::Create(convolution);
   if (!packed.ok()) return packed.status();
   absl::Status status = SetLayout("in_layout", flags.in_layout, packed->x(),

@@ -45,6 +45,7 @@ constexpr Flag kProblemFlags[] = {
     {"^lj", "dilation", &Flags::dilation, "dilation"},
     {"$pq", "pad", &Flags::pad, "zeros on each side"},
     {"", "pad_end", &Flags::pad_end, "zeros at the far side; -1 for the same"},
+    {"", "crop_end", &Flags::crop_end, "taken off the far side's padding"},
     {"%YX", "trans_output_pad", &Flags::trans_output_pad,
      "output padding, with -m trans"},
     {"m", "mode", &Flags::mode, "conv, or trans for transposed"},
@@ -78,7 +79,7 @@ constexpr Flag kPlanFlags[] = {
      "force fields of the solver, as field=value,..."},
     {"", "workspace_limit", &Flags::workspace_limit, "in bytes"},
     {"", "winograd", &Flags::winograd,
-     "the least accurate allowed: none, fp32 or rounded"},
+     "the least accurate allowed: none (exact on integers), fp32 or rounded"},
     {"", "batch_invariant", &Flags::batch_invariant,
      "1: a sample's bits do not depend on its batch"},
 };

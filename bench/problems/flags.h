@@ -32,6 +32,7 @@ struct Flags {
   Axes dilation = {1, 1, 1};
   Axes pad = {0, 0, 0};
   Axes pad_end = {-1, -1, -1};
+  Axes crop_end = {0, 0, 0};
   Axes trans_output_pad = {0, 0, 0};
   std::string mode = "conv";
   std::string pad_mode = "default";

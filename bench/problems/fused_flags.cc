@@ -98,6 +98,9 @@ absl::Status AddFusion(Command& command) {
   if (last.direction == Direction::kForward) return absl::OkStatus();
   const absl::StatusOr<Problem> problem = Problem::Create(last);
   if (!problem.ok()) return problem.status();
+  if (problem->y().size() == 0) {
+    return absl::UnimplementedError("an empty dy has no bias gradient in Kiln");
+  }
   const auto lengths = problem->y().lengths();
   command.bias_gradient = {.direction = Direction::kBackwardWeights,
                            .type = last.type,

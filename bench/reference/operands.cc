@@ -4,12 +4,11 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <optional>
 #include <span>
 #include <utility>
-#include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "bench/reference/elements.h"
@@ -31,6 +30,7 @@ constexpr std::byte kNanByte{0xff};
 struct Dimension {
   int64_t stride;
   int64_t length;
+  size_t number;  // Among the tensor's.
 };
 
 // `dimensions` are in falling order of stride.
@@ -44,43 +44,60 @@ void VisitRanges(std::span<const Dimension> dimensions, int64_t offset,
   }
 }
 
+// The dimensions that move an offset, in falling order of stride.
+using Dimensions = absl::InlinedVector<Dimension, 5>;
+
+Dimensions DimensionsOf(const Tensor& tensor) {
+  Dimensions dimensions;
+  for (size_t i = 0; i < tensor.lengths().size(); ++i) {
+    if (tensor.lengths()[i] > 1 && tensor.strides()[i] > 0) {
+      dimensions.push_back({tensor.strides()[i], tensor.lengths()[i], i});
+    }
+  }
+  std::ranges::sort(dimensions, std::ranges::greater(), &Dimension::stride);
+  return dimensions;
+}
+
+// Seeks places on `dimensions` whose offsets add up to `offset`. `last` is the
+// most that they can add up to. Only if dimensions overlap can more than one
+// place on the first leave a remainder that the others might reach.
+bool FindPlaces(std::span<const Dimension> dimensions, int64_t offset,
+                int64_t last, Index& index) {
+  if (dimensions.empty()) return offset == 0;
+  const auto [stride, length, number] = dimensions[0];
+  const int64_t rest = last - (length - 1) * stride;
+  for (int64_t i = std::min(offset / stride, length - 1);
+       i >= 0 && offset - i * stride <= rest; --i) {
+    index[number] = i;
+    if (FindPlaces(dimensions.subspan(1), offset - i * stride, rest, index)) {
+      return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 void ForEachRange(const Tensor& tensor,
                   absl::FunctionRef<void(int64_t, int64_t)> visit) {
-  std::vector<Dimension> dimensions;
-  for (size_t i = 0; i < tensor.lengths().size(); ++i) {
-    if (tensor.lengths()[i] > 1) {
-      dimensions.push_back({tensor.strides()[i], tensor.lengths()[i]});
-    }
-  }
-  std::ranges::sort(dimensions, std::ranges::greater(), &Dimension::stride);
+  if (tensor.size() == 0) return;
+  Dimensions dimensions = DimensionsOf(tensor);
   int64_t count = 1;
-  for (; !dimensions.empty() && dimensions.back().stride == count;
+  for (; !dimensions.empty() && dimensions.back().stride <= count;
        dimensions.pop_back()) {
-    count *= dimensions.back().length;
+    count += (dimensions.back().length - 1) * dimensions.back().stride;
   }
   VisitRanges(dimensions, 0, count, visit);
 }
 
 std::optional<Index> IndexAt(const Tensor& tensor, int64_t offset) {
-  const auto strides = tensor.strides();
+  const auto size = static_cast<int64_t>(tensor.size());
+  if (offset < 0 || offset >= size) return std::nullopt;
   Index index = {};
-  // Each stride reaches past all the smaller ones, so the largest goes first.
-  for (int64_t above = std::numeric_limits<int64_t>::max(); offset > 0;) {
-    size_t next = strides.size();
-    for (size_t i = 0; i < strides.size(); ++i) {
-      if (tensor.lengths()[i] > 1 && strides[i] < above &&
-          (next == strides.size() || strides[i] > strides[next])) {
-        next = i;
-      }
-    }
-    if (next == strides.size()) break;
-    above = strides[next];
-    index[next] = std::min(offset / above, tensor.lengths()[next] - 1);
-    offset -= index[next] * above;
+  if (!FindPlaces(DimensionsOf(tensor), offset, size - 1, index)) {
+    return std::nullopt;
   }
-  return offset == 0 ? std::optional(index) : std::nullopt;
+  return index;
 }
 
 absl::StatusOr<Operands> Operands::Create(const Plan& plan,
@@ -96,7 +113,7 @@ absl::StatusOr<Operands> Operands::Create(const Plan& plan,
         plan.workspace_size(),
         fusion.residual == FusionOptions::Residual::kSeparate ? output.bytes()
                                                               : 0,
-        channels * (output.bytes() / output.size())}) {
+        static_cast<size_t>(channels * internal::SizeOf(output.type()))}) {
     absl::StatusOr<GuardedBuffer> buffer =
         GuardedBuffer::Create(bytes, options.guard, options.sparse);
     if (!buffer.ok()) return buffer.status();
@@ -127,7 +144,7 @@ absl::StatusOr<Operands> Operands::Create(const Plan& plan,
 }
 
 void Operands::Fill(Role role, std::span<std::byte> bytes) const {
-  const size_t size = tensor(role).bytes() / tensor(role).size();
+  const size_t size = internal::SizeOf(tensor(role).type());
   ForEachRange(tensor(role), [&](int64_t offset, int64_t count) {
     pattern(role).Copy(offset, count, &bytes[offset * size]);
   });
@@ -159,6 +176,9 @@ Role Operands::output() const {
 Operands::Addresses Operands::addresses() const {
   Addresses addresses;
   std::ranges::transform(memory_, addresses.begin(), &GuardedBuffer::data);
+  for (const Role role : kRoles) {
+    if (tensor(role).size() == 0) addresses[role] = nullptr;
+  }
   return addresses;
 }
 

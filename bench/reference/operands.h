@@ -82,7 +82,7 @@ class Operands {
   const Pattern& pattern(Role role) const { return patterns_[role]; }
 
   using Addresses = std::array<std::byte*, kBufferCount>;
-  Addresses addresses() const;
+  Addresses addresses() const;  // Null for an empty x, w or y.
   Buffers buffers() const { return BuffersAt(addresses()); }
   // With no fusion. The output must not be w.
   Buffers BuffersWith(PreparedWeights w) const;
@@ -117,14 +117,15 @@ class Operands {
 };
 
 // Calls `visit(offset, count)` for each range of elements that are neighbours
-// in memory, in the order of their addresses.
+// in memory, in the order of their addresses. If the tensor overlaps itself,
+// the ranges may overlap too, and come in any order.
 void ForEachRange(const Tensor& tensor,
                   absl::FunctionRef<void(int64_t, int64_t)> visit);
 
 // A place in a tensor. Dimensions past its rank are 0.
 using Index = std::array<int64_t, 5>;
 
-// The place of the element at `offset`, unless that is in a gap or outside.
+// The place of an element at `offset`, unless that is in a gap or outside.
 std::optional<Index> IndexAt(const Tensor& tensor, int64_t offset);
 
 }  // namespace kiln::reference

@@ -156,6 +156,10 @@ Sum Reference::Accumulate(Reader read, const std::array<Loop, 4>& loops) const {
 }
 
 Sum Reference::At(const Index& index) {
+  if (operands_.tensor(first_).size() == 0 ||
+      operands_.tensor(second_).size() == 0) {
+    return {};
+  }
   for (size_t axis = 0; axis < convolution_.input.size(); ++axis) {
     if (index[2 + axis] != position_[2 + axis]) {
       axis_loops_[axis] = AxisLoop(axis, index[2 + axis]);

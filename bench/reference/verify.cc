@@ -191,7 +191,7 @@ struct Summary {
 // Gaps must still hold poison. If `check_elements`, elements must not.
 std::string CheckPoison(const Operands& operands, bool check_elements) {
   const Tensor& tensor = operands.tensor(operands.output());
-  const auto size = static_cast<int64_t>(tensor.bytes() / tensor.size());
+  const auto size = int64_t{internal::SizeOf(tensor.type())};
   const std::span<const std::byte> bytes = operands.bytes(operands.output());
   const std::byte poison = operands.poison();
   std::string failure;
@@ -255,6 +255,7 @@ Verdict Verify(const Convolution& convolution, const Operands& operands,
   const absl::Span<const int64_t> lengths =
       operands.tensor(operands.output()).lengths();
   Verdict verdict;
+  if (std::ranges::min(lengths) == 0) return verdict;
   verdict.elements = 1;
   for (const int64_t length : lengths) verdict.elements *= length;
   verdict.compared = verdict.elements;

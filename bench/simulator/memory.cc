@@ -14,16 +14,17 @@
 #include "bench/reference/guarded_buffer.h"
 #include "bench/reference/operands.h"
 #include "bench/simulator/findings.h"
+#include "kiln/internal/type_table.h"
 #include "kiln/problem.h"
+#include "lib/core/arguments.h"
 
 namespace kiln::simulator {
 
 Region::Region(Description description) : description_(std::move(description)) {
   if (const Tensor* tensor = description_.tensor) {
-    size_shift_ = std::countr_zero(tensor->bytes() / tensor->size());
-    size_t elements = 1;
-    for (const int64_t length : tensor->lengths()) elements *= length;
-    has_gaps_ = elements < tensor->size();
+    size_shift_ =
+        std::countr_zero(static_cast<size_t>(internal::SizeOf(tensor->type())));
+    has_gaps_ = internal::HasGaps(*tensor);
   }
   if (description_.use != Use::kInput) {
     const size_t elements = (description_.bytes.size() >> size_shift_) + 1;

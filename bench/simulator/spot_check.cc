@@ -23,9 +23,11 @@
 #include "bench/simulator/simulator.h"
 #include "kiln/convolution.h"
 #include "kiln/internal/shape.h"
+#include "kiln/internal/type_table.h"
 #include "kiln/plan.h"
 #include "kiln/problem.h"
 #include "lib/core/access.h"
+#include "lib/core/empty_tensors.h"
 
 namespace kiln::simulator {
 namespace {
@@ -40,7 +42,7 @@ using reference::Role;
 constexpr int64_t kReferenceBudget = 200'000'000;
 
 int64_t ElementSize(const Tensor& tensor) {
-  return static_cast<int64_t>(tensor.bytes() / tensor.size());
+  return internal::SizeOf(tensor.type());
 }
 
 std::vector<int64_t> Landmarks(const Tensor& tensor) {
@@ -79,9 +81,9 @@ int64_t OutputNear(const internal::Shape& shape, Role role,
     const int64_t dilation = shape.dilation[axis];
     const int64_t pad = shape.pad[axis];
     if (role != kY) {
-      output = role == kW
-                   ? shape.output[axis] / 2
-                   : std::min((input + pad) / stride, shape.output[axis] - 1);
+      output = role == kW ? shape.output[axis] / 2
+                          : std::clamp<int64_t>((input + pad) / stride, 0,
+                                                shape.output[axis] - 1);
     }
     if (role != kW) {
       tap = std::clamp<int64_t>(
@@ -108,6 +110,11 @@ int64_t OutputNear(const internal::Shape& shape, Role role,
 // The offsets of the outputs that bring in the landmarks.
 std::set<int64_t> WantedOutputs(const reference::Operands& operands) {
   const Problem& problem = operands.problem();
+  if (internal::HasEmptyTensor(problem)) {
+    const std::vector<int64_t> own =
+        Landmarks(operands.tensor(operands.output()));
+    return {own.begin(), own.end()};
+  }
   std::set<int64_t> wanted;
   for (const Role role : reference::kRoles) {
     const Tensor& tensor = operands.tensor(role);
@@ -128,6 +135,7 @@ std::set<int64_t> WantedOutputs(const reference::Operands& operands) {
 absl::StatusOr<SpotCheck> CheckChosenWorkgroups(
     const Convolution& convolution, const Plan& plan,
     reference::OperandOptions options) {
+  if (internal::WritesNothing(plan.problem())) return SpotCheck();
   options.sparse = true;
   const auto operands = reference::Operands::Create(plan, options);
   if (!operands.ok()) return operands.status();

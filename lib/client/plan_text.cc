@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -24,6 +25,20 @@ void AppendAxes(size_t axes, const Dims& values,
     absl::StrAppend(&text, " ", flags[3 - axes + i], " ",
                     values[values.size() == 1 ? 0 : i]);
   }
+}
+
+// The driver reads a --pad_end of -1 as "the same as at the beginning", so a
+// negative padding is written as a padding of 0 and a crop.
+void AppendEndPadding(size_t axes, Dims pads, std::string& text) {
+  Dims crops;
+  for (int64_t& pad : pads) {
+    crops.push_back(std::max<int64_t>(-pad, 0));
+    pad += crops.back();
+  }
+  AppendAxes(axes, pads, {"--pad_end_d", "--pad_end_h", "--pad_end_w"}, text);
+  if (std::ranges::max(crops) == 0) return;
+  AppendAxes(axes, crops, {"--crop_end_d", "--crop_end_h", "--crop_end_w"},
+             text);
 }
 
 // Appends the order of the tensor's dimensions in memory, slowest first, unless
@@ -67,8 +82,7 @@ std::string CommandText(const Convolution& convolution, const Problem& problem,
   AppendAxes(axes, convolution.filter, {"--fil_d", "-y", "-x"}, text);
   AppendAxes(axes, convolution.pad, {"--pad_d", "-p", "-q"}, text);
   if (!convolution.pad_end.empty() && convolution.pad_end != convolution.pad) {
-    AppendAxes(axes, convolution.pad_end,
-               {"--pad_end_d", "--pad_end_h", "--pad_end_w"}, text);
+    AppendEndPadding(axes, convolution.pad_end, text);
   }
   AppendAxes(axes, convolution.stride, {"--conv_stride_d", "-u", "-v"}, text);
   AppendAxes(axes, convolution.dilation, {"--dilation_d", "-l", "-j"}, text);

@@ -15,8 +15,9 @@
 namespace kiln::client {
 
 // A line that makes the driver run the same convolution, such as "MIOpenDriver
-// convfp16 -n 8 -c 64 ...". The driver has no flags for gaps, scales or a
-// residual, so those are left out. `problem` must be that of `convolution`.
+// convfp16 -n 8 -c 64 ...". The driver has no flags for gaps, overlaps, scales
+// or a residual, so those are left out. `problem` must be that of
+// `convolution`.
 std::string CommandText(const Convolution& convolution, const Problem& problem,
                         const Fusion& fusion = {});
 

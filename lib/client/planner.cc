@@ -20,6 +20,7 @@
 #include "lib/client/solutions.h"
 #include "lib/dispatch/dispatch.h"
 #include "lib/dispatch/plan_cache.h"
+#include "lib/dispatch/solver.h"
 
 namespace kiln::client {
 namespace {
@@ -64,10 +65,19 @@ absl::StatusOr<Plan> Pick(std::span<const Solution> solutions,
     return absl::NotFoundError(
         absl::StrCat("the problem has no solution with the id ", *query.id));
   }
+  if (!query.algorithm.has_value()) return solutions.front().plan;
   for (const Solution& solution : solutions) {
     if (query.algorithm == AlgorithmOf(solution.plan)) return solution.plan;
   }
-  return solutions.front().plan;
+  // Winograd rounds differently, so it never stands in for another algorithm.
+  constexpr int kWinograd = static_cast<int>(internal::Algorithm::kWinograd);
+  for (const Solution& solution : solutions) {
+    if (AlgorithmOf(solution.plan) != kWinograd) return solution.plan;
+  }
+  return absl::InvalidArgumentError(
+      absl::StrCat("algorithm is ", *query.algorithm,
+                   ", which never runs Winograd, but the policy leaves only ",
+                   solutions.front().plan.solver()));
 }
 
 }  // namespace

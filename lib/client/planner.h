@@ -33,7 +33,8 @@ struct PlanQuery {
   // Only the solution with this id will do. If none has it, Choose gives
   // kNotFound.
   std::optional<uint64_t> id = {};
-  // The first of this algorithm, or the first of all if the algorithm has none.
+  // The first of this algorithm. If it has none, the first that is not
+  // Winograd, or kInvalidArgument if the policy leaves only Winograd.
   std::optional<int> algorithm = {};
   // The bytes that the caller can lend. The policy's limit applies too.
   uint64_t workspace_limit = kAnyWorkspace;

@@ -1,5 +1,6 @@
 #include "lib/core/arguments.h"
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -27,14 +28,12 @@ struct Region {
   uintptr_t begin;
   size_t bytes;
   size_t alignment;
-  bool has_gaps;
+  const Tensor* layout;  // Null for plain bytes.
 };
 
 Region RegionOf(std::string_view name, const Tensor& tensor, const void* data) {
-  size_t elements = 1;
-  for (const int64_t length : tensor.lengths()) elements *= length;
   return {name, reinterpret_cast<uintptr_t>(data), tensor.bytes(),
-          static_cast<size_t>(SizeOf(tensor.type())), elements < tensor.size()};
+          static_cast<size_t>(SizeOf(tensor.type())), &tensor};
 }
 
 // Views with gaps may interleave, as two channel slices of one buffer do, so
@@ -43,8 +42,9 @@ Region RegionOf(std::string_view name, const Tensor& tensor, const void* data) {
 bool SurelyOverlap(const Region& a, const Region& b) {
   const auto owns = [](const Region& region, uintptr_t byte) {
     const uintptr_t offset = byte - region.begin;
-    return region.has_gaps ? offset == 0 || offset == region.bytes - 1
-                           : offset < region.bytes;
+    return offset < region.bytes &&
+           (offset == 0 || offset == region.bytes - 1 ||
+            region.layout == nullptr || !HasGaps(*region.layout));
   };
   const auto owns_an_end = [&](const Region& region, const Region& other) {
     return owns(region, other.begin) ||
@@ -74,12 +74,13 @@ absl::Status CheckFusion(const Fusion& fusion, const Problem& problem,
     return Invalid("a bias is forward only, but the plan is for ",
                    Name(problem.direction()));
   }
+  if (output.bytes == 0) return absl::OkStatus();
   const Region residual = {"the residual",
                            reinterpret_cast<uintptr_t>(fusion.residual),
-                           output.bytes, output.alignment, output.has_gaps};
+                           output.bytes, output.alignment, output.layout};
   const Region bias = {"the bias", reinterpret_cast<uintptr_t>(fusion.bias),
                        problem.y().lengths()[1] * output.alignment,
-                       output.alignment, false};
+                       output.alignment, nullptr};
   for (const Region* region : {&residual, &bias}) {
     if (region->begin == 0 ||
         (region == &residual && region->begin == output.begin)) {
@@ -99,6 +100,26 @@ absl::Status CheckFusion(const Fusion& fusion, const Problem& problem,
 }
 
 }  // namespace
+
+// From the smallest stride up, the dimensions so far fill the offsets below
+// `span`. A stride beyond that skips the offset `span`, and so do all later
+// ones. Counting elements would not do: lengths 2x3 with strides 0,2 have six
+// elements in a span of five, and yet skip the offsets 1 and 3.
+bool HasGaps(const Tensor& tensor) {
+  if (tensor.size() == 0) return false;
+  std::array<std::pair<int64_t, int64_t>, 5> rising = {};
+  for (size_t i = 0; i < tensor.lengths().size(); ++i) {
+    rising[i] = {tensor.strides()[i], tensor.lengths()[i]};
+  }
+  std::ranges::sort(rising);
+  int64_t span = 1;
+  for (const auto& [stride, length] : rising) {
+    if (length <= 1) continue;
+    if (stride > span) return true;
+    span += (length - 1) * stride;
+  }
+  return false;
+}
 
 kernels::Epilogue EpilogueOf(const Fusion& fusion) {
   KILN_DCHECK(fusion.activation <= Activation::kClamp);
@@ -144,20 +165,19 @@ absl::StatusOr<Arguments> CheckArguments(const Plan& plan,
       : for_weights ? RegionOf("dw", problem.w(), arguments.c)
                     : RegionOf("y", problem.y(), arguments.c),
       Region{"the workspace", reinterpret_cast<uintptr_t>(workspace.data),
-             plan.workspace_size(), 1, false}};
+             plan.workspace_size(), 1, nullptr}};
   if (const std::optional<size_t> size = Access::PreparedSizeOf(buffers)) {
     if (plan.target().is_gpu()) {
       return absl::UnimplementedError("a GPU takes only raw weights");
     }
     regions[1] = {"the prepared weights' buffer", regions[1].begin, *size, 4,
-                  false};
+                  nullptr};
     arguments.b_is_prepared = true;
   }
   for (size_t i = 0; i < regions.size(); ++i) {
     const Region& region = regions[i];
-    if (region.bytes > 0 && region.begin == 0) {
-      return Invalid(region.name, " is null");
-    }
+    if (region.bytes == 0) continue;
+    if (region.begin == 0) return Invalid(region.name, " is null");
     if ((region.begin & (region.alignment - 1)) != 0) {
       return Invalid(region.name, " is not aligned to its ", region.alignment,
                      "-byte elements");

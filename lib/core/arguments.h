@@ -11,6 +11,7 @@
 #include "kiln/buffers.h"
 #include "kiln/fusion.h"
 #include "kiln/plan.h"
+#include "kiln/problem.h"
 
 namespace kiln::internal {
 
@@ -28,6 +29,9 @@ struct Arguments {
   kernels::Epilogue epilogue = {};
   bool b_is_prepared = false;
 };
+
+// Whether some offset between the first element and the last is no element's.
+bool HasGaps(const Tensor& tensor);
 
 // Requires a valid activation.
 kernels::Epilogue EpilogueOf(const Fusion& fusion);

@@ -33,11 +33,14 @@ PerAxis Origin(const Shape& shape) {
   return {0, 0, -shape.pad[0], -shape.pad[1], -shape.pad[2]};
 }
 
-// The least r with r * divisor = value (mod modulus), by Euclid's algorithm.
-// `divisor` and `modulus` must have no common factor.
+// The least r >= 0 with r * divisor = value (mod modulus), by Euclid's
+// algorithm. `divisor` and `modulus` must have no common factor. `value` may be
+// negative.
 int64_t DivideModulo(int64_t value, int64_t divisor, int64_t modulus) {
   KILN_DCHECK(std::gcd(divisor, modulus) == 1);
-  if (divisor == 1) return value % modulus;
+  value %= modulus;
+  if (value < 0) value += modulus;
+  if (divisor == 1) return value;
   // Each remainder is its factor times `divisor`, modulo `modulus`.
   int64_t factor = 0;
   int64_t next_factor = 1;

@@ -12,6 +12,7 @@
 #include "kiln/target.h"
 #include "lib/core/access.h"
 #include "lib/core/arguments.h"
+#include "lib/core/empty_tensors.h"
 #include "lib/cpu/host.h"
 #include "lib/cpu/prepared_weights.h"
 #include "lib/cpu/workers.h"
@@ -44,6 +45,7 @@ absl::Status RunOnCpu(const cpu::KernelSet& kernels, const Plan& plan,
     if (!words.ok()) return words.status();
     arguments->b = *words;
   }
+  if (WritesNothing(plan.problem())) return absl::OkStatus();
   const Workers::Turn turn(workers, Access::ChoiceOf(plan).cost);
   CpuSolverOf(plan).Run({SettingOf(plan), kernels}, *arguments, turn);
   return absl::OkStatus();

@@ -13,6 +13,7 @@
 #include "kiln/convolution.h"
 #include "kiln/internal/choice.h"
 #include "kiln/internal/shape.h"
+#include "kiln/internal/type_table.h"
 #include "kiln/kiln.h"
 #include "lib/core/access.h"
 #include "lib/cpu/cpu_solver.h"
@@ -100,14 +101,15 @@ absl::Status PrepareOnCpu(const cpu::KernelSet& kernels, const Plan& plan,
   const absl::StatusOr<size_t> needed = PreparedSize(plan);
   if (!needed.ok()) return needed.status();
   const Tensor& raw = plan.problem().w();
-  absl::Status status = CheckBuffer("w", w, raw.bytes() / raw.size());
+  absl::Status status;
+  if (raw.size() > 0) status = CheckBuffer("w", w, SizeOf(raw.type()));
   status.Update(
       CheckBuffer("the prepared weights' buffer", prepared, sizeof(cpu::Word)));
   status.Update(CheckSize(size, *needed));
   if (!status.ok()) return status;
   const auto from = reinterpret_cast<uintptr_t>(w);
   const auto to = reinterpret_cast<uintptr_t>(prepared);
-  if (from - to < *needed || to - from < raw.bytes()) {
+  if (raw.size() > 0 && (from - to < *needed || to - from < raw.bytes())) {
     return absl::InvalidArgumentError("the prepared weights overlap w");
   }
 

@@ -18,7 +18,8 @@ using tables::KeyLayout;
 
 int32_t Narrow(int64_t value) {
   return static_cast<int32_t>(
-      std::min<int64_t>(value, std::numeric_limits<int32_t>::max()));
+      std::clamp<int64_t>(value, std::numeric_limits<int32_t>::min(),
+                          std::numeric_limits<int32_t>::max()));
 }
 
 }  // namespace

@@ -15,6 +15,7 @@
 #include "kiln/plan.h"
 #include "lib/core/access.h"
 #include "lib/core/arguments.h"
+#include "lib/core/empty_tensors.h"
 #include "lib/dispatch/limit.h"
 #include "lib/dispatch/solver.h"
 #include "lib/gpu/cost_model.h"
@@ -62,6 +63,7 @@ class GpuSolver : public Solver {
 inline absl::Status ForEachLaunch(const Plan& plan, const Arguments& arguments,
                                   LaunchVisitor visit) {
   KILN_DCHECK(plan.target().is_gpu());
+  if (WritesNothing(plan.problem())) return absl::OkStatus();
   const Choice& choice = Access::ChoiceOf(plan);
   return static_cast<const GpuSolver*>(choice.solver)
       ->ForEachLaunch({Access::ShapeOf(plan.problem()), plan.target()},

@@ -29,9 +29,11 @@ enum class Packed : uint8_t {
 
 // A packed layout, or a stride in elements for each dimension of the tensor.
 //
-// Taken in rising order, each stride must reach past all that the smaller ones
+// The two tensors that a direction reads may have any strides from 0 up, so
+// they can be broadcast or overlap themselves. In the one that it writes, each
+// stride, taken in rising order, must reach past all that the smaller ones
 // span, as it does in any slice or permutation of a packed tensor. The stride
-// of a dimension of length 1 is ignored.
+// of a dimension of length 1 is ignored, and so are those of an empty tensor.
 using Layout = std::variant<Packed, Dims>;
 
 // A cross-correlation (the filter is not flipped) with these dimensions:
@@ -42,12 +44,19 @@ using Layout = std::variant<Packed, Dims>;
 //
 // On each axis, with extent = dilation * (filter - 1) + 1,
 //
-//   output = max(1, (input + pad + pad_end - extent) / stride + 1)
+//   output = (input + pad + pad_end - extent) / stride + 1
 //
-// and whatever the filter reaches outside x counts as zero. When `transposed`,
-// w is in_channels, out_channels / groups, filter... and
+// and whatever the filter reaches outside x counts as zero. A negative padding
+// crops x, and must leave room for the extent. Otherwise an extent that is
+// longer than the padded x gives one output, or none if x is empty on that
+// axis. When `transposed`, w is in_channels, out_channels / groups, filter...
+// and
 //
 //   output = stride * (input - 1) + extent - pad - pad_end + output_pad
+//
+// The batch, the channel counts and the sizes may be 0, which makes tensors
+// empty. A filter of 0 has an extent of 0. A run writes nothing to an empty
+// output. If only an input is empty, every sum is 0, and still takes a Fusion.
 struct Convolution {
   Direction direction = Direction::kForward;
   // Of all three tensors, except that kInt8 gives a kInt32 y, and is forward
@@ -70,7 +79,9 @@ struct Convolution {
   Dims pad_end = {};  // If empty, the same as `pad`.
 
   bool transposed = false;
-  Dims output_pad = {0};  // Less than the stride, and only when `transposed`.
+  // Less than the larger of the stride and the dilation, and only when
+  // `transposed`.
+  Dims output_pad = {0};
 
   Layout x_layout = Packed::kChannelsFirst;
   Layout w_layout = Packed::kChannelsFirst;

@@ -26,6 +26,15 @@ struct Policy {
   // A plan with no workspace always exists.
   size_t workspace_limit = size_t{256} << 20;
 
+  // The default allows Winograd, which is faster but rounds its transforms and
+  // mixes neighbouring inputs. Choose kNone if any of these matters:
+  //
+  //  - Sums of integers are not exact: 576 ones can add up to 576.000061.
+  //  - Data that is nowhere negative can give small negative outputs.
+  //  - A causal layer's past outputs change in their last bits with its future
+  //    inputs.
+  //  - A signal that is run in chunks gives other bits than when run whole.
+  //  - fp32 inputs near 1e38 can overflow although the true sums do not.
   Winograd winograd = Winograd::kFp32Transforms;
 
   // Makes each sample's forward and backward-data bits independent of the

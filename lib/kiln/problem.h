@@ -24,6 +24,7 @@ class Tensor {
   absl::Span<const int64_t> strides() const { return {strides_.data(), rank_}; }
 
   // What a buffer must hold, from the first element to the last, gaps included.
+  // Both are 0 for an empty tensor, whose pointer may be null.
   size_t size() const { return size_; }
   size_t bytes() const { return bytes_; }
 

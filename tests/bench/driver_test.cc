@@ -132,6 +132,7 @@ TEST(DriverTest, FlagsGiveTheShapesThatMiopenDriversDo) {
       {"-H 224 -u 2 -z same", "y          fp32 100x32x111x32"},
       {"-p 4 -z valid", "y          fp32 100x32x30x30"},
       {"-p 1 --pad_end_h 3", "y          fp32 100x32x34x30"},
+      {"-p -1 -q 1 --crop_end_w 3", "y          fp32 100x32x28x29"},
       {"-I nhwc", "x          fp32 100x3x32x32, strides 3072,1,96,3"},
       {"-O CHWN", "strides 1,90000,3000,100"},
       {"-n 7 -n 8 -s 1 -M 0 -C dir -& 3 -G 1 -N 1 -r 2 -P 0 -Z 0",
@@ -145,11 +146,22 @@ TEST(DriverTest, FlagsGiveTheShapesThatMiopenDriversDo) {
   }
 }
 
+TEST(DriverTest, EmptyTensorsRunAndAreExplained) {
+  for (const char* command :
+       {"conv -n 0 -t 1", "conv -n 2 -c 0 -b 1 -O NHWC", "conv -n 2 -H 0 -p 2",
+        "explain conv -k 0", "explain conv -n 0 --target gfx942"}) {
+    const Outcome outcome = Drive(command);
+    EXPECT_EQ(outcome.status, 0) << command << outcome.out << outcome.log;
+  }
+}
+
 TEST(DriverTest, BadArgumentsGiveOneLineAndStatusTwo) {
   const std::pair<std::string_view, std::string_view> cases[] = {
       {"conv -c 4088 -k 4096 -g 16",
        "in_channels is 4088, which does not divide into 16 groups"},
       {"conv -u 0", "stride height is 0"},
+      {"conv --crop_end_h -1", "--crop_end is -1"},
+      {"conv -n 0 -b 1", "an empty dy has no bias gradient"},
       {"conv -n 4294967296 -c 4294967296", "sizes overflow"},
       {"conv -n 99999999999999999999", "64 bits"},
       {"conv -n 1000000 -c 1000 -H 1000 -W 1000", "GiB of memory"},

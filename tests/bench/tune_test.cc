@@ -177,6 +177,12 @@ TEST_F(TuneTest, KeepsARecordOfAnImpossibleProblem) {
   EXPECT_THAT(Output(), StartsWith(absl::StrCat(record, kKey)));
 }
 
+TEST_F(TuneTest, AProblemThatNoKeyDescribesIsSkipped) {
+  EXPECT_EQ(Tune("conv -n 1 -c 0 -F 1\nconv -n 1 -p -1 -F 1\n"), 0);
+  EXPECT_THAT(printed_, HasSubstr("0 failed, 2 skipped"));
+  EXPECT_EQ(Output(), "");
+}
+
 TEST_F(TuneTest, AnUnsuitableOutputIsRefusedAndLeftAlone) {
   std::ofstream(output_) << "A letter.\n";
   EXPECT_EQ(Tune(kLayer), 2);

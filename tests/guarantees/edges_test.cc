@@ -6,6 +6,9 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "bench/reference/guarded_buffer.h"
+#include "bench/reference/operands.h"
+#include "bench/reference/verify.h"
 #include "gtest/gtest.h"
 #include "kiln/kiln.h"
 #include "lib/dispatch/solver.h"
@@ -14,6 +17,7 @@
 #include "tests/support/launch_limits.h"
 #include "tests/support/machines.h"
 #include "tests/support/problem_lists.h"
+#include "tests/support/random_problem.h"
 #include "tests/support/simulated.h"
 
 namespace kiln::test {
@@ -151,6 +155,56 @@ TEST_P(EdgesTest, StepsAndPadding) {
           RunAllSparsely(c);
         }
       }
+    }
+  }
+}
+
+// All that the filter meets is far outside x.
+TEST_P(EdgesTest, NegativePadding) {
+  for (const Direction direction : kDirections) {
+    for (size_t axis = 0; axis < 2; ++axis) {
+      for (const int64_t value : {edge() - 1, edge(), edge() + 1}) {
+        Convolution c = SmallLayer(direction);
+        c.pad[axis] = -value;
+        c.pad_end[axis] = value + 1;
+        RunAllSparsely(c);
+      }
+    }
+  }
+}
+
+// Every solver gets each kind, with null pointers for the empty tensors.
+TEST(EmptyTest, SumsOfNothingAreZeroAndTakeAFusion) {
+  using Residual = reference::FusionOptions::Residual;
+  size_t turn = 0;
+  for (int kind = 0; kind < 5 * 3 * 2; ++kind) {
+    Convolution c = SmallLayer(kDirections[kind / 2 % 3]);
+    c.transposed = kind % 2 == 1;
+    c.pad = {c.transposed ? -1 : 1, 0};
+    int64_t* const sizes[] = {&c.batch, &c.in_channels, &c.out_channels,
+                              &c.input.front(), &c.filter.front()};
+    *sizes[kind / 6] = 0;
+    for (const internal::Solver* solver : internal::Solvers()) {
+      const Target target =
+          solver->traits().backend == internal::Backend::kGpu
+              ? FamilyTargets()[++turn % FamilyTargets().size()]
+              : NativeMachine().target;
+      const Plan plan =
+          Plan::Create(c, target,
+                       {.winograd = Winograd::kRoundedTransforms,
+                        .solver = std::string(solver->traits().name)})
+              .value();
+      SCOPED_TRACE(ToString(c) + " with " + std::string(plan.solver()));
+      EXPECT_EQ(plan.workspace_size(), 0);
+      const auto operands =
+          reference::Operands::Create(
+              plan, {.guard = reference::Guard::kAfter,
+                     .fusion = {{{.activation = Activation::kAbs},
+                                 Residual::kSeparate,
+                                 c.direction == Direction::kForward}}})
+              .value();
+      RunAnywhere(plan, operands);
+      ASSERT_EQ(reference::Verify(c, operands).failure, "");
     }
   }
 }

@@ -20,6 +20,7 @@
 #include "kiln/internal/type_table.h"
 #include "kiln/kiln.h"
 #include "lib/core/access.h"
+#include "lib/core/empty_tensors.h"
 #include "lib/dispatch/dispatch.h"
 #include "tests/guarantees/any_target.h"
 #include "tests/support/machines.h"
@@ -87,8 +88,8 @@ void PlantNonFinite(Random& random, const Convolution& convolution,
       operands.bytes(role).data(), offset);
 }
 
-void Check(Random& random, const Convolution& convolution,
-           const Target& target) {
+void Check(Random& random, Convolution convolution, const Target& target) {
+  if (random.OneIn(3)) convolution = Unusual(random, convolution);
   const Plan plan =
       RandomPlan(random, Problem::Create(convolution).value(), target);
   SCOPED_TRACE(absl::StrCat(ToString(convolution), " on ",
@@ -99,7 +100,8 @@ void Check(Random& random, const Convolution& convolution,
   const Operands after =
       Operands::Create(plan, {.guard = Guard::kAfter}).value();
   if (before.winograd() == Winograd::kNone &&
-      internal::IsFloat(convolution.type) && random.OneIn(3)) {
+      internal::IsFloat(convolution.type) &&
+      !internal::HasEmptyTensor(plan.problem()) && random.OneIn(3)) {
     Random same = random;
     PlantNonFinite(same, convolution, before);
     PlantNonFinite(random, convolution, after);

@@ -50,7 +50,8 @@ Convolution RandomFloatConvolution(Random& random) {
 TEST(FusionTest, RandomProblemsOnTheCpu) {
   Random random(1);
   for (int i = 0; i < 30 * kActivations; ++i) {
-    const Convolution convolution = RandomFloatConvolution(random);
+    Convolution convolution = RandomFloatConvolution(random);
+    if (random.OneIn(3)) convolution = test::Unusual(random, convolution);
     const Problem problem = Problem::Create(convolution).value();
     const test::Machine& machine =
         test::Machines()[i % test::Machines().size()];
@@ -77,7 +78,8 @@ TEST(FusionTest, RandomProblemsOnTheCpu) {
 TEST(FusionTest, RandomProblemsOnTheSimulator) {
   Random random(2);
   for (int i = 0; i < 12 * kActivations; ++i) {
-    const Convolution convolution = RandomFloatConvolution(random);
+    Convolution convolution = RandomFloatConvolution(random);
+    if (random.OneIn(3)) convolution = test::Unusual(random, convolution);
     const Plan plan =
         Plan::Create(convolution, test::FamilyTargets()[i % 6],
                      {.config = random.OneIn(3) ? "split=2" : "split=1"})

@@ -1,6 +1,7 @@
 #include "tests/support/random_problem.h"
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
@@ -94,6 +95,41 @@ Convolution RandomShape(Random& random, Convolution c, int64_t rank) {
   return c;
 }
 
+// Shortens some strides, to 0 or to less than the faster dimensions span.
+Dims OverlappingStrides(Random& random, const Tensor& tensor) {
+  Dims strides(tensor.strides().begin(), tensor.strides().end());
+  for (int64_t& stride : strides) {
+    if (!random.OneIn(3)) continue;
+    stride = random.OneOf({0, 0, 1, stride / 2, random.Between(0, stride)});
+  }
+  return strides;
+}
+
+// The result may be invalid. Its lists have a value for each axis.
+Convolution WithUnusualSizes(Random& random, Convolution c) {
+  const size_t rank = c.input.size();
+  if (c.pad_end.empty()) c.pad_end = c.pad;
+  for (Dims* list :
+       {&c.filter, &c.stride, &c.dilation, &c.pad, &c.pad_end, &c.output_pad}) {
+    const int64_t first = list->front();
+    list->resize(rank, first);
+  }
+  for (size_t i = 0; i < rank; ++i) {
+    if (random.OneIn(2)) c.pad[i] = -random.OneOf({1, 1, 2, 3, 5, 11});
+    if (random.OneIn(2)) c.pad_end[i] = random.Between(-5, 12);
+    if (c.transposed) {
+      c.output_pad[i] =
+          random.Between(1, std::max(c.stride[i], c.dilation[i])) - 1;
+    }
+  }
+  if (random.OneIn(12)) {
+    int64_t* const sizes[] = {&c.batch, &c.in_channels, &c.out_channels,
+                              &c.input.front(), &c.filter.back()};
+    *sizes[random.Between(1, std::ssize(sizes)) - 1] = 0;
+  }
+  return c;
+}
+
 std::string ToString(const Layout& layout) {
   if (const auto* strides = std::get_if<Dims>(&layout)) {
     return absl::StrJoin(*strides, ",");
@@ -148,7 +184,8 @@ Convolution RandomConvolution(Random& random, std::span<const DataType> types) {
   while (true) {
     Convolution c = RandomShape(random, kind, rank);
     const absl::StatusOr<Problem> packed = Problem::Create(c);
-    if (!packed.ok() || reference::FlopCount(c, *packed) > 6e6 ||
+    if (!packed.ok() || packed->y().size() == 0 ||
+        reference::FlopCount(c, *packed) > 6e6 ||
         packed->x().size() + packed->y().size() > 200'000) {
       continue;
     }
@@ -162,6 +199,43 @@ Convolution RandomConvolution(Random& random, std::span<const DataType> types) {
     c.x_layout = layout(packed->x());
     c.w_layout = layout(packed->w());
     c.y_layout = layout(packed->y());
+    return c;
+  }
+}
+
+Convolution Unusual(Random& random, const Convolution& convolution) {
+  const double most_flops =
+      2 * reference::FlopCount(convolution,
+                               Problem::Create(convolution).value()) +
+      1e5;
+  // In the order of reference::kRoles.
+  constexpr std::array kLayouts = {
+      &Convolution::x_layout, &Convolution::w_layout, &Convolution::y_layout};
+  constexpr std::array kTensors = {&Problem::x, &Problem::w, &Problem::y};
+  constexpr std::array kWrittenBy = {Direction::kBackwardData,
+                                     Direction::kBackwardWeights,
+                                     Direction::kForward};
+  while (true) {
+    Convolution c = WithUnusualSizes(random, convolution);
+    // The given strides may not suit the new sizes.
+    for (const auto layout : kLayouts) {
+      if (std::holds_alternative<Dims>(c.*layout)) {
+        c.*layout = Packed::kChannelsFirst;
+      }
+    }
+    const absl::StatusOr<Problem> packed = Problem::Create(c);
+    if (!packed.ok() || reference::FlopCount(c, *packed) > most_flops ||
+        packed->x().size() + packed->y().size() > 300'000) {
+      continue;
+    }
+    for (size_t i = 0; i < kLayouts.size(); ++i) {
+      const Tensor& tensor = ((*packed).*kTensors[i])();
+      if (c.direction != kWrittenBy[i] && random.OneIn(2)) {
+        c.*kLayouts[i] = OverlappingStrides(random, tensor);
+      } else if (std::holds_alternative<Dims>(convolution.*kLayouts[i])) {
+        c.*kLayouts[i] = RandomStrides(random, tensor);
+      }
+    }
     return c;
   }
 }

@@ -37,11 +37,17 @@ class Random {
 // Every type that x and w may have, in the type table's order.
 std::span<const DataType> OperandTypes();
 
-// A valid convolution of at most a few million multiply-adds, with one of
-// `types`. A test that stores its results must list the types itself, because a
-// new row of the type table would change what each seed gives.
+// A valid convolution of at most a few million multiply-adds, with no empty
+// tensor and one of `types`. A test that stores its results must list the types
+// itself, because a new row of the type table would change what each seed
+// gives.
 Convolution RandomConvolution(Random& random,
                               std::span<const DataType> types = OperandTypes());
+
+// A valid variation on `convolution`, of about its size, with some of what few
+// layers have: a negative padding, an output padding that only the dilation
+// allows, inputs that are broadcast or overlap themselves, or an empty tensor.
+Convolution Unusual(Random& random, const Convolution& convolution);
 
 // Forces every field of cpu_igemm, within its limits. Blocks are mostly tiny,
 // so that a small problem crosses their edges.

@@ -28,7 +28,10 @@ void FoldAxis(const Shape& shape, size_t axis, Gemm& gemm) {
   const int64_t stride = PhaseStride(shape, axis);
   const int64_t phases = AxisPhases(shape, axis);
   const int64_t taps = shape.filter[axis];
-  const int64_t furthest = (phases - 1 + shape.pad[axis]) / stride;
+  // The division rounds down, also where a negative padding takes it below 0.
+  const int64_t reach = phases - 1 + shape.pad[axis];
+  const int64_t furthest =
+      reach >= 0 ? reach / stride : -DivideRoundingUp(-reach, stride);
   const int64_t first_tap = shape.pad[axis] - furthest * stride;
 
   gemm.rows[i] = DivideRoundingUp(shape.input[axis], stride);

@@ -183,23 +183,28 @@ class LaunchWriter {
     return view;
   }
 
-  // A's block starts at the lowest coordinate that any phase reads.
+  static bool HasTaps(const SubProblem& sub) {
+    return kernels::Volume(sub.correlation.k) > 0;
+  }
+
+  // A's block starts at the lowest coordinate that any phase reads. If none
+  // reads A, its view stays empty, since there may be no such tensor.
   void WriteA(std::span<const SubProblem> subs) {
+    if (std::ranges::none_of(subs, HasTaps)) return;
     const int64_t k = largest_.k[kKAxis];
     out_.a =
         ViewOf(kA, largest_, first_leading_ * largest_.a_strides[kRowAxis],
                ExtentsOf(sums_samples() ? k : leading_size_, largest_.extent,
                          sums_samples() ? leading_size_ : k));
     for (size_t i = 0; i < kSpatialAxes; ++i) {
-      constexpr int64_t kNone = std::numeric_limits<int64_t>::max();
-      int64_t lowest = kNone;
+      int64_t lowest = std::numeric_limits<int64_t>::max();
       for (const SubProblem& sub : subs) {
-        const Correlation& c = sub.correlation;
-        if (kernels::Volume(c.k) == 0) continue;
-        lowest = std::min(lowest, c.origin[kFirstSpatialAxis + i]);
+        if (!HasTaps(sub)) continue;
+        lowest =
+            std::min(lowest, sub.correlation.origin[kFirstSpatialAxis + i]);
       }
       out_.a_origin[i] = static_cast<int32_t>(
-          (lowest == kNone ? 0 : lowest) +
+          lowest +
           std::min<int64_t>((blocks_.b[1 + i] - 1) * out_.k_steps[i], 0));
     }
   }
@@ -207,12 +212,12 @@ class LaunchWriter {
   void WritePhase(const SubProblem& sub) {
     const Correlation& c = sub.correlation;
     gpu::DirectPhase& phase = out_.phases[out_.phase_count++];
-    phase.b =
-        ViewOf(kB, c, sub.b_offset, ExtentsOf(c.k[kKAxis], c.k, c.columns));
     phase.c =
         ViewOf(kC, c, sub.c_offset + first_leading_ * c.c_strides[kRowAxis],
                ExtentsOf(leading_size_, c.rows, c.columns));
-    if (kernels::Volume(c.k) == 0) return;
+    if (!HasTaps(sub)) return;
+    phase.b =
+        ViewOf(kB, c, sub.b_offset, ExtentsOf(c.k[kKAxis], c.k, c.columns));
     const gpu::Coordinates pitches = PitchesOf(out_.a_block);
     for (size_t i = 0; i < kSpatialAxes; ++i) {
       phase.a_shift += static_cast<int32_t>(

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <limits>
 #include <string_view>
 #include <utility>
@@ -69,7 +70,7 @@ int64_t LongestAxis(const Shape& shape) {
       shape.groups * std::max(shape.in_channels, shape.out_channels),
       shape.direction == Direction::kBackwardWeights ? shape.batch : 1);
   for (size_t i = 0; i < kSpatialAxes; ++i) {
-    longest = std::max({longest, shape.input[i], shape.pad[i],
+    longest = std::max({longest, shape.input[i], std::abs(shape.pad[i]),
                         (shape.output[i] - 1) * shape.stride[i] + 1,
                         (shape.filter[i] - 1) * shape.dilation[i] + 1});
   }

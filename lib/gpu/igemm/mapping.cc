@@ -43,7 +43,7 @@ bool IsChannelsLast(const kernels::PerAxis& strides, size_t own_axis) {
                      });
 }
 
-// Whether some tap of some phase falls outside A.
+// Whether some tap of some phase may fall outside A.
 bool HasBorder(const Shape& shape, size_t axis) {
   if (shape.pad[axis] != 0) return true;
   if (shape.direction == Direction::kBackwardData) {
@@ -194,7 +194,7 @@ bool IgemmMapper::CanFollowAlongK(
   // not then start in the padding, as the first output's would with 9 taps, a
   // pad of 2 and chunks of 8.
   const size_t axis = option.order.Axis(range->first_dim) - kFirstSpatialAxis;
-  return range->length - shape_.pad[axis] >= chunk_;
+  return range->length - std::max<int64_t>(shape_.pad[axis], 0) >= chunk_;
 }
 
 bool IgemmMapper::Suits(const KOption& option, Load a, Load b) const {

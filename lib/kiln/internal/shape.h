@@ -21,9 +21,15 @@ using Strides = std::array<int64_t, 2 + kSpatialAxes>;
 //  - What cannot matter is canonical. A dimension of length 1 has a stride
 //    of 0. An axis with one output has `stride` 1, and an axis with one tap has
 //    `dilation` 1.
+//  - No size is 0. lib/core/empty_tensors.h has the shape that stands in for a
+//    problem with an empty tensor.
 //
-// Each tensor's bytes, each padded axis, each filter extent and the count of
-// multiply-adds are below 2^62.
+// `pad` may be negative, and `output` need bear no relation to `input`. The two
+// tensors that are read may overlap themselves, so a stride of 0 does not imply
+// a length of 1.
+//
+// Each tensor's bytes, also were it packed, each padded axis, each filter
+// extent and the count of multiply-adds are below 2^62.
 struct Shape {
   Direction direction = Direction::kForward;
   DataType type = DataType::kFp32;         // Of the two inputs.

@@ -58,9 +58,10 @@ miopenStatus_t miopenFindConvolutionForwardAlgorithm(
   return KILN_CALL(handle, conv, x_desc, w_desc, y_desc, x, w, y, count,
                    results)
       .Do([&] {
-        return api::Find(
-            *handle, api::LayerOf(kForward, conv, x_desc, w_desc, y_desc),
-            {workspace, workspace_size}, capacity, *count, results);
+        return api::Find(*handle,
+                         api::LayerOf(kForward, conv, x_desc, w_desc, y_desc),
+                         api::LentWorkspace(workspace, workspace_size),
+                         capacity, *count, results);
       });
 }
 
@@ -76,7 +77,8 @@ miopenStatus_t miopenFindConvolutionBackwardDataAlgorithm(
         return api::Find(
             *handle,
             api::LayerOf(kBackwardData, conv, dx_desc, w_desc, dy_desc),
-            {workspace, workspace_size}, capacity, *count, results);
+            api::LentWorkspace(workspace, workspace_size), capacity, *count,
+            results);
       });
 }
 
@@ -92,7 +94,8 @@ miopenStatus_t miopenFindConvolutionBackwardWeightsAlgorithm(
         return api::Find(
             *handle,
             api::LayerOf(kBackwardWeights, conv, x_desc, dw_desc, dy_desc),
-            {workspace, workspace_size}, capacity, *count, results);
+            api::LentWorkspace(workspace, workspace_size), capacity, *count,
+            results);
       });
 }
 
@@ -107,7 +110,8 @@ miopenStatus_t miopenConvolutionForward(
         return api::RunAlgorithm(
             *handle, api::LayerOf(kForward, conv, x_desc, w_desc, y_desc),
             algorithm, kiln::Buffers::Forward(x, w, y),
-            api::Blend(alpha, beta, y), {workspace, workspace_size});
+            api::Blend(alpha, beta, y),
+            api::LentWorkspace(workspace, workspace_size));
       });
 }
 
@@ -124,7 +128,8 @@ miopenStatus_t miopenConvolutionBackwardData(
             *handle,
             api::LayerOf(kBackwardData, conv, dx_desc, w_desc, dy_desc),
             algorithm, kiln::Buffers::BackwardData(dy, w, dx),
-            api::Blend(alpha, beta, dx), {workspace, workspace_size});
+            api::Blend(alpha, beta, dx),
+            api::LentWorkspace(workspace, workspace_size));
       });
 }
 
@@ -142,6 +147,7 @@ miopenStatus_t miopenConvolutionBackwardWeights(
             *handle,
             api::LayerOf(kBackwardWeights, conv, x_desc, dw_desc, dy_desc),
             algorithm, kiln::Buffers::BackwardWeights(x, dy, dw),
-            api::Blend(alpha, beta, dw), {workspace, workspace_size});
+            api::Blend(alpha, beta, dw),
+            api::LentWorkspace(workspace, workspace_size));
       });
 }

@@ -34,7 +34,6 @@ absl::Status Find(miopenHandle& handle, const Layer& layer,
   count = 0;
   KILN_RETURN_IF_ERROR(
       CheckBetween("capacity", capacity, 1, std::numeric_limits<int>::max()));
-  KILN_RETURN_IF_ERROR(CheckWorkspace(workspace));
   const auto solutions = handle.Rank(layer, workspace.size);
   if (!solutions.ok()) return solutions.status();
   handle.Log(layer, solutions->front().plan);
@@ -66,14 +65,14 @@ absl::Status RunAlgorithm(miopenHandle& handle, const Layer& layer,
 }
 
 absl::Status GetSolutions(miopenHandle& handle, const Layer& layer,
-                          size_t capacity, size_t& count,
+                          size_t capacity, size_t* count,
                           miopenConvSolution_t* solutions) {
-  count = 0;
-  if (capacity == 0) return BadParameter("capacity is 0");
+  if (count != nullptr) *count = 0;
   const auto ranked = handle.Rank(layer);
   if (!ranked.ok()) return ranked.status();
-  count = std::min(capacity, ranked->size());
-  for (size_t i = 0; solutions != nullptr && i < count; ++i) {
+  const size_t listed = std::min(capacity, ranked->size());
+  if (count != nullptr) *count = listed;
+  for (size_t i = 0; solutions != nullptr && i < listed; ++i) {
     const client::Solution& solution = (*ranked)[i];
     solutions[i] = {
         client::ModelledMilliseconds(solution.plan),

@@ -23,6 +23,11 @@ inline Layer LayerOf(Direction direction, miopenConvolutionDescriptor_t conv,
   return {static_cast<int64_t>(direction), conv->geometry, *x, *w, *y};
 }
 
+// A null workspace counts as none, whatever size comes with it.
+inline Workspace LentWorkspace(void* data, size_t size) {
+  return {data, data != nullptr ? size : 0};
+}
+
 // Raises `bytes` to the largest workspace of any solution, so that Find can
 // then choose among them all.
 absl::Status GetWorkspaceSize(miopenHandle& handle, const Layer& layer,
@@ -43,14 +48,14 @@ inline Fusion Blend(const void* alpha, const void* beta, const void* output) {
 }
 
 // Runs the algorithm's best plan that fits the workspace. If it has none, runs
-// the best of any algorithm.
+// the best that is not Winograd.
 absl::Status RunAlgorithm(miopenHandle& handle, const Layer& layer,
                           int algorithm, const Buffers& buffers,
                           const Fusion& blend, const Workspace& workspace);
 
-// With null `solutions`, only counts them.
+// Lists up to `capacity` solutions. Either output may be null.
 absl::Status GetSolutions(miopenHandle& handle, const Layer& layer,
-                          size_t capacity, size_t& count,
+                          size_t capacity, size_t* count,
                           miopenConvSolution_t* solutions);
 
 // With null `bytes`, only checks the id.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -12,10 +13,12 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
 #include "kiln/buffers.h"
 #include "kiln/convolution.h"
 #include "lib/client/planner.h"
 #include "lib/client/solutions.h"
+#include "lib/miopen/convolution/directions.h"
 #include "lib/miopen/convolution/saved_solution.h"
 #include "lib/miopen/descriptors/descriptors.h"
 #include "lib/miopen/descriptors/layer.h"
@@ -43,6 +46,7 @@ namespace {
 
 // By miopenTensorArgumentId_t, from 1.
 constexpr std::array kTensors = {&Layer::x, &Layer::w, &Layer::y};
+constexpr std::array kTensorNames = {"x", "w", "y"};
 
 absl::Status CheckId(int id) {
   return CheckBetween("a tensor's id", id, miopenTensorConvolutionX,
@@ -54,6 +58,12 @@ absl::Status FindSolutions(miopenHandle& handle, const Layer& layer,
                            std::span<miopenSolution_t> solutions,
                            size_t* count) {
   if (count != nullptr) *count = 0;
+  for (size_t i = 0; i < kTensors.size(); ++i) {
+    if ((layer.*kTensors[i]).rank == 0) {
+      return absl::OutOfRangeError(
+          absl::StrCat("the problem has no descriptor for ", kTensorNames[i]));
+    }
+  }
   auto ranked = handle.Rank(
       layer, std::min(options.workspace_limit, options.preallocated));
   if (!ranked.ok()) return ranked.status();
@@ -79,13 +89,15 @@ absl::Status RunSolution(miopenHandle& handle, const miopenSolution& solution,
                          std::span<const miopenTensorArgument_t> tensors,
                          const Workspace& workspace) {
   std::array<void*, kTensors.size()> data = {};
-  for (const auto& [id, descriptor, buffer] : tensors) {
-    KILN_RETURN_IF_ERROR(CheckId(id));
+  for (const auto& [given_id, descriptor, buffer] : tensors) {
+    // MIOpen has further ids, for other operations, and passes over them.
+    const auto id = std::bit_cast<int>(given_id);
+    if (id < miopenTensorConvolutionX || id > miopenTensorConvolutionY)
+      continue;
     const miopenTensorDescriptor& own = solution.layer.*kTensors[id - 1];
     if (descriptor != nullptr && *descriptor != nullptr &&
         !(*descriptor)->IsLike(own)) {
-      return BadParameter("tensor ", static_cast<int>(id),
-                          " is not the solution's, which is ",
+      return BadParameter("tensor ", id, " is not the solution's, which is ",
                           own.LengthsText());
     }
     data[id - 1] = buffer;
@@ -158,8 +170,9 @@ miopenStatus_t miopenSetFindOptionWorkspaceLimit(miopenFindOptions_t options,
 }
 
 miopenStatus_t miopenSetFindOptionPreallocatedWorkspace(
-    miopenFindOptions_t options, void* /*buffer*/, size_t bytes) {
-  return KILN_CALL(options).Do([&] { options->preallocated = bytes; });
+    miopenFindOptions_t options, void* buffer, size_t bytes) {
+  return KILN_CALL(options).Do(
+      [&] { options->preallocated = api::LentWorkspace(buffer, bytes).size; });
 }
 
 miopenStatus_t miopenSetFindOptionTuning(miopenFindOptions_t options,
@@ -197,7 +210,7 @@ miopenStatus_t miopenRunSolution(miopenHandle_t handle,
                                  void* workspace, size_t workspace_size) {
   return KILN_CALL(handle, solution, tensors).Do([&] {
     return api::RunSolution(*handle, *solution, {tensors, count},
-                            {workspace, workspace_size});
+                            api::LentWorkspace(workspace, workspace_size));
   });
 }
 

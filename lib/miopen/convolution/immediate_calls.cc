@@ -21,7 +21,7 @@ miopenStatus_t miopenConvolutionForwardGetSolutionCount(
   return KILN_CALL(handle, conv, x_desc, w_desc, y_desc, count).Do([&] {
     return api::GetSolutions(
         *handle, api::LayerOf(kForward, conv, x_desc, w_desc, y_desc), SIZE_MAX,
-        *count, nullptr);
+        count, nullptr);
   });
 }
 
@@ -32,7 +32,7 @@ miopenStatus_t miopenConvolutionBackwardDataGetSolutionCount(
   return KILN_CALL(handle, conv, dx_desc, w_desc, dy_desc, count).Do([&] {
     return api::GetSolutions(
         *handle, api::LayerOf(kBackwardData, conv, dx_desc, w_desc, dy_desc),
-        SIZE_MAX, *count, nullptr);
+        SIZE_MAX, count, nullptr);
   });
 }
 
@@ -43,7 +43,7 @@ miopenStatus_t miopenConvolutionBackwardWeightsGetSolutionCount(
   return KILN_CALL(handle, conv, x_desc, dw_desc, dy_desc, count).Do([&] {
     return api::GetSolutions(
         *handle, api::LayerOf(kBackwardWeights, conv, x_desc, dw_desc, dy_desc),
-        SIZE_MAX, *count, nullptr);
+        SIZE_MAX, count, nullptr);
   });
 }
 
@@ -52,12 +52,11 @@ miopenStatus_t miopenConvolutionForwardGetSolution(
     miopenTensorDescriptor_t x_desc, miopenConvolutionDescriptor_t conv,
     miopenTensorDescriptor_t y_desc, size_t capacity, size_t* count,
     miopenConvSolution_t* solutions) {
-  return KILN_CALL(handle, conv, x_desc, w_desc, y_desc, count, solutions)
-      .Do([&] {
-        return api::GetSolutions(
-            *handle, api::LayerOf(kForward, conv, x_desc, w_desc, y_desc),
-            capacity, *count, solutions);
-      });
+  return KILN_CALL(handle, conv, x_desc, w_desc, y_desc).Do([&] {
+    return api::GetSolutions(
+        *handle, api::LayerOf(kForward, conv, x_desc, w_desc, y_desc), capacity,
+        count, solutions);
+  });
 }
 
 miopenStatus_t miopenConvolutionBackwardDataGetSolution(
@@ -65,13 +64,11 @@ miopenStatus_t miopenConvolutionBackwardDataGetSolution(
     miopenTensorDescriptor_t w_desc, miopenConvolutionDescriptor_t conv,
     miopenTensorDescriptor_t dx_desc, size_t capacity, size_t* count,
     miopenConvSolution_t* solutions) {
-  return KILN_CALL(handle, conv, dx_desc, w_desc, dy_desc, count, solutions)
-      .Do([&] {
-        return api::GetSolutions(
-            *handle,
-            api::LayerOf(kBackwardData, conv, dx_desc, w_desc, dy_desc),
-            capacity, *count, solutions);
-      });
+  return KILN_CALL(handle, conv, dx_desc, w_desc, dy_desc).Do([&] {
+    return api::GetSolutions(
+        *handle, api::LayerOf(kBackwardData, conv, dx_desc, w_desc, dy_desc),
+        capacity, count, solutions);
+  });
 }
 
 miopenStatus_t miopenConvolutionBackwardWeightsGetSolution(
@@ -79,13 +76,11 @@ miopenStatus_t miopenConvolutionBackwardWeightsGetSolution(
     miopenTensorDescriptor_t x_desc, miopenConvolutionDescriptor_t conv,
     miopenTensorDescriptor_t dw_desc, size_t capacity, size_t* count,
     miopenConvSolution_t* solutions) {
-  return KILN_CALL(handle, conv, x_desc, dw_desc, dy_desc, count, solutions)
-      .Do([&] {
-        return api::GetSolutions(
-            *handle,
-            api::LayerOf(kBackwardWeights, conv, x_desc, dw_desc, dy_desc),
-            capacity, *count, solutions);
-      });
+  return KILN_CALL(handle, conv, x_desc, dw_desc, dy_desc).Do([&] {
+    return api::GetSolutions(
+        *handle, api::LayerOf(kBackwardWeights, conv, x_desc, dw_desc, dy_desc),
+        capacity, count, solutions);
+  });
 }
 
 miopenStatus_t miopenConvolutionForwardGetSolutionWorkspaceSize(
@@ -163,7 +158,7 @@ miopenStatus_t miopenConvolutionForwardImmediate(
     return handle->Convolve(
         api::LayerOf(kForward, conv, x_desc, w_desc, y_desc),
         {.id = solution_id}, kiln::Buffers::Forward(x, w, y),
-        {workspace, workspace_size});
+        api::LentWorkspace(workspace, workspace_size));
   });
 }
 
@@ -176,7 +171,7 @@ miopenStatus_t miopenConvolutionBackwardDataImmediate(
     return handle->Convolve(
         api::LayerOf(kBackwardData, conv, dx_desc, w_desc, dy_desc),
         {.id = solution_id}, kiln::Buffers::BackwardData(dy, w, dx),
-        {workspace, workspace_size});
+        api::LentWorkspace(workspace, workspace_size));
   });
 }
 
@@ -189,6 +184,6 @@ miopenStatus_t miopenConvolutionBackwardWeightsImmediate(
     return handle->Convolve(
         api::LayerOf(kBackwardWeights, conv, x_desc, dw_desc, dy_desc),
         {.id = solution_id}, kiln::Buffers::BackwardWeights(x, dy, dw),
-        {workspace, workspace_size});
+        api::LentWorkspace(workspace, workspace_size));
   });
 }

@@ -38,6 +38,11 @@ struct miopenTensorDescriptor {
   // length 1 does not count.
   bool IsLike(const miopenTensorDescriptor& other) const;
 
+  // Whether the elements fill their span, with no gap and no overlap.
+  bool IsPacked() const;
+
+  int64_t ElementCount() const;
+
   // Such as "2x3x4".
   std::string LengthsText() const;
 
@@ -64,9 +69,11 @@ struct miopenConvolutionDescriptor {
 struct miopenActivationDescriptor {
   // A Fusion with only this activation.
   kiln::Fusion ToFusion() const {
+    // MIOpen's clamp applies its lower limit last, so that one wins.
+    const bool is_crossed = mode == miopenActivationCLAMP && a > b;
     return {.activation = static_cast<kiln::Activation>(mode),
             .a = static_cast<float>(a),
-            .b = static_cast<float>(b),
+            .b = static_cast<float>(is_crossed ? a : b),
             .g = static_cast<float>(g)};
   }
 
@@ -80,7 +87,13 @@ struct miopenActivationDescriptor {
 
 namespace kiln::c_api {
 
-// Checks that `bias` is an element of y's type for each channel of y.
+// Whether the lengths of `bias` are 1xCx1x1, Cx1x1x1 or just C, where y has C
+// channels. The trailing ones may be of any number.
+bool IsPerChannel(const miopenTensorDescriptor& bias,
+                  const miopenTensorDescriptor& y);
+
+// Checks that `bias` is an element of y's type for each channel of y, with no
+// gaps.
 absl::Status CheckBias(const miopenTensorDescriptor& bias,
                        const miopenTensorDescriptor& y);
 

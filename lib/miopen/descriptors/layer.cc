@@ -1,7 +1,9 @@
 #include "lib/miopen/descriptors/layer.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
+#include <limits>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -77,6 +79,51 @@ absl::StatusOr<DataType> ReadType(const Layer& layer) {
                    internal::Name(*output)));
 }
 
+// A descriptor has one padding for both ends of an axis, and MIOpen takes y's
+// size as it is given. So the far end is inferred from y, with the least change
+// to the padding that gives that size. With a filter of 3 and no padding:
+//
+//                stride  dilation  x   formula  y   inferred
+//   plain        2       1         16  7        8   pad_end 1
+//   plain        1       2         13  9        8   pad_end -1
+//   transposed   2       1         4   9        10  output_pad 1
+//   transposed   2       1         4   9        8   pad_end 1
+//
+// Nothing has checked the numbers yet, so this uses 128 bits and divides by
+// none of them.
+void FitToOutput(const miopenTensorDescriptor& y, Convolution& convolution) {
+  convolution.pad_end = convolution.pad;
+  for (size_t i = 0; i < convolution.input.size(); ++i) {
+    const __int128_t input = convolution.input[i];
+    const __int128_t output = y.lengths[2 + i];
+    const __int128_t stride = convolution.stride[i];
+    const __int128_t dilation = convolution.dilation[i];
+    const __int128_t pad = convolution.pad[i];
+    const __int128_t extent = dilation * (convolution.filter[i] - 1) + 1;
+    // The far padding at which the filter's last place ends.
+    const __int128_t exact = convolution.transposed
+                                 ? stride * (input - 1) + extent - pad - output
+                                 : stride * (output - 1) + extent - pad - input;
+    __int128_t pad_end = pad;
+    if (convolution.transposed) {
+      const __int128_t extra = pad - exact;
+      const bool is_output_pad =
+          extra >= 0 && extra < std::max(stride, dilation);
+      convolution.output_pad[i] =
+          is_output_pad ? static_cast<int64_t>(extra) : 0;
+      if (!is_output_pad) pad_end = exact;
+    } else if (pad >= exact) {
+      pad_end = std::min(pad, exact + stride - 1);
+    } else if (output > 1) {  // There is always room for one output.
+      pad_end = exact;
+    }
+    // Problem::Create refuses either bound as an overflow.
+    constexpr int64_t kBound = std::numeric_limits<int64_t>::max();
+    convolution.pad_end[i] =
+        static_cast<int64_t>(std::clamp<__int128_t>(pad_end, -kBound, kBound));
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<Convolution> Layer::ToConvolution() const {
@@ -86,27 +133,18 @@ absl::StatusOr<Convolution> Layer::ToConvolution() const {
   if (!type.ok()) return type.status();
   convolution->direction = static_cast<Direction>(direction);
   convolution->type = *type;
-  // Not every caller sets the output padding, so it is taken from y's size.
-  // With an input of 4, a stride of 2 and a filter of 3, the least output is 9,
-  // and a y of 10 means an output padding of 1.
-  for (int64_t i = 0; convolution->transposed && i < geometry.axes; ++i) {
-    const __int128_t least =
-        __int128_t{geometry.stride[i]} * (x.lengths[2 + i] - 1) +
-        __int128_t{geometry.dilation[i]} * (w.lengths[2 + i] - 1) + 1 -
-        __int128_t{2} * geometry.pad[i];
-    const __int128_t extra = y.lengths[2 + i] - least;
-    if (extra >= 0 && extra < geometry.stride[i]) {
-      convolution->output_pad[i] = static_cast<int64_t>(extra);
-    }
+  if (y.rank != x.rank) {
+    return BadParameter("y is ", y.LengthsText(), ", but x is ",
+                        x.LengthsText(), "; they differ in rank");
   }
+  FitToOutput(y, *convolution);
 
   // y's lengths are checked before its strides are used, so that a y of the
   // wrong size is reported as that.
   const absl::StatusOr<Problem> packed = Problem::Create(*convolution);
   if (!packed.ok()) return packed.status();
   const auto expected = packed->y().lengths();
-  if (y.rank != x.rank ||
-      !std::equal(expected.begin(), expected.end(), y.lengths.begin())) {
+  if (!std::equal(expected.begin(), expected.end(), y.lengths.begin())) {
     return BadParameter("y is ", y.LengthsText(),
                         ", but x, w and the convolution give ",
                         absl::StrJoin(expected, "x"));
@@ -133,6 +171,11 @@ absl::StatusOr<miopenTensorDescriptor> ForwardOutput(
   if (!convolution.ok()) return convolution.status();
   const absl::StatusOr<Problem> problem = Problem::Create(*convolution);
   if (!problem.ok()) return problem.status();
+  if (problem->y().size() == 0) {
+    return BadParameter("y would be ",
+                        absl::StrJoin(problem->y().lengths(), "x"),
+                        ", but a descriptor cannot be empty");
+  }
   miopenTensorDescriptor y = {.type = OutputTypeOf(x.type), .rank = x.rank};
   std::ranges::copy(problem->y().lengths(), y.lengths.begin());
   std::ranges::copy(problem->y().strides(), y.strides.begin());

@@ -18,7 +18,8 @@ namespace kiln::c_api {
 // One direction of a convolution, as the caller described it: a copy of the
 // descriptors, which have not been checked against each other.
 struct Layer {
-  // Gives an error if the descriptors do not fit each other.
+  // Gives an error if the descriptors do not fit each other. y may have any
+  // spatial sizes; they decide the padding at the far end of each axis.
   absl::StatusOr<Convolution> ToConvolution() const;
   absl::StatusOr<Problem> ToProblem() const;
 

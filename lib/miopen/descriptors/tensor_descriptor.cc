@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <tuple>
+#include <utility>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -121,20 +122,24 @@ absl::Status CopyAsInts(const client::PerDimension& values, int64_t count,
   return absl::OkStatus();
 }
 
+bool IsPerChannel(const miopenTensorDescriptor& bias,
+                  const miopenTensorDescriptor& y) {
+  const int64_t channels = y.lengths[1];
+  return bias.rank > 0 &&
+         (bias.lengths == client::PerDimension{1, channels, 1, 1, 1} ||
+          bias.lengths == client::PerDimension{channels, 1, 1, 1, 1});
+}
+
 absl::Status CheckBias(const miopenTensorDescriptor& bias,
                        const miopenTensorDescriptor& y) {
   if (bias.type != y.type) {
     return BadParameter("the bias and its tensor differ in type");
   }
-  const int64_t channels = y.lengths[1];
-  if (bias.rank < 2 ||
-      bias.lengths != client::PerDimension{1, channels, 1, 1, 1}) {
+  if (!IsPerChannel(bias, y)) {
     return BadParameter("the bias is ", bias.LengthsText(), ", but must be 1x",
-                        channels, "x1x1");
+                        y.lengths[1], "x1x1");
   }
-  if (channels > 1 && bias.strides[1] != 1) {
-    return absl::UnimplementedError("the bias has gaps");
-  }
+  if (!bias.IsPacked()) return absl::UnimplementedError("the bias has gaps");
   return absl::OkStatus();
 }
 
@@ -145,6 +150,26 @@ bool miopenTensorDescriptor::IsLike(const miopenTensorDescriptor& other) const {
     if (lengths[i] > 1 && strides[i] != other.strides[i]) return false;
   }
   return type == other.type && rank == other.rank && lengths == other.lengths;
+}
+
+bool miopenTensorDescriptor::IsPacked() const {
+  std::array<std::pair<int64_t, int64_t>, 5> rising;
+  for (size_t i = 0; i < rising.size(); ++i) {
+    rising[i] = {strides[i], lengths[i]};
+  }
+  std::ranges::sort(rising);
+  int64_t count = 1;
+  for (const auto& [stride, length] : rising) {
+    if (length > 1 && stride != count) return false;
+    count *= length;
+  }
+  return true;
+}
+
+int64_t miopenTensorDescriptor::ElementCount() const {
+  int64_t count = 1;
+  for (const int64_t length : lengths) count *= length;
+  return count;
 }
 
 std::string miopenTensorDescriptor::LengthsText() const {

@@ -2,12 +2,14 @@
 // plans.
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
 #include <iterator>
 #include <limits>
 #include <optional>
+#include <utility>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -26,6 +28,15 @@
 #include "lib/miopen/handle/handle.h"
 #include "miopen/miopen.h"
 
+namespace kiln::c_api {
+namespace {
+
+// One for each channel, and one of y's whole shape, which is a residual.
+constexpr size_t kMaxBiases = 2;
+
+}  // namespace
+}  // namespace kiln::c_api
+
 // NOLINTBEGIN(readability-identifier-naming, misc-use-internal-linkage): the
 // tags are MIOpen's.
 
@@ -37,22 +48,21 @@ struct miopenFusionOpDescriptor {
   kiln::c_api::Geometry geometry = {};
   miopenTensorDescriptor tensor = {};  // The weights or the bias.
   miopenActivationMode_t mode = miopenActivationPASTHRU;
+  size_t number = 0;  // Among the plan's operations of its kind.
 };
 
 struct miopenFusionPlanDescriptor {
   miopenTensorDescriptor x;
   // A deque never moves its elements, to which the caller holds pointers.
   std::deque<miopenFusionOpDescriptor> operations = {};
-  // No plan has the algorithm -1, so by default the fastest of all is chosen.
-  int algorithm = -1;
+  std::optional<int> algorithm = {};  // By default, the fastest of all.
   bool is_compiled = false;
 };
 
-// A plan has at most one operation of each kind.
 struct miopenOperatorArgs {
   const void* w = nullptr;
   float scale = 1;
-  const void* bias = nullptr;
+  std::array<const void*, kiln::c_api::kMaxBiases> biases = {};  // By number.
   std::optional<miopenActivationDescriptor> activation;
 };
 
@@ -66,7 +76,10 @@ using Kind = miopenFusionOpDescriptor::Kind;
 void Append(miopenFusionPlanDescriptor& plan,
             const miopenFusionOpDescriptor& operation,
             miopenFusionOpDescriptor_t& added) {
+  const size_t number = std::ranges::count(plan.operations, operation.kind,
+                                           &miopenFusionOpDescriptor::kind);
   added = &plan.operations.emplace_back(operation);
+  added->number = number;
   plan.is_compiled = false;
 }
 
@@ -76,45 +89,113 @@ bool CanFuse(DataType type) {
   return internal::TakesFusion(type) || !internal::InfoOf(type).is_operand;
 }
 
-// Checks the operations, and gives their convolution. A fusion plan learns the
-// layout of y only when it runs; with a null `y`, channels come first.
-absl::StatusOr<Layer> LayerOf(const miopenFusionPlanDescriptor& plan,
-                              const miopenTensorDescriptor* y = nullptr) {
+absl::Status UnsupportedSequence() {
+  return absl::NotFoundError(
+      "Kiln fuses a convolution, then perhaps a bias for each channel and one "
+      "of y's whole shape, then perhaps an activation");
+}
+
+bool IsSupportedSequence(const miopenFusionPlanDescriptor& plan) {
   const auto& operations = plan.operations;
-  const auto is_out_of_order = [](const auto& a, const auto& b) {
-    return a.kind >= b.kind;
+  const auto is_too_many = [](const miopenFusionOpDescriptor& operation) {
+    return operation.number >= (operation.kind == Kind::kBias ? kMaxBiases : 1);
   };
-  if (operations.empty() || operations[0].kind != Kind::kConvolution ||
-      std::ranges::adjacent_find(operations, is_out_of_order) !=
-          operations.end()) {
-    return absl::NotFoundError(
-        "Kiln fuses a convolution, then perhaps a bias, then perhaps an "
-        "activation");
+  return !operations.empty() && operations[0].kind == Kind::kConvolution &&
+         std::ranges::is_sorted(operations, {},
+                                &miopenFusionOpDescriptor::kind) &&
+         std::ranges::none_of(operations, is_too_many);
+}
+
+// Whether `bias` repeats along some dimensions to make y's lengths.
+bool Broadcasts(const miopenTensorDescriptor& bias,
+                const miopenTensorDescriptor& y) {
+  return bias.rank > 0 &&
+         std::ranges::equal(bias.lengths, y.lengths,
+                            [](int64_t length, int64_t wanted) {
+                              return length == 1 || length == wanted;
+                            });
+}
+
+// A fusion plan learns the layout of y only when it runs. Until then, y is
+// taken to be like a bias of its whole shape, or else to have its channels
+// first.
+absl::StatusOr<miopenTensorDescriptor> GuessOutput(
+    const miopenFusionPlanDescriptor& plan) {
+  const miopenFusionOpDescriptor& convolution = plan.operations[0];
+  absl::StatusOr<miopenTensorDescriptor> y =
+      ForwardOutput(convolution.geometry, plan.x, convolution.tensor);
+  if (!y.ok()) return y;
+  for (const miopenFusionOpDescriptor& operation : plan.operations) {
+    const miopenTensorDescriptor& bias = operation.tensor;
+    if (operation.kind == Kind::kBias && bias.type == y->type &&
+        bias.rank == y->rank && bias.lengths == y->lengths) {
+      return bias;
+    }
   }
-  const miopenFusionOpDescriptor& convolution = operations[0];
+  return y;
+}
+
+// A fusion plan's convolution, and the part that each bias plays in a Fusion.
+struct FusedLayer {
+  Layer layer;
+  const miopenFusionOpDescriptor* bias = nullptr;
+  const miopenFusionOpDescriptor* residual = nullptr;
+};
+
+// A bias that MIOpen could add but a Fusion cannot is
+// miopenStatusUnsupportedOp, on which callers run the operations one by one.
+absl::Status AddBias(const miopenFusionOpDescriptor& operation,
+                     FusedLayer& fused) {
+  const miopenTensorDescriptor& bias = operation.tensor;
+  const miopenTensorDescriptor& y = fused.layer.y;
+  const bool is_per_channel = IsPerChannel(bias, y);
+  if (bias.type != y.type || !(is_per_channel || Broadcasts(bias, y))) {
+    return CheckBias(bias, y);
+  }
+  if (fused.bias == nullptr && is_per_channel && bias.IsPacked()) {
+    fused.bias = &operation;
+  } else if (fused.residual == nullptr && bias.IsLike(y)) {
+    fused.residual = &operation;
+  } else {
+    return absl::NotFoundError(absl::StrCat(
+        "a bias is ", bias.LengthsText(), " and y is ", y.LengthsText(),
+        ", but Kiln fuses only one packed bias for each channel, and one with "
+        "y's lengths and layout"));
+  }
+  return absl::OkStatus();
+}
+
+// Checks the operations. `y` is null until the plan runs.
+absl::StatusOr<FusedLayer> ReadPlan(const miopenFusionPlanDescriptor& plan,
+                                    const miopenTensorDescriptor* y = nullptr) {
+  if (!IsSupportedSequence(plan)) return UnsupportedSequence();
   const absl::StatusOr<miopenTensorDescriptor> output =
-      y != nullptr
-          ? *y
-          : ForwardOutput(convolution.geometry, plan.x, convolution.tensor);
+      y != nullptr ? *y : GuessOutput(plan);
   if (!output.ok()) return output.status();
   if (const std::optional<DataType> type = KilnTypeOf(plan.x.type);
-      operations.size() > 1 && type.has_value() && !CanFuse(*type)) {
+      plan.operations.size() > 1 && type.has_value() && !CanFuse(*type)) {
     return absl::NotFoundError(
         absl::StrCat(internal::Name(*type), " takes no bias or activation"));
   }
-  if (operations.size() > 1 && operations[1].kind == Kind::kBias) {
-    KILN_RETURN_IF_ERROR(CheckBias(operations[1].tensor, *output));
+  const miopenFusionOpDescriptor& convolution = plan.operations[0];
+  FusedLayer fused = {{static_cast<int>(Direction::kForward),
+                       convolution.geometry, plan.x, convolution.tensor,
+                       *output}};
+  for (const miopenFusionOpDescriptor& operation : plan.operations) {
+    if (operation.kind == Kind::kBias) {
+      KILN_RETURN_IF_ERROR(AddBias(operation, fused));
+    }
   }
-  return Layer{static_cast<int>(Direction::kForward), convolution.geometry,
-               plan.x, convolution.tensor, *output};
+  return fused;
 }
 
 absl::StatusOr<Plan> Choose(miopenHandle& handle,
                             const miopenFusionPlanDescriptor& plan,
-                            int algorithm) {
-  const absl::StatusOr<Layer> layer = LayerOf(plan);
-  if (!layer.ok()) return layer.status();
-  absl::StatusOr<Plan> chosen = handle.Choose(*layer, {.algorithm = algorithm});
+                            std::optional<int> algorithm) {
+  const absl::StatusOr<FusedLayer> fused = ReadPlan(plan);
+  if (!fused.ok()) return fused.status();
+  absl::StatusOr<Plan> chosen =
+      handle.Choose(fused->layer, {.algorithm = algorithm});
   // What Kiln lacks is miopenStatusUnsupportedOp in a fusion plan.
   if (absl::IsUnimplemented(chosen.status())) {
     return absl::NotFoundError(chosen.status().message());
@@ -127,10 +208,11 @@ absl::Status CheckArguments(const miopenFusionOpDescriptor& operation,
   if (operation.kind != kind) {
     return BadParameter("op is another kind of operation");
   }
-  if ((kind != Kind::kConvolution && Scalar(alpha) != 1) ||
-      Scalar(beta, 0) != 0) {
+  // MIOpen ignores the beta of a bias or an activation.
+  if (kind == Kind::kConvolution ? Scalar(beta, 0) != 0 : Scalar(alpha) != 1) {
     return absl::UnimplementedError(
-        "in a fusion plan, only the convolution's alpha can scale");
+        "in a fusion plan, the convolution's beta must be 0, and the other "
+        "alphas 1");
   }
   return absl::OkStatus();
 }
@@ -145,8 +227,8 @@ absl::Status Execute(miopenHandle& handle,
   if (!x_desc.IsLike(plan.x)) {
     return BadParameter("x is not the plan's, which is ", plan.x.LengthsText());
   }
-  const absl::StatusOr<Layer> layer = LayerOf(plan, &y_desc);
-  if (!layer.ok()) return layer.status();
+  const absl::StatusOr<FusedLayer> fused = ReadPlan(plan, &y_desc);
+  if (!fused.ok()) return fused.status();
   Fusion fusion;
   if (const auto& last = plan.operations.back();
       last.kind == Kind::kActivation) {
@@ -157,14 +239,18 @@ absl::Status Execute(miopenHandle& handle,
     activation.mode = last.mode;
     fusion = activation.ToFusion();
   }
-  if (plan.operations.size() > 1 && plan.operations[1].kind == Kind::kBias) {
-    if (args.bias == nullptr) return BadParameter("args has no bias");
-    fusion.bias = args.bias;
+  for (const auto& [operation, data] :
+       {std::pair(fused->bias, &fusion.bias),
+        std::pair(fused->residual, &fusion.residual)}) {
+    if (operation == nullptr) continue;
+    *data = args.biases[operation->number];
+    if (*data == nullptr) return BadParameter("args has no bias");
   }
   if (args.w == nullptr) return BadParameter("args has no weights");
   fusion.scale = args.scale;
   return handle.Convolve(
-      *layer, {.algorithm = plan.algorithm, .workspace_limit = workspace.size},
+      fused->layer,
+      {.algorithm = plan.algorithm, .workspace_limit = workspace.size},
       Buffers::Forward(x, args.w, y), workspace, fusion);
 }
 
@@ -203,12 +289,13 @@ miopenStatus_t miopenConvolutionBiasActivationForward(
           }
           fusion.residual = z;
         }
+        const kiln::Workspace lent =
+            api::LentWorkspace(workspace, workspace_size);
         return handle->Convolve(
             api::LayerOf(kiln::Direction::kForward, conv, x_desc, w_desc,
                          y_desc),
-            {.algorithm = algorithm, .workspace_limit = workspace_size},
-            kiln::Buffers::Forward(x, w, y), {workspace, workspace_size},
-            fusion);
+            {.algorithm = algorithm, .workspace_limit = lent.size},
+            kiln::Buffers::Forward(x, w, y), lent, fusion);
       });
 }
 
@@ -339,7 +426,8 @@ miopenStatus_t miopenSetOpArgsBiasForward(miopenOperatorArgs_t args,
   return KILN_CALL(args, op).Do([&] {
     KILN_RETURN_IF_ERROR(
         api::CheckArguments(*op, api::Kind::kBias, alpha, beta));
-    args->bias = bias;
+    if (op->number >= api::kMaxBiases) return api::UnsupportedSequence();
+    args->biases[op->number] = bias;
     return absl::OkStatus();
   });
 }
@@ -374,6 +462,6 @@ miopenStatus_t miopenExecuteFusionPlan_v2(
     void* workspace, size_t workspace_size) {
   return KILN_CALL(handle, plan, x_desc, x, y_desc, y, args).Do([&] {
     return api::Execute(*handle, *plan, *x_desc, x, *y_desc, y, *args,
-                        {workspace, workspace_size});
+                        api::LentWorkspace(workspace, workspace_size));
   });
 }

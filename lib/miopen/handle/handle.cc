@@ -19,12 +19,6 @@
 namespace api = kiln::c_api;
 namespace client = kiln::client;
 
-absl::Status api::CheckWorkspace(const Workspace& workspace) {
-  if (workspace.data != nullptr || workspace.size == 0) return absl::OkStatus();
-  return BadParameter("workspace is null, but workspace_size is ",
-                      workspace.size);
-}
-
 absl::StatusOr<client::Ranking> miopenHandle::Rank(const api::Layer& layer,
                                                    uint64_t workspace_limit) {
   return planner.Rank(
@@ -48,7 +42,6 @@ absl::Status miopenHandle::Convolve(const api::Layer& layer,
                                     const kiln::Buffers& buffers,
                                     const kiln::Workspace& workspace,
                                     const kiln::Fusion& fusion) {
-  KILN_RETURN_IF_ERROR(api::CheckWorkspace(workspace));
   Log(layer, plan, fusion);
   return Run(plan, buffers.With(fusion), workspace);
 }

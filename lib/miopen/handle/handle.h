@@ -74,9 +74,6 @@ namespace kiln::c_api {
 // on_cpu.cc and on_hip.cc. `threads` is as for Backend::SetThreads.
 absl::StatusOr<std::unique_ptr<client::Backend>> OpenBackend(int threads);
 
-// MIOpen refuses a null workspace that has a size, even if no plan needs it.
-absl::Status CheckWorkspace(const Workspace& workspace);
-
 }  // namespace kiln::c_api
 
 #endif  // KILN_LIB_MIOPEN_HANDLE_HANDLE_H_

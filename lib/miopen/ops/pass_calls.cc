@@ -27,6 +27,24 @@ client::Operand OperandOf(std::string_view name,
           .data = data};
 }
 
+// An input of an element-wise pass. As in MIOpen, its lengths may differ from
+// the output's if both are packed and have as many elements, such as 2x12 and
+// 2x3x4. Their elements are then paired in the order of memory.
+client::Operand InputOf(std::string_view name,
+                        const miopenTensorDescriptor& tensor, const void* data,
+                        const miopenTensorDescriptor& output) {
+  client::Operand input = OperandOf(name, tensor, data);
+  if ((tensor.rank != output.rank || tensor.lengths != output.lengths) &&
+      tensor.ElementCount() == output.ElementCount() && tensor.IsPacked() &&
+      output.IsPacked()) {
+    input.rank = static_cast<size_t>(output.rank);
+    // With equal lengths, the strides say which elements are pairs.
+    if (tensor.lengths != output.lengths) input.strides = output.strides;
+    input.lengths = output.lengths;
+  }
+  return input;
+}
+
 absl::Status Run(miopenHandle& handle,
                  const absl::StatusOr<client::Operation>& operation) {
   return operation.ok() ? handle.Run(*operation) : operation.status();
@@ -80,8 +98,8 @@ miopenStatus_t miopenActivationForward(
   return KILN_CALL(handle, activation, alpha, x_desc, x, beta, y_desc, y)
       .Do([&] {
         return api::Run(*handle, client::MakePointwise(
-                                     api::OperandOf("x", *x_desc, x), nullptr,
-                                     activation->ToFusion(),
+                                     api::InputOf("x", *x_desc, x, *y_desc),
+                                     nullptr, activation->ToFusion(),
                                      api::OperandOf("y", *y_desc, y),
                                      api::Scalar(alpha), api::Scalar(beta)));
       });
@@ -94,9 +112,15 @@ miopenStatus_t miopenConvolutionForwardBias(miopenHandle_t handle,
                                             miopenTensorDescriptor_t y_desc,
                                             void* y) {
   return KILN_CALL(handle, alpha, bias_desc, bias, beta, y_desc, y).Do([&] {
-    KILN_RETURN_IF_ERROR(api::CheckBias(*bias_desc, *y_desc));
+    // The rank of a lone C does not say which of y's dimensions it is for.
+    if (bias_desc->rank == 1) {
+      return api::BadParameter("the bias is ", bias_desc->LengthsText(),
+                               ", but must have y's dimensions, as in 1x",
+                               y_desc->lengths[1], "x1x1");
+    }
     const client::Operand out = api::OperandOf("y", *y_desc, y);
-    const client::Operand added = api::OperandOf("the bias", *bias_desc, bias);
+    const client::Operand added =
+        api::InputOf("the bias", *bias_desc, bias, *y_desc);
     return api::Run(
         *handle, client::MakePointwise(out, &added, {}, out, api::Scalar(alpha),
                                        api::Scalar(beta)));
@@ -118,13 +142,14 @@ miopenStatus_t miopenOpTensor(miopenHandle_t handle, miopenTensorOp_t operation,
         if (operation != miopenTensorOpAdd) {
           return absl::UnimplementedError("Kiln has only miopenTensorOpAdd");
         }
-        const client::Operand added = api::OperandOf("b", *b_desc, b);
+        const client::Operand added = api::InputOf("b", *b_desc, b, *c_desc);
         const kiln::Fusion scales = {.scale = api::Scalar(alpha1),
                                      .residual_scale = api::Scalar(alpha2)};
-        return api::Run(*handle, client::MakePointwise(
-                                     api::OperandOf("a", *a_desc, a), &added,
-                                     scales, api::OperandOf("c", *c_desc, c), 1,
-                                     api::Scalar(beta)));
+        return api::Run(
+            *handle,
+            client::MakePointwise(
+                api::InputOf("a", *a_desc, a, *c_desc), &added, scales,
+                api::OperandOf("c", *c_desc, c), 1, api::Scalar(beta)));
       });
 }
 

@@ -45,18 +45,21 @@ Convolution Layer(DataType type = DataType::kFp32) {
 
 TEST(ReferenceTest, MatchesSumsWorkedOnPaper) {
   // x is 1, 2, 3, 4 and w is 10, 100.
-  const auto forward = [](bool transposed) {
+  const auto forward = [](bool transposed, int64_t pad = 1,
+                          int64_t x_stride = 1) {
     const Convolution c = {.in_channels = 1,
                            .out_channels = 1,
                            .input = {4},
                            .filter = {2},
                            .stride = {2},
-                           .pad = {1},
-                           .transposed = transposed};
+                           .pad = {pad},
+                           .transposed = transposed,
+                           .x_layout = Dims{0, 0, x_stride}};
     const Operands operands =
         Operands::Create(Plan::Create(c, Target::Cpu()).value()).value();
-    std::ranges::copy(std::vector<float>{1, 2, 3, 4},
-                      reinterpret_cast<float*>(operands.bytes(kX).data()));
+    std::copy_n(std::vector<float>{1, 2, 3, 4}.begin(),
+                operands.tensor(kX).size(),
+                reinterpret_cast<float*>(operands.bytes(kX).data()));
     std::ranges::copy(std::vector<float>{10, 100},
                       reinterpret_cast<float*>(operands.bytes(kW).data()));
     Reference reference(c, operands);
@@ -68,6 +71,11 @@ TEST(ReferenceTest, MatchesSumsWorkedOnPaper) {
   };
   EXPECT_THAT(forward(false), testing::ElementsAre(100, 320, 40));
   EXPECT_THAT(forward(true), testing::ElementsAre(100, 20, 200, 30, 300, 40));
+  EXPECT_THAT(forward(false, -1), testing::ElementsAre(320));
+  EXPECT_THAT(forward(true, -1),
+              testing::ElementsAre(0, 10, 100, 20, 200, 30, 300, 40, 400, 0));
+  // Broadcast, x is 1, 1, 1, 1.
+  EXPECT_THAT(forward(false, 1, 0), testing::ElementsAre(100, 110, 10));
 }
 
 TEST(VerifyTest, FindsOneSlightlyWrongElementInAnyType) {

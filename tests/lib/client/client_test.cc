@@ -117,11 +117,35 @@ TEST(PlannerTest, AQueryPicksFromTheRanking) {
     EXPECT_EQ(PlanText(choose({.id = id})), PlanText(plan));
     EXPECT_EQ(choose({.algorithm = AlgorithmOf(plan)}).solver(), plan.solver());
   }
-  EXPECT_EQ(PlanText(choose({.algorithm = 0})), PlanText(ranking[0].plan));
+  EXPECT_EQ(choose({.algorithm = 0}).solver(), "cpu_igemm");
   EXPECT_EQ(choose({.workspace_limit = 0}).workspace_size(), 0);
   EXPECT_TRUE(Fails(planner.Choose(convolution, {.id = 7}), "the id 7",
                     absl::StatusCode::kNotFound));
-  EXPECT_TRUE(Fails(planner.Choose(Small(0)), "out_channels is 0"));
+  EXPECT_TRUE(Fails(planner.Choose(Small(-1)), "out_channels is -1"));
+}
+
+TEST(PlannerTest, WinogradNeverStandsInForAnotherAlgorithm) {
+  const Convolution convolution = {.batch = 8,
+                                   .in_channels = 256,
+                                   .out_channels = 256,
+                                   .input = {56, 56},
+                                   .filter = {3},
+                                   .pad = {1}};
+  constexpr int kWinograd = 3;
+  for (const char* target : {"avx2", "gfx1030"}) {
+    Planner planner(Target::Parse(target).value());
+    const Plan fastest = planner.Choose(convolution).value();
+    ASSERT_EQ(AlgorithmOf(fastest), kWinograd) << target;
+    for (int algorithm = 0; algorithm <= 5; ++algorithm) {
+      const Plan plan =
+          planner.Choose(convolution, {.algorithm = algorithm}).value();
+      EXPECT_EQ(AlgorithmOf(plan) == kWinograd, algorithm == kWinograd);
+    }
+    ASSERT_TRUE(
+        planner.SetPolicy({.solver = std::string(fastest.solver())}).ok());
+    EXPECT_TRUE(Fails(planner.Choose(convolution, {.algorithm = 0}),
+                      "never runs Winograd"));
+  }
 }
 
 TEST(PlannerTest, ConvolutionsThatDifferInOneFieldAreNotConfused) {
@@ -241,14 +265,15 @@ TEST(PlanTextTest, TheDriverReadsACommandBack) {
                                    .input = {9, 7},
                                    .filter = {3},
                                    .pad = {1},
-                                   .pad_end = {0, 2},
+                                   .pad_end = {-1, 2},
                                    .x_layout = Packed::kChannelsLast};
   const Problem problem = Problem::Create(convolution).value();
   const std::string text = CommandText(convolution, problem);
   EXPECT_EQ(
       text,
       "MIOpenDriver convbfp16 -n 1 -c 4 -H 9 -W 7 -k 8 -y 3 -x 3 -p 1 -q 1 "
-      "--pad_end_h 0 --pad_end_w 2 -u 1 -v 1 -l 1 -j 1 --in_layout NHWC "
+      "--pad_end_h 0 --pad_end_w 2 --crop_end_h 1 --crop_end_w 0 -u 1 -v 1 -l "
+      "1 -j 1 --in_layout NHWC "
       "-g 1 -F 2 -t 1");
   const std::vector<std::string> words = absl::StrSplit(text, ' ');
   const Convolution read = bench::ParseCommand(std::span(words).subspan(1))

@@ -74,22 +74,88 @@ TEST(ProblemTest, IgnoresTheStrideOfALengthOfOne) {
   EXPECT_EQ(Problem::Create(c).value().x().size(), 360);
 }
 
+TEST(ProblemTest, ANegativePaddingCropsXOrExtendsATransposedY) {
+  Convolution c = Valid();
+  c.pad = {-2, 1};
+  c.pad_end = {-4, -3};
+  EXPECT_THAT(Problem::Create(c).value().y().lengths(),
+              ElementsAre(2, 6, 1, 7));
+  c.transposed = true;
+  EXPECT_THAT(Problem::Create(c).value().y().lengths(),
+              ElementsAre(2, 6, 17, 13));
+}
+
+TEST(ProblemTest, TheDilationAllowsOutputPaddingToo) {
+  Convolution c = Valid();
+  c.transposed = true;
+  c.dilation = {3};
+  c.output_pad = {2, 1};
+  EXPECT_THAT(Problem::Create(c).value().y().lengths(),
+              ElementsAre(2, 6, 17, 14));
+  c.output_pad = {3};
+  EXPECT_TRUE(Fails(Problem::Create(c), "or the dilation, 3"));
+}
+
+TEST(ProblemTest, OnlyTheTensorThatIsWrittenMustNotOverlapItself) {
+  for (const bool transposed : {false, true}) {
+    for (const auto& [layout, writer] :
+         {std::pair(&Convolution::x_layout, Direction::kBackwardData),
+          {&Convolution::w_layout, Direction::kBackwardWeights},
+          {&Convolution::y_layout, Direction::kForward}}) {
+      for (const int direction : {0, 1, 2}) {
+        Convolution c = Valid();
+        c.transposed = transposed;
+        c.direction = static_cast<Direction>(direction);
+        c.*layout = Dims{0, 1, 1, 1};
+        EXPECT_EQ(Problem::Create(c).ok(), c.direction != writer);
+      }
+    }
+  }
+  Convolution c = Valid();
+  c.x_layout = Dims{0, 0, 1, 1};
+  EXPECT_EQ(Problem::Create(c).value().x().size(), 8 + 9 + 1);
+}
+
+TEST(ProblemTest, AnEmptyTensorHasNoBytes) {
+  Convolution c = Valid();
+  c.in_channels = 0;
+  const Problem no_channels = Problem::Create(c).value();
+  EXPECT_EQ(no_channels.x().bytes(), 0);
+  EXPECT_EQ(no_channels.w().bytes(), 0);
+  EXPECT_EQ(no_channels.y().size(), 2 * 6 * 7 * 9);
+
+  // The padding alone may have room for the filter.
+  c = Valid();
+  c.input = {0, 0};
+  c.pad = {1};
+  const Problem no_pixels = Problem::Create(c).value();
+  EXPECT_THAT(no_pixels.y().lengths(), ElementsAre(2, 6, 0, 1));
+  EXPECT_EQ(no_pixels.y().bytes(), 0);
+}
+
 TEST(ProblemTest, NamesTheFieldAndValueThatIsWrong) {
   using Change = std::function<void(Convolution&)>;
   const std::pair<std::string_view, Change> cases[] = {
-      {"batch is 0", [](Convolution& c) { c.batch = 0; }},
+      {"batch is -1", [](Convolution& c) { c.batch = -1; }},
       {"groups is -1", [](Convolution& c) { c.groups = -1; }},
-      {"out_channels is 0", [](Convolution& c) { c.out_channels = 0; }},
+      {"out_channels is -1", [](Convolution& c) { c.out_channels = -1; }},
       {"out_channels is 6, which does not divide into 4",
        [](Convolution& c) { c.groups = 4; }},
       {"input has 0 sizes", [](Convolution& c) { c.input = {}; }},
       {"input has 4 sizes", [](Convolution& c) { c.input = {1, 1, 1, 1}; }},
       {"filter has 0 values", [](Convolution& c) { c.filter = {}; }},
       {"pad has 3 values", [](Convolution& c) { c.pad = {1, 1, 1}; }},
-      {"input height is 0", [](Convolution& c) { c.input = {0, 5}; }},
+      {"input height is -1", [](Convolution& c) { c.input = {-1, 5}; }},
       {"stride width is 0", [](Convolution& c) { c.stride = {1, 0}; }},
       {"dilation height is 0", [](Convolution& c) { c.dilation = {0}; }},
-      {"pad_end width is -1", [](Convolution& c) { c.pad_end = {0, -1}; }},
+      {"pad width is 0 + -9, which crops the input's 10 to less",
+       [](Convolution& c) { c.pad_end = {0, -9}; }},
+      {"overflow: the height", [](Convolution& c) { c.pad = {-kMax - 1}; }},
+      {"overflow: the height",
+       [](Convolution& c) {
+         c.transposed = true;
+         c.pad = {-kMax};
+       }},
       {"not transposed", [](Convolution& c) { c.output_pad = {1}; }},
       {"less than the stride, 1",
        [](Convolution& c) {
@@ -110,9 +176,22 @@ TEST(ProblemTest, NamesTheFieldAndValueThatIsWrong) {
       {"x_layout has 3 strides",
        [](Convolution& c) { c.x_layout = Dims{90, 10, 1}; }},
       {"the stride 9 must be at least 10",
-       [](Convolution& c) { c.x_layout = Dims{360, 90, 9, 1}; }},
+       [](Convolution& c) {
+         c.direction = Direction::kBackwardData;
+         c.x_layout = Dims{360, 90, 9, 1};
+       }},
       {"the stride 0 must be at least 1",
-       [](Convolution& c) { c.w_layout = Dims{24, 6, 2, 0}; }},
+       [](Convolution& c) {
+         c.direction = Direction::kBackwardWeights;
+         c.w_layout = Dims{24, 6, 2, 0};
+       }},
+      {"the stride -1 must be at least 0",
+       [](Convolution& c) { c.w_layout = Dims{24, 6, 2, -1}; }},
+      {"overflow: x is",
+       [](Convolution& c) {
+         c.input = {1L << 32, 1L << 32};
+         c.x_layout = Dims{0, 0, 0, 0};
+       }},
       {"overflow: x is 2x4x4294967296x4294967296",
        [](Convolution& c) { c.input = {1L << 32, 1L << 32}; }},
       {"overflow: x is",

@@ -139,6 +139,26 @@ TEST_F(CpuContextTest, BadArgumentsLeaveTheOutputUntouched) {
   ExpectCorrectRun(context);
 }
 
+// Both have six elements, and span the offsets 0 to 4 or 0 to 3.
+TEST(OverlapTest, AnOutputMayLieOnlyInAGapOfABroadcastInput) {
+  CpuContext context = CpuContext::Create(1).value();
+  std::vector<float> memory = {1, 0, 2, 0, 3};
+  const std::vector<float> w(6, 1);
+  const auto run = [&](const Dims& x_strides) {
+    const Convolution c = {.in_channels = 2,
+                           .out_channels = 1,
+                           .input = {3},
+                           .filter = {3},
+                           .x_layout = x_strides};
+    return context.Run(Plan::Create(c, Target::Cpu()).value(),
+                       Buffers::Forward(memory.data(), w.data(), &memory[1]),
+                       {});
+  };
+  EXPECT_TRUE(Fails(run({0, 1, 1}), "y overlaps x"));
+  ASSERT_TRUE(run({0, 0, 2}).ok());
+  EXPECT_EQ(memory[1], 12);
+}
+
 TEST_F(CpuContextTest, RefusesAPlanForAWiderProcessor) {
   const internal::ScopedHiddenFeatures baseline(~cpu::Features{0});
   CpuContext context = CpuContext::Create(1).value();

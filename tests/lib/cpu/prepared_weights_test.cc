@@ -48,9 +48,10 @@ void ExpectSameBits(const Machine& machine, const Plan& plan,
 
 TEST(PreparedWeightsTest, GiveTheBitsOfRawWeights) {
   internal::Workers& workers = WorkersOf(3);
-  for (uint64_t seed = 0; seed < 600; ++seed) {
+  for (uint64_t seed = 0; seed < 900; ++seed) {
     Random random(seed);
-    const Convolution convolution = RandomConvolution(random);
+    Convolution convolution = RandomConvolution(random);
+    if (seed >= 600) convolution = Unusual(random, convolution);
     if (convolution.direction == Direction::kBackwardWeights) continue;
     const Machine& machine = Machines()[seed % Machines().size()];
     const Problem problem = Problem::Create(convolution).value();

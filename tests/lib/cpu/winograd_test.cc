@@ -1,5 +1,6 @@
 // The solver at its limits, its accuracy, and where dispatch takes it.
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -8,6 +9,7 @@
 #include <span>
 #include <string>
 #include <tuple>
+#include <vector>
 
 #include "bench/reference/guarded_buffer.h"
 #include "bench/reference/operands.h"
@@ -189,6 +191,48 @@ TEST(CpuWinogradTest, ANanStaysInTheTilesThatReadIt) {
       if (i / kSide / 4 == 1 && i % kSide / 4 == 1) continue;
       EXPECT_FALSE(std::isnan(y[i])) << machine << " at " << i;
     }
+  }
+}
+
+// What Policy::winograd warns of, with and without Winograd. All weights are 1.
+TEST(CpuWinogradTest, APolicyOfNoneHasNoneOfItsSurprises) {
+  constexpr int64_t kSide = 24;
+  Convolution causal = Layer(64, kSide);
+  causal.pad = {2};
+  causal.pad_end = {0};
+  for (const bool transforms : {false, true}) {
+    const Plan plan =
+        Plan::Create(causal, NativeMachine().target,
+                     transforms ? Forcing("points_h=6,points_w=6")
+                                : Policy{.winograd = Winograd::kNone})
+            .value();
+    const Operands operands = Operands::Create(plan).value();
+    const std::span<float> x = Floats(operands, reference::kX);
+    const std::span<float> y = Floats(operands, reference::kY);
+    std::ranges::fill(Floats(operands, reference::kW), 1);
+    const auto run_and_find = [&](auto is_surprise) {
+      NativeMachine().Run(plan, operands);
+      return std::ranges::any_of(y, is_surprise);
+    };
+
+    std::ranges::fill(x, 1);
+    EXPECT_EQ(run_and_find([](float v) { return v != std::round(v); }),
+              transforms);
+
+    // The first row's outputs before column 10 do not read that input.
+    const std::vector<float> past(y.begin(), y.begin() + 10);
+    x[10] = 12345.678F;
+    NativeMachine().Run(plan, operands);
+    EXPECT_EQ(!std::ranges::equal(past, y.first(10)), transforms);
+
+    std::ranges::fill(x, 0);
+    for (int64_t i = 0; i < kSide; ++i) x[i * kSide + i] = 0.7F;
+    EXPECT_EQ(run_and_find([](float v) { return v < 0; }), transforms);
+
+    std::ranges::fill(x, 0);
+    for (int64_t i = 0; i < kSide; i += 5) x[i * kSide + i] = 3e38F;
+    EXPECT_EQ(run_and_find([](float v) { return !std::isfinite(v); }),
+              transforms);
   }
 }
 

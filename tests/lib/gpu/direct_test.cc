@@ -141,9 +141,10 @@ class GpuDirectRandomTest : public testing::TestWithParam<int> {
   };
 
   // Half of them have tiny blocks, so that a small problem crosses their edges.
-  Case Draw() {
+  Case Draw(bool is_unusual = false) {
     while (true) {
-      const Convolution c = test::CheapConvolution(random_, 200);
+      Convolution c = test::CheapConvolution(random_, 200);
+      if (is_unusual) c = test::Unusual(random_, c);
       const auto problem = Problem::Create(c).value();
       if (c.groups == 1 && reference::FlopCount(c, problem) > 2e5) continue;
       std::string config;
@@ -172,8 +173,8 @@ class GpuDirectRandomTest : public testing::TestWithParam<int> {
 };
 
 TEST_P(GpuDirectRandomTest, SmallIntegersAreExact) {
-  for (int i = 0; i < 60; ++i) {
-    const auto [convolution, plan] = Draw();
+  for (int i = 0; i < 100; ++i) {
+    const auto [convolution, plan] = Draw(/*is_unusual=*/i >= 60);
     ASSERT_TRUE(test::SimulatesCorrectly(convolution, plan));
   }
 }

@@ -84,6 +84,14 @@ TEST_P(GpuRandomTest, RowsWithPaddingAndRaggedEndsAreExact) {
   }
 }
 
+TEST_P(GpuRandomTest, UnusualProblemsAreExact) {
+  for (int i = 0; i < 90; ++i) {
+    const Convolution convolution = test::Unusual(
+        random_, i % 3 == 0 ? CheapConvolution() : RowConvolution());
+    ASSERT_TRUE(test::SimulatesCorrectly(convolution, Forced(convolution)));
+  }
+}
+
 // Wide loads bring in neighbours that must not count, even as 0 times NaN.
 TEST_P(GpuRandomTest, ANanReachesOnlyItsOwnSums) {
   for (int i = 0; i < 40; ++i) {

@@ -208,9 +208,10 @@ class GpuWinogradRandomTest : public testing::TestWithParam<int> {
     Plan plan;
   };
 
-  Case Draw() {
+  Case Draw(bool is_unusual = false) {
     while (true) {
-      const Convolution c = test::CheapConvolution(random_, 8);
+      Convolution c = test::CheapConvolution(random_, 8);
+      if (is_unusual) c = test::Unusual(random_, c);
       const Policy policy =
           Forcing(kSolvers[random_.Between(0, 2)],
                   absl::StrCat("n_groups=", random_.Between(1, 5)));
@@ -232,8 +233,8 @@ TEST_P(GpuWinogradRandomTest, PlansOfThePerfDbPassOnChosenWorkgroups) {
 }
 
 TEST_P(GpuWinogradRandomTest, SmallIntegersAreExact) {
-  for (int i = 0; i < 30; ++i) {
-    const auto [convolution, plan] = Draw();
+  for (int i = 0; i < 55; ++i) {
+    const auto [convolution, plan] = Draw(/*is_unusual=*/i >= 30);
     ASSERT_TRUE(test::SimulatesCorrectly(convolution, plan));
   }
 }

@@ -95,8 +95,6 @@ TEST_F(CallsTest, EachNullPointerIsNamed) {
                       "count is null"));
   EXPECT_TRUE(
       Refused(Find(handle_, c, 0, &count, &result, {}), kBad, "capacity is 0"));
-  EXPECT_TRUE(Refused(Convolve(handle_, c, 0, {nullptr, 8}), kBad,
-                      "workspace is null"));
   EXPECT_TRUE(c.IsUntouched());
 }
 
@@ -115,8 +113,8 @@ TEST_F(CallsTest, DescriptorsThatDoNotFitAreRefused) {
     EXPECT_TRUE(c.IsUntouched());
     return status;
   };
-  EXPECT_TRUE(Refused(with(&Client::y_desc, miopenFloat, {8, 4, 38, 39}), kBad,
-                      "y is 8x4x38x39, but"));
+  EXPECT_TRUE(Refused(with(&Client::y_desc, miopenFloat, {8, 5, 38, 38}), kBad,
+                      "y is 8x5x38x38, but"));
   EXPECT_TRUE(Refused(with(&Client::y_desc, miopenFloat, {7, 4, 38, 38}), kBad,
                       "give 8x4x38x38"));
   EXPECT_TRUE(Refused(with(&Client::y_desc, miopenFloat, {8, 4, 38, 38, 1}),
@@ -200,7 +198,7 @@ TEST_F(CallsTest, FusionPlansAndPassesAreChecked) {
   EXPECT_TRUE(
       Refused(miopenConvolutionForwardBias(handle_, &kOne, short_bias.get(),
                                            c.bias, &kZero, c.y_desc, c.y),
-              kBad, "the bias is 1x3x1x1, but must be 1x4x1x1"));
+              kBad, "the bias is 1x3x1x1, but y is 8x4x38x38"));
   EXPECT_TRUE(
       Refused(miopenActivationForward(handle_, MakeActivation({}).get(), &kOne,
                                       c.x_desc, c.x, &kZero, c.y_desc, c.y),
@@ -293,12 +291,13 @@ TEST_F(CallsTest, TheLogGivesCommandsThatTheDriverReadsBack) {
   Random random(1);
   for (int i = 0; i < 200; ++i) {
     Convolution layer = RandomConvolution(random);
-    layer.pad_end = {};
+    // The log has the far padding that was inferred from y.
+    if (i % 2 == 0) layer.pad_end.back() -= 2;
     for (Layout* layout : {&layer.x_layout, &layer.w_layout, &layer.y_layout}) {
       *layout = static_cast<Packed>(random.Between(0, 1));
     }
     const auto problem = Problem::Create(layer);
-    if (!problem.ok()) continue;
+    if (!problem.ok() || problem->y().size() == 0) continue;
     miopenConvAlgoPerf_t result;
     int count = 0;
     ASSERT_SUCCESS(

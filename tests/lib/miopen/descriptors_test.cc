@@ -4,6 +4,7 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "miopen/miopen.h"
+#include "miopen/version.h"
 #include "tests/lib/miopen/client.h"
 
 namespace kiln::test {
@@ -24,6 +25,16 @@ static_assert(sizeof(miopenConvSolution_t) == 32 &&
 static_assert(sizeof(miopenTensorArgument_t) == 24 &&
               offsetof(miopenTensorArgument_t, descriptor) == 8 &&
               offsetof(miopenTensorArgument_t, buffer) == 16);
+
+// Below 3.4, PyTorch declares the find modes itself, and would clash with
+// miopen.h.
+TEST(DescriptorsTest, TheVersionIsThatOfTheDeclarations) {
+  std::array<size_t, 3> version = {};
+  ASSERT_SUCCESS(miopenGetVersion(version.data(), &version[1], &version[2]));
+  EXPECT_THAT(version, ElementsAre(3, 5, 0));
+  EXPECT_THAT(version, ElementsAre(MIOPEN_VERSION_MAJOR, MIOPEN_VERSION_MINOR,
+                                   MIOPEN_VERSION_PATCH));
+}
 
 TEST(DescriptorsTest, StatusesHaveTheirOwnNames) {
   EXPECT_STREQ(miopenGetErrorString(miopenStatusSuccess),
@@ -167,6 +178,10 @@ TEST_F(ConvolutionDescriptorTest, GivesOutputSizes) {
   ASSERT_SUCCESS(miopenSetTransposeConvOutputPadding(conv_, 2, 0));
   EXPECT_TRUE(Refused(Output({2, 4, 5, 5}, {4, 3, 3, 3}), kBad,
                       "less than the stride"));
+  ASSERT_SUCCESS(miopenInitConvolutionDescriptor(conv_, miopenTranspose, 1, 0,
+                                                 1, 1, 1, 1));
+  EXPECT_TRUE(
+      Refused(Output({1, 1, 1, 1}, {1, 1, 2, 2}), kBad, "y would be 1x1x0x2"));
 }
 
 TEST_F(ConvolutionDescriptorTest, RefusesAsMiopenDoes) {

@@ -1,5 +1,7 @@
 // The shared suites on the CPU, and what only the CPU has.
 
+#include <algorithm>
+#include <span>
 #include <string>
 
 #include "gtest/gtest.h"
@@ -25,6 +27,26 @@ TEST(OnCpuTest, TheThreadCountAndTheTargetCanBeSet) {
       {.in_channels = 2, .out_channels = 2, .input = {4, 4}, .filter = {3}});
   EXPECT_NE(Saved(FindSolution(handle.get(), c).get()).find("target portable"),
             std::string::npos);
+}
+
+TEST(OnCpuTest, GemmAndDirectAreExactWhereWinogradIsFastest) {
+  const auto handle = MakeHandle();
+  const Client c({.in_channels = 64,
+                  .out_channels = 64,
+                  .input = {58, 58},
+                  .filter = {3}});
+  ASSERT_EQ(GetSolutions(handle.get(), c).at(0).algorithm,
+            miopenConvolutionAlgoWinograd);
+  const Problem& problem = c.operands.problem();
+  std::fill_n(static_cast<float*>(c.x), problem.x().size(), 1);
+  std::fill_n(static_cast<float*>(c.w), problem.w().size(), 1);
+  const std::span y(static_cast<float*>(c.y), problem.y().size());
+  for (const int algorithm :
+       {miopenConvolutionAlgoGEMM, miopenConvolutionAlgoDirect}) {
+    std::ranges::fill(y, 0);
+    ASSERT_SUCCESS(Convolve(handle.get(), c, algorithm, WorkspaceOf(1 << 22)));
+    EXPECT_EQ(std::ranges::count(y, 576), y.size());
+  }
 }
 
 }  // namespace

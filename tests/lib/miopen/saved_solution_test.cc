@@ -92,7 +92,7 @@ TEST(SavedSolutionTest, ASoundFileStillPassesTheLimits) {
   EXPECT_TRUE(
       Refused(Load(Edited("portable", "z80")), kBad, "target is 'z80'"));
   EXPECT_TRUE(
-      Refused(Load(Edited("x 0 4 2 4 9", "x 0 4 2 4 99")), kBad, "y is"));
+      Refused(Load(Edited("x 0 4 2 4 9", "x 0 4 3 4 9")), kBad, "y is"));
   EXPECT_TRUE(Refused(Load(Edited("x 0 4", "x 0 9")), miopenStatusInvalidValue,
                       "malformed"));
   EXPECT_TRUE(Refused(Load(Edited("convolution 0 2 2", "convolution 0 2 7")),

@@ -35,7 +35,20 @@ miopenStatus_t kilnGetThreadCount(miopenHandle_t handle, int* threads);
  * threads or reserves their memory. */
 miopenStatus_t kilnCreateWithThreadCount(miopenHandle_t* handle, int threads);
 
-/* The least accurate Winograd that a plan may use. */
+/* The least accurate Winograd that a plan may use.
+ *
+ * The default allows Winograd, which is faster but rounds its transforms and
+ * mixes neighbouring inputs. Choose kilnWinogradNone if any of these matters:
+ *
+ *  - Sums of integers are not exact: 576 ones can add up to 576.000061.
+ *  - Data that is nowhere negative can give small negative outputs.
+ *  - A causal layer's past outputs change in their last bits with its future
+ *    inputs.
+ *  - A signal that is run in chunks gives other bits than when run whole.
+ *  - fp32 inputs near 1e38 can overflow although the true sums do not.
+ *
+ * A call that names another algorithm, such as GEMM or Direct, never runs
+ * Winograd. */
 typedef enum {
   kilnWinogradNone = 0,
   kilnWinogradFp32Transforms = 1, /* The default. */

@@ -362,7 +362,11 @@ miopenStatus_t miopenGetConvolutionNdForwardOutputDim(
 /* ---- Convolutions ----
  *
  * Mind the order of the descriptors: forward has x first in Find and in the
- * run, and w first everywhere else. */
+ * run, and w first everywhere else.
+ *
+ * y may have other spatial sizes than the formula gives. They decide the
+ * padding at the far end of each axis, and x counts as zero outside. A null
+ * workspace counts as none, whatever its size. */
 
 /* Enough for whatever Find picks. It is 0 after a failure. */
 miopenStatus_t miopenConvolutionForwardGetWorkSpaceSize(
@@ -400,7 +404,7 @@ miopenStatus_t miopenFindConvolutionBackwardWeightsAlgorithm(
     void* workspace, size_t workspace_size, bool exhaustive);
 
 /* Runs the algorithm's fastest plan that fits the workspace, or if it has none,
- * the fastest of all that fit. It needs no Find before it. */
+ * the fastest that fits and is not Winograd. It needs no Find before it. */
 miopenStatus_t miopenConvolutionForward(
     miopenHandle_t handle, const void* alpha, miopenTensorDescriptor_t x_desc,
     const void* x, miopenTensorDescriptor_t w_desc, const void* w,
@@ -450,7 +454,7 @@ miopenStatus_t miopenConvolutionBackwardWeightsGetSolutionCount(
     miopenTensorDescriptor_t x_desc, miopenConvolutionDescriptor_t conv,
     miopenTensorDescriptor_t dw_desc, size_t* count);
 
-/* Fastest first. */
+/* Fastest first. `count` and `solutions` may be null. */
 miopenStatus_t miopenConvolutionForwardGetSolution(
     miopenHandle_t handle, miopenTensorDescriptor_t w_desc,
     miopenTensorDescriptor_t x_desc, miopenConvolutionDescriptor_t conv,
@@ -526,13 +530,15 @@ miopenStatus_t miopenGetActivationDescriptor(
     miopenActivationDescriptor_t activation, miopenActivationMode_t* mode,
     double* a, double* b, double* g);
 
-/* y may be x. */
+/* y may be x. If both are packed they need only have as many elements, which
+ * are paired in the order of memory. */
 miopenStatus_t miopenActivationForward(
     miopenHandle_t handle, miopenActivationDescriptor_t activation,
     const void* alpha, miopenTensorDescriptor_t x_desc, const void* x,
     const void* beta, miopenTensorDescriptor_t y_desc, void* y);
 
-/* y = alpha * (y + bias) + beta * y. The bias is 1 x C x 1 x 1. */
+/* y = alpha * (y + bias) + beta * y. The bias is usually 1 x C x 1 x 1, and
+ * repeats along its dimensions of length 1. */
 miopenStatus_t miopenConvolutionForwardBias(miopenHandle_t handle,
                                             const void* alpha,
                                             miopenTensorDescriptor_t bias_desc,
@@ -549,7 +555,9 @@ miopenStatus_t miopenConvolutionBackwardBias(miopenHandle_t handle,
                                              void* db);
 
 /* c = alpha1 * a + alpha2 * b + beta * c, where b repeats along its dimensions
- * of length 1, and c may be a. There is only miopenTensorOpAdd. */
+ * of length 1, and c may be a. An input may also have other lengths than c, if
+ * both are packed and have as many elements. There is only
+ * miopenTensorOpAdd. */
 miopenStatus_t miopenOpTensor(miopenHandle_t handle, miopenTensorOp_t operation,
                               const void* alpha1,
                               miopenTensorDescriptor_t a_desc, const void* a,
@@ -593,6 +601,7 @@ miopenStatus_t miopenFindSolutions(miopenHandle_t handle,
                                    miopenFindOptions_t options,
                                    miopenSolution_t* solutions, size_t* count,
                                    size_t capacity);
+/* Passes over tensors whose ids are not those of x, w and y. */
 miopenStatus_t miopenRunSolution(miopenHandle_t handle,
                                  miopenSolution_t solution, size_t count,
                                  const miopenTensorArgument_t* tensors,
@@ -615,8 +624,10 @@ miopenStatus_t miopenLoadSolution(miopenSolution_t* solution, const char* data,
 
 /* ---- Fusion plans ----
  *
- * A convolution, then perhaps a bias, then perhaps an activation. Compiling any
- * other sequence gives miopenStatusUnsupportedOp. A plan owns its operations.
+ * A convolution, then up to two biases, then perhaps an activation. One bias
+ * may have an element for each channel, and one y's whole shape and layout.
+ * Compiling anything else gives miopenStatusUnsupportedOp. A plan owns its
+ * operations.
  */
 
 miopenStatus_t miopenCreateFusionPlan(miopenFusionPlanDescriptor_t* plan,
@@ -646,8 +657,8 @@ miopenStatus_t miopenFusionPlanConvolutionGetAlgo(
 miopenStatus_t miopenFusionPlanConvolutionSetAlgo(
     miopenFusionPlanDescriptor_t plan, miopenConvFwdAlgorithm_t algorithm);
 
-/* The convolution's alpha scales its sums. The other alphas must be 1 or null,
- * and the betas 0 or null. */
+/* The convolution's alpha scales its sums, and its beta must be 0 or null. The
+ * other alphas must be 1 or null, and the other betas are ignored. */
 miopenStatus_t miopenCreateOperatorArgs(miopenOperatorArgs_t* args);
 miopenStatus_t miopenDestroyOperatorArgs(miopenOperatorArgs_t args);
 miopenStatus_t miopenSetOpArgsConvForward(miopenOperatorArgs_t args,

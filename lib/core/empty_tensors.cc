@@ -1,0 +1,52 @@
+#include "lib/core/empty_tensors.h"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "kernels/check.h"
+#include "kiln/convolution.h"
+#include "kiln/data_type.h"
+#include "kiln/internal/shape.h"
+#include "kiln/internal/type_table.h"
+#include "kiln/problem.h"
+
+namespace kiln::internal {
+
+bool HasEmptyTensor(const Problem& problem) {
+  return problem.x().size() == 0 || problem.w().size() == 0 ||
+         problem.y().size() == 0;
+}
+
+bool WritesNothing(const Problem& problem) {
+  switch (problem.direction()) {
+    case Direction::kForward:
+      return problem.y().size() == 0;
+    case Direction::kBackwardData:
+      return problem.x().size() == 0;
+    case Direction::kBackwardWeights:
+      return problem.w().size() == 0;
+  }
+  return false;
+}
+
+Shape ShapeOfEmptySums(DataType type, int64_t first, int64_t second,
+                       const Spatial& spatial, const Strides& strides) {
+  KILN_DCHECK(std::min({first, second, std::ranges::min(spatial)}) >= 1);
+  Shape shape = {.direction = Direction::kBackwardData,
+                 .type = type,
+                 .output_type = OutputType(type),
+                 .batch = first,
+                 .in_channels = second,
+                 // Some solvers take the summed channels only in pairs.
+                 .out_channels = 2,
+                 .input = spatial,
+                 .x_strides = strides};
+  // Each place on this axis is a phase, so the shortest gives the fewest.
+  const auto axis = std::ranges::min_element(spatial) - spatial.begin();
+  shape.output[axis] = 2;
+  shape.stride[axis] = spatial[axis] + 1;
+  shape.pad[axis] = 1;
+  return shape;
+}
+
+}  // namespace kiln::internal
