@@ -2,10 +2,10 @@
 // few such calls on which Kiln differs on purpose.
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <initializer_list>
 #include <span>
 #include <string>
@@ -293,12 +293,15 @@ TEST_F(LeniencyTest, PackedOperandsNeedOnlyHaveAsManyElements) {
 TEST_F(LeniencyTest, RunSolutionPassesOverOtherTensors) {
   const Client c(Layer());
   const auto solution = FindSolution(handle_, c);
-  const miopenTensorArgument_t tensors[] = {
+  miopenTensorArgument_t tensors[] = {
       {miopenTensorConvolutionX, nullptr, c.x},
       {miopenTensorArgumentIdInvalid, nullptr, nullptr},
       {miopenTensorConvolutionW, nullptr, c.w},
       {miopenTensorConvolutionY, nullptr, c.y},
-      {std::bit_cast<miopenTensorArgumentId_t>(40), nullptr, c.x}};
+      {miopenTensorArgumentIdInvalid, nullptr, c.x}};
+  // MIOpen's header has this id, and Kiln's enum cannot hold it.
+  constexpr int kOtherId = 40;
+  std::memcpy(&tensors[4].id, &kOtherId, sizeof(kOtherId));
   ASSERT_SUCCESS(miopenRunSolution(handle_, solution.get(), 5, tensors,
                                    Allocate(1 << 16), 1 << 16));
   EXPECT_EQ(c.Failure(miopenConvolutionAlgoWinograd), "");
