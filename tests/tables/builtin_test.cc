@@ -62,7 +62,7 @@ void ExpectEveryRecord(const std::string& path, Tally& tally) {
     const ParsedRecord parsed = ParseRecord(line).value();
     ASSERT_EQ(internal::TableKeyOf(problem), parsed.key);
     const std::optional<Record> record = table.Find(architecture, parsed.key);
-    ASSERT_TRUE(record.has_value());
+    if (!record.has_value()) FAIL() << "the table lacks the record";
     ASSERT_EQ(record->winograd_f2x3_groups,
               WinogradGroups(line, "f2x3", tally));
     ASSERT_EQ(record->winograd_f3x2_groups,

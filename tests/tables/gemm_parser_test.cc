@@ -43,27 +43,27 @@ TEST(GemmParserTest, FindsTheTileOfEachFamily) {
       "TransposeTransferOutScalarPerVectorAligned: 1";
   const std::string data =
       "<1, 2, 3, 4, 5, 6, Default, 8, 9, 10, 11, 12, 13, 14, 15";
-  for (const std::string& value : {
-           "FwdMultipleABD_Xdl_CShuffle" + to_14 + ">",
-           "FwdMultipleABD_Xdl_CShuffle_WmmaPorted" + to_14 + ", 15>",
-           "FwdMultipleABD_Xdl_CShuffle_V3" + to_14 + pipeline + ">",
-           "FwdMultipleABD_Xdl_CShuffle_V3_DirectLoad" + to_14 + pipeline + ">",
-           "FwdMultipleABD_Xdl_CShuffle_V3_WmmaPorted_DirectLoad_MergedGroups" +
-               to_14 + pipeline + ", 17>",
-           "FwdMultipleD_Xdl_CShuffle_Large_Tensor" + to_14 + ">",
-           "FwdMultipleABD_Wmma_CShuffle_V3" + to_14 + pipeline + ", 17>",
-           std::string("FwdMultipleD_Wmma_CShuffle<1, 2, 3, 4, Default, 6, 7, "
-                       "8, 9, 10> AEnableLds: 11, BEnableLds: 12"),
-           std::string("FwdMultipleD_Wmma_CShuffle_V3_Large_Tensor<1, 2, 3, "
-                       "Default, 5, 6, 7, 8, 9, 10, 11, 12, 13>"),
-           std::string("FwdDlMultipleD_NHWC_KYXC_NHWK<1, 2, 3, 4, Default>"),
-           "BwdDataMultipleD_Xdl_CShuffle_v1" + data + ">",
-           "BwdDataMultipleD_Xdl_CShuffle_v1" + data + transposes + ">",
-           "BwdDataMultipleD_Xdl_CShuffleV3_DirectLoad" + data + ">",
-           "BwdDataMultipleD_Wmma_CShuffleV3" + data + ">",
-           std::string(
-               "BwdDataMultipleD_Wmma_CShuffle<1, 2, 3, 4, OddC, 6, 7, 8>"),
-       }) {
+  const std::string by_pixels[] = {
+      "FwdMultipleABD_Xdl_CShuffle" + to_14 + ">",
+      "FwdMultipleABD_Xdl_CShuffle_WmmaPorted" + to_14 + ", 15>",
+      "FwdMultipleABD_Xdl_CShuffle_V3" + to_14 + pipeline + ">",
+      "FwdMultipleABD_Xdl_CShuffle_V3_DirectLoad" + to_14 + pipeline + ">",
+      "FwdMultipleABD_Xdl_CShuffle_V3_WmmaPorted_DirectLoad_MergedGroups" +
+          to_14 + pipeline + ", 17>",
+      "FwdMultipleD_Xdl_CShuffle_Large_Tensor" + to_14 + ">",
+      "FwdMultipleABD_Wmma_CShuffle_V3" + to_14 + pipeline + ", 17>",
+      std::string("FwdMultipleD_Wmma_CShuffle<1, 2, 3, 4, Default, 6, 7, "
+                  "8, 9, 10> AEnableLds: 11, BEnableLds: 12"),
+      std::string("FwdMultipleD_Wmma_CShuffle_V3_Large_Tensor<1, 2, 3, "
+                  "Default, 5, 6, 7, 8, 9, 10, 11, 12, 13>"),
+      std::string("FwdDlMultipleD_NHWC_KYXC_NHWK<1, 2, 3, 4, Default>"),
+      "BwdDataMultipleD_Xdl_CShuffle_v1" + data + ">",
+      "BwdDataMultipleD_Xdl_CShuffle_v1" + data + transposes + ">",
+      "BwdDataMultipleD_Xdl_CShuffleV3_DirectLoad" + data + ">",
+      "BwdDataMultipleD_Wmma_CShuffleV3" + data + ">",
+      std::string("BwdDataMultipleD_Wmma_CShuffle<1, 2, 3, 4, OddC, 6, 7, 8>"),
+  };
+  for (const std::string& value : by_pixels) {
     EXPECT_EQ(Text(ParseCk("GroupedConv" + value)), "2x3+1") << value;
   }
   for (const char* value : {
@@ -71,30 +71,29 @@ TEST(GemmParserTest, FindsTheTileOfEachFamily) {
            "3, 4, Default, 6>",
            "Conv2dFwdXdl_C_Shuffle_Input_N_Hi_Wi_C_Weight_K_Y_X_C_Output_N_Ho_"
            "Wo_K<1, 2, 3, 4, Default, 6>",
-           "Conv2dBwdDataXdl_Input_N_Hi_Wi_C_Weight_K_Y_X_C_Output_N_Ho_Wo_K<1,"
-           " "
-           "2, 3, 4, 5>",
+           "Conv2dBwdDataXdl_Input_N_Hi_Wi_C_Weight_K_Y_X_C_Output_N_Ho_Wo_K"
+           "<1, 2, 3, 4, 5>",
            "ConvNdBwdDataNwcKxcNwk_Xdl<1, 2, 3, 4, 5> Filter1x1Stride1Pad0",
            "ConvNdBwdDataNwcKxcNwk_Dl<1, 2, 3, 4, 5>",
        }) {
     EXPECT_EQ(Text(ParseCk(value)), "2x3+1") << value;
   }
   // In backward weights, M counts filters, which are Kiln's columns.
-  for (const std::string& value : {
-           "_Xdl_CShuffle" + to_14 + ", 15>",
-           "_Xdl_CShuffleV3" + to_14 + ", 15>",
-           "TwoStage_Xdl_CShuffle" + to_14 + ", 15" + pipeline + ", 18>",
-           "MultipleD_Xdl_CShuffle" + to_14 + ", 15>",
-           "GnwcGkxcGnwk_Xdl_CShuffle" + to_14 + ">",
-           std::string(
-               "_Xdl_WaveletModel_CShuffleV3<256l+256m, 2, 3, 4, Default>"),
-           "_Wmma_CShuffleV3" + to_14 + ", 15, 16, 17>",
-           "TwoStage_Wmma_CShuffleV3" + to_14 + ", 15" + pipeline + ", 18>",
-           std::string("_Dl<1, 2, 3, 4, Default, 6>"),
-           "_Explicit_Xdl<DeviceBatchedGemmXdlUniversal<MNKPadding, CRR> "
-           "BlkSize: 1, BlkTile: 2x3x4, WaveTile: 5x6" +
-               pipeline + ">",
-       }) {
+  const std::string by_filters[] = {
+      "_Xdl_CShuffle" + to_14 + ", 15>",
+      "_Xdl_CShuffleV3" + to_14 + ", 15>",
+      "TwoStage_Xdl_CShuffle" + to_14 + ", 15" + pipeline + ", 18>",
+      "MultipleD_Xdl_CShuffle" + to_14 + ", 15>",
+      "GnwcGkxcGnwk_Xdl_CShuffle" + to_14 + ">",
+      std::string("_Xdl_WaveletModel_CShuffleV3<256l+256m, 2, 3, 4, Default>"),
+      "_Wmma_CShuffleV3" + to_14 + ", 15, 16, 17>",
+      "TwoStage_Wmma_CShuffleV3" + to_14 + ", 15" + pipeline + ", 18>",
+      std::string("_Dl<1, 2, 3, 4, Default, 6>"),
+      "_Explicit_Xdl<DeviceBatchedGemmXdlUniversal<MNKPadding, CRR> "
+      "BlkSize: 1, BlkTile: 2x3x4, WaveTile: 5x6" +
+          pipeline + ">",
+  };
+  for (const std::string& value : by_filters) {
     EXPECT_EQ(Text(ParseCk("GroupedConvBwdWeight" + value + "+8")), "3x2+8")
         << value;
   }

@@ -92,8 +92,9 @@ absl::Status RunSolution(miopenHandle& handle, const miopenSolution& solution,
   for (const auto& [given_id, descriptor, buffer] : tensors) {
     // MIOpen has further ids, for other operations, and passes over them.
     const auto id = std::bit_cast<int>(given_id);
-    if (id < miopenTensorConvolutionX || id > miopenTensorConvolutionY)
+    if (id < miopenTensorConvolutionX || id > miopenTensorConvolutionY) {
       continue;
+    }
     const miopenTensorDescriptor& own = solution.layer.*kTensors[id - 1];
     if (descriptor != nullptr && *descriptor != nullptr &&
         !(*descriptor)->IsLike(own)) {

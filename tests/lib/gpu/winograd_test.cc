@@ -62,9 +62,11 @@ struct Entry {
 std::vector<Entry> Entries() {
   std::vector<Entry> entries;
   for (const Convolution& c : test::ReadList("tables/gfx115128.db.txt")) {
-    const tables::Record record = *tables::BuiltinTable().Find(
-        tables::ArchitectureCode("gfx1151"),
-        internal::TableKeyOf(Problem::Create(c).value()));
+    const tables::Record record =
+        tables::BuiltinTable()
+            .Find(tables::ArchitectureCode("gfx1151"),
+                  internal::TableKeyOf(Problem::Create(c).value()))
+            .value_or(tables::Record());
     for (const auto& [name, n_groups] :
          {std::pair("ConvBinWinogradRxSf2x3", record.winograd_f2x3_groups),
           std::pair("ConvBinWinogradRxSf3x2", record.winograd_f3x2_groups)}) {

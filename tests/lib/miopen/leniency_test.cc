@@ -66,7 +66,7 @@ class LeniencyTest : public testing::Test {
     expect(miopenCreateFusionPlan(&plan, miopenVerticalFusion, c.x_desc));
     expect(miopenCreateOpConvForward(plan, &op, c.conv, c.w_desc));
     expect(miopenSetOpArgsConvForward(args, op, &alpha, &kZero, c.w));
-    for (const auto& [descriptor, data] : biases) {
+    for (auto [descriptor, data] : biases) {
       expect(miopenCreateOpBiasForward(plan, &op, descriptor));
       expect(miopenSetOpArgsBiasForward(args, op, &kOne, &kOne, data));
     }
