@@ -12,6 +12,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "bench/inspect/code_object_reader.h"
 #include "bench/inspect/main_loop.h"
@@ -34,6 +35,21 @@ namespace {
 using internal::Access;
 using Kind = gpu::Kernel::Kind;
 
+// A mnemonic has the bits of one access, as in ds_read_b128 or ds_load_u16.
+// Some, such as ds_write2_b32 and ds_store_2addr_b32, make two.
+int LdsBytesOf(std::string_view mnemonic) {
+  const bool is_double = absl::StrContains(mnemonic, "read2") ||
+                         absl::StrContains(mnemonic, "write2") ||
+                         absl::StrContains(mnemonic, "2addr");
+  for (const int bits : {128, 96, 64, 32, 16, 8}) {
+    if (absl::StrContains(mnemonic, absl::StrCat("_b", bits)) ||
+        absl::StrContains(mnemonic, absl::StrCat("_u", bits))) {
+      return bits / 8 * (is_double ? 2 : 1);
+    }
+  }
+  return 0;
+}
+
 void Add(std::span<const Instruction> instructions, double weight,
          KernelFigures& figures) {
   for (const Instruction& instruction : instructions) {
@@ -44,6 +60,8 @@ void Add(std::span<const Instruction> instructions, double weight,
      : name.starts_with("ds_")     ? figures.lds
      : name.starts_with("buffer_") ? figures.memory
                                    : figures.scalar) += weight;
+    if (name.starts_with("ds_"))
+      figures.lds_traffic += weight * LdsBytesOf(name);
   }
 }
 
@@ -66,24 +84,6 @@ void CountInstructions(gpu::Family family, const MainLoop& loop,
       figures);
   const double steps = shape.TableSteps(family);
   Add(loop.table, 1 / std::max(steps, channel_loop), figures);
-}
-
-absl::Status Simulate(const Plan& plan, KernelFigures& figures) {
-  const auto operands = reference::Operands::Create(plan, {.sparse = true});
-  if (!operands.ok()) return operands.status();
-  bool is_first = true;
-  simulator::Simulator machine({.choose =
-                                    [&](const simulator::PendingLaunch&) {
-                                      return std::vector<simulator::Grid>(
-                                          std::exchange(is_first, false) ? 1
-                                                                         : 0);
-                                    },
-                                .counts_conflicts = true});
-  simulator::MapOperands(machine, *operands);
-  absl::Status status = simulator::RunMapped(machine, plan, *operands);
-  figures.bytes = machine.counters().bytes();
-  figures.lds_conflicts = machine.counters().lds_conflict_clocks;
-  return status;
 }
 
 // The multiply-adds of a lane's step: those it makes, and the direct sum's.
@@ -137,9 +137,7 @@ absl::StatusOr<KernelFigures> FiguresOf(
           ->MainLoop({Access::ShapeOf(plan.problem()), plan.target()},
                      choice.config);
   CountInstructions(family, loop, model, figures);
-  if (absl::Status status = Simulate(plan, figures); !status.ok()) {
-    return status;
-  }
+  figures.modelled_registers = model.registers;
 
   const bool is_direct = kernel.kind == Kind::kDirect;
   const DataType multiplied = kernel.kind == Kind::kWinograd
@@ -162,12 +160,38 @@ absl::StatusOr<KernelFigures> FiguresOf(
     const double waves = static_cast<double>(kernel.NeedsOn(family).threads) /
                          internal::kVectorLanes;
     figures.modelled_others = static_cast<double>(work.vector) / waves;
+    figures.modelled_lds_traffic =
+        static_cast<double>(work.lds * internal::kLdsBytesPerClock) /
+        kernel.NeedsOn(family).threads;
     work.vector = std::llround(figures.others() * waves);
   }
-  figures.peak_share = static_cast<double>(work.multiply) /
+  const double sustained = is_direct
+                               ? 1
+                               : static_cast<double>(internal::SustainedPercent(
+                                     family, multiplied)) /
+                                     100;
+  figures.peak_share = sustained * static_cast<double>(work.multiply) /
                        static_cast<double>(work.Clocks(
                            family, is_direct ? DataType::kFp32 : multiplied));
   return figures;
+}
+
+absl::StatusOr<SimulatedFigures> SimulateFirstWorkgroup(const Plan& plan) {
+  const auto operands = reference::Operands::Create(plan, {.sparse = true});
+  if (!operands.ok()) return operands.status();
+  bool is_first = true;
+  simulator::Simulator machine({.choose =
+                                    [&](const simulator::PendingLaunch&) {
+                                      return std::vector<simulator::Grid>(
+                                          std::exchange(is_first, false) ? 1
+                                                                         : 0);
+                                    },
+                                .counts_conflicts = true});
+  simulator::MapOperands(machine, *operands);
+  absl::Status status = simulator::RunMapped(machine, plan, *operands);
+  if (!status.ok()) return status;
+  return SimulatedFigures{machine.counters().bytes(),
+                          machine.counters().lds_conflict_clocks};
 }
 
 Convolution ReportedLayer(Kind kind) {

@@ -30,13 +30,14 @@ struct KernelFigures {
   double memory = 0;
   double scalar = 0;
   double others() const { return vector + lds + memory + scalar; }
-
-  // From the simulator, for the first workgroup.
-  int64_t bytes = 0;
-  int64_t lds_conflicts = 0;  // Clocks, in its first steps.
+  double lds_traffic = 0;  // The bytes that a lane's LDS instructions move.
 
   // Modelled.
-  double modelled_others = 0;  // What the cost model takes others() to be.
+  // What the cost model takes three of the figures above to be. The last two
+  // are 0 for the direct kernel, whose modelled step is a whole round.
+  int64_t modelled_registers = 0;
+  double modelled_others = 0;
+  double modelled_lds_traffic = 0;
   double multiply_cycles = 0;  // Of a wave, in a step.
   // The multiply-adds of the direct sum that a lane's step stands for.
   double direct_products = 0;
@@ -50,6 +51,13 @@ struct KernelFigures {
 // `compiled` is the code object of the plan's target and type.
 absl::StatusOr<KernelFigures> FiguresOf(
     const Plan& plan, const std::map<std::string, CompiledKernel>& compiled);
+
+// From the simulator, for the plan's first workgroup.
+struct SimulatedFigures {
+  int64_t bytes = 0;
+  int64_t lds_conflicts = 0;  // Clocks, in its first steps.
+};
+absl::StatusOr<SimulatedFigures> SimulateFirstWorkgroup(const Plan& plan);
 
 // A 3x3 layer of 256 channels, which is depthwise for the direct kernel.
 Convolution ReportedLayer(gpu::Kernel::Kind kind);

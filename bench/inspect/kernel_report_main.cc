@@ -81,6 +81,9 @@ class Report {
     if (!compiled.ok()) return compiled.status();
     const absl::StatusOr<KernelFigures> f = FiguresOf(*plan, **compiled);
     if (!f.ok()) return f.status();
+    const absl::StatusOr<SimulatedFigures> simulated =
+        SimulateFirstWorkgroup(*plan);
+    if (!simulated.ok()) return simulated.status();
     if (rows_++ == 0) {
       std::cout << kLegend << absl::StrFormat("%-47s", "")
                 << "regs   LDS waves |  mul  vec  lds  mem scal |   KiB confl "
@@ -91,9 +94,9 @@ class Report {
                      "%5d | %5.0f %4.0f%% %6.3f %4.0f%%",
                      label, f->registers, f->lds_bytes, f->occupancy,
                      f->multiplies, f->vector, f->lds, f->memory, f->scalar,
-                     f->bytes >> 10, f->lds_conflicts, f->modelled_others,
-                     100 * f->matrix_share(), f->cycles() / f->direct_products,
-                     100 * f->peak_share)
+                     simulated->bytes >> 10, simulated->lds_conflicts,
+                     f->modelled_others, 100 * f->matrix_share(),
+                     f->cycles() / f->direct_products, 100 * f->peak_share)
               << "\n"
               << std::flush;
     return absl::OkStatus();

@@ -5,9 +5,10 @@
 // CostModel turns that into the time of the busiest CU, and adds the time that
 // memory takes.
 //
-// The rates are the hardware's nominal ones, and the solvers' instruction
-// counts are those that //bench:kernel_report reads from the code objects.
-// Nothing has been fitted to a measurement.
+// The solvers' counts are those that //bench:kernel_report reads from the code
+// objects. The rates start from the hardware's nominal ones. Three are then
+// lowered to what others have measured: bandwidth, the matrix rate and the time
+// of a launch. docs/gpu-kernels.md gives the sources.
 
 #ifndef KILN_LIB_GPU_COST_MODEL_H_
 #define KILN_LIB_GPU_COST_MODEL_H_
@@ -26,7 +27,8 @@
 
 namespace kiln::internal {
 
-// What one CU does in a clock.
+// What one CU does in a clock. gfx950's LDS is twice as wide, but the kernels'
+// reads have bank conflicts there.
 inline constexpr int64_t kVectorLanes = 64;
 inline constexpr int64_t kLdsBytesPerClock = 128;
 inline constexpr int64_t kCacheBytesPerClock = 32;
@@ -65,6 +67,24 @@ constexpr int64_t MultiplyAdds(gpu::Family family, DataType type) {
   return kVectorLanes;
 }
 
+// The percentage of its nominal matrix rate that a GPU keeps up, since it
+// lowers its clock to stay within its power. In fp32 it is the best that MIOpen
+// reaches on gfx942. For the other types it makes the model of the fastest
+// known GEMM give that GEMM's measured rate. gfx90a has no such figure, and
+// takes gfx942's.
+constexpr int64_t SustainedPercent(gpu::Family family, DataType type) {
+  if (!gpu::IsCdna(family)) return 100;
+  if (type == DataType::kFp32) return 84;
+  return family == gpu::Family::kCdna4 ? 92 : 69;
+}
+
+// The clocks for which `multiply_adds` keep a CU's multipliers busy.
+constexpr int64_t MultiplyClocks(gpu::Family family, DataType type,
+                                 int64_t multiply_adds) {
+  return multiply_adds * 100 /
+         (MultiplyAdds(family, type) * SustainedPercent(family, type));
+}
+
 constexpr int64_t Simds(gpu::Family family) {
   return gpu::IsCdna(family) ? 4 : 2;
 }
@@ -73,6 +93,16 @@ constexpr int64_t Simds(gpu::Family family) {
 constexpr int64_t FragmentCopies(gpu::Family family, DataType type) {
   if (gpu::MatrixOperandBytes(family, type) == 0) return 6;
   return family == gpu::Family::kRdna3 ? 2 : 1;
+}
+
+// RDNA 2 cannot multiply bf16, and widens each element of a fragment first.
+constexpr bool WidensFragments(gpu::Family family, DataType type) {
+  return family == gpu::Family::kRdna2 && type == DataType::kBf16;
+}
+
+// A lane's instructions for each chunk of a fragment: a read and a wait.
+constexpr int64_t PerFragmentChunk(gpu::Family family, DataType type) {
+  return 2 + (WidensFragments(family, type) ? gpu::ChunkElements(type) : 0);
 }
 
 // The clocks for which one step of one workgroup keeps each of a CU's units
@@ -141,11 +171,12 @@ struct Residency {
   int8_t slowdown_alone;
 };
 
-// Workgroups that each take the same steps.
+// The workgroups of one launch.
 struct LaunchWork {
   Residency residency;
   Wide workgroups;
-  Wide steps;
+  Wide steps;               // Of the longest workgroup.
+  Wide mean_steps = steps;  // Fewer, if phases differ in their taps.
   int64_t step_clocks;
   Wide other_clocks;  // All that a workgroup does outside its steps.
 };
@@ -157,41 +188,46 @@ class CostModel {
   explicit CostModel(const Request& request)
       : architecture_(Access::GpuOf(request.target)),
         units_(request.target.compute_units()),
-        memory_(Clamp(request.tensor_bytes) /
-                architecture_.gigabytes_per_second) {}
+        memory_(ToMove(request.tensor_bytes)) {}
 
   const gpu::Architecture& architecture() const { return architecture_; }
   gpu::Family family() const { return architecture_.family; }
 
   Wide Launch(const LaunchWork& work) const {
     const auto [takes_pair, resident, slowdown_alone] = work.residency;
-    // The busiest CU is bound by its units, or by its workgroups' own waits.
+    const auto busy = [&](Wide steps) -> Wide {
+      return Clamp(Wide{Clamp(steps)} * work.step_clocks + work.other_clocks) >>
+             (takes_pair ? 1 : 0);
+    };
+    const auto alone = [&](Wide steps) -> Wide {
+      return Clamp(busy(steps) * slowdown_alone +
+                   Wide{Clamp(steps)} * kStepLatency + kWorkgroupLatency);
+    };
+    // The busiest CU is bound by its units, by its workgroups' own waits, or by
+    // the longest workgroup.
     const int64_t share = kernels::DivideRoundingUp(
         Clamp(work.workgroups), takes_pair ? (units_ + 1) / 2 : units_);
-    const Wide steps = Clamp(work.steps);
-    const Wide busy = Clamp(steps * work.step_clocks + work.other_clocks) >>
-                      (takes_pair ? 1 : 0);
-    const Wide alone =
-        Clamp(busy * slowdown_alone + steps * kStepLatency + kWorkgroupLatency);
     return kLaunchNanoseconds +
-           InNanoseconds(
-               std::max(share * busy,
-                        kernels::DivideRoundingUp(share, resident) * alone));
+           InNanoseconds(std::max({share * busy(work.mean_steps),
+                                   kernels::DivideRoundingUp(share, resident) *
+                                       alone(work.mean_steps),
+                                   alone(work.steps)}));
   }
 
   // Of the launch that adds up a split sum, and of writing its `words`.
   Wide Reduction(Wide words, int64_t slices) const {
     // The slices are written and read, the latter eight at a time.
-    return kLaunchNanoseconds +
-           Clamp(words * 8) / architecture_.gigabytes_per_second +
+    return kLaunchNanoseconds + ToMove(words * 8) +
            InNanoseconds(Wide{(slices + 7) / 8} * kStepLatency);
   }
 
   // The cost of a run whose launches take this long. Memory moves each tensor
-  // once meanwhile, but does not overlap perfectly.
+  // once meanwhile, but not before the first has started, and it does not
+  // overlap perfectly.
   int64_t Total(Wide launches) const {
-    const int64_t compute = Clamp(launches);
-    return std::max(compute, memory_) + std::min(compute, memory_) / 4;
+    const int64_t compute = Clamp(launches) - kLaunchNanoseconds;
+    return kLaunchNanoseconds + std::max(compute, memory_) +
+           std::min(compute, memory_) / 4;
   }
 
   // A lower bound on the cost of any run whose workgroups are busy for `clocks`
@@ -211,10 +247,16 @@ class CostModel {
   // workgroup waits for outside the main loop.
   static constexpr int64_t kStepLatency = 600;
   static constexpr int64_t kWorkgroupLatency = 3000;
-  static constexpr int64_t kLaunchNanoseconds = 3000;
+  // With those, the shortest run takes as long as MIOpen's shortest do.
+  static constexpr int64_t kLaunchNanoseconds = 7000;
 
   static int64_t Clamp(Wide value) {
     return static_cast<int64_t>(std::min(value, Wide{1} << 50));
+  }
+
+  // Memory gives at best three quarters of its nominal bandwidth.
+  int64_t ToMove(Wide bytes) const {
+    return Clamp(bytes) * 4 / (int64_t{3} * architecture_.gigabytes_per_second);
   }
 
   int64_t InNanoseconds(Wide clocks) const {

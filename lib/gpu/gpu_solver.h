@@ -48,6 +48,7 @@ class GpuSolver : public Solver {
   // that holds it against the code objects.
   struct Loop {
     StepWork step;
+    int64_t registers;         // Of a lane.
     int64_t channel_loop = 1;  // The steps that share their offsets.
     bool shifts_a = false;
     bool shifts_b = false;

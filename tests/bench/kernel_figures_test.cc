@@ -3,8 +3,12 @@
 #include "bench/inspect/kernel_figures.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
+#include <map>
+#include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -21,12 +25,13 @@ namespace {
 
 using gpu::Kernel;
 
-KernelFigures Figures(const BuiltObject& object, const Kernel& kernel) {
+Plan PlanFor(const BuiltObject& object, const Kernel& kernel) {
   Convolution layer = ReportedLayer(kernel.kind);
-  return FiguresOf(
-             reference::PlanForKernel(kernel, object.target, 1, layer).value(),
-             *object.Read().value())
-      .value();
+  return reference::PlanForKernel(kernel, object.target, 1, layer).value();
+}
+
+KernelFigures Figures(const BuiltObject& object, const Plan& plan) {
+  return FiguresOf(plan, *object.Read().value()).value();
 }
 
 gpu::Family FamilyOf(const BuiltObject& object) {
@@ -55,15 +60,13 @@ TEST(KernelFiguresTest, TheLargestTileKeepsTheMatrixUnitBusy) {
   for (const BuiltObject& object : objects) {
     for (const Packed layout :
          {Packed::kChannelsLast, Packed::kChannelsFirst}) {
-      const KernelFigures figures =
-          FiguresOf(PlanLargestTile(object.target, Direction::kForward, layout)
-                        .value(),
-                    *object.Read().value())
-              .value();
+      const Plan plan =
+          PlanLargestTile(object.target, Direction::kForward, layout).value();
+      const KernelFigures figures = Figures(object, plan);
       SCOPED_TRACE(absl::StrCat(figures.kernel->name, " in ", object.path));
       EXPECT_GE(figures.matrix_share(),
                 layout == Packed::kChannelsLast ? 0.75 : 0.6);
-      EXPECT_EQ(figures.lds_conflicts, 0);
+      EXPECT_EQ(SimulateFirstWorkgroup(plan).value().lds_conflicts, 0);
       EXPECT_NEAR(figures.modelled_others / figures.others(), 1, 0.3);
     }
   }
@@ -76,10 +79,11 @@ TEST(KernelFiguresTest, WinogradSavesInstructionsOnRdna) {
   if (objects.empty()) GTEST_SKIP() << "this build has no fp32 for RDNA";
   for (const BuiltObject& object : objects) {
     SCOPED_TRACE(object.path);
-    const KernelFigures figures = Figures(
+    const Plan plan = PlanFor(
         object, gpu::FindKernel(DataType::kFp32, Kernel::Kind::kWinograd));
+    const KernelFigures figures = Figures(object, plan);
     EXPECT_LE(figures.cycles() / figures.direct_products, 0.7);
-    EXPECT_EQ(figures.lds_conflicts, 0);
+    EXPECT_EQ(SimulateFirstWorkgroup(plan).value().lds_conflicts, 0);
   }
 }
 
@@ -97,9 +101,66 @@ TEST(KernelFiguresTest, TheModelCountsRoundedWinogradsInstructions) {
   for (const BuiltObject& object : objects) {
     for (const Kernel& kernel : gpu::KernelsOf(object.type)) {
       if (!is_rounded(kernel)) continue;
-      const KernelFigures figures = Figures(object, kernel);
+      const KernelFigures figures = Figures(object, PlanFor(object, kernel));
       EXPECT_NEAR(figures.modelled_others / figures.others(), 1, 0.3)
           << kernel.name;
+    }
+  }
+}
+
+// The cost model's count of something over the code object's, for each instance
+// of a target.
+class Ratios {
+ public:
+  // No instance may be off by more than a factor of `most`.
+  Ratios(std::string_view name, double most) : name_(name), most_(most) {}
+
+  void Add(double modelled, double compiled) {
+    const double logarithm = std::log(modelled / compiled);
+    EXPECT_LE(std::abs(logarithm), std::log(most_))
+        << name_ << ": " << modelled << " modelled, " << compiled
+        << " compiled";
+    sum_ += logarithm;
+    ++count_;
+  }
+
+  void ExpectNoBias() const {
+    EXPECT_NEAR(std::exp(sum_ / count_), 1, 0.15) << name_;
+  }
+
+ private:
+  std::string_view name_;
+  double most_;
+  double sum_ = 0;
+  int count_ = 0;
+};
+
+// code_objects_test holds the multiplies and the size of LDS exactly.
+TEST(KernelFiguresTest, TheModelsCountsAreThoseOfTheCodeObjects) {
+  std::map<std::string, std::vector<BuiltObject>> targets;
+  for (const BuiltObject& object : BuiltObjects()) {
+    targets[std::string(object.target.architecture())].push_back(object);
+  }
+  EXPECT_FALSE(targets.empty());
+  for (auto& [target, objects] : targets) {
+    SCOPED_TRACE(target);
+    Ratios instructions("instructions", 2);
+    Ratios registers("registers", 1.7);
+    Ratios lds_traffic("LDS traffic", 1.4);
+    for (const BuiltObject& object : std::exchange(objects, {})) {
+      for (const Kernel& kernel : gpu::KernelsOf(object.type)) {
+        if (!kernel.HasMainLoop()) continue;
+        SCOPED_TRACE(kernel.name);
+        const KernelFigures f = Figures(object, PlanFor(object, kernel));
+        registers.Add(static_cast<double>(f.modelled_registers),
+                      static_cast<double>(f.registers));
+        if (kernel.kind == Kernel::Kind::kDirect) continue;
+        instructions.Add(f.modelled_others, f.others());
+        lds_traffic.Add(f.modelled_lds_traffic, f.lds_traffic);
+      }
+    }
+    for (const Ratios* ratios : {&instructions, &registers, &lds_traffic}) {
+      ratios->ExpectNoBias();
     }
   }
 }

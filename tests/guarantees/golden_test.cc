@@ -136,6 +136,10 @@ class GoldenTest : public testing::TestWithParam<const char*> {
           target_.is_gpu()) {
         policies.push_back({.winograd = Winograd::kRoundedTransforms,
                             .solver = std::string(solver->traits().name)});
+        // Unsplit, it can sum in the same order as the direct kernel.
+        if (policies.back().solver == "gpu_igemm") {
+          policies.back().config = "split=2";
+        }
       }
     }
     return policies;

@@ -61,12 +61,9 @@ class Loader {
   static constexpr int kLength = ChunkElements(kType);
   static constexpr int kStep = StepElements(kType);
 
-  // A cell's lines, and its loads. Each load has an entry in the K table. The
-  // K of a kOuter cell fills one word, which is the least that LDS is written.
+  // A cell's lines, and its loads. Each load has an entry in the K table.
   static constexpr int kCellLines = kLoad == Load::kOuter ? kLength : 1;
-  static constexpr int kCellLoads = kLoad == Load::kGather  ? kLength
-                                    : kLoad == Load::kOuter ? 4 / kSize
-                                                            : 1;
+  static constexpr int kCellLoads = CellLoads(kType, kLoad);
   // A step's cells, along K and across the lines.
   static constexpr int kCellsAlongK = kShape.table.step_entries / kCellLoads;
   static constexpr int kCellsAcross = kShape.tile.lines / kCellLines;

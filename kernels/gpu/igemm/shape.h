@@ -25,6 +25,13 @@ constexpr int StepElements(DataType type) {
   return kStepChunks * ChunkElements(type);
 }
 
+// The loads that bring one cell (loader.h). The K of a kOuter cell fills one
+// word, which is the least that LDS is written.
+constexpr int CellLoads(DataType type, Load load) {
+  if (load == Load::kGather) return ChunkElements(type);
+  return load == Load::kOuter ? 4 / SizeOf(type) : 1;
+}
+
 // One step of A or B in LDS. A line is a row of A or a column of B.
 //
 // There is a plane for each chunk of K. In a plane the lines follow each other,

@@ -30,8 +30,6 @@ constexpr int64_t kToCopyChunk = 70;
 constexpr int64_t kPerK = 10;
 constexpr int64_t kToStoreChunk = 120;
 
-constexpr int64_t kRegisters = 104;
-
 // Of the cache, for a block. Each contiguous range takes whole sectors.
 int64_t CacheClocks(const DirectBlocks& blocks, const PerCoordinate& sizes,
                     const PerCoordinate& strides) {
@@ -95,7 +93,8 @@ int64_t DirectCost(const CostModel& model, const DirectBlocks& blocks,
   const gpu::Kernel& kernel =
       gpu::FindKernel(shape.type, gpu::Kernel::Kind::kDirect);
   Wide launch = model.Launch(
-      {.residency = Residency::Of(model.architecture(), kernel, kRegisters),
+      {.residency =
+           Residency::Of(model.architecture(), kernel, kDirectRegisters),
        .workgroups = workgroups,
        .steps = (blocks.Rounds() - 1) / slices + 1,
        .step_clocks =

@@ -12,6 +12,8 @@
 
 namespace kiln::internal {
 
+inline constexpr int64_t kDirectRegisters = 104;  // Of a lane.
+
 // The lanes of a workgroup's waves that have any work.
 int64_t BusyLanes(gpu::Family family, const DirectBlocks& blocks);
 

@@ -330,7 +330,8 @@ class GpuDirect final : public GpuSolver {
 
   Loop MainLoop(const Request& request, const Config& config) const override {
     const DirectBlocks blocks = BlocksOf(request, config);
-    return Loop{DirectRound(Access::GpuOf(request.target).family, blocks)};
+    return Loop{DirectRound(Access::GpuOf(request.target).family, blocks),
+                kDirectRegisters};
   }
 
   absl::Status ForEachLaunch(const Request& request, const Config& config,

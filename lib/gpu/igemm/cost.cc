@@ -14,6 +14,7 @@
 #include "kernels/gpu/igemm/shape.h"
 #include "kernels/gpu/kernels.h"
 #include "kiln/data_type.h"
+#include "kiln/internal/shape.h"
 #include "lib/dispatch/solver.h"
 #include "lib/gpu/cost_model.h"
 #include "lib/gpu/igemm/mapping.h"
@@ -30,19 +31,15 @@ using kernels::DivideRoundingUp;
 // A lane's instructions.
 constexpr int64_t kPerStep = 40;
 constexpr int64_t kPerChannelLoop = 50;
-constexpr int64_t kPerFragmentChunk = 2;
 constexpr int64_t kToMoveElement = 3;
 constexpr int64_t kToMoveChunk = 3;
-constexpr int64_t kToTranspose = 8;
+constexpr int64_t kToTranspose = 4;  // For each load of the cell.
 constexpr int64_t kToShift = 45;
 constexpr int64_t kToLocateElement = 4;
 constexpr int64_t kToLocateChunk = 10;
 constexpr int64_t kPerBorder = 3;
 constexpr int64_t kOutsideTheLoop = 400;
 constexpr int64_t kToStoreSum = 8;
-
-// A lane's registers, besides its accumulators.
-constexpr int64_t kOtherRegisters = 88;
 
 // All of an instance's cost that no problem can change, on one architecture.
 // The compiler works these out, since a plan looks at dozens of them.
@@ -51,13 +48,13 @@ struct InstanceCost {
   int32_t multiply;
   int32_t lds;
   int32_t cache;
+  int32_t lds_per_channel_loop;  // Clocks to read the K tables.
+  int32_t other_clocks;          // Of a workgroup, outside its steps.
 
   // Instructions of all lanes together: in each step; once in each channel
-  // loop, for the loop itself and to locate each input; and in each step if an
-  // input's chunks are shifted.
+  // loop; and in each step if an input's chunks are shifted.
   int32_t per_step;
-  std::array<int32_t, 3> per_channel_loop;
-  int32_t other_clocks;  // Of a workgroup, outside its steps.
+  int32_t per_channel_loop;
   int32_t to_shift_a;
   int32_t to_shift_b;
 
@@ -66,30 +63,61 @@ struct InstanceCost {
   Residency residency;
 };
 
-// Adds the loading of A or B, and returns its instructions for each channel
-// loop. `lines` are the tile's rows or columns.
-constexpr int32_t AddInput(DataType type, int64_t lines, Load load,
-                           int64_t borders, InstanceCost& cost) {
-  const int64_t chunks = lines * gpu::kStepChunks;
-  const int64_t elements = lines * gpu::StepElements(type);
-  const int64_t to_test = kPerBorder * borders;
-  const bool gathers = load == Load::kGather;
-  cost.lds +=
-      static_cast<int32_t>(chunks * gpu::kChunkBytes / kLdsBytesPerClock);
-  cost.cache += static_cast<int32_t>(gathers ? elements / kGatheredElements
-                                             : chunks * gpu::kChunkBytes /
-                                                   kCacheBytesPerClock);
-  cost.per_step += static_cast<int32_t>(
-      gathers ? elements * (kToMoveElement + kToLocateElement + to_test)
-              : chunks *
-                    (kToMoveChunk + (load == Load::kOuter ? kToTranspose : 0)));
-  return static_cast<int32_t>(gathers ? 0
-                                      : chunks * (kToLocateChunk + to_test));
+// The loads that each thread makes of an input in a step. loader.h has the
+// cells. A tile with fewer cells than threads leaves some threads idle, which
+// is charged as if they worked.
+constexpr int64_t ThreadLoads(DataType type, const gpu::InputShape& input,
+                              int64_t threads) {
+  const int64_t chunks = int64_t{input.tile.lines} * gpu::kStepChunks;
+  const int64_t loads =
+      input.load == Load::kGather ? chunks * gpu::ChunkElements(type) : chunks;
+  return std::max<int64_t>(loads / threads, gpu::CellLoads(type, input.load));
 }
 
-constexpr int32_t ToShift(int64_t lines, Load load) {
-  return static_cast<int32_t>(
-      load == Load::kGather ? 0 : lines * gpu::kStepChunks * kToShift);
+// Adds the loading of A or B, and returns the instructions that shift it.
+constexpr int32_t AddInput(DataType type, const gpu::InputShape& input,
+                           int64_t threads, InstanceCost& cost) {
+  const int64_t chunks = int64_t{input.tile.lines} * gpu::kStepChunks;
+  const int64_t loads = threads * ThreadLoads(type, input, threads);
+  const int64_t to_test = kPerBorder * input.borders;
+  cost.lds +=
+      static_cast<int32_t>(chunks * gpu::kChunkBytes / kLdsBytesPerClock);
+  // Each load of a cell has its own entry in the K table.
+  cost.lds_per_channel_loop +=
+      static_cast<int32_t>(threads * gpu::CellLoads(type, input.load) * 4 *
+                           input.table.words / kLdsBytesPerClock);
+  if (input.load == Load::kGather) {
+    cost.cache += static_cast<int32_t>(chunks * gpu::ChunkElements(type) /
+                                       kGatheredElements);
+    cost.per_step += static_cast<int32_t>(
+        loads * (kToMoveElement + kToLocateElement + to_test));
+    return 0;
+  }
+  const int64_t to_transpose =
+      input.load == Load::kOuter
+          ? kToTranspose * gpu::CellLoads(type, input.load)
+          : 0;
+  cost.cache +=
+      static_cast<int32_t>(chunks * gpu::kChunkBytes / kCacheBytesPerClock);
+  cost.per_step += static_cast<int32_t>(loads * (kToMoveChunk + to_transpose));
+  cost.per_channel_loop +=
+      static_cast<int32_t>(loads * (kToLocateChunk + to_test));
+  return static_cast<int32_t>(loads * kToShift);
+}
+
+// A lane's registers: its sums, and the rest. More sums need more fragments,
+// and more so where several lanes hold copies of each.
+constexpr int64_t Registers(Family family, const IgemmShape& shape) {
+  const int64_t sums =
+      int64_t{shape.rows} * shape.columns / shape.Threads(family);
+  const int64_t rest = FragmentCopies(family, shape.type) == 1
+                           ? 64 + sums * 3 / 8
+                           : 68 + sums * 3 / 4;
+  if (WidensFragments(family, shape.type)) return sums + rest * 3 / 2;
+  // Each element of a gather arrives in a register of its own.
+  const bool gathers_bytes =
+      gpu::SizeOf(shape.type) == 1 && !shape.HasWideLoads();
+  return sums + rest + (gathers_bytes ? 40 : 0);
 }
 
 constexpr InstanceCost CostOf(const gpu::Architecture& architecture,
@@ -104,26 +132,24 @@ constexpr InstanceCost CostOf(const gpu::Architecture& architecture,
                                   (shape.rows * shape.WaveColumns(family) +
                                    shape.columns * shape.WaveRows(family));
   InstanceCost cost = {};
-  cost.multiply = static_cast<int32_t>(area * gpu::StepElements(shape.type) /
-                                       MultiplyAdds(family, shape.type));
+  cost.multiply = static_cast<int32_t>(
+      MultiplyClocks(family, shape.type, area * gpu::StepElements(shape.type)));
   cost.lds = static_cast<int32_t>(fragment_chunks * gpu::kChunkBytes /
                                   kLdsBytesPerClock);
-  cost.per_step = static_cast<int32_t>(threads * kPerStep +
-                                       fragment_chunks * kPerFragmentChunk);
-  cost.per_channel_loop = {
-      static_cast<int32_t>(threads * kPerChannelLoop),
-      AddInput(shape.type, shape.rows, shape.a_load, /*borders=*/3, cost),
-      AddInput(shape.type, shape.columns, shape.b_load, /*borders=*/0, cost)};
+  cost.per_step = static_cast<int32_t>(
+      threads * kPerStep +
+      fragment_chunks * PerFragmentChunk(family, shape.type));
+  cost.per_channel_loop = static_cast<int32_t>(threads * kPerChannelLoop);
+  cost.to_shift_a = AddInput(shape.type, shape.A(family), threads, cost);
+  cost.to_shift_b = AddInput(shape.type, shape.B(family), threads, cost);
   cost.other_clocks = static_cast<int32_t>(
       (kOutsideTheLoop * threads + kToStoreSum * area) / kVectorLanes);
-  cost.to_shift_a = ToShift(shape.rows, shape.a_load);
-  cost.to_shift_b = ToShift(shape.columns, shape.b_load);
   cost.least_step_clocks =
       static_cast<int32_t>(StepWork{cost.multiply, cost.per_step / kVectorLanes,
                                     cost.lds, cost.cache}
                                .Clocks(family, shape.type));
   cost.residency =
-      Residency::Of(architecture, kernel, area / threads + kOtherRegisters);
+      Residency::Of(architecture, kernel, Registers(family, shape));
   return cost;
 }
 
@@ -155,14 +181,29 @@ const InstanceCost& LookUp(const CostModel& model, const gpu::Kernel& kernel) {
 StepWork IgemmStep(const CostModel& model, const gpu::Kernel& kernel,
                    const IgemmLayout& layout) {
   const InstanceCost& cost = LookUp(model, kernel);
-  int64_t instructions = cost.per_step +
-                         (layout.shifts_a ? cost.to_shift_a : 0) +
-                         (layout.shifts_b ? cost.to_shift_b : 0);
-  for (const int64_t once : cost.per_channel_loop) {
-    instructions +=
-        layout.channel_loop == 1 ? once : once / layout.channel_loop;
-  }
-  return {cost.multiply, instructions / kVectorLanes, cost.lds, cost.cache};
+  const auto share = [&](int64_t once) {
+    return layout.channel_loop == 1 ? once : once / layout.channel_loop;
+  };
+  const int64_t instructions = cost.per_step + share(cost.per_channel_loop) +
+                               (layout.shifts_a ? cost.to_shift_a : 0) +
+                               (layout.shifts_b ? cost.to_shift_b : 0);
+  return {cost.multiply, instructions / kVectorLanes,
+          cost.lds + share(cost.lds_per_channel_loop), cost.cache};
+}
+
+int64_t IgemmRegisters(Family family, const IgemmShape& shape) {
+  return Registers(family, shape);
+}
+
+MeanPhase::MeanPhase(const Request& request) {
+  if (request.phases == 1) return;
+  const kernels::Correlation& c = request.largest;
+  const Spatial& filter = request.shape.filter;
+  // Each tap belongs to one phase at most.
+  const Wide taps = Wide{filter[0]} * filter[1] * filter[2];
+  const Wide most =
+      Wide{request.phases} * (kernels::Volume(c.k) / c.k[kernels::kKAxis]);
+  share_ = static_cast<int64_t>((std::min(taps, most) << kShareBits) / most);
 }
 
 IgemmBounds::IgemmBounds(const CostModel& model, const Request& request)
@@ -170,9 +211,10 @@ IgemmBounds::IgemmBounds(const CostModel& model, const Request& request)
       type_(request.shape.type),
       rows_(kernels::Volume(request.largest.rows)),
       columns_(request.largest.columns),
-      steps_(Wide{request.shape.groups} * request.phases *
-             DivideRoundingUp(kernels::Volume(request.largest.k),
-                              gpu::StepElements(type_))) {}
+      steps_(
+          Wide{request.shape.groups} * request.phases *
+          MeanPhase(request).Steps(DivideRoundingUp(
+              kernels::Volume(request.largest.k), gpu::StepElements(type_)))) {}
 
 Wide IgemmBounds::Steps(int tile_rows, int tile_columns) const {
   return steps_ * DivideRoundingUp(rows_, tile_rows) *
@@ -189,15 +231,17 @@ int64_t IgemmBounds::WithEither(const gpu::Kernel& one,
 // Every tile is made of squares of this side, and must at least multiply them.
 int64_t IgemmBounds::WithAny() const {
   constexpr int kSide = 16;
-  return model_.LeastTotal(Steps(kSide, kSide) *
-                           (int64_t{kSide} * kSide * gpu::StepElements(type_) /
-                            MultiplyAdds(model_.family(), type_)));
+  return model_.LeastTotal(
+      Steps(kSide, kSide) *
+      MultiplyClocks(model_.family(), type_,
+                     int64_t{kSide} * kSide * gpu::StepElements(type_)));
 }
 
 IgemmCost::IgemmCost(const CostModel& model, const gpu::Kernel& kernel,
-                     const IgemmMapping& mapping)
+                     const IgemmMapping& mapping, MeanPhase mean_phase)
     : model_(model),
       mapping_(mapping),
+      mean_phase_(mean_phase),
       residency_(LookUp(model, kernel).residency),
       step_clocks_(IgemmStep(model, kernel, mapping)
                        .Clocks(model.family(), kernel.shape.type)),
@@ -210,11 +254,13 @@ int64_t IgemmCost::WithSlices(int32_t slices) const {
   const int64_t workgroups = jobs * mapping_.tiles * slices;
   const int64_t steps =
       slices == 1 ? mapping_.steps : DivideRoundingUp(mapping_.steps, slices);
-  Wide each = model_.Launch({.residency = residency_,
-                             .workgroups = workgroups,
-                             .steps = Wide{mapping_.segments} * steps,
-                             .step_clocks = step_clocks_,
-                             .other_clocks = other_clocks_});
+  Wide each = model_.Launch(
+      {.residency = residency_,
+       .workgroups = workgroups,
+       .steps = Wide{mapping_.segments} * steps,
+       .mean_steps = Wide{mapping_.segments} * mean_phase_.Steps(steps),
+       .step_clocks = step_clocks_,
+       .other_clocks = other_clocks_});
   if (slices > 1) {
     each += model_.Reduction(
         Wide{workgroups} * mapping_.kernel.rows * mapping_.kernel.columns,

@@ -5,6 +5,8 @@
 
 #include <cstdint>
 
+#include "kernels/gpu/family.h"
+#include "kernels/gpu/igemm/shape.h"
 #include "kernels/gpu/kernels.h"
 #include "kiln/data_type.h"
 #include "lib/dispatch/solver.h"
@@ -18,6 +20,27 @@ namespace kiln::internal {
 // below.
 StepWork IgemmStep(const CostModel& model, const gpu::Kernel& kernel,
                    const IgemmLayout& layout);
+
+int64_t IgemmRegisters(gpu::Family family,
+                       const gpu::IgemmShape& shape);  // Of a lane.
+
+// The phases of strided backward data differ in their taps, and so in their
+// steps. A 3x3 filter with a stride of 2 has phases of 4, 2, 2 and 1 taps, so
+// the mean phase takes 9/16 of the steps of the largest.
+class MeanPhase {
+ public:
+  explicit MeanPhase(const Request& request);
+
+  // Rounds up, given the steps of the largest phase.
+  int64_t Steps(int64_t largest) const {
+    return static_cast<int64_t>(
+        (Wide{largest} * share_ + (1 << kShareBits) - 1) >> kShareBits);
+  }
+
+ private:
+  static constexpr int kShareBits = 16;
+  int64_t share_ = 1 << kShareBits;
+};
 
 // Lower bounds on the cost, which need no mapping. They count the steps that
 // there would be with no holes and no cuts. It refers to the model.
@@ -44,13 +67,14 @@ class IgemmBounds {
 class IgemmCost {
  public:
   IgemmCost(const CostModel& model, const gpu::Kernel& kernel,
-            const IgemmMapping& mapping);
+            const IgemmMapping& mapping, MeanPhase mean_phase);
 
   int64_t WithSlices(int32_t slices) const;
 
  private:
   const CostModel& model_;
   const IgemmMapping& mapping_;
+  MeanPhase mean_phase_;
   Residency residency_;
   int64_t step_clocks_;
   int64_t other_clocks_;

@@ -161,10 +161,10 @@ Tile NearestTile(DataType type, const tables::GemmEntry& entry) {
 // One instance, mapped onto the problem.
 struct Mapped {
   Mapped(const IgemmMapper& mapper, const CostModel& model,
-         const Kernel& instance)
+         MeanPhase mean_phase, const Kernel& instance)
       : kernel(instance),
         mapping(mapper.Map(instance.shape)),
-        cost(model, instance, mapping) {}
+        cost(model, instance, mapping, mean_phase) {}
   Mapped(const Mapped&) = delete;
   Mapped& operator=(const Mapped&) = delete;
 
@@ -199,14 +199,17 @@ struct Mapped {
 class IgemmAnalysis final : public Analysis {
  public:
   explicit IgemmAnalysis(const Request& request)
-      : request_(request), model_(request), mapper_(request) {}
+      : request_(request),
+        model_(request),
+        mean_phase_(request),
+        mapper_(request) {}
 
   // Requires a compiled tile.
   Mapped Map(const Config& config) const {
     const Tile tile = FindTile(request_.shape.type, config);
     KILN_DCHECK(!tile.empty());
     return {
-        mapper_, model_,
+        mapper_, model_, mean_phase_,
         InstanceOf(tile, mapper_, config[kWideA] == 1, config[kWideB] == 1)};
   }
 
@@ -283,11 +286,13 @@ class IgemmAnalysis final : public Analysis {
   // costing with one tile.
   template <typename Visitor>
   void ForEachConfig(Tile tile, Visitor visit) const {
-    const Mapped wide(mapper_, model_, InstanceOf(tile, mapper_, true, true));
+    const Mapped wide(mapper_, model_, mean_phase_,
+                      InstanceOf(tile, mapper_, true, true));
     // A gather has no holes, which may make up for its slower loads.
     std::optional<Mapped> gathered;
     if (wide.kernel.shape.a_load != Load::kGather && wide.HasManyHoles()) {
-      gathered.emplace(mapper_, model_, InstanceOf(tile, mapper_, false, true));
+      gathered.emplace(mapper_, model_, mean_phase_,
+                       InstanceOf(tile, mapper_, false, true));
     }
     const auto visit_loads = [&](int32_t split) {
       Config config = {tile[0].shape.rows, tile[0].shape.columns, split, 1, 1};
@@ -310,6 +315,7 @@ class IgemmAnalysis final : public Analysis {
 
   const Request& request_;
   const CostModel model_;
+  const MeanPhase mean_phase_;
   const IgemmMapper mapper_;
 };
 
@@ -357,6 +363,7 @@ class GpuIgemm final : public GpuSolver {
     const Mapped mapped = analysis.Map(config);
     const IgemmMapping& mapping = mapped.mapping;
     return {IgemmStep(analysis.model(), mapped.kernel, mapping),
+            IgemmRegisters(analysis.model().family(), mapped.kernel.shape),
             mapping.channel_loop, mapping.shifts_a, mapping.shifts_b};
   }
 

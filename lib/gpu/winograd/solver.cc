@@ -66,12 +66,14 @@ constexpr const Limit* kRoundedLimits[] = {&kCompiledType, &kGroupsLimit,
 // A lane's instructions.
 constexpr int64_t kPerStep = 45;
 constexpr int64_t kPerLoad = 2;
-constexpr int64_t kPerFragmentChunk = 2;
 constexpr int64_t kToLocate = 500;
 constexpr int64_t kToStoreTile = 250;
 
-// A lane's registers, besides its accumulators.
-constexpr int64_t kOtherRegisters = 100;
+// A lane's registers: its accumulators, and the rest.
+int64_t Registers(Family family, const gpu::WinogradShape& kernel) {
+  const int side = kernel.Side(family);
+  return gpu::kPoints * side * side / kernel.Threads(family) + 100;
+}
 
 StepWork StepOf(Family family, const gpu::WinogradShape& kernel,
                 int64_t channel_loop) {
@@ -89,11 +91,13 @@ StepWork StepOf(Family family, const gpu::WinogradShape& kernel,
   const int64_t loads = values * (is_apart ? 2 : 1);
   const int64_t fragment_bytes =
       FragmentCopies(family, kernel.multiplied()) * kernel.LdsBytes(family);
-  return {.multiply = gpu::kPoints * side * side * kernel.StepChannels(family) /
-                      MultiplyAdds(family, kernel.multiplied()),
+  return {.multiply = MultiplyClocks(
+              family, kernel.multiplied(),
+              gpu::kPoints * side * side * kernel.StepChannels(family)),
           .vector = (threads * (kPerStep + kPerLoad * loads + transform +
                                 kToLocate / channel_loop) +
-                     kPerFragmentChunk * fragment_bytes / gpu::kChunkBytes) /
+                     PerFragmentChunk(family, kernel.multiplied()) *
+                         fragment_bytes / gpu::kChunkBytes) /
                     kVectorLanes,
           .lds = (kernel.LdsBytes(family) + fragment_bytes) / kLdsBytesPerClock,
           .cache = threads * loads / kGatheredElements,
@@ -228,10 +232,9 @@ class WinogradAnalysis final : public Analysis {
     const Family family = model_.family();
     const int64_t each = DivideRoundingUp(items_, n_groups);
     const int64_t area = int64_t{form_.Side(family)} * form_.Side(family);
-    const int64_t registers =
-        gpu::kPoints * area / form_.Threads(family) + kOtherRegisters;
     const Wide launch = model_.Launch(
-        {.residency = Residency::Of(model_.architecture(), kernel_, registers),
+        {.residency = Residency::Of(model_.architecture(), kernel_,
+                                    Registers(family, form_)),
          .workgroups =
              Wide{std::min<int64_t>(n_groups, items_)} * request_.shape.groups,
          // Nothing hides the first loads of an item.
@@ -307,6 +310,7 @@ class GpuWinograd final : public GpuSolver {
     const int64_t channel_loop =
         Work(family, kernel, request.largest).channel_loop;
     return {.step = StepOf(family, kernel, channel_loop),
+            .registers = Registers(family, kernel),
             .channel_loop = channel_loop};
   }
 

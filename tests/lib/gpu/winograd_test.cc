@@ -126,12 +126,21 @@ TEST(GpuWinogradTest, DispatchTakesItOnlyWhereItWins) {
             "gpu_igemm");
   for (const Convolution& layer : test::ReadList("tables/gfx115128.db.txt")) {
     const bool is_pointwise = std::ranges::max(layer.filter) == 1;
-    for (const char* target : {"gfx1151", "gfx942"}) {
-      if (is_pointwise ||
-          (layer.type == kFp16 && target == std::string("gfx942"))) {
-        ASSERT_FALSE(solver(layer, target).starts_with("gpu_winograd"))
-            << test::ToString(layer) << " on " << target;
-      }
+    const auto takes_winograd = [&](const char* target, Winograd allowed) {
+      return solver(layer, target, allowed).starts_with("gpu_winograd");
+    };
+    SCOPED_TRACE(test::ToString(layer));
+    if (is_pointwise) {
+      ASSERT_FALSE(takes_winograd("gfx1151", Winograd::kRoundedTransforms));
+      ASSERT_FALSE(takes_winograd("gfx942", Winograd::kRoundedTransforms));
+    } else if (layer.type == kFp16) {
+      // With few channels on one side, MIOpen's rounded Winograd is measured to
+      // win on gfx942 too.
+      const bool is_narrow =
+          std::min(layer.in_channels, layer.out_channels) <= 32;
+      ASSERT_FALSE(
+          takes_winograd("gfx942", is_narrow ? Winograd::kFp32Transforms
+                                             : Winograd::kRoundedTransforms));
     }
   }
 }
