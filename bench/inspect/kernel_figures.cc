@@ -60,8 +60,9 @@ void Add(std::span<const Instruction> instructions, double weight,
      : name.starts_with("ds_")     ? figures.lds
      : name.starts_with("buffer_") ? figures.memory
                                    : figures.scalar) += weight;
-    if (name.starts_with("ds_"))
+    if (name.starts_with("ds_")) {
       figures.lds_traffic += weight * LdsBytesOf(name);
+    }
   }
 }
 
