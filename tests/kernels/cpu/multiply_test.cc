@@ -34,7 +34,7 @@ uint32_t Encode(OperandFormat format, const Values& values) {
         IsFloat(InfoOf(format).sum)
             ? std::bit_cast<uint32_t>(static_cast<float>(values[i])) >>
                   (32 - bits)
-            : values[i] & ((1U << bits) - 1);
+            : values[i] & ((uint64_t{1} << bits) - 1);
     word |= slot << i * bits;
   }
   return static_cast<uint32_t>(word);
