@@ -69,7 +69,13 @@ class IgemmRules {
         gemm_.k[kWAxis] > 2 &&
         std::abs(gemm_.k_step[kWAxis]) <=
             8 / std::max<int64_t>(gemm_.a_strides[kWAxis], 1);
-    const int64_t depth = channels_share || taps_share ? 384 : 192;
+    // Cores with narrower vectors mostly have an L1 of only 32 KiB, which
+    // matters where a word is one element.
+    int64_t lines = 192;
+    if (set_.lanes < kMaxLanes && InfoOf(gemm_.format).slots == 1) {
+      lines = gemm_.k[kWAxis] > 1 ? 96 : 64;
+    }
+    const int64_t depth = channels_share || taps_share ? 384 : lines;
     // B's panels stay within half of L2. Those of groups are used one at a
     // time.
     const int64_t b_words = int64_t{groups_ > 1 ? 384 : 192} * 384;
