@@ -21,7 +21,7 @@ struct Scratch {
 
   // For a task's buffers. It starts at a huge page, for a caller that can get
   // those.
-  alignas(size_t{2} << 20) std::array<Word, kWords> words;
+  alignas(2 << 20) std::array<Word, kWords> words;
   // The tables of a Product.
   std::array<Row, std::max(kMaxBlockRows, kMaxBlockColumns)> rows;
   std::array<Step, kMaxSteps> steps;
