@@ -22,6 +22,9 @@
 HWY_BEFORE_NAMESPACE();
 namespace kiln::cpu::HWY_NAMESPACE {
 
+// Without masks, a partial load or store is too much code to repeat.
+inline constexpr int kUnrollPartial = HWY_MEM_OPS_MIGHT_FAULT ? 1 : 16;
+
 // From and To are the sides of sides.h. One of them is Words.
 template <typename From, typename To>
 class Mover {
@@ -242,9 +245,6 @@ class Mover {
       KeepRunning(target);
     }
   }
-
-  // Without masks, a partial load or store is too much code to repeat.
-  static constexpr int kUnrollPartial = HWY_MEM_OPS_MIGHT_FAULT ? 1 : kLanes;
 
   // Emits nothing. Without it, clang computes all of a square's offsets ahead
   // of the loop, and spills them.

@@ -14,8 +14,13 @@
 #include "kernels/cpu/operand_format.h"
 #include "kernels/cpu/vector/elements.h"
 
-// Loops over a tile must be unrolled, to keep its sums in registers.
+// Loops over a tile must be unrolled, to keep its sums in registers. gcc 12
+// crashes on a count that depends on a template's parameter.
+#if HWY_COMPILER_GCC_ACTUAL
+#define KILN_UNROLL_TILE HWY_UNROLL(8)
+#else
 #define KILN_UNROLL_TILE HWY_UNROLL(Simd::kUnroll)
+#endif
 
 HWY_BEFORE_NAMESPACE();
 namespace kiln::cpu::HWY_NAMESPACE {
