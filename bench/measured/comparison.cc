@@ -40,9 +40,8 @@ std::string_view KindOf(const Convolution& c, const internal::Shape& shape) {
   if (std::min(c.in_channels, c.out_channels) <= 4) return "few channels";
   if (!all_are(c.stride, 1)) return "strided";
   if (all_are(c.filter, 1)) return "1x1";
-  const bool ends_in_3x3 =
-      c.filter[c.filter.size() - 1] == 3 && c.filter[c.filter.size() - 2] == 3;
-  return ends_in_3x3 ? "3x3" : "other filters";
+  const auto [depth, height, width] = shape.filter;
+  return height == 3 && width == 3 ? "3x3" : "other filters";
 }
 
 // Two for each multiply-add of the lowered problem. In backward data that can

@@ -63,9 +63,10 @@ struct InstanceCost {
   Residency residency;
 };
 
-// The loads that each thread makes of an input in a step. loader.h has the
-// cells. A tile with fewer cells than threads leaves some threads idle, which
-// is charged as if they worked.
+// The loads that each thread makes of an input in a step. In fp16, 128 lines
+// are 512 chunks, so each of 256 threads makes 2 wide loads or 16 gathers. A
+// narrow tile leaves some threads with no cell (loader.h) to load. They are
+// charged for one all the same, since their loads are only masked.
 constexpr int64_t ThreadLoads(DataType type, const gpu::InputShape& input,
                               int64_t threads) {
   const int64_t chunks = int64_t{input.tile.lines} * gpu::kStepChunks;
@@ -105,21 +106,6 @@ constexpr int32_t AddInput(DataType type, const gpu::InputShape& input,
   return static_cast<int32_t>(loads * kToShift);
 }
 
-// A lane's registers: its sums, and the rest. More sums need more fragments,
-// and more so where several lanes hold copies of each.
-constexpr int64_t Registers(Family family, const IgemmShape& shape) {
-  const int64_t sums =
-      int64_t{shape.rows} * shape.columns / shape.Threads(family);
-  const int64_t rest = FragmentCopies(family, shape.type) == 1
-                           ? 64 + sums * 3 / 8
-                           : 68 + sums * 3 / 4;
-  if (WidensFragments(family, shape.type)) return sums + rest * 3 / 2;
-  // Each element of a gather arrives in a register of its own.
-  const bool gathers_bytes =
-      gpu::SizeOf(shape.type) == 1 && !shape.HasWideLoads();
-  return sums + rest + (gathers_bytes ? 40 : 0);
-}
-
 constexpr InstanceCost CostOf(const gpu::Architecture& architecture,
                               const gpu::Kernel& kernel) {
   const Family family = architecture.family;
@@ -149,7 +135,7 @@ constexpr InstanceCost CostOf(const gpu::Architecture& architecture,
                                     cost.lds, cost.cache}
                                .Clocks(family, shape.type));
   cost.residency =
-      Residency::Of(architecture, kernel, Registers(family, shape));
+      Residency::Of(architecture, kernel, IgemmRegisters(family, shape));
   return cost;
 }
 
@@ -189,10 +175,6 @@ StepWork IgemmStep(const CostModel& model, const gpu::Kernel& kernel,
                                (layout.shifts_b ? cost.to_shift_b : 0);
   return {cost.multiply, instructions / kVectorLanes,
           cost.lds + share(cost.lds_per_channel_loop), cost.cache};
-}
-
-int64_t IgemmRegisters(Family family, const IgemmShape& shape) {
-  return Registers(family, shape);
 }
 
 MeanPhase::MeanPhase(const Request& request) {

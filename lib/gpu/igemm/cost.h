@@ -21,8 +21,22 @@ namespace kiln::internal {
 StepWork IgemmStep(const CostModel& model, const gpu::Kernel& kernel,
                    const IgemmLayout& layout);
 
-int64_t IgemmRegisters(gpu::Family family,
-                       const gpu::IgemmShape& shape);  // Of a lane.
+// A lane's registers: its sums, and the rest, which is fitted to the code
+// objects. More sums need more fragments, and more so where several lanes hold
+// copies of each. A 128x128 fp16 tile on gfx942 has 64 sums and 88 others.
+constexpr int64_t IgemmRegisters(gpu::Family family,
+                                 const gpu::IgemmShape& shape) {
+  const int64_t sums =
+      int64_t{shape.rows} * shape.columns / shape.Threads(family);
+  const int64_t rest = FragmentCopies(family, shape.type) == 1
+                           ? 64 + sums * 3 / 8
+                           : 68 + sums * 3 / 4;
+  if (WidensFragments(family, shape.type)) return sums + rest * 3 / 2;
+  // Each element of a gather arrives in a register of its own.
+  const bool gathers_bytes =
+      gpu::SizeOf(shape.type) == 1 && !shape.HasWideLoads();
+  return sums + rest + (gathers_bytes ? 40 : 0);
+}
 
 // The phases of strided backward data differ in their taps, and so in their
 // steps. A 3x3 filter with a stride of 2 has phases of 4, 2, 2 and 1 taps, so
