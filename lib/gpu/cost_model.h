@@ -6,9 +6,9 @@
 // memory takes.
 //
 // The solvers' counts are those that //bench:kernel_report reads from the code
-// objects. The rates start from the hardware's nominal ones. Three are then
-// lowered to what others have measured: bandwidth, the matrix rate and the time
-// of a launch. docs/gpu-kernels.md gives the sources.
+// objects. The rates start from the hardware's nominal ones. Bandwidth, the
+// matrix rate and the time of a launch are set from what others have
+// measured. docs/gpu-kernels.md gives the sources.
 
 #ifndef KILN_LIB_GPU_COST_MODEL_H_
 #define KILN_LIB_GPU_COST_MODEL_H_

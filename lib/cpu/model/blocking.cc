@@ -69,8 +69,8 @@ class IgemmRules {
         gemm_.k[kWAxis] > 2 &&
         std::abs(gemm_.k_step[kWAxis]) <=
             8 / std::max<int64_t>(gemm_.a_strides[kWAxis], 1);
-    // Cores with narrower vectors mostly have an L1 of only 32 KiB, which
-    // matters where a word is one element.
+    // Cores with narrower vectors mostly have an L1 of only 32 KiB, and get
+    // fewer lines. This was measured only for formats of one element to a word.
     int64_t lines = 192;
     if (set_.lanes < kMaxLanes && InfoOf(gemm_.format).slots == 1) {
       lines = gemm_.k[kWAxis] > 1 ? 96 : 64;
