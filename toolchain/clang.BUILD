@@ -59,14 +59,15 @@ cc_toolchain_config(
     host_system_name = "local",
     link_flags = DRIVER_FLAGS + [
         "-fuse-ld=lld",
-        # The shared test and benchmark libraries need the prefix's libstdc++.
         "-L" + TOOLS + "/lib",
-        "-Wl,-rpath," + TOOLS + "/lib",
         "-Wl,--as-needed",
     ],
     link_libs = [
         "-lstdc++",
         "-lm",
+        # The shared test and benchmark libraries need the prefix's libstdc++. It
+        # comes last, so that a user's own HIP runtime is found before the prefix's.
+        "-Wl,-rpath," + TOOLS + "/lib",
     ],
     opt_compile_flags = [
         "-O2",

@@ -37,6 +37,32 @@ _pinned_repository = repository_rule(
     environ = ["KILN_CACHE_DIR", "KILN_TOOLCHAIN"],
 )
 
+# Linked by its real path, so that it finds the rest of its own ROCm.
+_OWN_HIP_RUNTIME = """\
+cc_library(
+    name = "runtime",
+    linkopts = ["{library}", "-Wl,-rpath,{folder}", "-Wl,--allow-shlib-undefined"],
+    visibility = ["//visibility:public"],
+)
+"""
+
+def _hip_runtime_impl(ctx):
+    own = ctx.os.environ.get("KILN_HIP_RUNTIME")
+    if not own:
+        ctx.symlink(_toolchain_home(ctx) + "/tools/lib/libamdhip64.so", "lib/libamdhip64.so")
+        ctx.template("BUILD.bazel", Label("//toolchain:kiln_hip_runtime.BUILD"))
+        return
+    if not own.startswith("/") or ".so" not in ctx.path(own).basename or not ctx.path(own).exists:
+        fail("KILN_HIP_RUNTIME is '{}'; it must be the full path of a libamdhip64.so that exists".format(own))
+    library = ctx.path(own).realpath
+    ctx.file("BUILD.bazel", _OWN_HIP_RUNTIME.format(library = library, folder = library.dirname))
+
+_hip_runtime = repository_rule(
+    doc = "The pinned HIP runtime, or the one that $KILN_HIP_RUNTIME names.",
+    implementation = _hip_runtime_impl,
+    environ = ["KILN_CACHE_DIR", "KILN_HIP_RUNTIME", "KILN_TOOLCHAIN"],
+)
+
 # The Abseil targets that Kiln may use. All name one prebuilt library.
 _ABSEIL_TARGETS = {
     "container": ["inlined_vector"],
@@ -72,15 +98,12 @@ def _library(name, headers, libraries):
     links.update({"lib/" + path: "tools/lib/" + path for path in libraries})
     return dict(name = name, build = Label("//toolchain:{}.BUILD".format(name)), links = links)
 
-_FOR_HIP = [
-    dict(
-        name = "kiln_clang",
-        build = Label("//toolchain:clang.BUILD"),
-        files = {"host.flags": _HOST_FLAGS, "include.flags": _INCLUDE_FLAGS},
-        links = {"bin": "tools/bin"},
-    ),
-    _library("kiln_hip_runtime", [], ["libamdhip64.so"]),
-]
+_CLANG = dict(
+    name = "kiln_clang",
+    build = Label("//toolchain:clang.BUILD"),
+    files = {"host.flags": _HOST_FLAGS, "include.flags": _INCLUDE_FLAGS},
+    links = {"bin": "tools/bin"},
+)
 
 _FOR_THE_LIBRARY = [
     dict(
@@ -104,12 +127,13 @@ _FOR_DEVELOPMENT = [
 # buildifier: disable=unnamed-macro
 def kiln_dependencies():
     """For a consumer's WORKSPACE: defines what Kiln needs and it has not."""
-    for repository in _FOR_THE_LIBRARY + _FOR_HIP:
+    for repository in _FOR_THE_LIBRARY + [_CLANG]:
         maybe(_pinned_repository, **repository)
+    maybe(_hip_runtime, name = "kiln_hip_runtime")
 
 def _hip_toolchain_impl(_):
-    for repository in _FOR_HIP:
-        _pinned_repository(**repository)
+    _pinned_repository(**_CLANG)
+    _hip_runtime(name = "kiln_hip_runtime")
 
 hip_toolchain = module_extension(
     doc = "The compiler of the GPU kernels, and the HIP runtime.",
