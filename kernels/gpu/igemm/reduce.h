@@ -41,9 +41,19 @@ struct Reduce {
                                     Vector<Sum<kType>, 4>, Chunk>;
     const Buffer<kFamily> slices = PartialSums<kFamily>(arguments, job);
     Sums sums = {};
-#pragma unroll 8
-    for (int slice = 0; slice < arguments.slices; ++slice) {
-      sums += slices.template Load<Sums>(4 * (slice * rows * columns + word));
+    KILN_ROLLED for (int first = 0; first < arguments.slices;
+                     first += kReduceLoads) {
+      // A slice past the last is masked, and adds zeros.
+      std::array<Sums, kReduceLoads> loaded;
+      KILN_UNROLL for (int i = 0; i < kReduceLoads; ++i) {
+        const int slice = first + i;
+        loaded[i] = slices.template Load<Sums>(
+            slice < arguments.slices ? 4 * (slice * rows * columns + word)
+                                     : kMasked);
+      }
+      // Otherwise the compiler saves registers by waiting after every few.
+      SchedulingFence();
+      KILN_UNROLL for (const Sums& slice : loaded) sums += slice;
     }
 
     const Corner corner = job.CornerOf(kFamily, WorkgroupX(), rows, columns);

@@ -172,6 +172,7 @@ struct IgemmShape {
 
 // The reduction of a split sum: each thread takes one chunk of a tile.
 inline constexpr int kReduceThreads = 64;
+inline constexpr int kReduceLoads = 8;  // That a thread has in flight.
 inline constexpr int kReduceWords = kReduceThreads * kChunkBytes / 4;
 
 }  // namespace kiln::gpu
