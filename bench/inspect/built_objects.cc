@@ -11,6 +11,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_split.h"
 #include "bench/inspect/code_object_reader.h"
+#include "kernels/gpu/architecture.h"
 #include "kernels/gpu/family.h"
 #include "kiln/internal/type_table.h"
 #include "kiln/target.h"
@@ -47,7 +48,8 @@ std::vector<BuiltObject> BuiltObjects() {
        absl::StrSplit(Variable("CODE_OBJECTS"), ' ', absl::SkipEmpty())) {
     const auto [target, type] = std::pair<std::string, std::string>(
         absl::StrSplit(std::filesystem::path(path).stem().string(), '_'));
-    objects.push_back({std::string(path), Target::Parse(target).value(),
+    objects.push_back({std::string(path), target,
+                       Target::Parse(gpu::FirstThatRuns(target)->name).value(),
                        TypeNamed(type).value()});
   }
   return objects;

@@ -22,7 +22,8 @@ struct BuiltObject {
   absl::StatusOr<const Kernels*> Read() const;
 
   std::string path;
-  Target target;
+  std::string compiled_for;  // An architecture, or a generic target.
+  Target target;             // The first architecture that runs it.
   DataType type;
   mutable Kernels kernels = {};
 };

@@ -117,10 +117,12 @@ absl::StatusOr<KernelFigures> FiguresOf(
     return absl::CancelledError();
   }).IgnoreError();
   const gpu::Kernel& kernel = *figures.kernel;
+  const internal::Choice& choice = Access::ChoiceOf(plan);
+  const bool fp16_as_bf16 = choice.fp16_as_bf16 && kernel.kind == Kind::kIgemm;
   const auto found = compiled.find(kernel.name);
   const MainLoop loop = found == compiled.end()
                             ? MainLoop()
-                            : FindMainLoop(kernel, found->second);
+                            : FindMainLoop(kernel, found->second, fp16_as_bf16);
   if (loop.step.empty()) {
     return absl::NotFoundError(
         absl::StrCat("the code object has no main loop of ", kernel.name));
@@ -132,11 +134,9 @@ absl::StatusOr<KernelFigures> FiguresOf(
   figures.occupancy =
       internal::Occupancy(architecture, kernel, figures.registers);
 
-  const internal::Choice& choice = Access::ChoiceOf(plan);
   const internal::GpuSolver::Loop model =
       static_cast<const internal::GpuSolver*>(choice.solver)
-          ->MainLoop({Access::ShapeOf(plan.problem()), plan.target()},
-                     choice.config);
+          ->MainLoop(internal::RequestOf(plan), choice.config);
   CountInstructions(family, loop, model, figures);
   figures.modelled_registers = model.registers;
 

@@ -70,7 +70,7 @@ class Report {
  private:
   absl::Status AddRow(std::string_view name, const absl::StatusOr<Plan>& plan) {
     const std::string label =
-        absl::StrFormat("%-8s %s", object_->target.architecture(), name);
+        absl::StrFormat("%-8s %s", object_->compiled_for, name);
     if (!std::ranges::all_of(filters_, [&](std::string_view filter) {
           return absl::StrContains(label, filter);
         })) {

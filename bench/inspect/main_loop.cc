@@ -15,6 +15,7 @@
 #include "bench/inspect/code_object_reader.h"
 #include "kernels/gpu/igemm/shape.h"
 #include "kernels/gpu/kernels.h"
+#include "kiln/data_type.h"
 
 namespace kiln::bench {
 namespace {
@@ -103,8 +104,8 @@ bool IsMultiply(const Instruction& instruction) {
       [&](auto part) { return absl::StrContains(instruction.mnemonic, part); });
 }
 
-MainLoop FindMainLoop(const gpu::Kernel& kernel,
-                      const CompiledKernel& compiled) {
+MainLoop FindMainLoop(const gpu::Kernel& kernel, const CompiledKernel& compiled,
+                      bool fp16_as_bf16) {
   using Kind = gpu::Kernel::Kind;
   const std::vector<Block> blocks = CutIntoBlocks(compiled.instructions);
   const std::vector<Loop> loops = FindLoops(blocks);
@@ -121,7 +122,8 @@ MainLoop FindMainLoop(const gpu::Kernel& kernel,
            });
   };
   const auto step = std::ranges::find_if(loops, [&](const Loop& loop) {
-    return multiplies(loop) &&
+    const bool converts = kernel.type() == DataType::kFp16 && has(loop, "bf16");
+    return multiplies(loop) && converts == fp16_as_bf16 &&
            (kernel.kind == Kind::kDirect || has(loop, "buffer_load"));
   });
   if (step == loops.end()) return {};

@@ -23,9 +23,11 @@ struct MainLoop {
   std::vector<Instruction> table;
 };
 
-// The direct kernel's step is one K index for kMaxThreadRows rows.
-MainLoop FindMainLoop(const gpu::Kernel& kernel,
-                      const CompiledKernel& compiled);
+// The direct kernel's step is one K index for kMaxThreadRows rows. A kernel
+// that CanMultiplyAsBf16 has two main loops, and `fp16_as_bf16` says which to
+// find.
+MainLoop FindMainLoop(const gpu::Kernel& kernel, const CompiledKernel& compiled,
+                      bool fp16_as_bf16);
 
 bool IsMultiply(const Instruction& instruction);
 

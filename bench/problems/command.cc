@@ -89,6 +89,7 @@ absl::Status CheckValues(const Flags& flags) {
       {"forw", flags.forw, 0, 7},
       {"workspace_limit", flags.workspace_limit, 0, kAny},
       {"batch_invariant", flags.batch_invariant, 0, 1},
+      {"fp16_as_bf16", flags.fp16_as_bf16, -1, 1},
       {"threads", flags.threads, 0, internal::Workers::kMaxCount},
       {"iter", flags.iter, 1, kAny},
       {"gpubuffer_check", flags.gpubuffer_check, 0, 2},
@@ -223,6 +224,7 @@ absl::StatusOr<Settings> ReadSettings(const Flags& flags) {
       .workspace_limit = static_cast<size_t>(flags.workspace_limit),
       .batch_invariant = flags.batch_invariant == 1,
       .config = flags.config};
+  if (flags.fp16_as_bf16 >= 0) policy.fp16_as_bf16 = flags.fp16_as_bf16 == 1;
   if (flags.solution != "0" && !flags.solution.starts_with('-')) {
     policy.solver = flags.solution;
   }

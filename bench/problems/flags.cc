@@ -82,6 +82,8 @@ constexpr Flag kPlanFlags[] = {
      "the least accurate allowed: none (exact on integers), fp32 or rounded"},
     {"", "batch_invariant", &Flags::batch_invariant,
      "1: a sample's bits do not depend on its batch"},
+    {"", "fp16_as_bf16", &Flags::fp16_as_bf16,
+     "on gfx90a, multiply fp16 as bf16: 0, 1, or -1 for backward passes"},
 };
 
 constexpr Flag kRunFlags[] = {

@@ -56,6 +56,7 @@ struct Flags {
   int64_t workspace_limit = static_cast<int64_t>(Policy().workspace_limit);
   std::string winograd = "fp32";
   int64_t batch_invariant = 0;
+  int64_t fp16_as_bf16 = -1;
 
   // Run.
   int64_t threads = 0;

@@ -13,6 +13,7 @@
 #include "absl/status/statusor.h"
 #include "bench/reference/elements.h"
 #include "bench/reference/guarded_buffer.h"
+#include "bench/reference/matrix_arithmetic.h"
 #include "bench/reference/pattern.h"
 #include "kiln/buffers.h"
 #include "kiln/convolution.h"
@@ -152,6 +153,8 @@ void Operands::Fill(Role role, std::span<std::byte> bytes) const {
 
 void Operands::ExpectAccuracyOf(const Plan& plan) {
   winograd_ = internal::Access::ChoiceOf(plan).solver->traits().winograd;
+  arithmetic_ = options_.bias_gradient ? MatrixArithmetic::kIeee
+                                       : MatrixArithmeticOf(plan);
   // The GPU's transforms only halve; the CPU's have irrational points.
   keeps_integers_ = winograd_ == Winograd::kNone || plan.target().is_gpu();
 }

@@ -12,6 +12,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "bench/reference/guarded_buffer.h"
+#include "bench/reference/matrix_arithmetic.h"
 #include "bench/reference/pattern.h"
 #include "kiln/buffers.h"
 #include "kiln/fusion.h"
@@ -44,7 +45,8 @@ struct OperandOptions {
   uint64_t seed = kDefaultSeed;
   // Of fp32 inputs. With 12 or fewer, every product is exact in fp32.
   int significant_bits = 24;
-  // Every sum is then exact, and Verify accepts no error but the last rounding.
+  // Every sum is then exact, and Verify accepts no error but the last rounding,
+  // except from RDNA 3's WMMA.
   bool small_integers = false;
   // Only reserves addresses, for tensors of any size. Nothing is filled in or
   // poisoned: inputs must be read through Operands::pattern.
@@ -65,11 +67,12 @@ class Operands {
   static absl::StatusOr<Operands> Create(const Plan& plan,
                                          const OperandOptions& options = {});
 
-  // The plan's algorithm, which the tolerance depends on.
+  // The plan's algorithm and instructions, which the tolerance depends on.
   Winograd winograd() const { return winograd_; }
+  MatrixArithmetic arithmetic() const { return arithmetic_; }
   // For running another plan of the same problem, with no more workspace.
   void ExpectAccuracyOf(const Plan& plan);
-  // Whether small integers pass through the plan without rounding.
+  // Whether small integers pass through the plan's transforms without rounding.
   bool keeps_integers() const { return keeps_integers_; }
   const Problem& problem() const { return problem_; }
   const Tensor& tensor(Role role) const;
@@ -111,6 +114,7 @@ class Operands {
   Problem problem_;
   OperandOptions options_;
   Winograd winograd_ = Winograd::kNone;
+  MatrixArithmetic arithmetic_ = MatrixArithmetic::kIeee;
   bool keeps_integers_ = true;
   std::vector<Pattern> patterns_;  // By role.
   std::vector<GuardedBuffer> memory_;

@@ -8,7 +8,7 @@
 #include <span>
 #include <utility>
 
-#include "bench/reference/elements.h"
+#include "bench/reference/matrix_arithmetic.h"
 #include "bench/reference/operands.h"
 #include "kiln/convolution.h"
 #include "kiln/internal/type_table.h"
@@ -175,8 +175,9 @@ Sum Reference::At(const Index& index) {
   });
 
   if (operands_.options().sparse) {
-    const auto read = [](const void* pattern, int64_t i) {
-      return static_cast<const Pattern*>(pattern)->ValueAt(i);
+    const auto read = [&](const void* pattern, int64_t i) {
+      return AsMultiplied(operands_.arithmetic(),
+                          static_cast<const Pattern*>(pattern)->ValueAt(i));
     };
     return Accumulate(read, loops);
   }
@@ -187,7 +188,8 @@ Sum Reference::At(const Index& index) {
     return Accumulate(read, loops);
   }
   // Narrower types are looked up by their bits.
-  const std::span<const float> values = ValuesOf(convolution_.type);
+  const std::span<const float> values =
+      MultipliedValuesOf(operands_.arithmetic(), convolution_.type);
   if (internal::SizeOf(convolution_.type) == 1) {
     return Accumulate(LookUp<uint8_t>{values}, loops);
   }

@@ -17,6 +17,7 @@
 #include "absl/types/span.h"
 #include "bench/reference/elements.h"
 #include "bench/reference/fusion.h"
+#include "bench/reference/matrix_arithmetic.h"
 #include "bench/reference/operands.h"
 #include "bench/reference/reference.h"
 #include "kiln/convolution.h"
@@ -109,6 +110,12 @@ double Peak(const Operands& operands, Role role) {
   return peak;
 }
 
+// Whether the data and the plan leave nothing to round but the output.
+bool SumsIntegers(const Operands& operands) {
+  return operands.options().small_integers && operands.keeps_integers() &&
+         !operands.options().fusion.has_value();
+}
+
 // What the plan's algorithm adds to the tolerance of every sum.
 double TransformTolerance(const Convolution& convolution,
                           const Operands& operands) {
@@ -133,9 +140,28 @@ double TransformTolerance(const Convolution& convolution,
   const Role summed = operands.output() != kW  ? kW
                       : convolution.transposed ? kX
                                                : kY;
-  return WinogradTolerance(convolution.type, operands.winograd(),
+  // Transforms of small integers lose nothing by being rounded to 16 bits.
+  const Winograd winograd =
+      SumsIntegers(operands) ? Winograd::kFp32Transforms : operands.winograd();
+  return WinogradTolerance(convolution.type, winograd,
                            static_cast<double>(outer) * count(summed, 2),
                            peaks);
+}
+
+// The output must be the rounding of a number within `drift` of `exact`. With a
+// drift of 0 that is one value. With a small one, 257 may round to either 256
+// or 258 in bf16, and 0 may come out as a tiny number.
+Finding JudgeInteger(DataType type, const Index& index, double actual,
+                     double exact, double drift) {
+  const auto round = [&](double value) {
+    uint32_t rounded = 0;
+    WriteElement(type, value, &rounded, 0);
+    return ReadElement(type, &rounded, 0);
+  };
+  const double nearest =
+      std::fmin(std::fmax(actual, round(exact - drift)), round(exact + drift));
+  return {index, actual, round(exact), Error(type, actual, {nearest}),
+          std::numeric_limits<float>::denorm_min()};
 }
 
 Finding Judge(const Operands& operands, Reference& reference, double slack,
@@ -147,7 +173,11 @@ Finding Judge(const Operands& operands, Reference& reference, double slack,
   }
   const double actual = ReadElement(
       tensor.type(), operands.bytes(operands.output()).data(), offset);
-  Sum exact = reference.At(index);
+  const Sum exact = reference.At(index);
+  const bool is_rdna3 = operands.arithmetic() == MatrixArithmetic::kRdna3Wmma;
+  if (is_rdna3 || operands.arithmetic() == MatrixArithmetic::kRdna4Wmma) {
+    slack += WmmaDrift(exact);
+  }
   if (const auto& fusion = operands.options().fusion; fusion.has_value()) {
     const bool has_residual =
         fusion->residual != FusionOptions::Residual::kNone;
@@ -163,13 +193,9 @@ Finding Judge(const Operands& operands, Reference& reference, double slack,
     return {index, actual, value, Error(tensor.type(), actual, {value}),
             std::isfinite(tolerance) ? tolerance : 1};
   }
-  if (operands.options().small_integers && operands.keeps_integers() &&
-      internal::IsFloat(tensor.type())) {
-    uint32_t rounded = 0;
-    WriteElement(tensor.type(), exact.value, &rounded, 0);
-    exact.value = ReadElement(tensor.type(), &rounded, 0);
-    return {index, actual, exact.value, Error(tensor.type(), actual, exact),
-            std::numeric_limits<float>::denorm_min()};
+  if (SumsIntegers(operands) && internal::IsFloat(tensor.type())) {
+    return JudgeInteger(tensor.type(), index, actual, exact.value,
+                        is_rdna3 ? slack : 0);
   }
   return {
       index, actual, exact.value, Error(tensor.type(), actual, exact),
@@ -237,6 +263,13 @@ double WinogradTolerance(DataType type, Winograd winograd, double terms,
                              : 0;
   return peaks * (0x1p-24 * (2 * terms + 128 * std::sqrt(terms)) +
                   rounded * std::sqrt(terms));
+}
+
+double WmmaDrift(const Sum& sum) {
+  const auto terms = static_cast<double>(sum.terms);
+  return 3 * 0x1p-24 * sum.magnitude +
+         0x1p-27 * (terms * std::abs(sum.value) +
+                    2 * std::sqrt(terms) * sum.magnitude);
 }
 
 double FlopCount(const Convolution& convolution, const Problem& problem) {

@@ -26,6 +26,9 @@ double Tolerance(DataType output, const Sum& sum);
 double WinogradTolerance(DataType type, Winograd winograd, double terms,
                          double peaks);
 
+// What WMMA adds to it, because its errors all have one sign.
+double WmmaDrift(const Sum& sum);
+
 // MIOpenDriver's count, which takes the size of y even when transposed.
 double FlopCount(const Convolution& convolution, const Problem& problem);
 

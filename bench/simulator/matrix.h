@@ -35,12 +35,19 @@ class MatrixInstruction {
   int KOf(int lane, int input) const;
   int SumRowOf(int lane, int sum) const;
 
-  // Adds each product in turn. The hardware's order is not documented.
+  // Adds each product in turn, since the hardware's order is not documented.
+  // Two departures from that are known, both in fp16 and bf16: RDNA 3 has the
+  // arithmetic of rdna3_dot.h, and CDNA 2 flushes subnormal numbers to zero.
   std::optional<Fault> Execute(std::span<const MatrixRegisters> wave) const;
 
  private:
-  template <typename Sum, typename Reader>
-  void Multiply(std::span<const MatrixRegisters> wave, Reader read) const;
+  // Gathers the matrices from the lanes, with `read` for each element of A and
+  // B, calls `add_product` on them, and gives the sums back to the lanes.
+  template <typename Sum, typename Reader, typename Adder>
+  void Multiply(std::span<const MatrixRegisters> wave, Reader read,
+                Adder add_product) const;
+
+  void Multiply16Bit(std::span<const MatrixRegisters> wave) const;
 
   gpu::Family family_;
   DataType type_;

@@ -51,7 +51,9 @@ thread_local int current_device = 0;
 
 // A simulated code object only says which it is.
 struct Image {
-  const gpu::Architecture* architecture;
+  Family family() const { return gpu::FirstThatRuns(target)->family; }
+
+  std::string_view target;
   DataType type;
 };
 
@@ -65,14 +67,18 @@ const std::vector<internal::CodeObject>& AllCodeObjects() {
   static std::deque<Image> images;
   static const auto kAll = [] {
     std::vector<internal::CodeObject> all;
-    for (const gpu::Architecture& architecture : gpu::kArchitectures) {
+    const auto add = [&](std::string_view target) {
       for (const internal::TypeInfo& info : internal::kTypes) {
         if (!info.is_operand) continue;
-        const DataType type = info.type;
-        images.push_back({&architecture, type});
+        images.push_back({target, info.type});
         const auto* begin = reinterpret_cast<const char*>(&images.back());
-        all.push_back({architecture.name, type, begin, begin + sizeof(Image)});
+        all.push_back({target, info.type, begin, begin + sizeof(Image)});
       }
+    };
+    for (const gpu::Architecture& architecture : gpu::kArchitectures) {
+      add(architecture.name);
+      const std::string_view generic = gpu::GenericTarget(architecture.family);
+      if (gpu::FirstThatRuns(generic) == &architecture) add(generic);
     }
     return all;
   }();
@@ -188,12 +194,16 @@ Error DeviceGetAttribute(int* value, Attribute /*attribute*/, int device) {
 Error ModuleLoadData(Module* module, const void* image) {
   return Call(current_device, [&](const Device& device, Error& error) {
     const std::string_view name = device.architecture;
+    const gpu::Architecture* const architecture =
+        gpu::FindArchitecture(name.substr(0, name.find(':')));
+    const std::string_view target = simulator::ReadImage(image).target;
     if (std::ranges::count(simulator::AllCodeObjects(), image,
                            &internal::CodeObject::begin) > 0) {
       // HIP 6 would open the program's file.
       error = Error::kInvalidValue;
-    } else if (name.substr(0, name.find(':')) !=
-               simulator::ReadImage(image).architecture->name) {
+    } else if (architecture == nullptr || !gpu::RunsOn(target, *architecture) ||
+               (target != architecture->name &&
+                !installed->loads_generic_targets)) {
       error = Error::kNoBinaryForGpu;
     } else {
       *module =
@@ -212,9 +222,9 @@ Error ModuleUnload(Module module) {
 
 Error ModuleGetFunction(Function* function, Module module, const char* name) {
   return Call(module->device, [&](const Device&, Error& error) {
-    const auto [architecture, type] = simulator::ReadImage(module->image);
-    const auto programs = simulator::Programs(architecture->family);
-    for (const gpu::Kernel& kernel : gpu::KernelsOf(type)) {
+    const simulator::Image image = simulator::ReadImage(module->image);
+    const auto programs = simulator::Programs(image.family());
+    for (const gpu::Kernel& kernel : gpu::KernelsOf(image.type)) {
       const simulator::Program& program = programs[&kernel - gpu::kKernels];
       if (std::strcmp(program.name, name) != 0) continue;
       module->symbols.push_back({module, &program});
@@ -244,7 +254,7 @@ Error ModuleLaunchKernel(Function function, unsigned grid_x, unsigned grid_y,
       installed->last_stream = stream;
       // As HIP may, this reads the image again.
       const bool ran = installed->simulator.Launch(
-          simulator::ReadImage(function->module->image).architecture->family,
+          simulator::ReadImage(function->module->image).family(),
           *function->program, {grid_x, grid_y, grid_z}, threads_x,
           {static_cast<const std::byte*>(extra[1]),
            *static_cast<size_t*>(extra[3])});

@@ -34,8 +34,9 @@ struct Runtime {
 
   Simulator& simulator;  // The devices share its memory.
   const std::vector<Device> devices;
-  // What the build seems to hold: at first, every architecture and type.
+  // What the build seems to hold: at first, every target and type.
   std::vector<internal::CodeObject> code_objects;
+  bool loads_generic_targets = true;  // HIP does not, before 6.4.
 
   // Calls are numbered from 1. The one with this number fails.
   int64_t failing_call = 0;

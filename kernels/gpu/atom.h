@@ -10,6 +10,8 @@
 //   FirstChunk           Where along K they start.
 //   Sums, SumRow         The lane's kLaneSums accumulators. They are all in its
 //                        Column, and number i is in the row SumRow(lane, i).
+//   MultiplyAdd          Adds the product of two fragments to the sums. Its
+//                        `across` numbers a wave's atoms from left to right.
 //
 // For fp16 on RDNA 4 an atom is 16 x 16 by 2 chunks. Lane 21 reads chunk 1 of
 // row 5 of A and of column 5 of B, and has the sums of rows 8 to 15 of
@@ -64,7 +66,7 @@ struct MatrixAtom {
   }
 
   static KILN_DEVICE void MultiplyAdd(const Fragment& a, const Fragment& b,
-                                      Sums& sums) {
+                                      int /*across*/, Sums& sums) {
     constexpr int kInstructions = sizeof(Fragment) / sizeof(Operand);
     const auto as = std::bit_cast<std::array<Operand, kInstructions>>(a);
     const auto bs = std::bit_cast<std::array<Operand, kInstructions>>(b);
@@ -99,10 +101,19 @@ struct VectorAtom {
     return InputRow(lane);
   }
 
+  // RDNA 3 and 4 issue two FMAs at once, but only if they read their inputs
+  // from different banks of registers. Word i of every fragment is in the same
+  // one of the four banks. So atoms that lie side by side start at different
+  // words:
+  //
+  //   across   0         1         2         3         4
+  //   words    0 1 2 3   1 2 3 0   2 3 0 1   3 0 1 2   0 1 2 3
   static KILN_DEVICE void MultiplyAdd(const Fragment& a, const Fragment& b,
-                                      Sums& sums) {
-    KILN_UNROLL for (int i = 0; i < kChunkBytes / 4; ++i) {
-      sums[0] = Element<kType>::AddProducts(a[0][i], b[0][i], sums[0]);
+                                      int across, Sums& sums) {
+    constexpr int kWords = kChunkBytes / 4;
+    KILN_UNROLL for (int i = 0; i < kWords; ++i) {
+      const int word = (across + i) % kWords;
+      sums[0] = Element<kType>::AddProducts(a[0][word], b[0][word], sums[0]);
     }
   }
 };

@@ -1,8 +1,23 @@
 """Compiles the GPU kernels ahead of time."""
 
 # The names in architecture.h, and the types in kernel_list.h.
-DEFAULT_TARGETS = ["gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1151", "gfx1201"]
-SIBLING_TARGETS = ["gfx1031", "gfx1032", "gfx1101", "gfx1102", "gfx1103", "gfx1150", "gfx1200"]
+_GENERIC_TARGETS = ["gfx10-3-generic", "gfx11-generic", "gfx12-generic"]
+DEFAULT_TARGETS = ["gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1151", "gfx1201"] + _GENERIC_TARGETS
+SIBLING_TARGETS = [
+    "gfx1031",
+    "gfx1032",
+    "gfx1033",
+    "gfx1034",
+    "gfx1035",
+    "gfx1036",
+    "gfx1101",
+    "gfx1102",
+    "gfx1103",
+    "gfx1150",
+    "gfx1152",
+    "gfx1153",
+    "gfx1200",
+]
 TYPES = ["fp32", "fp16", "bf16", "int8"]
 
 # Device code needs no ROCm: only clang, and the host's standard headers.
@@ -15,7 +30,6 @@ _DEVICE_FLAGS = [
     "-nogpuinc",
     "-nogpulib",
     "-fuse-cuid=none",
-    "-mcode-object-version=5",
     # Only the multiplications that the source fuses may be fused.
     "-ffp-contract=off",
     # LDS is read as other types than it is written.
@@ -55,6 +69,9 @@ def _compile(ctx, target, type):
         executable = ctx.file._clang,
         arguments = ["@" + ctx.file._host_flags.path] + _DEVICE_FLAGS + ["-I" + path for path in headers.includes.to_list()] + [
             "--offload-arch=" + target,
+            # Generic targets need version 6, which HIP reads only from 6.4 on.
+            "-mcode-object-version=" + ("6" if target in _GENERIC_TARGETS else "5"),
+            "-DKILN_TARGET=" + target,
             "-DKILN_TYPE=" + type,
             "-iquote",
             ctx.label.workspace_root or ".",
@@ -77,7 +94,8 @@ def _code_objects_impl(ctx):
     for target in ctx.attr.targets[_ChoiceInfo].values:
         for type in ctx.attr.types[_ChoiceInfo].values:
             code_objects.append(_compile(ctx, target, type))
-            lines.append('KILN_CODE_OBJECT({}, {}, "{}")\n'.format(target, type, code_objects[-1].path))
+            symbol = "kiln_{}_{}".format(target.replace("-", "_"), type)
+            lines.append('KILN_CODE_OBJECT({}, "{}", {}, "{}")\n'.format(symbol, target, type, code_objects[-1].path))
     ctx.actions.write(ctx.outputs.list, "".join(lines))
     return [DefaultInfo(files = depset(code_objects))]
 
@@ -86,7 +104,7 @@ code_objects = rule(
     implementation = _code_objects_impl,
     attrs = {
         "deps": attr.label_list(providers = [CcInfo], doc = "The headers that `src` includes."),
-        "list": attr.output(doc = "Gets a line KILN_CODE_OBJECT(target, type, path) for each."),
+        "list": attr.output(doc = "Gets a line KILN_CODE_OBJECT(symbol, target, type, path) for each."),
         "src": attr.label(allow_single_file = [".hip"]),
         "targets": attr.label(providers = [_ChoiceInfo]),
         "types": attr.label(providers = [_ChoiceInfo]),

@@ -87,6 +87,16 @@ struct Element<DataType::kInt32> {
   }
 };
 
+// Rounds each of the two elements in `word` to another 16-bit type.
+template <DataType kFrom, DataType kTo>
+KILN_DEVICE uint32_t ConvertPair(uint32_t word) {
+  const auto convert = [](uint32_t bits) -> uint32_t {
+    return Element<kTo>::Round(
+        Element<kFrom>::Widen(static_cast<uint16_t>(bits)));
+  };
+  return convert(word) | convert(word >> 16) << 16;
+}
+
 // The output of a kernel whose inputs have `kType`. Its bias and its residual
 // have the output's type too.
 template <DataType kType>

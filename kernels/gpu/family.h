@@ -58,6 +58,13 @@ constexpr bool HasWmma(Family family) {
   return !IsCdna(family) && family != Family::kRdna2;
 }
 
+// CDNA 2's matrix instructions take subnormal inputs as zero. In fp16 those are
+// all below 6.1e-5, as many gradients are. So its implicit GEMM can also round
+// fp16 inputs to bf16, in which they are normal, and multiply them as that.
+constexpr bool CanMultiplyAsBf16(Family family, DataType type) {
+  return family == Family::kCdna2 && type == DataType::kFp16;
+}
+
 constexpr int WaveSize(Family family) { return IsCdna(family) ? 64 : 32; }
 
 // CDNA 3 and 4 deal workgroups in turn to 8 dies, each with its own cache. This

@@ -1,4 +1,4 @@
-// One code object: the kernels of the type KILN_TYPE, for one architecture.
+// One code object: the kernels of the type KILN_TYPE, for KILN_TARGET.
 
 #include "kernels/gpu/architecture.h"
 #include "kernels/gpu/device.h"
@@ -12,7 +12,7 @@
 
 namespace kiln::gpu {
 
-constexpr Family kThisFamily = FindArchitecture(__amdgcn_processor__)->family;
+constexpr Family kThisFamily = FirstThatRuns(KILN_QUOTE(KILN_TARGET))->family;
 
 // NOLINTBEGIN(bugprone-macro-parentheses): they are names.
 #define KILN_IGEMM(...)                            \

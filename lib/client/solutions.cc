@@ -16,6 +16,7 @@
 #include "kiln/problem.h"
 #include "kiln/target.h"
 #include "lib/core/access.h"
+#include "lib/core/fp16_as_bf16.h"
 #include "lib/dispatch/dispatch.h"
 #include "lib/dispatch/solver.h"
 
@@ -109,6 +110,13 @@ absl::StatusOr<Plan> RemakePlan(const Problem& problem, const Target& target,
                        .winograd = Winograd::kRoundedTransforms,
                        .solver = std::string(solver),
                        .config = std::string(config)});
+}
+
+Plan WithFp16AsBf16(const Plan& plan, bool fp16_as_bf16) {
+  internal::Choice choice = Access::ChoiceOf(plan);
+  choice.fp16_as_bf16 =
+      internal::MultipliesAsBf16(plan.problem(), plan.target(), fp16_as_bf16);
+  return Access::MakePlan(plan.problem(), plan.target(), choice);
 }
 
 int AlgorithmOf(const Plan& plan) {

@@ -51,6 +51,10 @@ absl::StatusOr<Plan> RemakePlan(const Problem& problem, const Target& target,
                                 std::string_view solver,
                                 std::string_view config);
 
+// The same solver and configuration, with another Policy::fp16_as_bf16. That
+// changes only the kernel's arithmetic, so they still pass their limits.
+Plan WithFp16AsBf16(const Plan& plan, bool fp16_as_bf16);
+
 // The number of a plan's or a solution's algorithm: 1 for a direct sum, 3 for
 // Winograd and 5 for an implicit GEMM. An id that no solver has gives none.
 int AlgorithmOf(const Plan& plan);

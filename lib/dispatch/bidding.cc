@@ -18,6 +18,7 @@
 #include "kiln/problem.h"
 #include "kiln/target.h"
 #include "lib/core/access.h"
+#include "lib/core/fp16_as_bf16.h"
 #include "lib/dispatch/config_text.h"
 #include "lib/dispatch/limit.h"
 #include "lib/dispatch/solver.h"
@@ -216,7 +217,8 @@ Bidding::Bidding(const tables::Table& table, const Problem& problem,
                  const Target& target, const Policy& policy)
     : policy_(policy),
       shape_(ShapeToPlanFor(problem, policy)),
-      request_{shape_, target, IsBatchInvariant(problem, policy)} {
+      request_{shape_, target, IsBatchInvariant(problem, policy),
+               MultipliesAsBf16(problem, target, policy.fp16_as_bf16)} {
   tables::Key key = TableKeyOf(problem);
   if (request_.batch_invariant) key.batch = 1;
   record_ = table.Find(tables::ArchitectureCode(target.architecture()), key);
@@ -247,6 +249,7 @@ Offer Bidding::Ask(const Solver& solver, int64_t bound) const {
   });
   KILN_DCHECK(offer.refusal.has_value() ||
               offer.choice.cost >= Screen(solver).cost);
+  offer.choice.fp16_as_bf16 = request_.fp16_as_bf16;
   return offer;
 }
 
@@ -271,6 +274,7 @@ void Bidding::AddCandidates(const Solver& solver, Breadth breadth,
           std::ranges::count(choices.begin() + first, choices.end(),
                              other.choice.config, &Choice::config) == 0) {
         choices.push_back(other.choice);
+        choices.back().fp16_as_bf16 = request_.fp16_as_bf16;
       }
     };
     ForEachModelConfig(analysis, add);

@@ -57,8 +57,8 @@ constexpr int64_t TensorBytes(const Shape& shape) {
          bytes(shape.in_channels * shape.out_channels * volume(shape.filter));
 }
 
-// What solvers are asked about. Set only `shape`, `target` and
-// `batch_invariant`; the rest follows from them.
+// What solvers are asked about. Set only the first four fields; the rest
+// follows from them.
 struct Request {
   const Shape& shape;
   const Target& target;
@@ -66,6 +66,8 @@ struct Request {
   // The limits must then refuse one that would not give that sample's bits, or
   // not fit the same workspace, in every batch.
   bool batch_invariant = false;
+  // Policy::fp16_as_bf16, or false where that has no effect.
+  bool fp16_as_bf16 = false;
 
   // Every solver starts from these.
   int64_t phases = PhaseCount(shape);

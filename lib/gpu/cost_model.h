@@ -78,10 +78,29 @@ constexpr int64_t SustainedPercent(gpu::Family family, DataType type) {
   return family == gpu::Family::kCdna4 ? 92 : 69;
 }
 
-// The clocks for which `multiply_adds` keep a CU's multipliers busy.
+// RDNA 3 and 4 issue two fp32 FMAs in one clock where the compiler pairs them.
+constexpr bool PairsFmas(gpu::Family family, DataType type) {
+  return gpu::HasWmma(family) && type == DataType::kFp32;
+}
+
+// The percentage of a main loop's FMAs that the compiler pairs, at least. It
+// has more to choose from in the larger tiles of the implicit GEMM.
+inline constexpr int64_t kPairedInLargeTiles = 90;
+inline constexpr int64_t kPairedElsewhere = 60;
+constexpr int64_t PairedPercent(const gpu::Kernel& kernel) {
+  const bool is_large = kernel.kind == gpu::Kernel::Kind::kIgemm &&
+                        std::min(kernel.shape.rows, kernel.shape.columns) >= 64;
+  return is_large ? kPairedInLargeTiles : kPairedElsewhere;
+}
+
+// The clocks for which `multiply_adds` keep a CU's multipliers busy. With 90%
+// of them paired, 100 FMAs issue as 45 pairs and 10 single ones.
 constexpr int64_t MultiplyClocks(gpu::Family family, DataType type,
-                                 int64_t multiply_adds) {
-  return multiply_adds * 100 /
+                                 int64_t multiply_adds,
+                                 int64_t paired_percent) {
+  const int64_t issued =
+      PairsFmas(family, type) ? 100 - paired_percent / 2 : 100;
+  return multiply_adds * issued /
          (MultiplyAdds(family, type) * SustainedPercent(family, type));
 }
 
@@ -188,10 +207,12 @@ class CostModel {
   explicit CostModel(const Request& request)
       : architecture_(Access::GpuOf(request.target)),
         units_(request.target.compute_units()),
-        memory_(ToMove(request.tensor_bytes)) {}
+        memory_(ToMove(request.tensor_bytes)),
+        fp16_as_bf16_(request.fp16_as_bf16) {}
 
   const gpu::Architecture& architecture() const { return architecture_; }
   gpu::Family family() const { return architecture_.family; }
+  bool fp16_as_bf16() const { return fp16_as_bf16_; }
 
   Wide Launch(const LaunchWork& work) const {
     const auto [takes_pair, resident, slowdown_alone] = work.residency;
@@ -266,6 +287,7 @@ class CostModel {
   const gpu::Architecture& architecture_;
   int64_t units_;
   int64_t memory_;
+  bool fp16_as_bf16_;
 };
 
 }  // namespace kiln::internal

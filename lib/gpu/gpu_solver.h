@@ -60,6 +60,13 @@ class GpuSolver : public Solver {
   ~GpuSolver() = default;
 };
 
+// What a plan's solver needs to launch it. It refers to `plan`.
+inline Request RequestOf(const Plan& plan) {
+  return {.shape = Access::ShapeOf(plan.problem()),
+          .target = plan.target(),
+          .fp16_as_bf16 = Access::ChoiceOf(plan).fp16_as_bf16};
+}
+
 // Requires a plan for a GPU.
 inline absl::Status ForEachLaunch(const Plan& plan, const Arguments& arguments,
                                   LaunchVisitor visit) {
@@ -67,8 +74,7 @@ inline absl::Status ForEachLaunch(const Plan& plan, const Arguments& arguments,
   if (WritesNothing(plan.problem())) return absl::OkStatus();
   const Choice& choice = Access::ChoiceOf(plan);
   return static_cast<const GpuSolver*>(choice.solver)
-      ->ForEachLaunch({Access::ShapeOf(plan.problem()), plan.target()},
-                      choice.config, arguments, visit);
+      ->ForEachLaunch(RequestOf(plan), choice.config, arguments, visit);
 }
 
 // The workspace may have any alignment; the slices start at a cache line.

@@ -7,18 +7,14 @@
 // code_objects.inc, which the build writes, has a KILN_CODE_OBJECT line for
 // each file. It is included twice: here to embed each file between two symbols,
 // and below to list them.
-#define KILN_CODE_OBJECT(target, type, path)                   \
-  asm(".pushsection .rodata.kiln_code_objects, \"a\"\n"        \
-      "kiln_" #target "_" #type                                \
-      "_begin:\n"                                              \
-      ".incbin \"" path                                        \
-      "\"\n"                                                   \
-      "kiln_" #target "_" #type                                \
-      "_end:\n"                                                \
-      ".popsection");                                          \
-  extern "C" [[gnu::visibility(                                \
-      "hidden")]] const char kiln_##target##_##type##_begin[], \
-      kiln_##target##_##type##_end[];
+#define KILN_CODE_OBJECT(symbol, target, type, path)                    \
+  asm(".pushsection .rodata.kiln_code_objects, \"a\"\n" #symbol         \
+      "_begin:\n"                                                       \
+      ".incbin \"" path "\"\n" #symbol                                  \
+      "_end:\n"                                                         \
+      ".popsection");                                                   \
+  extern "C" [[gnu::visibility("hidden")]] const char symbol##_begin[], \
+      symbol##_end[];
 #include "kernels/gpu/code_objects.inc"
 #undef KILN_CODE_OBJECT
 
@@ -26,9 +22,8 @@ namespace kiln::internal {
 
 std::span<const CodeObject> BuiltCodeObjects() {
   static constexpr CodeObject kCodeObjects[] = {
-#define KILN_CODE_OBJECT(target, type, path)                  \
-  {#target, KILN_TYPE_##type, kiln_##target##_##type##_begin, \
-   kiln_##target##_##type##_end},
+#define KILN_CODE_OBJECT(symbol, target, type, path) \
+  {target, KILN_TYPE_##type, symbol##_begin, symbol##_end},
 #include "kernels/gpu/code_objects.inc"
 #undef KILN_CODE_OBJECT
   };

@@ -8,15 +8,15 @@
 
 namespace kiln::internal {
 
-// The kernels of one type for one architecture, as an ELF file.
+// The kernels of one type for one target, as an ELF file.
 struct CodeObject {
-  std::string_view architecture;
+  std::string_view target;  // An architecture, or a generic target.
   DataType type;
   const char* begin;
   const char* end;
 };
 
-// Those of this build. Each architecture's are together.
+// Those of this build. Each target's are together.
 std::span<const CodeObject> BuiltCodeObjects();
 
 }  // namespace kiln::internal

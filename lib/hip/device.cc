@@ -36,16 +36,16 @@
 namespace kiln::internal {
 namespace {
 
-// An error that says `problem`, and then lists the architectures and the types
+// An error that says `problem`, and then lists the targets and the types
 // that this build has kernels for.
 absl::Status Lacking(std::string_view problem) {
   const auto code_objects = BuiltCodeObjects();
   std::string text = absl::StrCat(problem, "; this build has kernels");
   std::string_view separator = " for ";
   for (const CodeObject& code : code_objects) {
-    // Every architecture has the same types, so this names each once.
+    // Every target has the same types, so this names each once.
     if (code.type != code_objects[0].type) continue;
-    absl::StrAppend(&text, std::exchange(separator, ", "), code.architecture);
+    absl::StrAppend(&text, std::exchange(separator, ", "), code.target);
   }
   separator = " (--//:gpu_targets) in ";
   for (const TypeInfo& info : kTypes) {
@@ -54,6 +54,33 @@ absl::Status Lacking(std::string_view problem) {
     }
   }
   return absl::FailedPreconditionError(text + " (--//:gpu_types)");
+}
+
+// The target whose code objects an architecture takes: its own if they were
+// built, or else its family's generic ones. It is empty if there are neither.
+std::string_view BuiltTargetFor(const gpu::Architecture& architecture) {
+  for (const std::string_view target :
+       {std::string_view(architecture.name),
+        gpu::GenericTarget(architecture.family)}) {
+    if (std::ranges::count(BuiltCodeObjects(), target, &CodeObject::target) >
+        0) {
+      return target;
+    }
+  }
+  return {};
+}
+
+// Adds the likely cause to a failure to load generic code objects.
+absl::Status WithAdviceOnGenericTargets(const absl::Status& failure,
+                                        const Target& target) {
+  return absl::Status(
+      failure.code(),
+      absl::StrCat(
+          failure.message(), "; this build's kernels for ",
+          target.architecture(),
+          " are generic ones, which need HIP 6.4 or later; use a newer "
+          "HIP, or build with --//:gpu_targets=",
+          target.architecture()));
 }
 
 absl::StatusOr<Target> TargetOf(int number) {
@@ -72,17 +99,16 @@ absl::StatusOr<Target> TargetOf(int number) {
   std::string_view name(properties.architecture,
                         std::size(properties.architecture));
   name = name.substr(0, std::min(name.find(':'), name.find('\0')));
-  if (std::ranges::count(BuiltCodeObjects(), name, &CodeObject::architecture) ==
-      0) {
+  const gpu::Architecture* const architecture = gpu::FindArchitecture(name);
+  if (architecture == nullptr || BuiltTargetFor(*architecture).empty()) {
     return Lacking(
         absl::StrCat("device ", number, " is a ", absl::CHexEscape(name)));
   }
   // RDNA reports pairs of CUs, unless the runtime has been told otherwise. So a
   // count of at most half the architecture's largest is taken to be pairs: 48
   // on a gfx1100 means 96 CUs.
-  const gpu::Architecture& architecture = *gpu::FindArchitecture(name);
-  if (!gpu::IsCdna(architecture.family) &&
-      units <= architecture.compute_units / 2) {
+  if (!gpu::IsCdna(architecture->family) &&
+      units <= architecture->compute_units / 2) {
     units *= 2;
   }
   return Target::Parse(absl::StrCat(name, "@", units));
@@ -119,7 +145,8 @@ absl::StatusOr<int> HipDevice::Find(std::optional<int> number) {
   if (error == hip::Error::kNoDevice ||
       (error == hip::Error::kSuccess && count == 0)) {
     return Lacking(
-        "HIP finds no AMD GPU (are /dev/kfd and /dev/dri accessible?)");
+        "HIP finds no AMD GPU (are /dev/kfd and /dev/dri accessible, "
+        "and is this HIP new enough for the GPU?)");
   }
   absl::Status status = CheckHip(error, "hipGetDeviceCount");
   int found = number.value_or(0);
@@ -143,14 +170,18 @@ absl::StatusOr<std::unique_ptr<HipDevice>> HipDevice::Open(
   std::unique_ptr<HipDevice> device(new (std::nothrow)
                                         HipDevice(*found, *target));
   if (device == nullptr) return absl::ResourceExhaustedError("out of memory");
+  const std::string_view built = BuiltTargetFor(Access::GpuOf(*target));
   absl::Status status = OnDevice(*found, [&] {
     absl::Status loaded;
     for (const CodeObject& code_object : BuiltCodeObjects()) {
-      if (loaded.ok() && code_object.architecture == target->architecture()) {
+      if (loaded.ok() && code_object.target == built) {
         loaded = device->Load(code_object);
       }
     }
-    return loaded;
+    const bool is_generic = built != target->architecture();
+    return is_generic && absl::IsInternal(loaded)
+               ? WithAdviceOnGenericTargets(loaded, *target)
+               : loaded;
   });
   if (!status.ok()) return status;
   return device;

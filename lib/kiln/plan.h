@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -48,6 +49,13 @@ struct Policy {
   // model's values. A forced value must pass the solver's limits like any
   // other.
   std::string config = {};
+
+  // gfx90a's matrix instructions take fp16 inputs below 6.1e-5 as zero. If this
+  // is true, the implicit GEMM there rounds its fp16 inputs to bf16, which
+  // keeps the small ones but has 8 significant bits instead of 11. By default
+  // only the backward passes do so, as in MIOpen. It has no effect on other
+  // targets.
+  std::optional<bool> fp16_as_bf16 = {};
 };
 
 // A problem, and every decision about how to run it. The output's bits depend
@@ -72,7 +80,8 @@ class Plan {
   size_t workspace_size() const { return choice_.workspace; }
 
   // Given to Policy, these two make the same plan again, provided that the
-  // policy still allows the plan's Winograd and its workspace.
+  // policy still allows the plan's Winograd and its workspace, and has the same
+  // `fp16_as_bf16`.
   std::string_view solver() const;
   std::string config() const;  // "field=value,field=value"
 

@@ -72,6 +72,20 @@ TEST(KernelFiguresTest, TheLargestTileKeepsTheMatrixUnitBusy) {
   }
 }
 
+TEST(KernelFiguresTest, TheModelCountsTheConversionToBf16) {
+  const auto objects = BuiltObjectsWhere([](const BuiltObject& object) {
+    return gpu::CanMultiplyAsBf16(FamilyOf(object), object.type);
+  });
+  if (objects.empty()) GTEST_SKIP() << "this build has no fp16 for gfx90a";
+  for (const BuiltObject& object : objects) {
+    const KernelFigures figures =
+        Figures(object, PlanLargestTile(object.target, Direction::kBackwardData,
+                                        Packed::kChannelsLast)
+                            .value());
+    EXPECT_NEAR(figures.modelled_others / figures.others(), 1, 0.3);
+  }
+}
+
 TEST(KernelFiguresTest, WinogradSavesInstructionsOnRdna) {
   const auto objects = BuiltObjectsWhere([](const BuiltObject& object) {
     return object.type == DataType::kFp32 && !gpu::IsCdna(FamilyOf(object));
@@ -139,7 +153,7 @@ class Ratios {
 TEST(KernelFiguresTest, TheModelsCountsAreThoseOfTheCodeObjects) {
   std::map<std::string, std::vector<BuiltObject>> targets;
   for (const BuiltObject& object : BuiltObjects()) {
-    targets[std::string(object.target.architecture())].push_back(object);
+    targets[object.compiled_for].push_back(object);
   }
   EXPECT_FALSE(targets.empty());
   for (auto& [target, objects] : targets) {

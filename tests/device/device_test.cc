@@ -13,6 +13,7 @@
 
 #include "absl/status/status.h"
 #include "bench/reference/device_run.h"
+#include "bench/reference/elements.h"
 #include "bench/reference/kernel_problem.h"
 #include "bench/reference/operands.h"
 #include "bench/reference/verify.h"
@@ -175,6 +176,31 @@ TEST_F(DeviceTest, EachDirectionTypeAndLayoutIsAccurate) {
       }
     }
   }
+}
+
+// On gfx90a that takes Policy::fp16_as_bf16.
+TEST_F(DeviceTest, SmallGradientsSurvive) {
+  constexpr double kSubnormal = 0x1p-20;
+  const Convolution convolution = {.direction = Direction::kBackwardData,
+                                   .type = DataType::kFp16,
+                                   .in_channels = 32,
+                                   .out_channels = 32,
+                                   .input = {4, 8},
+                                   .filter = {1}};
+  const Plan plan =
+      Plan::Create(convolution, target(), {.solver = "gpu_igemm"}).value();
+  if (!IsBuilt(plan)) GTEST_SKIP() << "this build has no fp16";
+  const auto operands = Operands::Create(plan).value();
+  for (int i = 0; i < 32 * 32; ++i) {
+    reference::WriteElement(DataType::kFp16, 1,
+                            operands.bytes(reference::kW).data(), i);
+    reference::WriteElement(DataType::kFp16, kSubnormal,
+                            operands.bytes(reference::kY).data(), i);
+  }
+  ASSERT_EQ(Execute(plan, operands), absl::OkStatus());
+  EXPECT_EQ(reference::ReadElement(DataType::kFp16,
+                                   operands.bytes(reference::kX).data(), 0),
+            32 * kSubnormal);
 }
 
 TEST_F(DeviceTest, WinogradAndDirectServeEachDirectionAndLayout) {

@@ -26,17 +26,19 @@ namespace kiln::gpu {
 template <Family kFamily, IgemmShape kShape>
 class Accumulators {
  public:
-  // Adds the product of the step that is in LDS.
+  // Adds the product of the step that is in LDS. Its type is the shape's, or
+  // one whose atom has the same layout.
+  template <DataType kMultiplied>
   KILN_DEVICE void Multiply(const Lds& lds) {
     if constexpr (Atom::kUnrollsK) {
       KILN_UNROLL for (int k = 0; k < kStepChunks; k += Atom::kChunks) {
         // Reading the whole step first would cost a third of the occupancy.
         if (k > 0) SchedulingFence();
-        MultiplyChunks(lds, k);
+        MultiplyChunks<kMultiplied>(lds, k);
       }
     } else {
       KILN_ROLLED for (int k = 0; k < kStepChunks; k += Atom::kChunks) {
-        MultiplyChunks(lds, k);
+        MultiplyChunks<kMultiplied>(lds, k);
       }
     }
   }
@@ -87,6 +89,7 @@ class Accumulators {
     return fragment;
   }
 
+  template <DataType kMultiplied>
   KILN_DEVICE void MultiplyChunks(const Lds& lds, int first) {
     constexpr LdsTile kA = kShape.A(kFamily).tile;
     constexpr LdsTile kB = kShape.B(kFamily).tile;
@@ -99,7 +102,7 @@ class Accumulators {
       const auto a = ReadFragment(lds, kA, wave_row_ + Atom::InputRow(lane_),
                                   i * kSubtileRows, chunk);
       KILN_UNROLL for (int j = 0; j < kAcross; ++j) {
-        Atom::MultiplyAdd(a, b[j], sums_[i][j]);
+        gpu::Atom<kFamily, kMultiplied>::MultiplyAdd(a, b[j], j, sums_[i][j]);
       }
     }
   }

@@ -136,6 +136,7 @@ struct IgemmArguments {
   int32_t slices;
   int32_t tile_rows;
   int32_t tile_columns;
+  int32_t as_bf16;  // 0 or 1. It is read only where CanMultiplyAsBf16.
   kernels::Epilogue epilogue;
   std::array<Job, kMaxJobs> jobs;
 };

@@ -48,8 +48,12 @@ class Igemm {
     const Corner corner =
         job.CornerOf(kFamily, WorkgroupX(), kShape.rows, kShape.columns);
     Accumulators<kFamily, kShape> sums;
-    KILN_ROLLED for (int32_t i = 0; i < job.segments.count; ++i) {
-      AddSegment(OpaqueKernarg(job), corner, i, lds, sums);
+    if constexpr (!CanMultiplyAsBf16(kFamily, kShape.type)) {
+      AddSegments<kShape.type>(job, corner, lds, sums);
+    } else if (arguments.as_bf16 != 0) {
+      AddSegments<DataType::kBf16>(job, corner, lds, sums);
+    } else {
+      AddSegments<kShape.type>(job, corner, lds, sums);
     }
     OutputStage<kFamily, kShape>(OpaqueKernarg(arguments), OpaqueKernarg(job),
                                  corner, lds)
@@ -60,9 +64,19 @@ class Igemm {
   using ALoader = Loader<kFamily, kShape.type, kShape.A(kFamily), kThreads>;
   using BLoader = Loader<kFamily, kShape.type, kShape.B(kFamily), kThreads>;
 
+  template <DataType kMultiplied>
+  static KILN_DEVICE void AddSegments(const Job& job, const Corner& corner,
+                                      const Lds& lds,
+                                      Accumulators<kFamily, kShape>& sums) {
+    KILN_ROLLED for (int32_t i = 0; i < job.segments.count; ++i) {
+      AddSegment<kMultiplied>(OpaqueKernarg(job), corner, i, lds, sums);
+    }
+  }
+
   // Adds this workgroup's slice of one segment to `sums`. A step waits in
   // registers while the one before is multiplied, so LDS holds only one step,
   // which leaves room for more workgroups on a CU.
+  template <DataType kMultiplied>
   static KILN_DEVICE void AddSegment(const Job& job, const Corner& corner,
                                      int32_t number, const Lds& lds,
                                      Accumulators<kFamily, kShape>& sums) {
@@ -93,16 +107,16 @@ class Igemm {
       KILN_ROLLED do {
         typename ALoader::Staged next_a = a.Fetch(a_offsets, done);
         typename BLoader::Staged next_b = b.Fetch(b_offsets, done);
-        if (step > 0) sums.Multiply(lds);
+        if (step > 0) sums.template Multiply<kMultiplied>(lds);
         Barrier();
-        a.Stash(lds, a_offsets, next_a);
-        b.Stash(lds, b_offsets, next_b);
+        a.template Stash<kMultiplied>(lds, a_offsets, next_a);
+        b.template Stash<kMultiplied>(lds, b_offsets, next_b);
         Barrier();
         ++step;
       }
       while (++done < loop_steps && kShape.HasWideLoads());
     }
-    sums.Multiply(lds);
+    sums.template Multiply<kMultiplied>(lds);
     Barrier();
   }
 

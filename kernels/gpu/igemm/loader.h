@@ -39,6 +39,7 @@
 #include <type_traits>
 
 #include "kernels/gpu/device.h"
+#include "kernels/gpu/elements.h"
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/igemm/arguments.h"
 #include "kernels/gpu/igemm/bounds.h"
@@ -186,7 +187,9 @@ class Loader {
     return staged;
   }
 
-  // Waits for the loads, shifts those that were moved, and writes them to LDS.
+  // Waits for the loads, shifts those that were moved, and writes them to LDS
+  // in the type that they are multiplied in.
+  template <DataType kMultiplied>
   KILN_DEVICE void Stash(const Lds& lds, const Offsets& found,
                          Staged& staged) const {
     if (!IsBusy()) return;
@@ -209,12 +212,16 @@ class Loader {
         KILN_UNROLL for (int i = 0; i < kLength; ++i) {
           lds.Write(kTile.Address(FirstLine(cell) + i, along_k_ / 4) +
                         along_k_ % 4 * 4,
-                    Transposed(data, i));
+                    As<kMultiplied>(Transposed(data, i)));
         }
       } else {
+        auto chunk = std::bit_cast<Chunk>(data);
+        KILN_UNROLL for (int i = 0; i < kChunkBytes / 4; ++i) {
+          chunk[i] = As<kMultiplied>(chunk[i]);
+        }
         lds.Write(kTile.Address(FirstLine(0), along_k_) +
                       LdsTile::Stride(cell * kThreadsAcross),
-                  std::bit_cast<Chunk>(data));
+                  chunk);
       }
     }
   }
@@ -250,6 +257,15 @@ class Loader {
 
   KILN_DEVICE int FirstLine(int cell) const {
     return (across_ + cell * kThreadsAcross) * kCellLines;
+  }
+
+  template <DataType kMultiplied>
+  static KILN_DEVICE uint32_t As(uint32_t word) {
+    if constexpr (kMultiplied == kType) {
+      return word;
+    } else {
+      return ConvertPair<kType, kMultiplied>(word);
+    }
   }
 
   // Element `line` of each chunk, side by side: one word of K of that line.

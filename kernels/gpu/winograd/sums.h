@@ -98,7 +98,7 @@ class WinogradSums {
       const auto a = ReadFragment(lds, point, Atom::InputRow(lane_),
                                   i * Atom::kRows, chunk);
       KILN_UNROLL for (int j = 0; j < kHeld; ++j) {
-        Atom::MultiplyAdd(a, b[j], sums_[point][i][left + j]);
+        Atom::MultiplyAdd(a, b[j], left + j, sums_[point][i][left + j]);
       }
     }
   }

@@ -35,6 +35,7 @@ constexpr int64_t kToMoveElement = 3;
 constexpr int64_t kToMoveChunk = 3;
 constexpr int64_t kToTranspose = 4;  // For each load of the cell.
 constexpr int64_t kToShift = 45;
+constexpr int64_t kToConvertChunk = 44;  // From fp16 to bf16.
 constexpr int64_t kToLocateElement = 4;
 constexpr int64_t kToLocateChunk = 10;
 constexpr int64_t kPerBorder = 3;
@@ -119,7 +120,8 @@ constexpr InstanceCost CostOf(const gpu::Architecture& architecture,
                                    shape.columns * shape.WaveRows(family));
   InstanceCost cost = {};
   cost.multiply = static_cast<int32_t>(
-      MultiplyClocks(family, shape.type, area * gpu::StepElements(shape.type)));
+      MultiplyClocks(family, shape.type, area * gpu::StepElements(shape.type),
+                     PairedPercent(kernel)));
   cost.lds = static_cast<int32_t>(fragment_chunks * gpu::kChunkBytes /
                                   kLdsBytesPerClock);
   cost.per_step = static_cast<int32_t>(
@@ -170,9 +172,13 @@ StepWork IgemmStep(const CostModel& model, const gpu::Kernel& kernel,
   const auto share = [&](int64_t once) {
     return layout.channel_loop == 1 ? once : once / layout.channel_loop;
   };
-  const int64_t instructions = cost.per_step + share(cost.per_channel_loop) +
-                               (layout.shifts_a ? cost.to_shift_a : 0) +
-                               (layout.shifts_b ? cost.to_shift_b : 0);
+  const int64_t chunks =
+      int64_t{kernel.shape.rows + kernel.shape.columns} * gpu::kStepChunks;
+  const int64_t instructions =
+      cost.per_step + share(cost.per_channel_loop) +
+      (model.fp16_as_bf16() ? chunks * kToConvertChunk : 0) +
+      (layout.shifts_a ? cost.to_shift_a : 0) +
+      (layout.shifts_b ? cost.to_shift_b : 0);
   return {cost.multiply, instructions / kVectorLanes,
           cost.lds + share(cost.lds_per_channel_loop), cost.cache};
 }
@@ -216,7 +222,8 @@ int64_t IgemmBounds::WithAny() const {
   return model_.LeastTotal(
       Steps(kSide, kSide) *
       MultiplyClocks(model_.family(), type_,
-                     int64_t{kSide} * kSide * gpu::StepElements(type_)));
+                     int64_t{kSide} * kSide * gpu::StepElements(type_),
+                     kPairedInLargeTiles));
 }
 
 IgemmCost::IgemmCost(const CostModel& model, const gpu::Kernel& kernel,

@@ -10,18 +10,25 @@
 #include "kernels/gpu/kernels.h"
 #include "kiln/internal/shape.h"
 #include "lib/core/arguments.h"
+#include "lib/dispatch/solver.h"
 #include "lib/gpu/gpu_solver.h"
 #include "lib/gpu/igemm/jobs.h"
 #include "lib/gpu/igemm/mapping.h"
 
 namespace kiln::internal {
 
-absl::Status ForEachIgemmLaunch(const Shape& shape, const gpu::Kernel& kernel,
+absl::Status ForEachIgemmLaunch(const Request& request,
+                                const gpu::Kernel& kernel,
                                 const IgemmMapping& mapping, int32_t slices,
                                 const Arguments& arguments,
                                 LaunchVisitor visit) {
-  gpu::IgemmArguments batch = {
-      slices, kernel.shape.rows, kernel.shape.columns, arguments.epilogue, {}};
+  const Shape& shape = request.shape;
+  gpu::IgemmArguments batch = {slices,
+                               kernel.shape.rows,
+                               kernel.shape.columns,
+                               request.fp16_as_bf16 ? 1 : 0,
+                               arguments.epilogue,
+                               {}};
   uint32_t jobs = 0;
   int32_t most_tiles = 0;
   const auto launch = [&] {

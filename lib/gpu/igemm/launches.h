@@ -7,8 +7,8 @@
 
 #include "absl/status/status.h"
 #include "kernels/gpu/kernels.h"
-#include "kiln/internal/shape.h"
 #include "lib/core/arguments.h"
+#include "lib/dispatch/solver.h"
 #include "lib/gpu/gpu_solver.h"
 #include "lib/gpu/igemm/mapping.h"
 
@@ -22,7 +22,8 @@ inline int64_t SliceBytes(const IgemmMapping& mapping, int32_t slices) {
 
 // A launch takes up to gpu::kMaxJobs jobs. If the sum is split, a second launch
 // follows each, to add the slices. Stops at the first error.
-absl::Status ForEachIgemmLaunch(const Shape& shape, const gpu::Kernel& kernel,
+absl::Status ForEachIgemmLaunch(const Request& request,
+                                const gpu::Kernel& kernel,
                                 const IgemmMapping& mapping, int32_t slices,
                                 const Arguments& arguments,
                                 LaunchVisitor visit);

@@ -372,7 +372,7 @@ class GpuIgemm final : public GpuSolver {
                              LaunchVisitor visit) const override {
     const IgemmAnalysis analysis(request);
     const Mapped mapped = analysis.Map(config);
-    return ForEachIgemmLaunch(request.shape, mapped.kernel, mapped.mapping,
+    return ForEachIgemmLaunch(request, mapped.kernel, mapped.mapping,
                               config[kSplit], arguments, visit);
   }
 };

@@ -93,7 +93,8 @@ StepWork StepOf(Family family, const gpu::WinogradShape& kernel,
       FragmentCopies(family, kernel.multiplied()) * kernel.LdsBytes(family);
   return {.multiply = MultiplyClocks(
               family, kernel.multiplied(),
-              gpu::kPoints * side * side * kernel.StepChannels(family)),
+              gpu::kPoints * side * side * kernel.StepChannels(family),
+              kPairedElsewhere),
           .vector = (threads * (kPerStep + kPerLoad * loads + transform +
                                 kToLocate / channel_loop) +
                      PerFragmentChunk(family, kernel.multiplied()) *

@@ -27,7 +27,8 @@ struct Choice {
   Config config = {};
   Source source = Source::kModel;
   int64_t workspace = 0;
-  int64_t cost = 0;  // In modelled nanoseconds.
+  int64_t cost = 0;           // In modelled nanoseconds.
+  bool fp16_as_bf16 = false;  // As in Request.
 };
 
 }  // namespace kiln::internal

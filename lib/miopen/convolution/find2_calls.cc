@@ -126,7 +126,8 @@ miopenStatus_t miopenCreateConvProblem(miopenProblem_t* problem,
     // These three have the numbers of kiln::Direction.
     KILN_RETURN_IF_ERROR(api::CheckBetween(
         "direction", direction, 0, miopenProblemDirectionBackwardWeights));
-    *problem = new miopenProblem{{direction, conv->geometry, {}, {}, {}}};
+    *problem = new miopenProblem{
+        {direction, conv->geometry, {}, {}, {}, conv->fp16_alt_impl()}};
     return absl::OkStatus();
   });
 }

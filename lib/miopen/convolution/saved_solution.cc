@@ -51,6 +51,7 @@ class Reader {
   explicit Reader(std::string_view text) : rest_(text) {}
 
   bool ok() const { return ok_; }
+  bool IsAt(std::string_view name) const { return rest_.starts_with(name); }
 
   std::string_view Text(std::string_view name) {
     std::string_view line = TakeUpTo('\n', rest_);
@@ -88,6 +89,7 @@ bool IsInRange(const Layer& layer) {
   };
   return layer.direction >= 0 && layer.direction <= 2 &&
          layer.geometry.axes >= 1 && layer.geometry.axes <= 3 &&
+         layer.fp16_alt_impl >= -1 && layer.fp16_alt_impl <= 1 &&
          is_valid(layer.x) && is_valid(layer.w) && is_valid(layer.y);
 }
 
@@ -102,6 +104,9 @@ std::string Save(const miopenSolution& solution) {
   absl::StrAppend(&text, "target ", client::TargetName(found.plan.target()),
                   "\nsolver ", found.plan.solver(), "\n", Line("id", found.id),
                   "config ", found.plan.config(), "\n");
+  if (layer.fp16_alt_impl >= 0) {
+    text += Line("fp16_alt_impl", layer.fp16_alt_impl);
+  }
   return text + ChecksumLine(text);
 }
 
@@ -123,15 +128,18 @@ absl::StatusOr<miopenSolution> Load(std::string_view bytes) {
         "the solution is damaged: its checksum is wrong");
   }
 
-  const Layer layer = {reader.Numbers<int64_t>("direction"),
-                       reader.Numbers<Geometry>("convolution"),
-                       reader.Numbers<miopenTensorDescriptor>("x"),
-                       reader.Numbers<miopenTensorDescriptor>("w"),
-                       reader.Numbers<miopenTensorDescriptor>("y")};
+  Layer layer = {reader.Numbers<int64_t>("direction"),
+                 reader.Numbers<Geometry>("convolution"),
+                 reader.Numbers<miopenTensorDescriptor>("x"),
+                 reader.Numbers<miopenTensorDescriptor>("w"),
+                 reader.Numbers<miopenTensorDescriptor>("y")};
   const absl::StatusOr<Target> target = Target::Parse(reader.Text("target"));
   const std::string_view solver = reader.Text("solver");
   const auto id = reader.Numbers<uint64_t>("id");
   const std::string_view config = reader.Text("config");
+  if (reader.IsAt("fp16_alt_impl")) {
+    layer.fp16_alt_impl = reader.Numbers<int64_t>("fp16_alt_impl");
+  }
   if (!reader.ok() || !IsInRange(layer)) {
     return absl::OutOfRangeError("the solution is malformed");
   }

@@ -58,9 +58,13 @@ struct miopenTensorDescriptor {
 };
 
 struct miopenConvolutionDescriptor {
+  int fp16_alt_impl() const {
+    return attributes[MIOPEN_CONVOLUTION_ATTRIB_FP16_ALT_IMPL];
+  }
+
   kiln::c_api::Geometry geometry;
-  // By miopenConvolutionAttrib_t. These and the find mode are only kept, for
-  // the getters.
+  // By miopenConvolutionAttrib_t. The others and the find mode are only kept,
+  // for the getters.
   std::array<int, 4> attributes = {-1, 0, miopenF8RoundingModeStochastic,
                                    miopenMathDefault};
   miopenConvolutionFindMode_t find_mode = miopenConvolutionFindModeDefault;

@@ -31,6 +31,8 @@ struct Layer {
   miopenTensorDescriptor x;
   miopenTensorDescriptor w;
   miopenTensorDescriptor y;
+  // The attribute of that name: Policy::fp16_as_bf16, or -1 for its default.
+  int64_t fp16_alt_impl = -1;
 };
 
 inline auto Layer::ToKey() const {

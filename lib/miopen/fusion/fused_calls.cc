@@ -48,6 +48,7 @@ struct miopenFusionOpDescriptor {
   kiln::c_api::Geometry geometry = {};
   miopenTensorDescriptor tensor = {};  // The weights or the bias.
   miopenActivationMode_t mode = miopenActivationPASTHRU;
+  int fp16_alt_impl = -1;
   size_t number = 0;  // Among the plan's operations of its kind.
 };
 
@@ -180,7 +181,7 @@ absl::StatusOr<FusedLayer> ReadPlan(const miopenFusionPlanDescriptor& plan,
   const miopenFusionOpDescriptor& convolution = plan.operations[0];
   FusedLayer fused = {{static_cast<int>(Direction::kForward),
                        convolution.geometry, plan.x, convolution.tensor,
-                       *output}};
+                       *output, convolution.fp16_alt_impl}};
   for (const miopenFusionOpDescriptor& operation : plan.operations) {
     if (operation.kind == Kind::kBias) {
       KILN_RETURN_IF_ERROR(AddBias(operation, fused));
@@ -323,7 +324,12 @@ miopenStatus_t miopenCreateOpConvForward(miopenFusionPlanDescriptor_t plan,
                                          miopenConvolutionDescriptor_t conv,
                                          miopenTensorDescriptor_t w_desc) {
   return KILN_CALL(plan, op, conv, w_desc).Do([&] {
-    api::Append(*plan, {api::Kind::kConvolution, conv->geometry, *w_desc}, *op);
+    api::Append(*plan,
+                {.kind = api::Kind::kConvolution,
+                 .geometry = conv->geometry,
+                 .tensor = *w_desc,
+                 .fp16_alt_impl = conv->fp16_alt_impl()},
+                *op);
   });
 }
 

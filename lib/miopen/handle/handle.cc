@@ -12,6 +12,7 @@
 #include "lib/client/backend.h"
 #include "lib/client/plan_text.h"
 #include "lib/client/planner.h"
+#include "lib/client/solutions.h"
 #include "lib/miopen/descriptors/layer.h"
 #include "lib/miopen/handle/call.h"
 #include "miopen/miopen.h"
@@ -43,6 +44,10 @@ absl::Status miopenHandle::Convolve(const api::Layer& layer,
                                     const kiln::Workspace& workspace,
                                     const kiln::Fusion& fusion) {
   Log(layer, plan, fusion);
+  if (layer.fp16_alt_impl >= 0) {
+    return Run(client::WithFp16AsBf16(plan, layer.fp16_alt_impl == 1),
+               buffers.With(fusion), workspace);
+  }
   return Run(plan, buffers.With(fusion), workspace);
 }
 

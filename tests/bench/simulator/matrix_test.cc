@@ -1,15 +1,21 @@
-// Holds the simulator's lane layouts against tables made with AMD's matrix
+// Holds the simulator's matrix instructions against what is known of the real
+// ones. The lane layouts are held against tables made with AMD's matrix
 // instruction calculator. Those are not part of Kiln: $KILN_MATRIX_LAYOUTS
 // names their folder. Each row is matrix,row,col,lane,register,bit_lo,bit_hi.
 
 #include "bench/simulator/matrix.h"
 
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
 #include <cstdlib>
 #include <fstream>
 #include <string>
 #include <vector>
 
 #include "absl/strings/str_split.h"
+#include "bench/reference/elements.h"
 #include "gtest/gtest.h"
 #include "kernels/gpu/family.h"
 #include "kiln/internal/type_table.h"
@@ -68,6 +74,55 @@ TEST(MatrixTest, LayoutsAreTheCalculators) {
     }
     EXPECT_EQ(rows, gpu::WaveSize(family) * (2 * instruction.lane_inputs() +
                                              instruction.lane_sums()));
+  }
+}
+
+// sum + a[0] * b[0] + a[1] * b[1], from an instruction whose other inputs are
+// 0.
+float Dot(gpu::Family family, DataType type, float sum, std::array<double, 2> a,
+          std::array<double, 2> b) {
+  struct Lane {
+    std::array<uint16_t, 16> a, b;
+    std::array<float, 8> sums;
+  };
+  const MatrixInstruction instruction(family, type);
+  std::vector<Lane> lanes(gpu::WaveSize(family));
+  std::vector<MatrixRegisters> wave;
+  for (Lane& lane : lanes) {
+    for (int i = 0; i < instruction.lane_inputs(); ++i) {
+      const size_t k = instruction.KOf(static_cast<int>(wave.size()), i);
+      if (k >= a.size()) continue;
+      reference::WriteElement(type, a[k], lane.a.data(), i);
+      reference::WriteElement(type, b[k], lane.b.data(), i);
+    }
+    lane.sums.fill(sum);
+    wave.push_back({lane.a.data(), lane.b.data(), lane.sums.data()});
+  }
+  EXPECT_FALSE(instruction.Execute(wave).has_value());
+  return lanes[0].sums[0];
+}
+
+TEST(MatrixTest, OnlyRdna3IsInexactOnSmallIntegers) {
+  for (const DataType type : {kFp16, kBf16}) {
+    // This figure is the hardware's.
+    EXPECT_EQ(Dot(kRdna3, type, -1, {3, 8}, {8, 4}), 55.0000038F);
+    EXPECT_EQ(Dot(kRdna3, type, 1, {3, 8}, {8, 4}), 57);
+    for (const gpu::Family family : {kCdna2, kCdna3, kCdna4, kRdna4}) {
+      EXPECT_EQ(Dot(family, type, -1, {3, 8}, {8, 4}), 55);
+    }
+  }
+}
+
+TEST(MatrixTest, Rdna3TreatsInfinitiesAsIeeeDoes) {
+  EXPECT_EQ(Dot(kRdna3, kFp16, 1, {INFINITY, 1}, {-2, 1}), -INFINITY);
+  EXPECT_TRUE(std::isnan(Dot(kRdna3, kFp16, 1, {INFINITY, 1}, {0, 1})));
+}
+
+TEST(MatrixTest, OnlyCdna2FlushesSubnormalFp16) {
+  for (const gpu::Family family : {kCdna2, kCdna3, kCdna4, kRdna3, kRdna4}) {
+    EXPECT_EQ(Dot(family, kFp16, 0, {0x1p-15, 0}, {2, 0}),
+              family == kCdna2 ? 0 : 0x1p-14);
+    EXPECT_EQ(Dot(family, kFp16, 0, {0x1p-14, 0}, {2, 0}), 0x1p-13);
   }
 }
 

@@ -3,6 +3,7 @@
 #include "lib/hip/code_objects.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <cstdlib>
 #include <fstream>
@@ -20,6 +21,7 @@
 #include "kernels/gpu/igemm/shape.h"
 #include "kernels/gpu/kernels.h"
 #include "kiln/internal/type_table.h"
+#include "lib/gpu/cost_model.h"
 
 namespace kiln::bench {
 namespace {
@@ -96,6 +98,37 @@ void CheckMainLoop(Family family, const gpu::IgemmShape& shape,
             shape.Threads(family) > gpu::WaveSize(family) ? barriers : 0);
 }
 
+// The cost model counts on this many.
+void CheckPairs(const gpu::Kernel& kernel, std::span<const Instruction> loop) {
+  int64_t paired = 0;
+  for (size_t i = 1; i < loop.size(); ++i) {
+    if (loop[i].is_paired && IsMultiply(loop[i]) && IsMultiply(loop[i - 1])) {
+      paired += 2;
+    }
+  }
+  EXPECT_GE(100 * paired / std::ranges::count_if(loop, IsMultiply),
+            internal::PairedPercent(kernel));
+}
+
+void CheckLoop(Family family, const gpu::Kernel& kernel, const MainLoop& loop) {
+  using Kind = gpu::Kernel::Kind;
+  ASSERT_FALSE(loop.step.empty());
+  for (const auto& part : {loop.step, loop.channel_loop, loop.table}) {
+    // Every division starts from a reciprocal.
+    EXPECT_EQ(Count(part, "rcp"), 0);
+  }
+  // A descriptor that has left the scalar unit needs a loop for each load.
+  EXPECT_EQ(Count(loop.step, "readfirstlane"), 0);
+  if (kernel.kind == Kind::kIgemm)
+    CheckMainLoop(family, kernel.shape, loop.step);
+  const DataType multiplied = kernel.kind == Kind::kWinograd
+                                  ? kernel.winograd.multiplied()
+                                  : kernel.type();
+  if (kernel.kind != Kind::kDirect && internal::PairsFmas(family, multiplied)) {
+    CheckPairs(kernel, loop.step);
+  }
+}
+
 TEST(CodeObjectsTest, HoldTheListedKernelsAsTheHostExpectsThem) {
   ASSERT_FALSE(BuiltCodeObjects().empty());
   const char* const readobj = std::getenv("READOBJ");
@@ -104,7 +137,7 @@ TEST(CodeObjectsTest, HoldTheListedKernelsAsTheHostExpectsThem) {
     FAIL() << "Bazel names the tools";
   }
   for (const CodeObject& code : BuiltCodeObjects()) {
-    const Family family = gpu::FindArchitecture(code.architecture)->family;
+    const Family family = gpu::FirstThatRuns(code.target)->family;
     const std::string path = testing::TempDir() + "code_object";
     std::ofstream(path, std::ios::binary)
         << std::string_view(code.begin, code.end);
@@ -112,20 +145,16 @@ TEST(CodeObjectsTest, HoldTheListedKernelsAsTheHostExpectsThem) {
     ASSERT_TRUE(compiled.ok()) << compiled.status();
     EXPECT_EQ(compiled->size(), gpu::KernelsOf(code.type).size());
     for (const gpu::Kernel& kernel : gpu::KernelsOf(code.type)) {
-      SCOPED_TRACE(absl::StrCat(kernel.name, " on ", code.architecture));
+      SCOPED_TRACE(absl::StrCat(kernel.name, " on ", code.target));
       ASSERT_TRUE(compiled->contains(kernel.name));
       CheckMetadata(family, kernel, compiled->at(kernel.name));
       if (!kernel.HasMainLoop()) continue;
-      const MainLoop loop = FindMainLoop(kernel, compiled->at(kernel.name));
-      ASSERT_FALSE(loop.step.empty());
-      for (const auto& part : {loop.step, loop.channel_loop, loop.table}) {
-        // Every division starts from a reciprocal.
-        EXPECT_EQ(Count(part, "rcp"), 0);
-      }
-      // A descriptor that has left the scalar unit needs a loop for each load.
-      EXPECT_EQ(Count(loop.step, "readfirstlane"), 0);
-      if (kernel.kind == gpu::Kernel::Kind::kIgemm) {
-        CheckMainLoop(family, kernel.shape, loop.step);
+      CheckLoop(family, kernel,
+                FindMainLoop(kernel, compiled->at(kernel.name), false));
+      if (kernel.kind == gpu::Kernel::Kind::kIgemm &&
+          gpu::CanMultiplyAsBf16(family, kernel.type())) {
+        CheckLoop(family, kernel,
+                  FindMainLoop(kernel, compiled->at(kernel.name), true));
       }
     }
   }
@@ -139,7 +168,7 @@ TEST(CodeObjectsTest, HoldNoVariableOfTheHost) {
     // The kernels' own names are not mangled.
     EXPECT_EQ(std::string_view(code.begin, code.end).find("_ZN4kiln"),
               std::string_view::npos)
-        << internal::Name(code.type) << " on " << code.architecture;
+        << internal::Name(code.type) << " on " << code.target;
   }
 }
 
@@ -147,10 +176,10 @@ TEST(CodeObjectsTest, StayWithinTheBudgetOfEachTarget) {
   EXPECT_LE(gpu::kKernelCount, 200);
   std::map<std::string_view, int64_t> sizes;
   for (const CodeObject& code : BuiltCodeObjects()) {
-    sizes[code.architecture] += code.end - code.begin;
+    sizes[code.target] += code.end - code.begin;
   }
-  for (const auto [architecture, bytes] : sizes) {
-    EXPECT_LE(bytes, 3'000'000) << architecture;
+  for (const auto [target, bytes] : sizes) {
+    EXPECT_LE(bytes, 3'000'000) << target;
   }
 }
 

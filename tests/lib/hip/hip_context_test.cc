@@ -17,6 +17,7 @@
 #include "bench/simulator/simulate.h"
 #include "bench/simulator/simulator.h"
 #include "gtest/gtest.h"
+#include "kernels/gpu/architecture.h"
 #include "kernels/gpu/family.h"
 #include "kiln/kiln.h"
 #include "lib/hip/api.h"
@@ -85,8 +86,7 @@ TEST(HipContextTest, SaysWhatTheBuildHasIfItLacksTheGpuOrTheType) {
   Runtime runtime(machine,
                   {{"gfx1201", 32}, {"gfx1101", 30}, {"gfx908:xnack-", 120}});
   std::erase_if(runtime.code_objects, [](const internal::CodeObject& code) {
-    return !code.architecture.starts_with("gfx120") ||
-           code.type != DataType::kFp16;
+    return !code.target.starts_with("gfx120") || code.type != DataType::kFp16;
   });
   const std::string built =
       "; this build has kernels for gfx1200, gfx1201 (--//:gpu_targets) in "
@@ -100,6 +100,41 @@ TEST(HipContextTest, SaysWhatTheBuildHasIfItLacksTheGpuOrTheType) {
   const HipContext context = HipContext::Create().value();
   EXPECT_TRUE(Fails(Layer(machine, context.target()).Run(context),
                     "the tensors are in fp32" + built, kPrecondition));
+}
+
+TEST(HipContextTest, EveryRadeonFallsBackOnItsGenericKernels) {
+  for (const gpu::Architecture& architecture : gpu::kArchitectures) {
+    if (gpu::IsCdna(architecture.family)) continue;
+    SCOPED_TRACE(architecture.name);
+    const Target target = Target::Parse(architecture.name).value();
+    Simulator machine;
+    Runtime runtime(machine, {simulator::Device::Like(target)});
+    std::erase_if(runtime.code_objects, [](const internal::CodeObject& code) {
+      return !code.target.ends_with("generic");
+    });
+    const HipContext context = HipContext::Create().value();
+    EXPECT_EQ(context.target().architecture(), target.architecture());
+    EXPECT_EQ(context.target().compute_units(), target.compute_units());
+    const Layer layer(machine, context.target());
+    ASSERT_EQ(layer.Run(context), absl::OkStatus());
+    EXPECT_EQ(layer.Failure(), "");
+  }
+}
+
+TEST(HipContextTest, NamesAnOldRuntimeAsALikelyCause) {
+  EXPECT_TRUE(Fails(HipContext::Create(), "HIP new enough", kPrecondition));
+
+  Simulator machine;
+  Runtime runtime(machine, {{"gfx1100", 48}, {"gfx1103", 6}});
+  runtime.loads_generic_targets = false;
+  std::erase_if(runtime.code_objects, [](const internal::CodeObject& code) {
+    return code.target == "gfx1103";
+  });
+  EXPECT_EQ(HipContext::Create(0).status(), absl::OkStatus());
+  EXPECT_TRUE(Fails(HipContext::Create(1),
+                    "need HIP 6.4 or later; use a newer HIP, or build with "
+                    "--//:gpu_targets=gfx1103",
+                    absl::StatusCode::kInternal));
 }
 
 TEST(HipContextTest, RefusesBeforeLaunchingAnything) {

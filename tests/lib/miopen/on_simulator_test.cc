@@ -4,7 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string>
 
+#include "bench/reference/elements.h"
 #include "bench/simulator/memory.h"
 #include "bench/simulator/runtime.h"
 #include "bench/simulator/simulator.h"
@@ -34,8 +36,11 @@ struct Machine {
   }
 
   simulator::Simulator simulator;
-  simulator::Runtime runtime{
-      simulator, {{"gfx1100", 48}, {"gfx942:xnack-", 304}, {"gfx908", 120}}};
+  simulator::Runtime runtime{simulator,
+                             {{"gfx1100", 48},
+                              {"gfx942:xnack-", 304},
+                              {"gfx908", 120},
+                              {"gfx90a", 110}}};
 };
 
 class Environment : public testing::Environment {
@@ -77,6 +82,45 @@ TEST(OnSimulatorTest, AHandleKeepsItsDeviceAndUsesItsStream) {
   EXPECT_TRUE(Refused(RunSolution(MakeHandle().get(), solution.get(), c, {}),
                       miopenStatusNotInitialized,
                       "the target is gfx942, but device 0 is a gfx1100"));
+}
+
+TEST(OnSimulatorTest, Fp16AltImplDecidesWhetherGfx90aKeepsSmallGradients) {
+  constexpr double kSubnormal = 0x1p-20;
+  ASSERT_EQ(hip::SetDevice(3), hip::Error::kSuccess);
+  const auto handle = MakeHandle();
+  ASSERT_EQ(hip::SetDevice(0), hip::Error::kSuccess);
+  const Client c({.direction = Direction::kBackwardData,
+                  .type = DataType::kFp16,
+                  .in_channels = 32,
+                  .out_channels = 32,
+                  .input = {4, 8},
+                  .filter = {1}});
+  for (int i = 0; i < 32 * 32; ++i) {
+    reference::WriteElement(DataType::kFp16, 1, c.w, i);
+    reference::WriteElement(DataType::kFp16, kSubnormal, c.y, i);
+  }
+  const auto take_output = [&] {
+    const double output = reference::ReadElement(DataType::kFp16, c.x, 0);
+    c.operands.PoisonOutputAndWorkspace();
+    return output;
+  };
+  ASSERT_SUCCESS(kilnSetSolver(handle.get(), "gpu_igemm", "split=1"));
+  for (const int attribute : {-1, 0, 1}) {
+    SCOPED_TRACE(attribute);
+    const double expected = attribute == 0 ? 0 : 32 * kSubnormal;
+    ASSERT_SUCCESS(miopenSetConvolutionAttribute(
+        c.conv, MIOPEN_CONVOLUTION_ATTRIB_FP16_ALT_IMPL, attribute));
+    ASSERT_SUCCESS(Convolve(handle.get(), c, 0));
+    EXPECT_EQ(take_output(), expected);
+
+    // A saved solution remembers it.
+    const std::string saved = Saved(FindSolution(handle.get(), c).get());
+    miopenSolution_t loaded = nullptr;
+    ASSERT_SUCCESS(miopenLoadSolution(&loaded, saved.data(), saved.size()));
+    const Owned<miopenSolution> owned(loaded, miopenDestroySolution);
+    ASSERT_SUCCESS(RunSolution(handle.get(), loaded, c, {}));
+    EXPECT_EQ(take_output(), expected);
+  }
 }
 
 }  // namespace
