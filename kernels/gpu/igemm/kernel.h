@@ -48,10 +48,11 @@ class Igemm {
     const Corner corner =
         job.CornerOf(kFamily, WorkgroupX(), kShape.rows, kShape.columns);
     Accumulators<kFamily, kShape> sums;
-    if constexpr (!CanMultiplyAsBf16(kFamily, kShape.type)) {
-      AddSegments<kShape.type>(job, corner, lds, sums);
-    } else if (arguments.as_bf16 != 0) {
-      AddSegments<DataType::kBf16>(job, corner, lds, sums);
+    // An instance that cannot multiply as bf16 compiles only the second loop.
+    constexpr bool kHasChoice = CanMultiplyAsBf16(kFamily, kShape.type);
+    constexpr DataType kChosen = kHasChoice ? DataType::kBf16 : kShape.type;
+    if (kHasChoice && arguments.as_bf16 != 0) {
+      AddSegments<kChosen>(job, corner, lds, sums);
     } else {
       AddSegments<kShape.type>(job, corner, lds, sums);
     }

@@ -119,8 +119,9 @@ void CheckLoop(Family family, const gpu::Kernel& kernel, const MainLoop& loop) {
   }
   // A descriptor that has left the scalar unit needs a loop for each load.
   EXPECT_EQ(Count(loop.step, "readfirstlane"), 0);
-  if (kernel.kind == Kind::kIgemm)
+  if (kernel.kind == Kind::kIgemm) {
     CheckMainLoop(family, kernel.shape, loop.step);
+  }
   const DataType multiplied = kernel.kind == Kind::kWinograd
                                   ? kernel.winograd.multiplied()
                                   : kernel.type();
