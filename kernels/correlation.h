@@ -52,6 +52,11 @@ constexpr int64_t DivideRoundingUp(int64_t a, int64_t b) {
   return a <= b ? int64_t{a > 0} : (a - 1) / b + 1;
 }
 
+// For any a, and b > 0.
+constexpr int64_t DivideRoundingDown(int64_t a, int64_t b) {
+  return a / b - int64_t{a % b < 0};
+}
+
 constexpr int64_t RoundUp(int64_t a, int64_t b) {
   return DivideRoundingUp(a, b) * b;
 }

@@ -13,6 +13,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
@@ -78,6 +79,11 @@ void ReadInstructions(std::string_view listing, Kernels& kernels) {
            target == std::string_view::npos
                ? -1
                : start + Hex(line.substr(target + 1))});
+      Instruction& added = kernel->instructions.back();
+      const std::string_view text = line.substr(0, comment);
+      added.loads_into_lds = absl::StrContains(text, " lds");
+      added.waits_for_loads = absl::StrContains(text, "vmcnt") ||
+                              absl::StrContains(text, "loadcnt");
       // RDNA issues two operations at once as "first :: second".
       if (const size_t second = line.find(":: ");
           second != std::string_view::npos) {

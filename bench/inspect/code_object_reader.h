@@ -19,6 +19,8 @@ struct Instruction {
   int64_t address = 0;
   int64_t branch_target = -1;
   bool is_paired = false;  // It issues together with the one before.
+  bool loads_into_lds = false;
+  bool waits_for_loads = false;  // For some or all of those from memory.
 };
 
 struct CompiledKernel {

@@ -60,6 +60,8 @@ void Add(std::span<const Instruction> instructions, double weight,
      : name.starts_with("ds_")     ? figures.lds
      : name.starts_with("buffer_") ? figures.memory
                                    : figures.scalar) += weight;
+    if (instruction.loads_into_lds)
+      figures.lds_traffic += weight * gpu::kChunkBytes;
     if (name.starts_with("ds_")) {
       figures.lds_traffic += weight * LdsBytesOf(name);
     }
@@ -75,7 +77,7 @@ void CountInstructions(gpu::Family family, const MainLoop& loop,
   if (figures.kernel->kind != Kind::kIgemm) return;
   const gpu::IgemmShape& shape = figures.kernel->shape;
   const auto wide_lines = [](const gpu::InputShape& input) {
-    return input.load == gpu::Load::kGather ? 0.0 : input.tile.lines;
+    return input.MovesChunks() ? input.tile.lines : 0.0;
   };
   const double a = wide_lines(shape.A(family));
   const double b = wide_lines(shape.B(family));
@@ -103,7 +105,7 @@ std::pair<double, double> LaneProducts(gpu::Family family,
       kernel.kind == Kind::kDirect
           ? gpu::kMaxThreadRows * gpu::ChunkElements(kernel.type())
           : kernel.shape.rows * kernel.shape.columns *
-                gpu::StepElements(kernel.type()) / threads;
+                kernel.shape.StepElements(family) / threads;
   return {products, products};
 }
 
@@ -122,7 +124,8 @@ absl::StatusOr<KernelFigures> FiguresOf(
   const auto found = compiled.find(kernel.name);
   const MainLoop loop = found == compiled.end()
                             ? MainLoop()
-                            : FindMainLoop(kernel, found->second, fp16_as_bf16);
+                            : FindMainLoop(Access::GpuOf(plan.target()).family,
+                                           kernel, found->second, fp16_as_bf16);
   if (loop.step.empty()) {
     return absl::NotFoundError(
         absl::StrCat("the code object has no main loop of ", kernel.name));
@@ -162,7 +165,8 @@ absl::StatusOr<KernelFigures> FiguresOf(
                          internal::kVectorLanes;
     figures.modelled_others = static_cast<double>(work.vector) / waves;
     figures.modelled_lds_traffic =
-        static_cast<double>(work.lds * internal::kLdsBytesPerClock) /
+        static_cast<double>(work.lds *
+                            internal::LdsBytesPerClock(family, kernel.shape)) /
         kernel.NeedsOn(family).threads;
     work.vector = std::llround(figures.others() * waves);
   }
@@ -206,15 +210,14 @@ Convolution ReportedLayer(Kind kind) {
 
 absl::StatusOr<Plan> PlanLargestTile(const Target& target, Direction direction,
                                      Packed layout) {
-  const gpu::IgemmShape& shape = gpu::KernelsOf(DataType::kFp16)[0].shape;
   Convolution layer = ReportedLayer(Kind::kIgemm);
   layer.type = DataType::kFp16;
   layer.direction = direction;
   layer.x_layout = layer.w_layout = layer.y_layout = layout;
-  return Plan::Create(layer, target,
-                      {.config = absl::StrCat("tile_rows=", shape.rows,
-                                              ",tile_columns=", shape.columns,
-                                              ",split=1,wide_a=1,wide_b=1")});
+  return Plan::Create(
+      layer, target,
+      {.solver = "gpu_igemm",
+       .config = "tile_rows=128,tile_columns=256,split=1,wide_a=1,wide_b=1"});
 }
 
 }  // namespace kiln::bench

@@ -62,7 +62,7 @@ absl::StatusOr<SimulatedFigures> SimulateFirstWorkgroup(const Plan& plan);
 // A 3x3 layer of 256 channels, which is depthwise for the direct kernel.
 Convolution ReportedLayer(gpu::Kernel::Kind kind);
 
-// The largest fp16 tile, on that layer.
+// The largest fp16 tile that serves every layout, on that layer.
 absl::StatusOr<Plan> PlanLargestTile(const Target& target, Direction direction,
                                      Packed layout);
 

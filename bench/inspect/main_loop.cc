@@ -13,7 +13,7 @@
 
 #include "absl/strings/match.h"
 #include "bench/inspect/code_object_reader.h"
-#include "kernels/gpu/igemm/shape.h"
+#include "kernels/gpu/family.h"
 #include "kernels/gpu/kernels.h"
 #include "kiln/data_type.h"
 
@@ -100,12 +100,13 @@ std::vector<Loop> FindLoops(const std::vector<Block>& blocks) {
 
 bool IsMultiply(const Instruction& instruction) {
   return std::ranges::any_of(
-      std::initializer_list<std::string_view>{"wmma", "fma", "_dot"},
+      std::initializer_list<std::string_view>{"wmma", "fma", "_dot",
+                                              "mad_i32_i24"},
       [&](auto part) { return absl::StrContains(instruction.mnemonic, part); });
 }
 
-MainLoop FindMainLoop(const gpu::Kernel& kernel, const CompiledKernel& compiled,
-                      bool fp16_as_bf16) {
+MainLoop FindMainLoop(gpu::Family family, const gpu::Kernel& kernel,
+                      const CompiledKernel& compiled, bool fp16_as_bf16) {
   using Kind = gpu::Kernel::Kind;
   const std::vector<Block> blocks = CutIntoBlocks(compiled.instructions);
   const std::vector<Loop> loops = FindLoops(blocks);
@@ -115,7 +116,7 @@ MainLoop FindMainLoop(const gpu::Kernel& kernel, const CompiledKernel& compiled,
     });
   };
   const auto multiplies = [&](const Loop& loop) {
-    return (has(loop, "ds_read_b128") || has(loop, "ds_load_b128")) &&
+    return (has(loop, "ds_read") || has(loop, "ds_load")) &&
            !has(loop, "buffer_store") &&
            std::ranges::any_of(loop, [&](size_t block) {
              return std::ranges::any_of(blocks[block].instructions, IsMultiply);
@@ -139,6 +140,10 @@ MainLoop FindMainLoop(const gpu::Kernel& kernel, const CompiledKernel& compiled,
     if (outer == loops.end()) return {};
   }
 
+  // Plain multiplies are in a loop of their own, with a turn for each chunk.
+  const int step_chunks = kernel.kind == Kind::kWinograd
+                              ? kernel.winograd.StepWords(family) / 4
+                              : kernel.shape.StepChunks(family);
   MainLoop found;
   for (const size_t block : *outer) {
     // Only a table's entries need the lanes to divide.
@@ -150,7 +155,7 @@ MainLoop FindMainLoop(const gpu::Kernel& kernel, const CompiledKernel& compiled,
         : has({block}, "v_alignbyte") ? found.shifts
                                       : found.step;
     const bool turns = inner != step && inner->contains(block);
-    for (int i = 0; i < (turns ? gpu::kStepChunks : 1); ++i) {
+    for (int i = 0; i < (turns ? step_chunks : 1); ++i) {
       part.insert(part.end(), blocks[block].instructions.begin(),
                   blocks[block].instructions.end());
     }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "bench/inspect/code_object_reader.h"
+#include "kernels/gpu/family.h"
 #include "kernels/gpu/kernels.h"
 
 namespace kiln::bench {
@@ -26,8 +27,8 @@ struct MainLoop {
 // The direct kernel's step is one K index for kMaxThreadRows rows. A kernel
 // that CanMultiplyAsBf16 has two main loops, and `fp16_as_bf16` says which to
 // find.
-MainLoop FindMainLoop(const gpu::Kernel& kernel, const CompiledKernel& compiled,
-                      bool fp16_as_bf16);
+MainLoop FindMainLoop(gpu::Family family, const gpu::Kernel& kernel,
+                      const CompiledKernel& compiled, bool fp16_as_bf16);
 
 bool IsMultiply(const Instruction& instruction);
 

@@ -6,6 +6,8 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "kernels/correlation.h"
+#include "kernels/gpu/family.h"
 #include "kernels/gpu/igemm/shape.h"
 #include "kernels/gpu/kernels.h"
 #include "kernels/gpu/winograd/shape.h"
@@ -29,6 +31,10 @@ void SetLayouts(bool channels_last, Convolution& convolution) {
 Policy ForIgemm(const gpu::IgemmShape& shape, int split,
                 Convolution& convolution) {
   SetLayouts(shape.a_load == Load::kAlongK, convolution);
+  if (shape.IsLarge()) {
+    convolution.in_channels = kernels::RoundUp(convolution.in_channels,
+                                               gpu::ChunkElements(shape.type));
+  }
   if (shape.b_load == Load::kOuter) {
     const int64_t filters = convolution.out_channels;
     const int64_t tap = filters * convolution.in_channels;
@@ -50,7 +56,12 @@ Policy ForKernel(const gpu::Kernel& kernel, int split,
     return ForIgemm(kernel.shape, split, convolution);
   }
   if (kernel.kind == Kind::kReduce) {
-    return ForIgemm(gpu::KernelsOf(kernel.type())[0].shape, split, convolution);
+    return ForIgemm({kernel.type(), 128, 128, Load::kAlongK, Load::kAlongK},
+                    split, convolution);
+  }
+  if (kernel.kind == Kind::kRepack) {
+    SetLayouts(false, convolution);
+    return {.solver = "gpu_igemm_repacked", .config = "repack_a=1,repack_b=1"};
   }
   const gpu::WinogradShape& shape = kernel.winograd;
   SetLayouts(shape.transforms == gpu::Transforms::kRoundedPairs, convolution);
@@ -58,7 +69,11 @@ Policy ForKernel(const gpu::Kernel& kernel, int split,
           .solver = shape.is_rounded()
                         ? "gpu_winograd_rounded"
                         : absl::StrCat("gpu_winograd_f", shape.outputs, "x",
-                                       shape.taps())};
+                                       shape.taps()),
+          .config = absl::StrCat("split=", split,
+                                 shape.is_rounded() ? ""
+                                 : shape.is_large   ? ",large=1"
+                                                    : ",large=0")};
 }
 
 }  // namespace

@@ -12,7 +12,8 @@ namespace kiln::reference {
 // Gives a forward, 2-D `convolution` the type and layouts that suit
 // `kernel`, and plans it so that `kernel` runs. Fails if it would not: a wide
 // load needs a chunk or more along its axis, and rounded Winograd an even
-// count of channels. A reduction needs a `split`.
+// count of channels. A reduction needs a `split`. For a large tile it rounds
+// the channels up to whole chunks.
 absl::StatusOr<Plan> PlanForKernel(const gpu::Kernel& kernel,
                                    const Target& target, int split,
                                    Convolution& convolution);

@@ -152,7 +152,11 @@ void Operands::Fill(Role role, std::span<std::byte> bytes) const {
 }
 
 void Operands::ExpectAccuracyOf(const Plan& plan) {
-  winograd_ = internal::Access::ChoiceOf(plan).solver->traits().winograd;
+  const auto& traits = internal::Access::ChoiceOf(plan).solver->traits();
+  // A fold needs the same policy as Winograd, but is as accurate as a GEMM.
+  if (traits.algorithm == internal::Algorithm::kWinograd) {
+    winograd_ = traits.winograd;
+  }
   arithmetic_ = options_.bias_gradient ? MatrixArithmetic::kIeee
                                        : MatrixArithmeticOf(plan);
   // The GPU's transforms only halve; the CPU's have irrational points.

@@ -87,6 +87,30 @@ void AddWithSlices(const PendingLaunch& launch, int32_t count, uint32_t z,
   }
 }
 
+// The group, first row and first column of each tile that writes one of
+// `bytes`.
+std::set<Coordinates> TilesThatWrite(const gpu::Job& job,
+                                     const gpu::FoldedColumns& folded, int rows,
+                                     int columns,
+                                     const std::set<int64_t>& bytes) {
+  std::set<Coordinates> tiles;
+  const auto add = [&](const gpu::View& view, int32_t first_column) {
+    for (const Coordinates& at : Locate(view, bytes)) {
+      tiles.insert({at[kGroup], NumberOf(job.rows, at) / rows * rows,
+                    (first_column + at[kChannel]) / columns * columns});
+    }
+  };
+  if (!folded.exist()) add(OutputOf(job), 0);
+  // Folded columns have no one step, so each is a view of its own.
+  for (int32_t i = 0; folded.exist() && i < job.columns.size; ++i) {
+    gpu::View view = OutputOf(job);
+    view.placement.origin += gpu::Dot(folded.numbering[i].dims, folded.steps);
+    view.strides[kChannel] = 0;
+    add(view, i);
+  }
+  return tiles;
+}
+
 void ChooseTiles(const PendingLaunch& launch, const std::set<int64_t>& bytes,
                  std::set<Grid>& chosen) {
   const auto& arguments = *static_cast<gpu::IgemmArguments*>(launch.arguments);
@@ -94,11 +118,8 @@ void ChooseTiles(const PendingLaunch& launch, const std::set<int64_t>& bytes,
   const int columns = arguments.tile_columns;
   for (uint32_t z = 0; z < launch.grid[2]; ++z) {
     const gpu::Job& job = arguments.jobs[z];
-    std::set<Coordinates> wanted;
-    for (const Coordinates& at : Locate(OutputOf(job), bytes)) {
-      wanted.insert({at[kGroup], NumberOf(job.rows, at) / rows * rows,
-                     at[kChannel] / columns * columns});
-    }
+    const std::set<Coordinates> wanted =
+        TilesThatWrite(job, arguments.folded, rows, columns, bytes);
     AddWithSlices(
         launch, job.tiles, z, !wanted.empty(),
         [&](int32_t x) {
@@ -131,6 +152,29 @@ void ChooseBlocks(const PendingLaunch& launch, const std::set<int64_t>& bytes,
       chosen);
 }
 
+// The outputs whose items must run. If the sum is split, those are the rows of
+// every tile that the reduction after it will choose.
+std::vector<Coordinates> OutputsToCompute(gpu::Family family,
+                                          const gpu::Job& job, int32_t slices,
+                                          const std::set<int64_t>& bytes) {
+  if (slices == 1) return Locate(OutputOf(job), bytes);
+  constexpr int kSide = gpu::kSliceSide;
+  std::set<Coordinates> tiles = TilesThatWrite(job, {}, kSide, kSide, bytes);
+  for (const int32_t x : {0, job.tiles - 1}) {
+    const gpu::Corner corner = job.CornerOf(family, x, kSide, kSide);
+    tiles.insert({corner.group, corner.row, corner.column});
+  }
+  std::vector<Coordinates> outputs;
+  for (const Coordinates& tile : tiles) {
+    for (int32_t row = 0; row < kSide; ++row) {
+      const auto [at, exists] = job.rows[tile[1] + row];
+      if (exists)
+        outputs.push_back({at[0], at[1], at[2], at[3], tile[2], tile[0]});
+    }
+  }
+  return outputs;
+}
+
 void ChooseItems(const PendingLaunch& launch, const gpu::WinogradShape& shape,
                  const std::set<int64_t>& bytes, std::set<Grid>& chosen) {
   auto& arguments = *static_cast<gpu::WinogradArguments*>(launch.arguments);
@@ -145,12 +189,15 @@ void ChooseItems(const PendingLaunch& launch, const gpu::WinogradShape& shape,
           item += arguments.tilings[j].items;
         }
       }
-      chosen.insert(
-          {static_cast<uint32_t>(item), static_cast<uint32_t>(group), 0});
+      for (uint32_t slice = 0; slice < launch.grid[2]; ++slice) {
+        chosen.insert(
+            {static_cast<uint32_t>(item), static_cast<uint32_t>(group), slice});
+      }
     };
     choose(0, 0);
     choose(tiling.items - 1, tiling.groups - 1);
-    for (Coordinates at : Locate(OutputOf(arguments.jobs[i]), bytes)) {
+    for (Coordinates at : OutputsToCompute(launch.family, arguments.jobs[i],
+                                           arguments.slices, bytes)) {
       for (int axis = 0; axis < 2; ++axis) {
         const int32_t spacing = tiling.axes[axis].row_spacing.value();
         int32_t& dim = at[gpu::kFirstTiledRowDim + axis];

@@ -17,6 +17,8 @@ namespace kiln::simulator {
 // A persistent workgroup's share of a large problem is still too large. So for
 // Winograd this raises `n_groups` in the launch's arguments to the count of
 // work items, and chooses among those.
+//
+// For a launch that repacks, see chosen_copies.h.
 std::vector<Grid> ChooseWorkgroups(const PendingLaunch& launch,
                                    const std::set<int64_t>& bytes);
 

@@ -20,12 +20,20 @@ const T& OpaqueKernarg(const T& argument) {
   return argument;  // NOLINT(bugprone-return-const-ref-from-parameter)
 }
 
+template <int kHeadBytes, typename T>
+void PrefetchKernarg(const void* /*head*/, const T& /*part*/) {}
+
 inline int32_t OpaqueVgpr(int32_t value) { return value; }
 
 inline int Thread() { return simulator::lane::Thread(); }
 inline int WorkgroupX() { return simulator::lane::Workgroup(0); }
 inline int WorkgroupY() { return simulator::lane::Workgroup(1); }
 inline int WorkgroupZ() { return simulator::lane::Workgroup(2); }
+
+template <Family kFamily>
+int FirstThreadOfWave() {
+  return Thread() / WaveSize(kFamily) * WaveSize(kFamily);
+}
 
 inline void Barrier(int line = __builtin_LINE()) {
   simulator::lane::Barrier(line);
@@ -40,20 +48,30 @@ class Lds {
     return {};
   }
 
+  [[nodiscard]] Lds From(int address) const {
+    Lds part;
+    part.begin_ = begin_ + address;
+    return part;
+  }
+
   // Inlined, so that each access in the source has its own return address.
   template <typename T>
   [[nodiscard, gnu::always_inline]] T Read(int address) const {
     T value;
-    __builtin_memcpy(&value, simulator::lane::ReadLds<sizeof(T) / 4>(address),
+    __builtin_memcpy(&value,
+                     simulator::lane::ReadLds<sizeof(T) / 4>(begin_ + address),
                      sizeof(T));
     return value;
   }
 
   template <typename T>
   [[gnu::always_inline]] void Write(int address, T value) const {
-    __builtin_memcpy(simulator::lane::WriteLds<sizeof(T) / 4>(address), &value,
-                     sizeof(T));
+    __builtin_memcpy(simulator::lane::WriteLds<sizeof(T) / 4>(begin_ + address),
+                     &value, sizeof(T));
   }
+
+ private:
+  int begin_ = 0;
 };
 
 template <Family kFamily>
@@ -69,6 +87,13 @@ class Buffer {
     return value;
   }
 
+  [[gnu::always_inline]] void LoadIntoLds(uint32_t offset, const Lds& lds,
+                                          int address) const {
+    lds.Write(address + Thread() % WaveSize(kFamily) * kChunkBytes,
+              Load<Chunk>(offset));
+    simulator::lane::SetLoadingIntoLds(true);
+  }
+
   template <typename T>
   void Store(uint32_t offset, T value) const {
     simulator::lane::Store(descriptor_, offset, sizeof(T), &value);
@@ -77,6 +102,8 @@ class Buffer {
  private:
   simulator::Descriptor descriptor_;
 };
+
+inline void WaitForLoadsIntoLds() { simulator::lane::SetLoadingIntoLds(false); }
 
 inline uint32_t AlignBytes(uint32_t high, uint32_t low, uint32_t bytes) {
   return static_cast<uint32_t>((uint64_t{high} << 32 | low) >> bytes % 4 * 8);

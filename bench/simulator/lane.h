@@ -41,6 +41,8 @@ template <int kWords>
 const void* ReadLds(int address);
 template <int kWords>
 void* WriteLds(int address);
+// While this is set, a barrier is a fault: another lane might read too early.
+void SetLoadingIntoLds(bool is_loading);
 
 Descriptor Describe(uint64_t address, uint32_t bytes);
 void Load(const Descriptor& descriptor, uint32_t offset, int bytes, void* to);

@@ -27,7 +27,7 @@ Region::Region(Description description) : description_(std::move(description)) {
     has_gaps_ = internal::HasGaps(*tensor);
   }
   if (description_.use != Use::kInput) {
-    const size_t elements = (description_.bytes.size() >> size_shift_) + 1;
+    const size_t elements = (description_.bytes.size() >> size_shift_) + 2;
     writers_ = reference::GuardedBuffer::Create(elements * sizeof(uint32_t),
                                                 reference::Guard::kNone, true)
                    .value();
@@ -50,8 +50,12 @@ Fault Region::Blame(FaultKind kind, int64_t offset, int bytes,
 }
 
 uint32_t& Region::WriterOf(int64_t offset) const {
+  // The workspace may have any alignment, but the kernels' words in it are
+  // aligned.
+  const int64_t skew = static_cast<int64_t>(address() % (1 << size_shift_));
+  const int64_t element = (offset + skew) >> size_shift_;
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): inputs have no writes.
-  return reinterpret_cast<uint32_t*>(writers_->data())[offset >> size_shift_];
+  return reinterpret_cast<uint32_t*>(writers_->data())[element];
 }
 
 std::optional<Fault> Region::Touch(int64_t offset, int bytes) {

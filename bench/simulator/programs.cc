@@ -11,6 +11,7 @@
 #include "kernels/gpu/igemm/reduce.h"
 #include "kernels/gpu/kernel_list.h"
 #include "kernels/gpu/ops/pointwise.h"
+#include "kernels/gpu/repack/kernel.h"
 #include "kernels/gpu/winograd/kernel.h"
 
 namespace kiln::simulator {

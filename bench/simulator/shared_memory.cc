@@ -42,12 +42,20 @@ Fault SharedMemory::Explain(int thread, int address, int width,
                "another lane reads there, with no barrier");
 }
 
+int BankCounter::TurnOf(const Access& access) const {
+  const int turn = access.lane / (4 * banks_ / access.width);
+  if (!is_cdna4_ || access.writes || access.width != 16) return turn;
+  // Lanes 4 to 11 of each 16 trade places with those of the neighbouring 16.
+  const int place = access.lane % 16;
+  return place >= 4 && place < 12 ? turn ^ 1 : turn;
+}
+
 void BankCounter::Flush(Counters& counters) {
   std::map<std::pair<const void*, int>, int> seen;  // By site and lane.
   std::map<std::tuple<const void*, int, int>, std::set<int>> turns;
-  for (const auto [site, lane, address, width] : accesses_) {
-    const int turn = lane / (4 * banks_ / width);
-    std::set<int>& words = turns[{site, seen[{site, lane}]++, turn}];
+  for (const Access& access : accesses_) {
+    const auto [site, lane, address, width, writes] = access;
+    std::set<int>& words = turns[{site, seen[{site, lane}]++, TurnOf(access)}];
     for (int i = 0; i < width; i += 4) words.insert((address + i) / 4);
   }
   for (const auto& [turn, words] : turns) {

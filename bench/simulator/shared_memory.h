@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "bench/simulator/findings.h"
+#include "kernels/gpu/family.h"
 
 namespace kiln::simulator {
 
@@ -61,15 +62,17 @@ class SharedMemory {
 
 // Models bank conflicts. An instruction is served in turns, each of as many
 // consecutive lanes as would fill the banks once. A turn takes a clock for each
-// different word in its fullest bank. CDNA's real turns are not consecutive
-// lanes, so there this is an estimate.
+// different word in its fullest bank. gfx950's reads of 16 bytes have the turns
+// that HipKittens' authors measured. CDNA's other turns may not be consecutive
+// lanes either, so there this is an estimate.
 class BankCounter {
  public:
-  explicit BankCounter(int banks) : banks_(banks) {}
+  explicit BankCounter(gpu::Family family)
+      : is_cdna4_(family == gpu::Family::kCdna4), banks_(is_cdna4_ ? 64 : 32) {}
 
   // Each lane's nth access from one `site` belongs to the same instruction.
-  void Add(const void* site, int lane, int address, int width) {
-    accesses_.push_back({site, lane, address, width});
+  void Add(const void* site, int lane, int address, int width, bool writes) {
+    accesses_.push_back({site, lane, address, width, writes});
   }
 
   // Counts and forgets the accesses, which must all be of one wave.
@@ -81,8 +84,12 @@ class BankCounter {
     int lane;
     int address;
     int width;
+    bool writes;
   };
 
+  int TurnOf(const Access& access) const;
+
+  bool is_cdna4_;
   int banks_;
   std::vector<Access> accesses_;
 };

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <iterator>
 #include <numeric>
 #include <optional>
@@ -17,6 +18,7 @@
 #include "bench/reference/operands.h"
 #include "bench/reference/pattern.h"
 #include "bench/reference/verify.h"
+#include "bench/simulator/chosen_copies.h"
 #include "bench/simulator/chosen_workgroups.h"
 #include "bench/simulator/memory.h"
 #include "bench/simulator/simulate.h"
@@ -145,11 +147,16 @@ absl::StatusOr<SpotCheck> CheckChosenWorkgroups(
   for (const int64_t offset : wanted) {
     bytes.insert(offset * ElementSize(output));
   }
-  Simulator simulator({.choose =
-                           [&](const PendingLaunch& launch) {
-                             return ChooseWorkgroups(launch, bytes);
-                           },
-                       .counts_conflicts = true});
+  std::deque<std::vector<Grid>> copies = ChooseCopies(plan, bytes);
+  const auto choose = [&](const PendingLaunch& launch) {
+    if (!launch.kernel.starts_with("repack")) {
+      return ChooseWorkgroups(launch, bytes);
+    }
+    std::vector<Grid> chosen = std::move(copies.front());
+    copies.pop_front();
+    return chosen;
+  };
+  Simulator simulator({.choose = choose, .counts_conflicts = true});
   const std::array<Region*, 3> regions = MapOperands(simulator, *operands);
   SpotCheck check;
   for (const Role role : reference::kRoles) {

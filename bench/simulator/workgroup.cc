@@ -54,7 +54,7 @@ class Workgroup {
   explicit Workgroup(const WorkgroupTask& task)
       : task_(task),
         wave_size_(gpu::WaveSize(task.family)),
-        banks_(task.family == gpu::Family::kCdna4 ? 64 : 32),
+        banks_(task.family),
         sampled_barriers_left_(task.counts_conflicts ? kSampledBarriers : 0) {}
 
   std::optional<Fault> Run() {
@@ -88,6 +88,15 @@ class Workgroup {
     SwitchFiber(self, thread_ == wave_end_ ? scheduler_ : fibers_[thread_]);
   }
 
+  void SetLoadingIntoLds(bool is_loading) { is_loading_[thread_] = is_loading; }
+
+  void Barrier(int line) {
+    if (is_loading_[thread_]) {
+      Fail({FaultKind::kLdsRace, "it has not waited for a load into LDS"});
+    }
+    WaitFor({Wait::Kind::kBarrier, line});
+  }
+
   // The lane is never resumed, so it must hold nothing that needs destroying.
   void Fail(Fault&& fault) {
     fault_ = {fault.kind,
@@ -112,7 +121,7 @@ class Workgroup {
       if (place == nullptr) {
         Fail(lds_.Explain(thread_, address, 4 * kWords, kWrites));
       }
-      banks_.Add(site, thread_ % wave_size_, address, 4 * kWords);
+      banks_.Add(site, thread_ % wave_size_, address, 4 * kWords, kWrites);
     }
     return place;
   }
@@ -173,6 +182,7 @@ class Workgroup {
   Fiber scheduler_ = nullptr;
   std::array<Fiber, kMaxThreads> fibers_ = {};
   std::array<Wait, kMaxThreads> waits_ = {};
+  std::array<bool, kMaxThreads> is_loading_ = {};
   std::array<MatrixRegisters, 64> registers_ = {};
   std::optional<Fault> fault_;
 };
@@ -194,7 +204,7 @@ int Workgroup(int dimension) {
   return static_cast<int>(running->task().index[dimension]);
 }
 
-void Barrier(int line) { running->WaitFor({Wait::Kind::kBarrier, line}); }
+void Barrier(int line) { running->Barrier(line); }
 
 void DeclareLds(int bytes) { running->DeclareLds(bytes); }
 
@@ -214,6 +224,10 @@ void* WriteLds(int address) {
 template void* WriteLds<1>(int address);
 template void* WriteLds<2>(int address);
 template void* WriteLds<4>(int address);
+
+void SetLoadingIntoLds(bool is_loading) {
+  running->SetLoadingIntoLds(is_loading);
+}
 
 Descriptor Describe(uint64_t address, uint32_t bytes) {
   if (bytes == 0) return {nullptr, 0, 0};

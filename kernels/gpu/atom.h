@@ -10,8 +10,9 @@
 //   FirstChunk           Where along K they start.
 //   Sums, SumRow         The lane's kLaneSums accumulators. They are all in its
 //                        Column, and number i is in the row SumRow(lane, i).
-//   MultiplyAdd          Adds the product of two fragments to the sums. Its
-//                        `across` numbers a wave's atoms from left to right.
+//   MultiplyAdd          Adds to a grid of atoms' sums the products of their
+//                        fragments. `read_a(i)` gives those of the grid's row
+//                        i, and `b` has those of its columns, from `left` on.
 //
 // For fp16 on RDNA 4 an atom is 16 x 16 by 2 chunks. Lane 21 reads chunk 1 of
 // row 5 of A and of column 5 of B, and has the sums of rows 8 to 15 of
@@ -26,6 +27,8 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstddef>
+#include <tuple>
 #include <type_traits>
 
 #include "kernels/gpu/device.h"
@@ -65,13 +68,20 @@ struct MatrixAtom {
                                      : i + lane / 16 * kLaneSums;
   }
 
-  static KILN_DEVICE void MultiplyAdd(const Fragment& a, const Fragment& b,
-                                      int /*across*/, Sums& sums) {
-    constexpr int kInstructions = sizeof(Fragment) / sizeof(Operand);
-    const auto as = std::bit_cast<std::array<Operand, kInstructions>>(a);
-    const auto bs = std::bit_cast<std::array<Operand, kInstructions>>(b);
-    KILN_UNROLL for (int i = 0; i < kInstructions; ++i) {
-      MatrixMultiplyAdd<kFamily, kType>(as[i], bs[i], sums);
+  // It also takes a part of a Fragment, if that fills whole instructions.
+  template <typename ReadA, typename Part, size_t kHeld, typename Grid>
+  static KILN_DEVICE void MultiplyAdd(ReadA read_a,
+                                      const std::array<Part, kHeld>& b,
+                                      int left, Grid& sums) {
+    using Operands = std::array<Operand, sizeof(Part) / sizeof(Operand)>;
+    KILN_UNROLL for (int i = 0; i < std::ssize(sums); ++i) {
+      const auto as = std::bit_cast<Operands>(read_a(i));
+      KILN_UNROLL for (size_t j = 0; j < kHeld; ++j) {
+        const auto bs = std::bit_cast<Operands>(b[j]);
+        KILN_UNROLL for (size_t k = 0; k < as.size(); ++k) {
+          MatrixMultiplyAdd<kFamily, kType>(as[k], bs[k], sums[i][left + j]);
+        }
+      }
     }
   }
 };
@@ -106,14 +116,46 @@ struct VectorAtom {
   // one of the four banks. So atoms that lie side by side start at different
   // words:
   //
-  //   across   0         1         2         3         4
+  //   column   0         1         2         3         4
   //   words    0 1 2 3   1 2 3 0   2 3 0 1   3 0 1 2   0 1 2 3
-  static KILN_DEVICE void MultiplyAdd(const Fragment& a, const Fragment& b,
-                                      int across, Sums& sums) {
+  //
+  // The compiler interleaves the columns' FMAs by itself, up to 64 sums. With
+  // more it is short of registers, so they are interleaved here, and fenced.
+  // Two rows then take turns, since an FMA stalls if it follows the last one
+  // of its sum by less than five instructions.
+  template <typename ReadA, size_t kHeld, typename Grid>
+  static KILN_DEVICE void MultiplyAdd(ReadA read_a,
+                                      const std::array<Fragment, kHeld>& b,
+                                      int left, Grid& sums) {
     constexpr int kWords = kChunkBytes / 4;
-    KILN_UNROLL for (int i = 0; i < kWords; ++i) {
-      const int word = (across + i) % kWords;
-      sums[0] = Element<kType>::AddProducts(a[0][word], b[0][word], sums[0]);
+    constexpr int kDown = std::tuple_size_v<Grid>;
+    constexpr int kAcross = kHeld;
+    const auto add = [&](const Fragment& a, int i, int j, int turn) {
+      const int word = (left + j + turn) % kWords;
+      Sums& sum = sums[i][left + j];
+      sum[0] = Element<kType>::AddProducts(a[0][word], b[j][0][word], sum[0]);
+    };
+    if constexpr (kDown * kAcross <= 64) {
+      KILN_UNROLL for (int i = 0; i < kDown; ++i) {
+        const Fragment a = read_a(i);
+        KILN_UNROLL for (int n = 0; n < kWords * kAcross; ++n) {
+          add(a, i, n / kWords, n % kWords);
+        }
+      }
+    } else {
+      // No read crosses a fence, so each pair of rows is read a turn early.
+      std::array<Fragment, 2> next = {read_a(0), read_a(1)};
+      KILN_UNROLL for (int i = 0; i < kDown; i += 2) {
+        const std::array<Fragment, 2> a = next;
+        if (i + 2 < kDown) next = {read_a(i + 2), read_a(i + 3)};
+        KILN_UNROLL for (int n = 0; n < 2 * kWords; ++n) {
+          SchedulingFence();
+          KILN_UNROLL for (int j = 0; j < kAcross; ++j) {
+            add(a[n % 2], i + n % 2, j, n / 2);
+          }
+        }
+        SchedulingFence();
+      }
     }
   }
 };

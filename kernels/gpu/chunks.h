@@ -5,6 +5,7 @@
 
 #include <array>
 #include <bit>
+#include <cstddef>
 #include <cstdint>
 
 #include "kernels/gpu/device.h"
@@ -19,6 +20,16 @@ namespace kiln::gpu {
 // offsets would wrap around to 0.
 KILN_DEVICE uint32_t AddOffsets(uint32_t first, uint32_t second) {
   return ((first | second) & kMasked) != 0 ? kMasked : first + second;
+}
+
+// Call this after the loads of `elements`, and before they are packed into
+// words. Otherwise the compiler saves registers by waiting after every few.
+template <typename T, size_t kCount>
+KILN_DEVICE void KeepInFlight(std::array<T, kCount>& elements) {
+  SchedulingFence();
+  KILN_UNROLL for (T& element : elements) {
+    element = static_cast<T>(OpaqueVgpr(element));
+  }
 }
 
 // A load or a store of as many output elements as fill a chunk. Element i is at
@@ -60,26 +71,20 @@ class ChunkAccess {
                    steps.back(), length - place.dims.back());
   }
 
-  static KILN_DEVICE Values Unpack(Chunk chunk) {
-    const auto bits = std::bit_cast<Packed>(chunk);
+  KILN_DEVICE Values Load(const Buffer<kFamily>& buffer) const {
+    Packed bits;
+    if (is_chunk_) {
+      bits = std::bit_cast<Packed>(buffer.template Load<Chunk>(Offset(0)));
+    } else {
+      KILN_UNROLL for (int i = 0; i < kCount; ++i) {
+        bits[i] = buffer.template Load<OutputBits<kType>>(Offset(i));
+      }
+    }
     Values values;
     KILN_UNROLL for (int i = 0; i < kCount; ++i) {
       values[i] = OutputElement<kType>::Widen(bits[i]);
     }
     return values;
-  }
-
-  KILN_DEVICE Chunk LoadChunk(const Buffer<kFamily>& buffer) const {
-    if (is_chunk_) return buffer.template Load<Chunk>(Offset(0));
-    Packed bits;
-    KILN_UNROLL for (int i = 0; i < kCount; ++i) {
-      bits[i] = buffer.template Load<OutputBits<kType>>(Offset(i));
-    }
-    return std::bit_cast<Chunk>(bits);
-  }
-
-  KILN_DEVICE Values Load(const Buffer<kFamily>& buffer) const {
-    return Unpack(LoadChunk(buffer));
   }
 
   KILN_DEVICE void Store(const Buffer<kFamily>& buffer,

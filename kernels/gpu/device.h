@@ -55,9 +55,31 @@ KILN_DEVICE const T& OpaqueKernarg(const T& argument) {
   // NOLINTEND(google-readability-casting)
 }
 
-// The same for a lane's value, in a vector register. Otherwise the compiler
-// works out all that follows from it before the loop that holds the call,
-// whether or not it will be needed, and holds that in registers.
+// Brings each cache line of two parts of the arguments into the scalar cache,
+// all at once. HIP may keep the arguments in the host's memory, where each line
+// that a kernel first reads when it needs it would cost a trip over PCIe.
+template <int kHeadBytes, typename T>
+KILN_DEVICE void PrefetchKernarg(const void* head, const T& part) {
+  constexpr int kLineWords = 16;
+  constexpr int kHeadLines = (kHeadBytes / 4 - 1) / kLineWords + 1;
+  constexpr int kLastWord = sizeof(T) / 4 - 1;
+  // The part may start anywhere in a line, so its last word is read too.
+  uint32_t words[kHeadLines + kLastWord / kLineWords + 2];
+  constexpr int kCount = sizeof(words) / 4;
+  KILN_UNROLL for (int i = 0; i < kCount; ++i) {
+    const int word = (i - kHeadLines) * kLineWords;
+    words[i] = i < kHeadLines
+                   ? static_cast<const uint32_t*>(head)[i * kLineWords]
+                   : reinterpret_cast<const uint32_t*>(
+                         &part)[word < kLastWord ? word : kLastWord];
+  }
+  __builtin_amdgcn_sched_barrier(0);
+  KILN_UNROLL for (const uint32_t word : words) asm volatile("" : : "s"(word));
+}
+
+// As OpaqueKernarg, for a lane's value, in a vector register. Otherwise the
+// compiler works out all that follows from it before the loop that holds the
+// call, whether or not it will be needed, and holds that in registers.
 KILN_DEVICE int32_t OpaqueVgpr(int32_t value) {
   asm volatile("" : "+v"(value));
   return value;
@@ -68,6 +90,12 @@ KILN_DEVICE int Thread() { return __builtin_amdgcn_workitem_id_x(); }
 KILN_DEVICE int WorkgroupX() { return __builtin_amdgcn_workgroup_id_x(); }
 KILN_DEVICE int WorkgroupY() { return __builtin_amdgcn_workgroup_id_y(); }
 KILN_DEVICE int WorkgroupZ() { return __builtin_amdgcn_workgroup_id_z(); }
+
+// The wave's first thread, in a scalar register.
+template <Family kFamily>
+KILN_DEVICE int FirstThreadOfWave() {
+  return __builtin_amdgcn_readfirstlane(Thread());
+}
 
 // Orders the workgroup's LDS accesses. Loads from memory stay in flight.
 KILN_DEVICE void Barrier() {
@@ -91,6 +119,9 @@ class Lds {
     return Lds(reinterpret_cast<char*>(bytes));
   }
 
+  // The part that starts at `address`, with addresses counted from there.
+  KILN_DEVICE Lds From(int address) const { return Lds(bytes_ + address); }
+
   template <typename T>
   KILN_DEVICE T Read(int address) const {
     return *reinterpret_cast<const T*>(bytes_ + address);
@@ -102,6 +133,9 @@ class Lds {
   }
 
  private:
+  template <Family kFamily>
+  friend class Buffer;
+
   KILN_DEVICE explicit Lds(char* bytes) : bytes_(bytes) {}
 
   char* bytes_;
@@ -131,6 +165,24 @@ class Buffer {
       return std::bit_cast<T>(
           __builtin_amdgcn_raw_buffer_load_b128(resource_, offset, 0, 0));
     }
+  }
+
+  // Starts to copy a chunk for each lane of the wave, past the registers. Lane
+  // i's goes to `address` + 16 i, and a masked lane's is zeros. The wave must
+  // call WaitForLoadsIntoLds before its next barrier. Only CDNA 4 has this.
+  //
+  // It is assembly because the compiler would wait for its own builtin before
+  // any read of LDS, even of the other buffer. The compiler does not look into
+  // assembly for hazards, so the s_nop lets the scalar operands settle.
+  KILN_DEVICE void LoadIntoLds(uint32_t offset, const Lds& lds,
+                               int address) const {
+    static_assert(kFamily == Family::kCdna4);
+    // NOLINTNEXTLINE(google-readability-casting): it changes the address space.
+    auto* to = (__attribute__((address_space(3))) char*)lds.bytes_ + address;
+    asm volatile("s_nop 4\n\tbuffer_load_dwordx4 %0, %1, 0 offen lds"
+                 :
+                 : "v"(offset), "s"(resource_), "{m0}"(to)
+                 : "memory");
   }
 
   template <typename T>
@@ -165,6 +217,12 @@ class Buffer {
 
   __amdgpu_buffer_rsrc_t resource_;
 };
+
+KILN_DEVICE void WaitForLoadsIntoLds() {
+  // The multiplies before this must not be put off until after it.
+  SchedulingFence();
+  asm volatile("s_waitcnt vmcnt(0)" : : : "memory");
+}
 
 // The 32 bits that start `bytes` % 4 bytes into high:low.
 KILN_DEVICE uint32_t AlignBytes(uint32_t high, uint32_t low, uint32_t bytes) {

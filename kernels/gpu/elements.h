@@ -72,6 +72,9 @@ struct Element<DataType::kBf16> {
 
 template <>
 struct Element<DataType::kInt8> {
+  static KILN_DEVICE int32_t Widen(uint8_t bits) {
+    return std::bit_cast<int8_t>(bits);
+  }
   static KILN_DEVICE int32_t AddProducts(uint32_t a, uint32_t b, int32_t sum) {
     return DotInt8(a, b, sum);
   }

@@ -4,6 +4,7 @@
 #ifndef KILN_KERNELS_GPU_EPILOGUE_H_
 #define KILN_KERNELS_GPU_EPILOGUE_H_
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>
@@ -67,12 +68,15 @@ KILN_DEVICE Sum<kType> LoadBias(const kernels::Epilogue& epilogue,
                                 const Job& job, int32_t group, int32_t column) {
   if (epilogue.bias == nullptr) return 0;
   constexpr int kSize = OutputSizeOf(kType);
+  // Folded columns outnumber the channels.
+  const auto channels = static_cast<int32_t>(
+      std::min(int64_t{job.columns.size}, int64_t{job.c.group_columns}));
   const Buffer<kFamily> bias(
       std::bit_cast<uint64_t>(epilogue.bias) +
           (job.c.first_column + group * job.c.group_columns) * kSize,
-      job.columns.size * kSize);
+      channels * kSize);
   return OutputElement<kType>::Widen(bias.template Load<OutputBits<kType>>(
-      column < job.columns.size ? column * kSize : kMasked));
+      column < channels ? column * kSize : kMasked));
 }
 
 // The residual, which must exist. An element has the same offset in it as in

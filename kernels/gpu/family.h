@@ -65,6 +65,11 @@ constexpr bool CanMultiplyAsBf16(Family family, DataType type) {
   return family == Family::kCdna2 && type == DataType::kFp16;
 }
 
+// RDNA 2 cannot multiply bf16, and widens each element of a fragment first.
+constexpr bool WidensFragments(Family family, DataType type) {
+  return family == Family::kRdna2 && type == DataType::kBf16;
+}
+
 constexpr int WaveSize(Family family) { return IsCdna(family) ? 64 : 32; }
 
 // CDNA 3 and 4 deal workgroups in turn to 8 dies, each with its own cache. This

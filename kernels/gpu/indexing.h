@@ -92,6 +92,11 @@ struct Numbering {
     return spatial_first != 0 ? dims[axis] : dims[axis + 1];
   }
 
+  // The other one.
+  constexpr int32_t OwnDim(const DimValues& dims) const {
+    return spatial_first != 0 ? dims.back() : dims.front();
+  }
+
   std::array<Divisor, kDims - 1> pitches;
   DimValues sizes;
   int32_t spatial_first;  // Whether D, H and W are the first three dims.
@@ -171,7 +176,9 @@ using SegmentSteps = std::array<uint64_t, kDims>;
 struct Segment {
   // `index` numbers the places in a box of the full size.
   constexpr Segment(const Segments& all, const Numbering& index, int32_t number)
-      : dims(all.numbering[number].dims), sizes(index.sizes) {
+      : is_only(all.count == 1), sizes(index.sizes) {
+    if (is_only) return;
+    dims = all.numbering[number].dims;
     for (int i = 0; i < kDims; ++i) {
       const int32_t last = all.last_sizes[i];
       sizes[i] = dims[i] + 1 == all.numbering.sizes[i] ? last : sizes[i];
@@ -179,6 +186,7 @@ struct Segment {
   }
 
   constexpr uint64_t Offset(const SegmentSteps& steps) const {
+    if (is_only) return 0;
     uint64_t offset = 0;
     for (int i = 0; i < kDims; ++i) {
       offset += static_cast<uint32_t>(dims[i]) * steps[i];
@@ -186,7 +194,8 @@ struct Segment {
     return offset;
   }
 
-  DimValues dims;  // Which box it is, along each dim.
+  bool is_only;         // As it nearly always is, which saves the arithmetic.
+  DimValues dims = {};  // Which box it is, along each dim.
   DimValues sizes;
 };
 

@@ -17,6 +17,7 @@
 #include "kernels/gpu/igemm/shape.h"
 #include "kernels/gpu/kernel_list.h"
 #include "kernels/gpu/ops/arguments.h"
+#include "kernels/gpu/repack/arguments.h"
 #include "kernels/gpu/winograd/arguments.h"
 #include "kernels/gpu/winograd/shape.h"
 #include "kiln/internal/type_table.h"
@@ -31,6 +32,7 @@ struct Kernel {
     kWinograd,
     kDirect,
     kReduce,
+    kRepack,
     kPointwise,
     kChannelSum,
   };
@@ -45,6 +47,7 @@ struct Kernel {
       case Kind::kDirect:
         return true;
       case Kind::kReduce:
+      case Kind::kRepack:
       case Kind::kPointwise:
       case Kind::kChannelSum:
         break;
@@ -54,7 +57,7 @@ struct Kernel {
 
   // Whether the plan of some convolution launches it.
   constexpr bool IsConvolution() const {
-    return HasMainLoop() || kind == Kind::kReduce;
+    return HasMainLoop() || kind == Kind::kReduce || kind == Kind::kRepack;
   }
 
   // What a launch must give it.
@@ -75,6 +78,8 @@ struct Kernel {
         return {kDirectThreads, kDirectLdsBytes, sizeof(DirectArguments)};
       case Kind::kReduce:
         return {kReduceThreads, 0, sizeof(IgemmArguments)};
+      case Kind::kRepack:
+        return {kRepackThreads, 0, sizeof(RepackArguments)};
       case Kind::kPointwise:
         return {kPointwiseThreads, 0, sizeof(PointwiseArguments)};
       case Kind::kChannelSum:
@@ -142,11 +147,18 @@ static_assert(
     "kernel_list.h must list the kernels of each operand type, together");
 
 constexpr bool HasKernel(DataType type, Kernel::Kind kind) {
-  // The many instances of the implicit GEMM come first, so start at the end.
-  const std::span<const Kernel> own = KernelsOf(type);
-  return std::ranges::find(own.rbegin(), own.rend(), kind, &Kernel::kind) !=
-         own.rend();
+  return std::ranges::count(KernelsOf(type), kind, &Kernel::kind) > 0;
 }
+
+static_assert(
+    std::ranges::all_of(internal::kTypes,
+                        [](const internal::TypeInfo& info) {
+                          return !info.is_operand ||
+                                 (HasKernel(info.type, Kernel::Kind::kDirect) &&
+                                  HasKernel(info.type, Kernel::Kind::kReduce) &&
+                                  HasKernel(info.type, Kernel::Kind::kRepack));
+                        }),
+    "each operand type needs the kernels direct, reduce and repack");
 
 // The first of its kind, which the type must have.
 inline const Kernel& FindKernel(DataType type, Kernel::Kind kind) {

@@ -31,6 +31,11 @@ template <DataType kType>
            SumType(kType) == DataType::kInt32)
 using Sum = std::conditional_t<IsFloat(SumType(kType)), float, int32_t>;
 
+// The same, but unsigned for integers, so that adding two may wrap.
+template <DataType kType>
+using WrappingSum =
+    std::conditional_t<IsFloat(SumType(kType)), float, uint32_t>;
+
 // One lane's share of the inputs and of the result of a matrix instruction.
 template <Family kFamily, DataType kType>
 using MatrixOperand = Words<MatrixOperandBytes(kFamily, kType) / 4>;

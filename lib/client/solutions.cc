@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "kernels/check.h"
 #include "kiln/internal/choice.h"
 #include "kiln/plan.h"
 #include "kiln/problem.h"
@@ -72,14 +73,27 @@ bool IsBefore(const Solution& a, const Solution& b) {
   return rank(a) < rank(b);
 }
 
-// Keeps the first kMaxSolutions. If all of those need a workspace, the best
-// that needs none takes the last place.
+// A solver that the policy's Winograd governs belongs to that algorithm, so
+// that naming another rules it out.
+int AlgorithmOf(const internal::Solver& solver) {
+  return static_cast<int>(solver.traits().winograd == Winograd::kNone
+                              ? solver.traits().algorithm
+                              : internal::Algorithm::kWinograd);
+}
+
+// Drops the slowest of Winograd's second plans, until kMaxSolutions are left.
+// Every solver keeps its first, and the implicit GEMM one with no workspace.
 void Shorten(std::vector<Solution>& solutions) {
-  if (solutions.size() <= kMaxSolutions) return;
-  const auto last = solutions.begin() + kMaxSolutions - 1;
-  const auto without = std::ranges::find_if(solutions, NeedsNoWorkspace);
-  if (without > last && without != solutions.end()) *last = *without;
-  solutions.erase(last + 1, solutions.end());
+  for (size_t i = solutions.size();
+       solutions.size() > kMaxSolutions && i-- > 0;) {
+    const internal::Solver& solver =
+        *Access::ChoiceOf(solutions[i].plan).solver;
+    if ((solutions[i].id & kWithoutWorkspace) != 0 &&
+        solver.traits().winograd != Winograd::kNone) {
+      solutions.erase(solutions.begin() + static_cast<ptrdiff_t>(i));
+    }
+  }
+  KILN_DCHECK(solutions.size() <= kMaxSolutions);
 }
 
 }  // namespace
@@ -120,14 +134,14 @@ Plan WithFp16AsBf16(const Plan& plan, bool fp16_as_bf16) {
 }
 
 int AlgorithmOf(const Plan& plan) {
-  return static_cast<int>(Access::ChoiceOf(plan).solver->traits().algorithm);
+  return AlgorithmOf(*Access::ChoiceOf(plan).solver);
 }
 
 std::optional<int> AlgorithmOfSolution(uint64_t id) {
   for (const internal::Solver* solver : internal::BuiltinCatalog().solvers) {
     if (static_cast<uint64_t>(solver->traits().id) ==
         (id & ~kWithoutWorkspace)) {
-      return static_cast<int>(solver->traits().algorithm);
+      return AlgorithmOf(*solver);
     }
   }
   return std::nullopt;

@@ -23,6 +23,9 @@
 namespace kiln::internal {
 namespace {
 
+constexpr std::string_view kPreparedName = "the prepared weights' buffer";
+constexpr size_t kPreparedAlignment = 4;
+
 struct Region {
   std::string_view name;
   uintptr_t begin;
@@ -56,6 +59,14 @@ bool SurelyOverlap(const Region& a, const Region& b) {
 template <typename... Parts>
 absl::Status Invalid(const Parts&... parts) {
   return absl::InvalidArgumentError(absl::StrCat(parts...));
+}
+
+absl::Status CheckPointer(const Region& region) {
+  if (region.bytes == 0) return absl::OkStatus();
+  if (region.begin == 0) return Invalid(region.name, " is null");
+  if ((region.begin & (region.alignment - 1)) == 0) return absl::OkStatus();
+  return Invalid(region.name, " is not aligned to its ", region.alignment,
+                 "-byte elements");
 }
 
 absl::Status CheckFusion(const Fusion& fusion, const Problem& problem,
@@ -136,6 +147,27 @@ kernels::Epilogue EpilogueOf(const Fusion& fusion) {
       .g = fusion.g};
 }
 
+absl::Status CheckPreparedSize(size_t size, size_t needed) {
+  if (size >= needed) return absl::OkStatus();
+  return Invalid("the prepared weights have ", size,
+                 " bytes, but the plan needs ", needed);
+}
+
+absl::Status CheckPreparation(const Plan& plan, const void* w,
+                              const void* buffer, size_t size, size_t needed) {
+  Region raw = RegionOf("w", plan.problem().w(), w);
+  raw.layout = nullptr;  // Not even its gaps may hold the buffer.
+  const Region prepared = {kPreparedName, reinterpret_cast<uintptr_t>(buffer),
+                           needed, kPreparedAlignment, nullptr};
+  absl::Status status = CheckPointer(raw);
+  status.Update(CheckPointer(prepared));
+  status.Update(CheckPreparedSize(size, needed));
+  if (status.ok() && SurelyOverlap(raw, prepared)) {
+    return Invalid("the prepared weights overlap w");
+  }
+  return status;
+}
+
 absl::StatusOr<Arguments> CheckArguments(const Plan& plan,
                                          const Buffers& buffers,
                                          const Workspace& workspace) {
@@ -166,22 +198,17 @@ absl::StatusOr<Arguments> CheckArguments(const Plan& plan,
                     : RegionOf("y", problem.y(), arguments.c),
       Region{"the workspace", reinterpret_cast<uintptr_t>(workspace.data),
              plan.workspace_size(), 1, nullptr}};
-  if (const std::optional<size_t> size = Access::PreparedSizeOf(buffers)) {
-    if (plan.target().is_gpu()) {
-      return absl::UnimplementedError("a GPU takes only raw weights");
-    }
-    regions[1] = {"the prepared weights' buffer", regions[1].begin, *size, 4,
+  // A GPU plan that reads the raw weights takes them as prepared ones of size
+  // 0.
+  if (const std::optional<size_t> size = Access::PreparedSizeOf(buffers);
+      size.has_value() && (*size > 0 || !plan.target().is_gpu())) {
+    regions[1] = {kPreparedName, regions[1].begin, *size, kPreparedAlignment,
                   nullptr};
     arguments.b_is_prepared = true;
   }
   for (size_t i = 0; i < regions.size(); ++i) {
     const Region& region = regions[i];
-    if (region.bytes == 0) continue;
-    if (region.begin == 0) return Invalid(region.name, " is null");
-    if ((region.begin & (region.alignment - 1)) != 0) {
-      return Invalid(region.name, " is not aligned to its ", region.alignment,
-                     "-byte elements");
-    }
+    if (absl::Status valid = CheckPointer(region); !valid.ok()) return valid;
     for (size_t j = 0; i >= kFirstWritten && j < i; ++j) {
       if (SurelyOverlap(region, regions[j])) {
         return Invalid(region.name, " overlaps ", regions[j].name);

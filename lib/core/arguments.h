@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "kernels/epilogue.h"
 #include "kiln/buffers.h"
@@ -35,6 +36,12 @@ bool HasGaps(const Tensor& tensor);
 
 // Requires a valid activation.
 kernels::Epilogue EpilogueOf(const Fusion& fusion);
+
+// The checks of either back end's PrepareWeights. `buffer` has `size` bytes, of
+// which `needed` will be written.
+absl::Status CheckPreparation(const Plan& plan, const void* w,
+                              const void* buffer, size_t size, size_t needed);
+absl::Status CheckPreparedSize(size_t size, size_t needed);
 
 // Touches no buffer, so the pointers may be a device's.
 absl::StatusOr<Arguments> CheckArguments(const Plan& plan,

@@ -1,6 +1,7 @@
 #include "lib/core/empty_tensors.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 
 #include "kernels/check.h"
@@ -47,6 +48,16 @@ Shape ShapeOfEmptySums(DataType type, int64_t first, int64_t second,
   shape.stride[axis] = spatial[axis] + 1;
   shape.pad[axis] = 1;
   return shape;
+}
+
+bool HasEmptySums(const Shape& shape) {
+  for (size_t axis = 0; axis < kSpatialAxes; ++axis) {
+    if (shape.filter[axis] == 1 && shape.pad[axis] == 1 &&
+        shape.stride[axis] > shape.input[axis]) {
+      return shape.direction == Direction::kBackwardData;
+    }
+  }
+  return false;
 }
 
 }  // namespace kiln::internal

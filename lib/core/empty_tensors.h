@@ -32,6 +32,9 @@ bool WritesNothing(const Problem& problem);
 Shape ShapeOfEmptySums(DataType type, int64_t first, int64_t second,
                        const Spatial& spatial, const Strides& strides);
 
+// Whether the shape is of that kind, so that its inputs may not exist.
+bool HasEmptySums(const Shape& shape);
+
 }  // namespace kiln::internal
 
 #endif  // KILN_LIB_CORE_EMPTY_TENSORS_H_

@@ -3,19 +3,17 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <string>
 #include <string_view>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/str_cat.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kiln/convolution.h"
 #include "kiln/internal/choice.h"
 #include "kiln/internal/shape.h"
-#include "kiln/internal/type_table.h"
 #include "kiln/kiln.h"
 #include "lib/core/access.h"
+#include "lib/core/arguments.h"
 #include "lib/cpu/cpu_solver.h"
 #include "lib/cpu/model/costs.h"
 #include "lib/cpu/workers.h"
@@ -61,31 +59,14 @@ uint64_t Fingerprint(const Plan& plan) {
   return hash;
 }
 
-absl::Status CheckBuffer(std::string_view name, const void* data,
-                         size_t alignment) {
-  if (data != nullptr && reinterpret_cast<uintptr_t>(data) % alignment == 0) {
-    return absl::OkStatus();
-  }
-  return absl::InvalidArgumentError(
-      data == nullptr ? absl::StrCat(std::string(name), " is null")
-                      : absl::StrCat(std::string(name), " is not aligned to ",
-                                     alignment, " bytes"));
-}
-
-absl::Status CheckSize(size_t size, size_t needed) {
-  if (size >= needed) return absl::OkStatus();
-  return absl::InvalidArgumentError(
-      absl::StrCat("the prepared weights have ", size,
-                   " bytes, but the plan needs ", needed));
-}
-
 }  // namespace
 
 absl::StatusOr<size_t> PreparedSize(const Plan& plan) {
   if (plan.target().is_gpu() ||
       plan.problem().direction() == Direction::kBackwardWeights) {
     return absl::UnimplementedError(
-        "weights can be prepared only for forward and backward data on a CPU");
+        "a CpuContext prepares weights only for forward and backward data on a "
+        "CPU");
   }
   const cpu::Count words = CpuSolverOf(plan).PreparedWords(SettingOf(plan));
   if (words >= cpu::Count{1} << 60) {
@@ -100,18 +81,8 @@ absl::Status PrepareOnCpu(const cpu::KernelSet& kernels, const Plan& plan,
                           Workers& workers) {
   const absl::StatusOr<size_t> needed = PreparedSize(plan);
   if (!needed.ok()) return needed.status();
-  const Tensor& raw = plan.problem().w();
-  absl::Status status;
-  if (raw.size() > 0) status = CheckBuffer("w", w, SizeOf(raw.type()));
-  status.Update(
-      CheckBuffer("the prepared weights' buffer", prepared, sizeof(cpu::Word)));
-  status.Update(CheckSize(size, *needed));
+  absl::Status status = CheckPreparation(plan, w, prepared, size, *needed);
   if (!status.ok()) return status;
-  const auto from = reinterpret_cast<uintptr_t>(w);
-  const auto to = reinterpret_cast<uintptr_t>(prepared);
-  if (raw.size() > 0 && (from - to < *needed || to - from < raw.bytes())) {
-    return absl::InvalidArgumentError("the prepared weights overlap w");
-  }
 
   // No byte is left as it was, so equal weights give equal buffers.
   std::memset(prepared, 0, *needed);
@@ -136,7 +107,7 @@ absl::StatusOr<const void*> OpenPrepared(const Plan& plan, const void* prepared,
     return absl::InvalidArgumentError(
         "the weights were not prepared for this plan");
   }
-  if (absl::Status fits = CheckSize(size, header.bytes); !fits.ok()) {
+  if (absl::Status fits = CheckPreparedSize(size, header.bytes); !fits.ok()) {
     return fits;
   }
   return static_cast<const std::byte*>(prepared) + kHeaderBytes;

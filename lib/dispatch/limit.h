@@ -32,6 +32,12 @@ struct Reading {
   int64_t max = 0;
 };
 
+// Every solver that can split K has this one.
+inline constexpr Limit kBatchInvariantSplit = {
+    "batch_invariant_split",
+    "a batch-invariant plan cannot be split, since the workspace would grow "
+    "with the batch"};
+
 struct Refusal {
   const Limit* limit;
   std::optional<Reading> reading = {};  // Unless the limit is yes-or-no.

@@ -107,7 +107,8 @@ class Analysis {
   virtual Verdict Judge(const Config& config) const = 0;
 
   // Adds the configurations that the cost model chooses from, each with what
-  // Judge would say. At least one of them needs no workspace.
+  // Judge would say. With a back end's implicit GEMM, which serves every
+  // problem, at least one of them needs no workspace.
   virtual void Search(Candidates& candidates) const = 0;
 
   // Lists further ones for the tuner, which has time to try more.

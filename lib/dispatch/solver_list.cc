@@ -15,6 +15,8 @@ const Solver* GpuWinogradF2x3Solver();
 const Solver* GpuWinogradF3x2Solver();
 const Solver* GpuWinogradRoundedSolver();
 const Solver* GpuDirectSolver();
+const Solver* GpuIgemmRepackedSolver();
+const Solver* GpuIgemmFoldedSolver();
 
 namespace {
 
@@ -23,7 +25,8 @@ auto ListSolvers() {
       CpuIgemmSolver(),        CpuWinogradSolver(),
       GpuIgemmSolver(),        GpuWinogradF2x3Solver(),
       GpuWinogradF3x2Solver(), GpuWinogradRoundedSolver(),
-      GpuDirectSolver(),
+      GpuDirectSolver(),       GpuIgemmRepackedSolver(),
+      GpuIgemmFoldedSolver(),
   };
 }
 

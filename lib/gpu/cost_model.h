@@ -19,6 +19,7 @@
 #include "kernels/correlation.h"
 #include "kernels/gpu/architecture.h"
 #include "kernels/gpu/family.h"
+#include "kernels/gpu/igemm/shape.h"
 #include "kernels/gpu/kernels.h"
 #include "kiln/data_type.h"
 #include "lib/core/access.h"
@@ -27,14 +28,20 @@
 
 namespace kiln::internal {
 
-// What one CU does in a clock. gfx950's LDS is twice as wide, but the kernels'
-// reads have bank conflicts there.
+// What one CU does in a clock.
 inline constexpr int64_t kVectorLanes = 64;
 inline constexpr int64_t kLdsBytesPerClock = 128;
 inline constexpr int64_t kCacheBytesPerClock = 32;
 inline constexpr int64_t kGatheredElements = 8;
 
-// The same, for multiply-adds. A type that has no instruction of its own on a
+// gfx950's LDS is twice as wide, but only the large tiles read it without bank
+// conflicts.
+constexpr int32_t LdsBytesPerClock(gpu::Family family,
+                                   const gpu::IgemmShape& shape) {
+  return kLdsBytesPerClock * (shape.LoadsIntoLds(family) ? 2 : 1);
+}
+
+// What it does of multiply-adds. A type that has no instruction of its own on a
 // family is widened, and goes at the rate of the vector lanes.
 constexpr int64_t MultiplyAdds(gpu::Family family, DataType type) {
   struct Rates {
@@ -84,13 +91,15 @@ constexpr bool PairsFmas(gpu::Family family, DataType type) {
 }
 
 // The percentage of a main loop's FMAs that the compiler pairs, at least. It
-// has more to choose from in the larger tiles of the implicit GEMM.
-inline constexpr int64_t kPairedInLargeTiles = 90;
-inline constexpr int64_t kPairedElsewhere = 60;
+// has more to choose from where a lane has more sums.
+inline constexpr int64_t kPairedMostly = 90;
 constexpr int64_t PairedPercent(const gpu::Kernel& kernel) {
-  const bool is_large = kernel.kind == gpu::Kernel::Kind::kIgemm &&
-                        std::min(kernel.shape.rows, kernel.shape.columns) >= 64;
-  return is_large ? kPairedInLargeTiles : kPairedElsewhere;
+  if (kernel.kind == gpu::Kernel::Kind::kWinograd) {
+    return kernel.winograd.is_large ? 95 : 80;
+  }
+  if (kernel.shape.IsDeep()) return 50;
+  const bool is_narrow = std::min(kernel.shape.rows, kernel.shape.columns) < 64;
+  return is_narrow ? 60 : kPairedMostly;
 }
 
 // The clocks for which `multiply_adds` keep a CU's multipliers busy. With 90%
@@ -114,14 +123,10 @@ constexpr int64_t FragmentCopies(gpu::Family family, DataType type) {
   return family == gpu::Family::kRdna3 ? 2 : 1;
 }
 
-// RDNA 2 cannot multiply bf16, and widens each element of a fragment first.
-constexpr bool WidensFragments(gpu::Family family, DataType type) {
-  return family == gpu::Family::kRdna2 && type == DataType::kBf16;
-}
-
 // A lane's instructions for each chunk of a fragment: a read and a wait.
 constexpr int64_t PerFragmentChunk(gpu::Family family, DataType type) {
-  return 2 + (WidensFragments(family, type) ? gpu::ChunkElements(type) : 0);
+  return 2 +
+         (gpu::WidensFragments(family, type) ? gpu::ChunkElements(type) : 0);
 }
 
 // The clocks for which one step of one workgroup keeps each of a CU's units
@@ -198,6 +203,7 @@ struct LaunchWork {
   Wide mean_steps = steps;  // Fewer, if phases differ in their taps.
   int64_t step_clocks;
   Wide other_clocks;  // All that a workgroup does outside its steps.
+  int barriers = 2;   // In a step.
 };
 
 // Times of one problem on one GPU, in nanoseconds. They stop growing at some
@@ -222,7 +228,8 @@ class CostModel {
     };
     const auto alone = [&](Wide steps) -> Wide {
       return Clamp(busy(steps) * slowdown_alone +
-                   Wide{Clamp(steps)} * kStepLatency + kWorkgroupLatency);
+                   Wide{Clamp(steps)} * (kStepLatency / 2 * work.barriers) +
+                   kWorkgroupLatency);
     };
     // The busiest CU is bound by its units, by its workgroups' own waits, or by
     // the longest workgroup.
@@ -237,9 +244,17 @@ class CostModel {
 
   // Of the launch that adds up a split sum, and of writing its `words`.
   Wide Reduction(Wide words, int64_t slices) const {
-    // The slices are written and read, the latter eight at a time.
+    // The slices are written and read, the latter several at a time.
     return kLaunchNanoseconds + ToMove(words * 8) +
-           InNanoseconds(Wide{(slices + 7) / 8} * kStepLatency);
+           InNanoseconds(
+               Wide{kernels::DivideRoundingUp(slices, gpu::kReduceLoads)} *
+               kStepLatency);
+  }
+
+  // Of repacking so many bytes, which are read once and written once.
+  Wide Copy(int64_t bytes, int64_t launches) const {
+    return Wide{launches} * (kLaunchNanoseconds + InNanoseconds(kStepLatency)) +
+           ToMove(Wide{bytes} * 2);
   }
 
   // The cost of a run whose launches take this long. Memory moves each tensor
@@ -260,20 +275,20 @@ class CostModel {
         static_cast<int64_t>(std::min(clocks, kMostClocks)) / (units_ + 1);
     return Total(kLaunchNanoseconds +
                  InNanoseconds(std::max(std::min(each, int64_t{1} << 36),
-                                        kStepLatency + kWorkgroupLatency)));
+                                        kStepLatency / 2 + kWorkgroupLatency)));
+  }
+
+  static int64_t Clamp(Wide value) {
+    return static_cast<int64_t>(std::min(value, Wide{1} << 50));
   }
 
  private:
-  // In clocks: a load, with the barriers that follow it; and all that a
+  // In clocks: a load, with the two barriers that follow it; and all that a
   // workgroup waits for outside the main loop.
   static constexpr int64_t kStepLatency = 600;
   static constexpr int64_t kWorkgroupLatency = 3000;
   // With those, the shortest run takes as long as MIOpen's shortest do.
   static constexpr int64_t kLaunchNanoseconds = 7000;
-
-  static int64_t Clamp(Wide value) {
-    return static_cast<int64_t>(std::min(value, Wide{1} << 50));
-  }
 
   // Memory gives at best three quarters of its nominal bandwidth.
   int64_t ToMove(Wide bytes) const {

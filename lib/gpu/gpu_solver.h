@@ -16,14 +16,10 @@
 #include "lib/core/access.h"
 #include "lib/core/arguments.h"
 #include "lib/core/empty_tensors.h"
-#include "lib/dispatch/limit.h"
 #include "lib/dispatch/solver.h"
 #include "lib/gpu/cost_model.h"
 
 namespace kiln::internal {
-
-inline constexpr Limit kCompiledType = {"compiled_type",
-                                        "it has no kernel for this type"};
 
 struct Launch {
   const gpu::Kernel* kernel;  // One of gpu::kKernels.
@@ -43,6 +39,22 @@ class GpuSolver : public Solver {
                                      const Config& config,
                                      const Arguments& arguments,
                                      LaunchVisitor visit) const = 0;
+
+  // The bytes of the weights as the GEMM reads them, or 0 if it reads the
+  // caller's own.
+  virtual int64_t PreparedSize(const Request& /*request*/,
+                               const Config& /*config*/) const {
+    return 0;
+  }
+  // Visits the launches that write those to the address `prepared`. Requires a
+  // size that is not 0.
+  virtual absl::Status ForEachPreparingLaunch(const Request& /*request*/,
+                                              const Config& /*config*/,
+                                              const void* /*w*/,
+                                              uint64_t /*prepared*/,
+                                              LaunchVisitor /*visit*/) const {
+    return absl::InternalError("the solver reads raw weights");
+  }
 
   // What the cost model takes a step of the main loop to be, for the report
   // that holds it against the code objects.
@@ -67,14 +79,23 @@ inline Request RequestOf(const Plan& plan) {
           .fp16_as_bf16 = Access::ChoiceOf(plan).fp16_as_bf16};
 }
 
-// Requires a plan for a GPU.
+// Requires a plan for a GPU, as do the next two.
+inline const GpuSolver& GpuSolverOf(const Plan& plan) {
+  KILN_DCHECK(plan.target().is_gpu());
+  return static_cast<const GpuSolver&>(*Access::ChoiceOf(plan).solver);
+}
+
+inline int64_t PreparedSizeOnGpu(const Plan& plan) {
+  if (HasEmptyTensor(plan.problem())) return 0;
+  return GpuSolverOf(plan).PreparedSize(RequestOf(plan),
+                                        Access::ChoiceOf(plan).config);
+}
+
 inline absl::Status ForEachLaunch(const Plan& plan, const Arguments& arguments,
                                   LaunchVisitor visit) {
-  KILN_DCHECK(plan.target().is_gpu());
   if (WritesNothing(plan.problem())) return absl::OkStatus();
-  const Choice& choice = Access::ChoiceOf(plan);
-  return static_cast<const GpuSolver*>(choice.solver)
-      ->ForEachLaunch(RequestOf(plan), choice.config, arguments, visit);
+  return GpuSolverOf(plan).ForEachLaunch(
+      RequestOf(plan), Access::ChoiceOf(plan).config, arguments, visit);
 }
 
 // The workspace may have any alignment; the slices start at a cache line.

@@ -57,6 +57,14 @@ struct DimOrder {
     return {axes[Axis(0)], axes[Axis(1)], axes[Axis(2)], axes[Axis(3)]};
   }
 
+  // The reverse. The axis that has no dim gets `other`.
+  constexpr kernels::PerAxis Unpick(const PerDim<int64_t>& dims,
+                                    int64_t other = 1) const {
+    kernels::PerAxis axes = {other, other, other, other, other};
+    for (size_t dim = 0; dim < gpu::kDims; ++dim) axes[Axis(dim)] = dims[dim];
+    return axes;
+  }
+
   size_t own_axis = kRowAxis;  // Or kKAxis.
   bool spatial_first = false;
 };

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cstddef>
+#include <cstdint>
 #include <iterator>
 #include <memory>
 #include <new>
@@ -246,11 +247,47 @@ absl::Status HipDevice::Run(const Plan& plan, const Buffers& buffers,
   const absl::StatusOr<Arguments> arguments =
       CheckArguments(plan, buffers, workspace);
   if (!arguments.ok()) return arguments.status();
+  // The bytes are on the device, so their count is all that can be checked.
+  if (const std::optional<size_t> size = Access::PreparedSizeOf(buffers);
+      size.has_value() && std::cmp_not_equal(*size, PreparedSizeOnGpu(plan))) {
+    return absl::InvalidArgumentError(
+        "the weights were not prepared for this plan");
+  }
   return EnqueueAll(
       [&](LaunchVisitor visit) {
         return ForEachLaunch(plan, *arguments, visit);
       },
       stream);
+}
+
+absl::StatusOr<size_t> HipDevice::PreparedWeightsSize(const Plan& plan) {
+  if (!plan.target().is_gpu() ||
+      plan.problem().direction() == Direction::kBackwardWeights) {
+    return absl::UnimplementedError(
+        "a HipContext prepares weights only for forward and backward data on a "
+        "GPU");
+  }
+  return PreparedSizeOnGpu(plan);
+}
+
+absl::StatusOr<PreparedWeights> HipDevice::PrepareWeights(
+    const Plan& plan, const void* w, void* buffer, size_t size,
+    hip::Stream stream) const {
+  if (absl::Status runs = CheckRuns(plan); !runs.ok()) return runs;
+  const absl::StatusOr<size_t> needed = PreparedWeightsSize(plan);
+  if (!needed.ok()) return needed.status();
+  absl::Status status = CheckPreparation(plan, w, buffer, size, *needed);
+  if (!status.ok()) return status;
+  if (*needed == 0) return PreparedWeights{w, 0};
+  status = EnqueueAll(
+      [&](LaunchVisitor visit) {
+        return GpuSolverOf(plan).ForEachPreparingLaunch(
+            RequestOf(plan), Access::ChoiceOf(plan).config, w,
+            reinterpret_cast<uintptr_t>(buffer), visit);
+      },
+      stream);
+  if (!status.ok()) return status;
+  return PreparedWeights{buffer, *needed};
 }
 
 absl::StatusOr<float> HipDevice::Time(

@@ -2,6 +2,7 @@
 #define KILN_LIB_HIP_DEVICE_H_
 
 #include <array>
+#include <cstddef>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -53,7 +54,14 @@ class HipDevice {
   absl::Status Run(const Plan& plan, const Buffers& buffers,
                    const Workspace& workspace, hip::Stream stream) const;
 
-  // The same for any operation that has a ForEachLaunch in lib/ops.
+  // As HipContext's functions of these names.
+  static absl::StatusOr<size_t> PreparedWeightsSize(const Plan& plan);
+  absl::StatusOr<PreparedWeights> PrepareWeights(const Plan& plan,
+                                                 const void* w, void* buffer,
+                                                 size_t size,
+                                                 hip::Stream stream) const;
+
+  // Run, for any operation that has a ForEachLaunch in lib/ops.
   template <typename Pass>
   absl::Status Run(const Pass& pass, hip::Stream stream) const {
     if (absl::Status runs = CheckType(pass.type); !runs.ok()) return runs;

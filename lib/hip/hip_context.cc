@@ -1,5 +1,6 @@
 #include "kiln/hip_context.h"
 
+#include <cstddef>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -11,8 +12,15 @@
 #include "lib/hip/device.h"
 
 namespace kiln {
+namespace {
 
 using internal::HipDevice;
+
+absl::Status MovedFrom() {
+  return absl::FailedPreconditionError("the context has been moved from");
+}
+
+}  // namespace
 
 absl::StatusOr<HipContext> HipContext::Create() {
   auto opened = HipDevice::Open(std::nullopt);
@@ -35,10 +43,19 @@ HipContext::~HipContext() = default;
 absl::Status HipContext::Run(const Plan& plan, const Buffers& buffers,
                              const Workspace& workspace,
                              ihipStream_t* stream) const {
-  if (device_ == nullptr) {
-    return absl::FailedPreconditionError("the context has been moved from");
-  }
+  if (device_ == nullptr) return MovedFrom();
   return device_->Run(plan, buffers, workspace, stream);
+}
+
+absl::StatusOr<PreparedWeights> HipContext::PrepareWeights(
+    const Plan& plan, const void* w, void* buffer, size_t size,
+    ihipStream_t* stream) const {
+  if (device_ == nullptr) return MovedFrom();
+  return device_->PrepareWeights(plan, w, buffer, size, stream);
+}
+
+absl::StatusOr<size_t> HipContext::PreparedWeightsSize(const Plan& plan) {
+  return HipDevice::PreparedWeightsSize(plan);
 }
 
 }  // namespace kiln

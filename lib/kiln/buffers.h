@@ -12,7 +12,7 @@ namespace internal {
 class Access;
 }  // namespace internal
 
-// Weights that CpuContext::PrepareWeights has put in the form that one plan
+// Weights that a context's PrepareWeights has put in the form that one plan
 // reads. The bytes belong to this version of the library; they are not for
 // storing.
 struct PreparedWeights {

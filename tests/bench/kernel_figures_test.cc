@@ -72,6 +72,22 @@ TEST(KernelFiguresTest, TheLargestTileKeepsTheMatrixUnitBusy) {
   }
 }
 
+// The cost model gives these, and only these, the whole width of gfx950's LDS.
+TEST(KernelFiguresTest, TilesThatLoadIntoLdsHaveNoBankConflicts) {
+  const Target target = Target::Parse("gfx950").value();
+  int checked = 0;
+  for (const Kernel& kernel : gpu::kKernels) {
+    if (!kernel.shape.LoadsIntoLds(gpu::Family::kCdna4)) continue;
+    Convolution layer = ReportedLayer(kernel.kind);
+    const Plan plan =
+        reference::PlanForKernel(kernel, target, 1, layer).value();
+    EXPECT_EQ(SimulateFirstWorkgroup(plan).value().lds_conflicts, 0)
+        << kernel.name;
+    ++checked;
+  }
+  EXPECT_GT(checked, 0);
+}
+
 TEST(KernelFiguresTest, TheModelCountsTheConversionToBf16) {
   const auto objects = BuiltObjectsWhere([](const BuiltObject& object) {
     return gpu::CanMultiplyAsBf16(FamilyOf(object), object.type);

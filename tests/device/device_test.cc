@@ -19,6 +19,7 @@
 #include "bench/reference/verify.h"
 #include "gtest/gtest.h"
 #include "kernels/gpu/family.h"
+#include "kernels/gpu/igemm/shape.h"
 #include "kernels/gpu/kernels.h"
 #include "kiln/hip_context.h"
 #include "kiln/internal/type_table.h"
@@ -122,9 +123,17 @@ TEST_F(DeviceTest, EveryConvolutionKernelIsExact) {
       convolution.input = {3, 9};
     } else if (kernel.kind == gpu::Kernel::Kind::kDirect) {
       convolution.groups = convolution.out_channels = convolution.in_channels;
+    } else if (kernel.kind == gpu::Kernel::Kind::kRepack) {
+      convolution.input = {2, 2 * chunk - 1};
+    } else if (kernel.shape.IsDeep()) {
+      convolution.in_channels += 5 * chunk;
+    } else if (kernel.shape.IsLarge()) {
+      // Three steps or more, so that a buffer of LDS is used twice.
+      convolution.in_channels += 4 * chunk;
     }
     const auto plan = reference::PlanForKernel(
-        kernel, target(), kernel.kind == gpu::Kernel::Kind::kReduce ? 9 : 1,
+        kernel, target(),
+        kernel.kind == gpu::Kernel::Kind::kReduce ? gpu::kReduceLoads + 1 : 1,
         convolution);
     ASSERT_EQ(plan.status(), absl::OkStatus());
     Check(convolution, *plan);
@@ -170,7 +179,8 @@ TEST_F(DeviceTest, EachDirectionTypeAndLayoutIsAccurate) {
           Check(convolution,
                 Plan::Create(
                     convolution, target(),
-                    {.config = "tile_rows=64,tile_columns=64,split=1,wide_a=1"})
+                    {.solver = "gpu_igemm",
+                     .config = "tile_rows=64,tile_columns=64,split=1,wide_a=1"})
                     .value());
         }
       }
@@ -241,10 +251,39 @@ TEST_F(DeviceTest, WinogradAndDirectServeEachDirectionAndLayout) {
                             .solver = solver,
                             .config = splits      ? "block_samples=1,split=2"
                                       : is_direct ? ""
-                                                  : "n_groups=1"})
+                                      : turn % 3 == 0 ? "n_groups=1,split=2"
+                                                      : "n_groups=1,split=1"})
                   .value(),
               options);
       }
+    }
+  }
+}
+
+TEST_F(DeviceTest, RepackedAndFoldedPlansAreExact) {
+  int turn = 0;
+  for (const Direction direction : kDirections) {
+    for (const Packed layout : kLayouts) {
+      const Convolution convolution = {.direction = direction,
+                                       .type = kFloatTypes[turn++ % 3],
+                                       .batch = 9,
+                                       .in_channels = 9,
+                                       .out_channels = 10,
+                                       .input = {3, 9},
+                                       .filter = {3},
+                                       .stride = {2},
+                                       .pad = {1},
+                                       .x_layout = layout,
+                                       .y_layout = layout};
+      Check(convolution, Plan::Create(convolution, target(),
+                                      {.solver = "gpu_igemm_repacked",
+                                       .config = "repack_a=1,repack_b=1"})
+                             .value());
+      if (direction == Direction::kBackwardWeights) continue;
+      Check(convolution,
+            Plan::Create(convolution, target(),
+                         {.solver = "gpu_igemm_folded", .config = "fold_w=2"})
+                .value());
     }
   }
 }
@@ -282,7 +321,8 @@ TEST_F(DeviceTest, TheOutputStageScalesAddsAndActivates) {
                                        .y_layout = kLayouts[++turn / 2 % 2]};
       Check(convolution,
             Plan::Create(convolution, target(),
-                         {.config = turn % 2 == 0 ? "split=1" : "split=2"})
+                         {.solver = "gpu_igemm",
+                          .config = turn % 2 == 0 ? "split=1" : "split=2"})
                 .value(),
             {.fusion = test::RandomFusion(
                  random, convolution, static_cast<Activation>(activation))});

@@ -185,6 +185,8 @@ TEST(EmptyTest, SumsOfNothingAreZeroAndTakeAFusion) {
                               &c.input.front(), &c.filter.front()};
     *sizes[kind / 6] = 0;
     for (const internal::Solver* solver : internal::Solvers()) {
+      // These two refuse a problem that has nothing to repack.
+      if (solver->traits().name.starts_with("gpu_igemm_")) continue;
       const Target target =
           solver->traits().backend == internal::Backend::kGpu
               ? FamilyTargets()[++turn % FamilyTargets().size()]

@@ -139,6 +139,8 @@ class GoldenTest : public testing::TestWithParam<const char*> {
         // Unsplit, it can sum in the same order as the direct kernel.
         if (policies.back().solver == "gpu_igemm") {
           policies.back().config = "split=2";
+        } else if (policies.back().solver == "gpu_igemm_repacked") {
+          policies.back().config = "split=3";
         }
       }
     }
@@ -200,6 +202,12 @@ TEST_P(GoldenTest, Outputs) {
                       " ", hash, "\n");
       // Solvers sum in different orders. Data on which two of them agree could
       // not show a change of order within one, either.
+      // Integer sums are the same in any order, and a fold, which cannot be
+      // split, keeps the order of the taps.
+      if (layer.type == DataType::kInt8 ||
+          policy.solver == "gpu_igemm_folded") {
+        continue;
+      }
       const auto [other, is_new] = solver_by_hash.emplace(hash, policy.solver);
       EXPECT_TRUE(is_new) << policy.solver << " and " << other->second
                           << " agree on " << Describe(plan->problem());

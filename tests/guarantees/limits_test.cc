@@ -2,6 +2,7 @@
 // new test: this one fails until one of its starting points can reach it.
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -116,6 +117,11 @@ std::vector<Convolution> StartingLayers() {
                       direction == 2 ? 1 : int64_t{1} << 30, 1, 1};
     layers.push_back(c);
   }
+  // It has whole chunks of channels, in both inputs or once they are repacked.
+  layers.push_back(layers.front());
+  layers.back().in_channels = 8;
+  layers.push_back(layers.back());
+  layers.back().x_layout = layers.back().w_layout = Packed::kChannelsLast;
   return layers;
 }
 
@@ -182,6 +188,12 @@ class LimitsTest : public testing::TestWithParam<const Solver*> {
         starts.push_back(model);
         starts.back().config[i] = value;
       }
+    }
+    if (solver().traits().fields.front() == "tile_rows" && target_.is_gpu()) {
+      starts.push_back(model);
+      std::ranges::copy(std::array{256, 64, 1, 1, 1},
+                        starts.back().config.begin());
+      if (fields > 5) starts.back().config[5] = 1;  // repack_a
     }
     for (const Case& start : starts) {
       if (!Refuser(start).empty()) continue;

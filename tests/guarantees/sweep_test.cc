@@ -99,7 +99,9 @@ void Check(Random& random, Convolution convolution, const Target& target) {
       Operands::Create(plan, {.guard = Guard::kBefore}).value();
   const Operands after =
       Operands::Create(plan, {.guard = Guard::kAfter}).value();
-  if (before.winograd() == Winograd::kNone &&
+  // What the policy's Winograd governs is allowed to spread a NaN.
+  if (internal::Access::ChoiceOf(plan).solver->traits().winograd ==
+          Winograd::kNone &&
       internal::IsFloat(convolution.type) &&
       !internal::HasEmptyTensor(plan.problem()) && random.OneIn(3)) {
     Random same = random;

@@ -289,10 +289,12 @@ std::string RandomWinogradConfig(Random& random, const Problem& problem,
   return absl::StrFormat("%s,points_h=%d,points_w=%d", blocks, high, wide);
 }
 
-std::string RandomGpuConfig(Random& random, const Convolution& convolution) {
+std::string RandomGpuConfig(Random& random, const Convolution& convolution,
+                            bool with_large) {
   std::vector<gpu::IgemmShape> shapes;
   for (const gpu::Kernel& kernel : gpu::KernelsOf(convolution.type)) {
-    if (kernel.kind == gpu::Kernel::Kind::kIgemm) {
+    if (kernel.kind == gpu::Kernel::Kind::kIgemm &&
+        (with_large || !kernel.shape.IsLarge())) {
       shapes.push_back(kernel.shape);
     }
   }

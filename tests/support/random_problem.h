@@ -66,8 +66,9 @@ std::string RandomConfigWith(Random& random, const Problem& problem,
 std::string RandomWinogradConfig(Random& random, const Problem& problem,
                                  const Target& target);
 
-// The same for gpu_igemm.
-std::string RandomGpuConfig(Random& random, const Convolution& convolution);
+// The same for gpu_igemm. It serves any layout, unless the tile may be large.
+std::string RandomGpuConfig(Random& random, const Convolution& convolution,
+                            bool with_large = false);
 
 // Any that suits the floating-point `convolution`, with this activation.
 reference::FusionOptions RandomFusion(Random& random,

@@ -39,6 +39,8 @@ inline constexpr int kDirectThreads = 256;
 inline constexpr int kDirectLdsBytes = 32 << 10;
 // The most rows that one thread sums. They share their reads of B.
 inline constexpr int kMaxThreadRows = 4;
+// A thread starts the loads of this many packs before it waits for the first.
+inline constexpr int kPacksInFlight = 3;
 // Enough for a 3-D stride of 2.
 inline constexpr int kMaxPhases = 8;
 

@@ -8,6 +8,8 @@
 #define KILN_KERNELS_GPU_DIRECT_BLOCK_H_
 
 #include <array>
+#include <bit>
+#include <cstddef>
 #include <cstdint>
 
 #include "kernels/gpu/chunks.h"
@@ -25,7 +27,7 @@ namespace kiln::gpu {
 template <Family kFamily, DataType kType>
 class Block {
  public:
-  using ChunkAccess = gpu::ChunkAccess<kFamily, kType>;
+  static constexpr int kPackGroups = ChunkElements(kType);
 
   KILN_DEVICE Block(const View& view, const Coordinates& corner)
       : view_(view), corner_(corner) {}
@@ -42,40 +44,50 @@ class Block {
     return Window<kFamily>::Of(placement, 0, offset);
   }
 
+  // Where a pack is in the window: its first element, the bytes to the next,
+  // and how many of them exist.
+  struct Pack {
+    KILN_DEVICE uint32_t Offset(int i) const {
+      return i < count ? first + i * step : kMasked;
+    }
+
+    uint32_t first;
+    uint32_t step;
+    int32_t count;
+  };
+
   // The pack at the coordinates `at` of the block, where `origin` is the
-  // window's. It is one wide access if the groups are neighbours in memory and
-  // all exist. If `exists` is false, all of it is masked.
-  KILN_DEVICE ChunkAccess Pack(uint32_t origin, Coordinates at,
-                               bool exists) const {
-    at[kGroup] *= ChunkAccess::kCount;
+  // window's. If `exists` is false, none of it does.
+  KILN_DEVICE Pack PackAt(uint32_t origin, Coordinates at, bool exists) const {
+    at[kGroup] *= kPackGroups;
     KILN_UNROLL for (int i = 0; i < kCoordinates; ++i) {
       // A negative coordinate wraps, so this tests both ends.
       exists &= static_cast<uint32_t>(corner_[i] + at[i]) <
                 static_cast<uint32_t>(view_.extents[i]);
       origin += at[i] * static_cast<uint32_t>(view_.strides[i]);
     }
-    return ChunkAccess::Strided(
-        exists ? origin : kMasked, static_cast<uint32_t>(view_.strides[kGroup]),
-        view_.extents[kGroup] - corner_[kGroup] - at[kGroup]);
+    return {origin, static_cast<uint32_t>(view_.strides[kGroup]),
+            exists ? view_.extents[kGroup] - corner_[kGroup] - at[kGroup] : 0};
   }
 
   // Copies the block to LDS, where the order's chunk n goes n chunks after
   // `address`. The whole workgroup shares the work.
   KILN_DEVICE void CopyTo(const Lds& lds, int address,
                           const BlockOrder& order) const {
-    // A thread starts this many loads before it waits for the first.
-    constexpr int kInFlight = 3;
     const Window<kFamily> window = WindowAt(view_.placement.address);
     KILN_ROLLED for (int32_t first = Thread(); first < order.count;
-                     first += kInFlight * kDirectThreads) {
-      std::array<Chunk, kInFlight> chunks;
-      KILN_UNROLL for (int i = 0; i < kInFlight; ++i) {
+                     first += kPacksInFlight * kDirectThreads) {
+      std::array<Pack, kPacksInFlight> packs = {};
+      bool are_chunks = view_.strides[kGroup] == kSize;
+      KILN_UNROLL for (int i = 0; i < kPacksInFlight; ++i) {
         const int32_t n = first + i * kDirectThreads;
-        if (n >= order.count) break;
-        chunks[i] =
-            Pack(window.origin, order.At(n), true).LoadChunk(window.buffer());
+        packs[i] = PackAt(window.origin, order.At(n), n < order.count);
+        are_chunks &= packs[i].count == 0 || packs[i].count >= kPackGroups;
       }
-      KILN_UNROLL for (int i = 0; i < kInFlight; ++i) {
+      // One branch for all the loads, since the compiler waits where it ends.
+      const Chunks chunks = are_chunks ? LoadChunks(window.buffer(), packs)
+                                       : LoadElements(window.buffer(), packs);
+      KILN_UNROLL for (int i = 0; i < kPacksInFlight; ++i) {
         const int32_t n = first + i * kDirectThreads;
         if (n < order.count) lds.Write(address + n * kChunkBytes, chunks[i]);
       }
@@ -83,6 +95,33 @@ class Block {
   }
 
  private:
+  static constexpr int kSize = SizeOf(kType);
+  using Chunks = std::array<Chunk, kPacksInFlight>;
+
+  static KILN_DEVICE Chunks
+  LoadChunks(const Buffer<kFamily>& buffer,
+             const std::array<Pack, kPacksInFlight>& packs) {
+    Chunks chunks;
+    KILN_UNROLL for (int i = 0; i < kPacksInFlight; ++i) {
+      chunks[i] = buffer.template Load<Chunk>(packs[i].Offset(0));
+    }
+    return chunks;
+  }
+
+  static KILN_DEVICE Chunks
+  LoadElements(const Buffer<kFamily>& buffer,
+               const std::array<Pack, kPacksInFlight>& packs) {
+    std::array<Bits<kSize>, size_t{kPacksInFlight} * kPackGroups> elements;
+    KILN_UNROLL for (int i = 0; i < kPacksInFlight; ++i) {
+      KILN_UNROLL for (int j = 0; j < kPackGroups; ++j) {
+        elements[i * kPackGroups + j] =
+            buffer.template Load<Bits<kSize>>(packs[i].Offset(j));
+      }
+    }
+    KeepInFlight(elements);
+    return std::bit_cast<Chunks>(elements);
+  }
+
   const View& view_;
   const Coordinates corner_;
 };

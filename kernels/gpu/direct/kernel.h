@@ -44,6 +44,7 @@
 #include "kernels/gpu/device.h"
 #include "kernels/gpu/direct/arguments.h"
 #include "kernels/gpu/direct/block.h"
+#include "kernels/gpu/elements.h"
 #include "kernels/gpu/epilogue.h"
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/indexing.h"
@@ -54,9 +55,6 @@ namespace kiln::gpu {
 
 template <Family kFamily, DataType kType>
 class Direct {
-  static_assert(OutputType(kType) == kType, "it reads and writes one type");
-  static_assert(HasEpilogue(kType), "it sums in fp32");
-
  public:
   using Arguments = DirectArguments;
   static constexpr int kThreads = kDirectThreads;
@@ -71,11 +69,14 @@ class Direct {
 
  private:
   using Block = gpu::Block<kFamily, kType>;
-  using ChunkAccess = Block::ChunkAccess;
-  using Values = ChunkAccess::Values;
+  using ChunkAccess = gpu::ChunkAccess<kFamily, kType>;
+  static constexpr int kPackGroups = Block::kPackGroups;
+  // A value for each group of a pack.
+  using Values = std::array<WrappingSum<kType>, kPackGroups>;
   using Sums = std::array<Values, kMaxThreadRows>;
   // One row's Values, cut into chunks for LDS and the workspace.
-  using SumChunks = std::array<Vector<float, 4>, ChunkAccess::kCount / 4>;
+  using SumChunk = Vector<WrappingSum<kType>, 4>;
+  using SumChunks = std::array<SumChunk, kPackGroups / 4>;
 
   KILN_DEVICE explicit Direct(const Arguments& arguments)
       : arguments_(arguments),
@@ -176,17 +177,30 @@ class Direct {
                      i += arguments.k_groups) {
       const auto offset = lds_.Read<uint32_t>(TableAddress(arguments) + 4 * i);
       if (offset == kMasked) continue;
-      const Values b = ChunkAccess::Unpack(
-          lds_.Read<Chunk>(b_column + i * arguments.b_k_pitch));
+      const Values b = ReadPack(b_column + i * arguments.b_k_pitch);
       KILN_UNROLL for (int row = 0; row < kMaxThreadRows; ++row) {
         if (row >= rows) break;
-        const Values a =
-            ChunkAccess::Unpack(lds_.Read<Chunk>(a_rows[row] + offset));
-        KILN_UNROLL for (int j = 0; j < ChunkAccess::kCount; ++j) {
-          sums[row][j] = __builtin_fmaf(a[j], b[j], sums[row][j]);
+        const Values a = ReadPack(a_rows[row] + offset);
+        KILN_UNROLL for (int j = 0; j < kPackGroups; ++j) {
+          if constexpr (IsFloat(kType)) {
+            sums[row][j] = __builtin_fmaf(a[j], b[j], sums[row][j]);
+          } else {
+            sums[row][j] += a[j] * b[j];
+          }
         }
       }
     }
+  }
+
+  KILN_DEVICE Values ReadPack(int address) const {
+    const auto elements =
+        std::bit_cast<std::array<Bits<SizeOf(kType)>, kPackGroups>>(
+            lds_.Read<Chunk>(address));
+    Values values;
+    KILN_UNROLL for (int i = 0; i < kPackGroups; ++i) {
+      values[i] = Element<kType>::Widen(elements[i]);
+    }
+    return values;
   }
 
   // Does stages 2 and 3 for one of the thread's rows, where they are needed.
@@ -220,7 +234,7 @@ class Direct {
     KILN_ROLLED for (int32_t k_group = 1;
                      k_group_ == 0 && k_group < arguments.k_groups; ++k_group) {
       KILN_UNROLL for (int i = 0; i < std::ssize(chunks); ++i) {
-        chunks[i] += lds_.Read<Vector<float, 4>>(
+        chunks[i] += lds_.Read<SumChunk>(
             address(i, member_ + k_group * arguments.k_group_size.value()));
       }
     }
@@ -250,29 +264,42 @@ class Direct {
 #pragma unroll 4
       for (int32_t slice = 0; slice < arguments.slices; ++slice) {
         chunks[i] +=
-            buffer.template Load<Vector<float, 4>>(first + slice * slice_bytes);
+            buffer.template Load<SumChunk>(first + slice * slice_bytes);
       }
     }
   }
 
   // Applies the epilogue, and stores the pack at `at` in C's block.
   KILN_DEVICE void Store(const Arguments& arguments, const View& view,
-                         const Coordinates& at, Values sums) const {
+                         const Coordinates& at, const Values& sums) const {
     const Block block(view, corner_);
     const Window<kFamily> window = block.WindowAt(view.placement.address);
-    const ChunkAccess access =
-        block.Pack(window.origin, at, IsInBlock(arguments, at));
-    const kernels::Epilogue& epilogue = arguments.epilogue;
-    if (!epilogue.IsIdentity()) {
-      Values residual = {};
-      if (epilogue.residual != nullptr) {
-        residual = access.Load(
-            block.WindowAt(std::bit_cast<uint64_t>(epilogue.residual))
-                .buffer());
+    const typename Block::Pack pack =
+        block.PackAt(window.origin, at, IsInBlock(arguments, at));
+    // A pack of int8 has four chunks of output.
+    constexpr int kCount = ChunkAccess::kCount;
+    auto parts = std::bit_cast<
+        std::array<typename ChunkAccess::Values, kPackGroups / kCount>>(sums);
+    KILN_UNROLL for (int i = 0; i < std::ssize(parts); ++i) {
+      // A part that is wholly masked counts as full, so as to be one access.
+      const ChunkAccess access = ChunkAccess::Strided(
+          pack.Offset(i * kCount), pack.step,
+          pack.count > i * kCount ? pack.count - i * kCount : kCount);
+      if constexpr (HasEpilogue(kType)) {
+        const kernels::Epilogue& epilogue = arguments.epilogue;
+        if (!epilogue.IsIdentity()) {
+          Values residual = {};
+          if (epilogue.residual != nullptr) {
+            residual = access.Load(
+                block.WindowAt(std::bit_cast<uint64_t>(epilogue.residual))
+                    .buffer());
+          }
+          ApplyEpilogue(epilogue, residual, Bias(epilogue, view.extents, at),
+                        parts[i]);
+        }
       }
-      ApplyEpilogue(epilogue, residual, Bias(epilogue, view.extents, at), sums);
+      access.Store(window.buffer(), parts[i]);
     }
-    access.Store(window.buffer(), sums);
   }
 
   // The bias of one column in each group of a pack.

@@ -68,6 +68,7 @@ class Accumulators {
  private:
   using Atom = gpu::Atom<kFamily, kShape.type>;
 
+  static constexpr int kStepChunks = kShape.StepChunks(kFamily);
   static constexpr int kWaveColumns = kShape.WaveColumns(kFamily);
   static constexpr int kSubtileRows = Atom::kRows * kShape.WaveRows(kFamily);
   static constexpr int kSubtileColumns = Atom::kColumns * kWaveColumns;
@@ -84,7 +85,7 @@ class Accumulators {
     KILN_UNROLL for (int i = 0; i < Atom::kLaneChunks; ++i) {
       fragment[i] =
           lds.Read<Chunk>(tile.Address(line + subtile_line % 8, chunk + i) +
-                          LdsTile::Stride(subtile_line));
+                          tile.Stride(subtile_line));
     }
     return fragment;
   }
@@ -98,13 +99,11 @@ class Accumulators {
     KILN_UNROLL for (int j = 0; j < kAcross; ++j) {
       b[j] = ReadFragment(lds, kB, column_, j * kSubtileColumns, chunk);
     }
-    KILN_UNROLL for (int i = 0; i < kDown; ++i) {
-      const auto a = ReadFragment(lds, kA, wave_row_ + Atom::InputRow(lane_),
-                                  i * kSubtileRows, chunk);
-      KILN_UNROLL for (int j = 0; j < kAcross; ++j) {
-        gpu::Atom<kFamily, kMultiplied>::MultiplyAdd(a, b[j], j, sums_[i][j]);
-      }
-    }
+    const auto read_a = [&](int i) {
+      return ReadFragment(lds, kA, wave_row_ + Atom::InputRow(lane_),
+                          i * kSubtileRows, chunk);
+    };
+    gpu::Atom<kFamily, kMultiplied>::MultiplyAdd(read_a, b, 0, sums_);
   }
 
   KILN_DEVICE void WriteAtom(const Lds& lds, int subtile, int row_step,

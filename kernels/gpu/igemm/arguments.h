@@ -13,6 +13,7 @@
 #define KILN_KERNELS_GPU_IGEMM_ARGUMENTS_H_
 
 #include <array>
+#include <bit>
 #include <cstdint>
 
 #include "kernels/epilogue.h"
@@ -55,14 +56,16 @@ struct Input {
 // contiguous range is such an axis, it takes over the test, and the Border is
 // one that every coordinate passes.
 struct Border {
-  // The axis as a segment sees it. `segment` is that one's dim along this axis.
-  constexpr Range In(int32_t segment) const {
-    return Range::Narrow(origin + segment_step * segment, extent);
+  // The axis as a segment sees it. `dim` is that one's along this axis.
+  constexpr Range In(const Segment& segment, int32_t dim) const {
+    if (segment.is_only) return first;
+    return Range::Narrow(origin + segment_step * dim, extent);
   }
 
   int64_t origin;
   int64_t extent;
   int64_t segment_step;
+  Range first;  // As the first segment sees it.
 };
 
 // C.
@@ -74,6 +77,21 @@ struct Output {
   // In elements of the bias: where the job starts, and the step of a group.
   int64_t first_column;
   int64_t group_columns;
+  // If the columns are folded: along D, H and W, the dim of the tensor's last
+  // row, or one that no row of this job has.
+  std::array<int32_t, 3> last_rows;
+};
+
+// Where a fold (lib/gpu/repack/fold.h) has put neighbouring outputs into the
+// columns. A column then stands for a channel and a position along D, H and W.
+struct FoldedColumns {
+  constexpr bool exist() const { return numbering.sizes[0] != 0; }
+
+  Numbering numbering;
+  DimValues steps;  // In place of Output::column_step.
+  // The positions that the last row along each axis has. With 7 outputs in
+  // folds of 2, that is 1.
+  std::array<int32_t, 3> last_sizes;
 };
 
 // The first row and column of a workgroup's tile.
@@ -98,6 +116,19 @@ struct Job {
                                              : kWholeBand.Divide(tile);
     return {group, (band * kBandRows + tile) * tile_rows,
             column * tile_columns};
+  }
+
+  // Numbers the tiles in plain order: by group, then by row, then by column.
+  constexpr int32_t TileNumber(const Corner& corner, int tile_rows,
+                               int tile_columns) const {
+    const int32_t across = band_tiles.value() / kBandRows;
+    // A tile's sides are powers of two.
+    const auto before = [](int32_t first, unsigned side) {
+      return first >> std::countr_zero(side);
+    };
+    return corner.group * group_tiles.value() +
+           before(corner.row, tile_rows) * across +
+           before(corner.column, tile_columns);
   }
 
   static constexpr int kBandRows = 8;
@@ -125,7 +156,7 @@ struct Job {
   std::array<Border, 3> borders;
   Output c;
   // The address of a split sum's slices, as 32-bit sums. They are ordered by
-  // tile, then by slice, and within a slice as the output is.
+  // TileNumber, then by slice, and within a slice as the output is.
   uint64_t partial_sums;
 };
 
@@ -138,6 +169,7 @@ struct IgemmArguments {
   int32_t tile_columns;
   int32_t as_bf16;  // 0 or 1. It is read only where CanMultiplyAsBf16.
   kernels::Epilogue epilogue;
+  FoldedColumns folded;
   std::array<Job, kMaxJobs> jobs;
 };
 

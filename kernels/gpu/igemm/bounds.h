@@ -104,7 +104,8 @@ template <DataType kType, InputShape kShape>
 struct Bounds {
   // Word 0 is the offset in bytes. A coordinate follows for each border: three
   // for A, and none for B. The last word is the coordinate in the contiguous
-  // range, which a gather of A does without. So there is always a word 1.
+  // range, which A does without unless its chunks are moved. So there is always
+  // a word 1.
   static constexpr int kWords = kShape.table.words;
   static constexpr int kContiguous = 1 + kShape.borders;
   static constexpr bool kHasContiguous = kContiguous < kWords;
@@ -146,7 +147,7 @@ struct Bounds {
       is_inside &= sum[1 + axis] < border_extents[axis];
     }
     shift = 0;
-    if constexpr (kShape.load != Load::kGather) {
+    if constexpr (kShape.MovesChunks()) {
       constexpr int kSize = SizeOf(kType);
       constexpr int kLength = ChunkElements(kType);
       int32_t end = contiguous_extent;
@@ -172,7 +173,7 @@ struct Bounds {
           std::max(std::min(static_cast<int32_t>(wanted), last), 0);
       shift = static_cast<int32_t>((wanted - loaded) * kSize);
     } else if constexpr (kHasContiguous) {
-      // A gather of B has this coordinate only to mark its holes.
+      // Here B has this coordinate only to mark its holes.
       is_inside &= sum[kContiguous] < kNowhere;
     }
     return is_inside ? sum[0] - shift : kMasked;

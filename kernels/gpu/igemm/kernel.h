@@ -1,6 +1,6 @@
 // The implicit GEMM: one main loop for every direction, layout and type.
 //
-// A workgroup computes one tile of C. It goes through K in steps of 64 bytes:
+// A workgroup computes one tile of C. It goes through K a step at a time:
 //
 //   memory --Fetch--> registers --Stash--> LDS --Multiply--> accumulators
 //          (loader.h)           (loader.h)     (accumulators.h)
@@ -15,6 +15,9 @@
 //         barrier; write this step to LDS; barrier
 //     multiply the last step
 //
+// With two buffers in LDS, the steps take them in turn. Nothing is then written
+// where another wave may still be reading, so the first barrier is left out.
+//
 // A channels-last 3x3 layer of 256 fp16 channels has one segment, and in it 9
 // channel loops, one for each tap, of 8 steps of 32 channels.
 
@@ -22,6 +25,7 @@
 #define KILN_KERNELS_GPU_IGEMM_KERNEL_H_
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 
 #include "kernels/gpu/device.h"
@@ -43,6 +47,7 @@ class Igemm {
 
   static KILN_DEVICE void Run(const Arguments& arguments) {
     const Job& job = arguments.jobs[WorkgroupZ()];
+    PrefetchKernarg<offsetof(Arguments, jobs)>(&arguments, job);
     if (WorkgroupX() >= job.tiles) return;
     const Lds lds = Lds::Declare<Igemm>();
     const Corner corner =
@@ -64,6 +69,7 @@ class Igemm {
  private:
   using ALoader = Loader<kFamily, kShape.type, kShape.A(kFamily), kThreads>;
   using BLoader = Loader<kFamily, kShape.type, kShape.B(kFamily), kThreads>;
+  static constexpr int kBuffers = kShape.Buffers(kFamily);
 
   template <DataType kMultiplied>
   static KILN_DEVICE void AddSegments(const Job& job, const Corner& corner,
@@ -74,9 +80,12 @@ class Igemm {
     }
   }
 
-  // Adds this workgroup's slice of one segment to `sums`. A step waits in
-  // registers while the one before is multiplied, so LDS holds only one step,
-  // which leaves room for more workgroups on a CU.
+  static KILN_DEVICE Lds BufferOf(const Lds& lds, uint32_t step) {
+    constexpr int kBytes = kShape.BufferBytes(kFamily);
+    return lds.From(static_cast<int>(step % kBuffers) * kBytes);
+  }
+
+  // Adds this workgroup's slice of one segment to `sums`.
   template <DataType kMultiplied>
   static KILN_DEVICE void AddSegment(const Job& job, const Corner& corner,
                                      int32_t number, const Lds& lds,
@@ -106,18 +115,25 @@ class Igemm {
           std::min(ChannelLoopSteps(job, segment, first + step), steps - step);
       int32_t done = 0;
       KILN_ROLLED do {
-        typename ALoader::Staged next_a = a.Fetch(a_offsets, done);
-        typename BLoader::Staged next_b = b.Fetch(b_offsets, done);
-        if (step > 0) sums.template Multiply<kMultiplied>(lds);
-        Barrier();
-        a.template Stash<kMultiplied>(lds, a_offsets, next_a);
-        b.template Stash<kMultiplied>(lds, b_offsets, next_b);
+        const Lds buffer = BufferOf(lds, step);
+        typename ALoader::Staged next_a = a.Fetch(buffer, a_offsets, done);
+        typename BLoader::Staged next_b = b.Fetch(buffer, b_offsets, done);
+        if (step > 0) {
+          sums.template Multiply<kMultiplied>(BufferOf(lds, step - 1));
+        }
+        if constexpr (kBuffers == 1) Barrier();
+        if constexpr (kShape.LoadsIntoLds(kFamily)) {
+          WaitForLoadsIntoLds();
+        } else {
+          a.template Stash<kMultiplied>(buffer, a_offsets, next_a);
+          b.template Stash<kMultiplied>(buffer, b_offsets, next_b);
+        }
         Barrier();
         ++step;
       }
       while (++done < loop_steps && kShape.HasWideLoads());
     }
-    sums.template Multiply<kMultiplied>(lds);
+    sums.template Multiply<kMultiplied>(BufferOf(lds, steps - 1));
     Barrier();
   }
 
@@ -133,7 +149,7 @@ class Igemm {
                                               const Segment& segment,
                                               int32_t step) {
     if (!kShape.HasWideLoads()) return 1;
-    constexpr uint32_t kStep = StepElements(kShape.type);
+    constexpr uint32_t kStep = kShape.StepElements(kFamily);
     int32_t channel = step * kStep;
     job.channel_pitch.Divide(channel);
     const int32_t end =

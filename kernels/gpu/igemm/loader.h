@@ -16,7 +16,7 @@
 // whatever the direction and the layout.
 //
 // In one step, an input is a matrix of *lines* (the tile's rows for A, its
-// columns for B) by 64 bytes of K. That is cut into *cells*, of which each
+// columns for B) by a few chunks of K. That is cut into *cells*, of which each
 // thread moves one or a few, all at the same K. For fp16, where a chunk is 8
 // elements and a step 32:
 //
@@ -28,6 +28,9 @@
 // Take 128 lines and 256 threads. With kAlongK there are 128 x 4 cells, and
 // thread t has the two at K chunk t % 4 of the lines t / 4 and t / 4 + 64. With
 // kOuter there are 16 x 16 cells, one for each thread.
+//
+// Where the shape LoadsIntoLds, the cells never reach registers, and there is
+// no Stash.
 
 #ifndef KILN_KERNELS_GPU_IGEMM_LOADER_H_
 #define KILN_KERNELS_GPU_IGEMM_LOADER_H_
@@ -60,7 +63,8 @@ class Loader {
   static constexpr int kContiguous = Bounds::kContiguous;
   static constexpr int kSize = SizeOf(kType);
   static constexpr int kLength = ChunkElements(kType);
-  static constexpr int kStep = StepElements(kType);
+  static constexpr int kStep = kShape.tile.chunks * kLength;
+  static constexpr bool kLoadsIntoLds = !kShape.tile.has_planes;
 
   // A cell's lines, and its loads. Each load has an entry in the K table.
   static constexpr int kCellLines = kLoad == Load::kOuter ? kLength : 1;
@@ -102,7 +106,7 @@ class Loader {
     Position origin = {window_.origin};
     KILN_UNROLL for (int axis = 0; axis < kShape.borders; ++axis) {
       const Range range =
-          job.borders[axis].In(job.k.SpatialDim(segment.dims, axis));
+          job.borders[axis].In(segment, job.k.SpatialDim(segment.dims, axis));
       origin[1 + axis] = range.origin;
       bounds_.border_extents[axis] = range.extent;
     }
@@ -176,12 +180,21 @@ class Loader {
   // Starts the loads for the step that is `later` steps into a channel loop,
   // and does not wait for them. The bounds need no new test: such steps differ
   // only in their channels, and all of those exist (Igemm::ChannelLoopSteps).
-  KILN_DEVICE Staged Fetch(const Offsets& found, int32_t later) const {
+  // `lds` is the buffer that the step will be multiplied from.
+  KILN_DEVICE Staged Fetch(const Lds& lds, const Offsets& found,
+                           int32_t later) const {
     const Buffer<kFamily> buffer = window_.After(later * kStep * channel_step_);
-    Staged staged;
+    Staged staged = {};
     KILN_UNROLL for (int i = 0; i < kCellLoads; ++i) {
       KILN_UNROLL for (int cell = 0; cell < kThreadCells; ++cell) {
-        staged[cell][i] = buffer.template Load<Loaded>(found.offsets[cell][i]);
+        const uint32_t offset = found.offsets[cell][i];
+        if constexpr (kLoadsIntoLds) {
+          buffer.LoadIntoLds(offset, lds,
+                             kShape.tile.begin +
+                                 (cell * kThreads + wave_start_) * kChunkBytes);
+        } else {
+          staged[cell][i] = buffer.template Load<Loaded>(offset);
+        }
       }
     }
     return staged;
@@ -193,7 +206,7 @@ class Loader {
   KILN_DEVICE void Stash(const Lds& lds, const Offsets& found,
                          Staged& staged) const {
     if (!IsBusy()) return;
-    if constexpr (kLoad != Load::kGather) {
+    if constexpr (kShape.MovesChunks()) {
       // A wave in which no lane has a shift jumps over this.
       if (found.has_shift) {
         KILN_UNROLL for (int cell = 0; cell < kThreadCells; ++cell) {
@@ -220,7 +233,7 @@ class Loader {
           chunk[i] = As<kMultiplied>(chunk[i]);
         }
         lds.Write(kTile.Address(FirstLine(0), along_k_) +
-                      LdsTile::Stride(cell * kThreadsAcross),
+                      kTile.Stride(cell * kThreadsAcross),
                   chunk);
       }
     }
@@ -247,6 +260,8 @@ class Loader {
     } else {
       place(1);
     }
+    // The hardware fixes the slot that a lane fills, and so the chunk it loads.
+    if constexpr (kLoadsIntoLds) along_k_ ^= kShape.tile.Swizzle(across_);
   }
 
   // A narrow tile has fewer cells than there are threads. The loads of a thread
@@ -284,6 +299,7 @@ class Loader {
   Bounds bounds_ = {input_.contiguous.extent, input_.contiguous_length};
   // The bytes from one channel to the next, if K's last dim is the channel.
   const uint32_t channel_step_ = input_.k.offset.back();
+  const int wave_start_ = kLoadsIntoLds ? FirstThreadOfWave<kFamily>() : 0;
   // Where the thread's first cell is, counted in cells.
   int along_k_ = 0;
   int across_ = 0;

@@ -9,6 +9,11 @@
 // A row that is a hole, and a column past the last, have the offset kMasked, so
 // a tile that overhangs the output stores nothing there.
 //
+// With folded columns, the last row along an axis may lack some positions. So
+// each row and each column has *edges*, a bit for each axis. A row sets it if
+// it is the last, and a column if the last row lacks its position. An output
+// whose row and column share a bit is masked.
+//
 // Only the writes to LDS are unrolled. The rest of the code is there once,
 // whatever the tile's size.
 
@@ -45,13 +50,15 @@ KILN_DEVICE uint32_t ColumnOffset(const Job& job, int32_t column) {
              : kMasked;
 }
 
-// The workspace for all the slices of this workgroup's tile.
+// The workspace for all the slices of a tile.
 template <Family kFamily>
 KILN_DEVICE Buffer<kFamily> PartialSums(const IgemmArguments& arguments,
-                                        const Job& job) {
+                                        const Job& job, const Corner& corner) {
   const uint32_t bytes =
       4 * arguments.slices * arguments.tile_rows * arguments.tile_columns;
-  return {job.partial_sums + uint64_t{bytes} * WorkgroupX(), bytes};
+  const int32_t tile =
+      job.TileNumber(corner, arguments.tile_rows, arguments.tile_columns);
+  return {job.partial_sums + uint64_t{bytes} * tile, bytes};
 }
 
 template <Family kFamily, IgemmShape kShape>
@@ -91,6 +98,8 @@ class OutputStage {
   static constexpr int kRowOffsets = kShape.BlockBytes();
   static constexpr int kColumnOffsets = kRowOffsets + 4 * kShape.rows;
   static constexpr int kBiases = kColumnOffsets + 4 * kShape.columns;
+  // From a row's or a column's offset to its edges.
+  static constexpr int kToEdges = kBiases + 4 * kShape.columns - kRowOffsets;
 
   using ChunkAccess = gpu::ChunkAccess<kFamily, kType>;
 
@@ -121,18 +130,49 @@ class OutputStage {
     const int i = Thread();
     if (i < kShape.rows) {
       lds_.Write(kRowOffsets + 4 * i, RowOffset(job_, corner_.row + i));
+      if (is_folded_) {
+        lds_.Write(kRowOffsets + kToEdges + 4 * i, RowEdges(corner_.row + i));
+      }
     }
-    if (i < kShape.columns) {
-      lds_.Write(kColumnOffsets + 4 * i,
-                 ColumnOffset(job_, corner_.column + i));
-      lds_.Write(kBiases + 4 * i,
-                 LoadBias<kFamily, kType>(arguments_.epilogue, job_,
-                                          corner_.group, corner_.column + i));
+    if (i >= kShape.columns) return;
+    int32_t channel = corner_.column + i;
+    uint32_t offset = ColumnOffset(job_, channel);
+    if (is_folded_) {
+      const FoldedColumns& folded = arguments_.folded;
+      const Place place = folded.numbering[channel];
+      lds_.Write(kColumnOffsets + kToEdges + 4 * i, ColumnEdges(place));
+      offset = place.exists ? Dot(place.dims, folded.steps) : kMasked;
+      // A hole must get no bias either.
+      if (place.exists) channel = folded.numbering.OwnDim(place.dims);
     }
+    lds_.Write(kColumnOffsets + 4 * i, offset);
+    lds_.Write(kBiases + 4 * i,
+               LoadBias<kFamily, kType>(arguments_.epilogue, job_,
+                                        corner_.group, channel));
+  }
+
+  KILN_DEVICE uint32_t RowEdges(int32_t row) const {
+    const DimValues dims = job_.rows[row].dims;
+    uint32_t edges = 0;
+    KILN_UNROLL for (int axis = 0; axis < 3; ++axis) {
+      edges |= dims[1 + axis] == job_.c.last_rows[axis] ? 1 << axis : 0;
+    }
+    return edges;
+  }
+
+  KILN_DEVICE uint32_t ColumnEdges(const Place& column) const {
+    const FoldedColumns& folded = arguments_.folded;
+    uint32_t edges = 0;
+    KILN_UNROLL for (int axis = 0; axis < 3; ++axis) {
+      const int32_t position = folded.numbering.SpatialDim(column.dims, axis);
+      edges |= position >= folded.last_sizes[axis] ? 1 << axis : 0;
+    }
+    return edges;
   }
 
   KILN_DEVICE void StoreSlice(Spot first) const {
-    const Buffer<kFamily> buffer = PartialSums<kFamily>(arguments_, job_);
+    const Buffer<kFamily> buffer =
+        PartialSums<kFamily>(arguments_, job_, corner_);
     const int slice = WorkgroupY() * kShape.rows * kShape.columns;
     const int length = rows_fastest_ ? kShape.rows : kShape.columns;
     ForEachSpot(kChunkBytes / 4, [&](Spot spot, int address) {
@@ -161,9 +201,18 @@ class OutputStage {
     ForEachSpot(kCount, [&](Spot spot, int address) {
       const int slow = first.slow + spot.slow;
       const int fast = first.fast + spot.fast;
-      const ChunkAccess access(
-          lds_.Read<uint32_t>(slow_offsets + 4 * slow),
-          ReadWords<uint32_t, kCount>(fast_offsets + 4 * fast));
+      auto offsets = ReadWords<uint32_t, kCount>(fast_offsets + 4 * fast);
+      if (is_folded_) {
+        const auto shared =
+            lds_.Read<uint32_t>(slow_offsets + kToEdges + 4 * slow);
+        const auto edges =
+            ReadWords<uint32_t, kCount>(fast_offsets + kToEdges + 4 * fast);
+        KILN_UNROLL for (int i = 0; i < kCount; ++i) {
+          if ((edges[i] & shared) != 0) offsets[i] = kMasked;
+        }
+      }
+      const ChunkAccess access(lds_.Read<uint32_t>(slow_offsets + 4 * slow),
+                               offsets);
       auto sums = ReadWords<Sum<kType>, kCount>(address);
       if constexpr (HasEpilogue(kType)) {
         if (!epilogue.IsIdentity()) {
@@ -189,6 +238,7 @@ class OutputStage {
   const Corner corner_;
   const Lds lds_;
   const bool rows_fastest_ = job_.c.rows_fastest != 0;
+  const bool is_folded_ = arguments_.folded.exist();
   // The bytes in LDS from one `slow` to the next.
   const int pitch_ =
       4 * ((rows_fastest_ ? kRows : kColumns) + IgemmShape::kBlockPadding);

@@ -6,7 +6,6 @@
 #include <array>
 #include <bit>
 #include <cstdint>
-#include <type_traits>
 
 #include "kernels/gpu/chunks.h"
 #include "kernels/gpu/device.h"
@@ -21,7 +20,7 @@
 
 namespace kiln::gpu {
 
-// It has the arguments and the grid of the implicit GEMM before it, except that
+// It has the arguments and the grid that the implicit GEMM would, except that
 // y counts through the tile, kReduceWords at a time. A thread takes four
 // neighbouring sums.
 template <Family kFamily, DataType kType>
@@ -35,11 +34,16 @@ struct Reduce {
     const int rows = arguments.tile_rows;
     const int columns = arguments.tile_columns;
     const int word = WorkgroupY() * kReduceWords + 4 * Thread();
+    const Corner corner = job.CornerOf(kFamily, WorkgroupX(), rows, columns);
+    const bool rows_fastest = job.c.rows_fastest != 0;
+    // A tile's sides are powers of two.
+    const unsigned length = rows_fastest ? rows : columns;
+    const int slow = word >> std::countr_zero(length);
+    // Winograd writes no slices for rows that do not exist.
+    if (!rows_fastest && !job.rows[corner.row + slow].exists) return;
 
-    // Integers are added as unsigned words, so that they wrap.
-    using Sums = std::conditional_t<IsFloat(SumType(kType)),
-                                    Vector<Sum<kType>, 4>, Chunk>;
-    const Buffer<kFamily> slices = PartialSums<kFamily>(arguments, job);
+    using Sums = Vector<WrappingSum<kType>, 4>;
+    const Buffer<kFamily> slices = PartialSums<kFamily>(arguments, job, corner);
     Sums sums = {};
     KILN_ROLLED for (int first = 0; first < arguments.slices;
                      first += kReduceLoads) {
@@ -56,13 +60,8 @@ struct Reduce {
       KILN_UNROLL for (const Sums& slice : loaded) sums += slice;
     }
 
-    const Corner corner = job.CornerOf(kFamily, WorkgroupX(), rows, columns);
     const Buffer<kFamily> output =
         Window<kFamily>::Of(job.c.placement, corner.group).buffer();
-    const bool rows_fastest = job.c.rows_fastest != 0;
-    // A tile's sides are powers of two.
-    const unsigned length = rows_fastest ? rows : columns;
-    const int slow = word >> std::countr_zero(length);
     KILN_ROLLED for (int i = 0; i < 4; ++i) {
       const int fast = (word + i) & (length - 1);
       const int32_t row = corner.row + (rows_fastest ? fast : slow);

@@ -7,7 +7,11 @@
 //
 // A work *item* is a square of tiles by filters, which one workgroup computes.
 // The grid's x counts `n_groups` workgroups, which take the items in turn; that
-// is MIOpen's name for the count. The grid's y is the convolution's group.
+// is MIOpen's name for the count. The grid's y is the convolution's group,
+// and its z the slice of a split sum.
+//
+// Slices go to the workspace as the implicit GEMM's would with tiles of
+// kSliceSide by kSliceSide, so that its reduction can add them.
 
 #ifndef KILN_KERNELS_GPU_WINOGRAD_ARGUMENTS_H_
 #define KILN_KERNELS_GPU_WINOGRAD_ARGUMENTS_H_
@@ -20,6 +24,8 @@
 #include "kernels/gpu/indexing.h"
 
 namespace kiln::gpu {
+
+inline constexpr int kSliceSide = 32;
 
 // The dim that counts along H, in a row index and in a K index. W's is the
 // next.
@@ -58,18 +64,23 @@ struct TiledAxis {
 
 // How one job is cut into tiles, pieces and items.
 struct Tiling {
+  constexpr int32_t piece_count() const {
+    return pieces.sizes[0] * pieces.pitches[0].value();
+  }
+
   int32_t groups;
   int32_t items;  // Of one group. Columns count fastest.
   Divisor column_items;
   Numbering tiles;
-  Numbering pieces;  // Of one segment, with the channels.
-  int32_t piece_count;
+  Numbering pieces;      // Of one segment, with the channels.
+  int32_t slice_pieces;  // Each slice takes so many of them, in whole steps.
   std::array<TiledAxis, 2> axes;
 };
 
 struct WinogradArguments {
   int32_t n_groups;
   int32_t job_count;
+  int32_t slices;
   kernels::Epilogue epilogue;
   std::array<Job, kMaxJobs> jobs;
   std::array<Tiling, kMaxJobs> tilings;

@@ -20,25 +20,17 @@
 #define KILN_KERNELS_GPU_WINOGRAD_KERNEL_H_
 
 #include <algorithm>
-#include <array>
-#include <bit>
-#include <cstddef>
 #include <cstdint>
 
-#include "kernels/epilogue.h"
-#include "kernels/gpu/chunks.h"
 #include "kernels/gpu/device.h"
-#include "kernels/gpu/elements.h"
-#include "kernels/gpu/epilogue.h"
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/igemm/arguments.h"
 #include "kernels/gpu/indexing.h"
-#include "kernels/gpu/window.h"
 #include "kernels/gpu/winograd/arguments.h"
 #include "kernels/gpu/winograd/loader.h"
+#include "kernels/gpu/winograd/output_stage.h"
 #include "kernels/gpu/winograd/shape.h"
 #include "kernels/gpu/winograd/sums.h"
-#include "kernels/gpu/winograd/transforms.h"
 
 namespace kiln::gpu {
 
@@ -57,7 +49,7 @@ class Winograd {
       const Tiling& tiling = arguments.tilings[i];
       if (WorkgroupY() >= tiling.groups) continue;
       KILN_ROLLED for (; item < tiling.items; item += arguments.n_groups) {
-        RunItem(arguments.jobs[i], tiling, arguments.epilogue, item, lds);
+        RunItem(arguments, arguments.jobs[i], tiling, item, lds);
       }
       item -= tiling.items;
     }
@@ -69,27 +61,20 @@ class Winograd {
   using Sums = WinogradSums<kFamily, kShape>;
 
   static constexpr int kSide = kShape.Side(kFamily);
-  static constexpr DataType kType = kShape.type;
 
-  static KILN_DEVICE void RunItem(const Job& job, const Tiling& tiling,
-                                  const kernels::Epilogue& epilogue,
-                                  int32_t item, const Lds& lds) {
+  static KILN_DEVICE void RunItem(const Arguments& arguments, const Job& job,
+                                  const Tiling& tiling, int32_t item,
+                                  const Lds& lds) {
     const int32_t row = OpaqueKernarg(tiling).column_items.Divide(item);
     const Corner corner = {WorkgroupY(), row * kSide, item * kSide};
     Sums sums;
     KILN_ROLLED for (int32_t i = 0; i < job.segments.count; ++i) {
       AddSegment(job, tiling, corner, i, lds, sums);
     }
-    KILN_ROLLED for (int first = 0; first < kSide; first += Sums::kBlockTiles) {
-      sums.WriteBlock(lds, first);
-      Barrier();
-      KILN_ROLLED for (unsigned i = OpaqueVgpr(Thread());
-                       i < Sums::kBlockTiles * kSide; i += kThreads) {
-        StoreTile(OpaqueKernarg(job), OpaqueKernarg(tiling),
-                  OpaqueKernarg(epilogue), corner, first, i, lds);
-      }
-      Barrier();
-    }
+    WinogradOutputStage<kFamily, kShape>(OpaqueKernarg(arguments),
+                                         OpaqueKernarg(job),
+                                         OpaqueKernarg(tiling), corner, lds)
+        .Write(sums);
   }
 
   // One step's loads are in flight while the step before is multiplied.
@@ -97,8 +82,11 @@ class Winograd {
                                      const Corner& corner, int32_t number,
                                      const Lds& lds, Sums& sums) {
     constexpr int kStep = kShape.StepChannels(kFamily);
-    const int32_t count = tiling.piece_count;
-    KILN_ROLLED for (int32_t first = 0; first < count;) {
+    const int32_t begin = WorkgroupZ() * tiling.slice_pieces;
+    const int32_t end =
+        std::min(begin + tiling.slice_pieces, tiling.piece_count());
+    if (begin >= end) return;
+    KILN_ROLLED for (int32_t first = begin; first < end;) {
       const Job& again = OpaqueKernarg(job);
       const Tiling& tiles = OpaqueKernarg(tiling);
       const Segment segment(again.segments, again.k, number);
@@ -108,14 +96,15 @@ class Winograd {
       // this piece's channels, or else a single step.
       const int32_t channels =
           segment.sizes.back() - tiles.pieces[first].dims.back();
-      const int32_t loop_steps = std::max(channels / kStep, 1);
+      const int32_t loop_steps =
+          std::max(std::min(channels, end - first) / kStep, 1);
       KILN_ROLLED for (int32_t step = 0; step < loop_steps;
                        ++step, first += kStep) {
         typename ALoader::Staged next_a;
         typename BLoader::Staged next_b;
         a.Fetch(step, next_a);
         b.Fetch(step, next_b);
-        if (first > 0) sums.Multiply(lds);
+        if (first > begin) sums.Multiply(lds);
         Barrier();
         a.Stash(lds, next_a);
         b.Stash(lds, next_b);
@@ -124,51 +113,6 @@ class Winograd {
     }
     sums.Multiply(lds);
     Barrier();
-  }
-
-  // Transforms and stores pair number `n` of a tile and a filter, from the
-  // block of sums in LDS. That block starts at the item's tile `first_tile`.
-  static KILN_DEVICE void StoreTile(const Job& job, const Tiling& tiling,
-                                    const kernels::Epilogue& epilogue,
-                                    const Corner& corner, int first_tile,
-                                    unsigned n, const Lds& lds) {
-    constexpr size_t kOutputs = kShape.outputs;
-    constexpr size_t kCount = kOutputs * kOutputs;
-    const bool rows_fastest = job.c.rows_fastest != 0;
-    const int row = rows_fastest ? n % Sums::kBlockTiles : n / kSide;
-    const int filter = rows_fastest ? n / Sums::kBlockTiles : n % kSide;
-    Square<float, kPatchSide> points;
-    KILN_UNROLL for (int i = 0; i < kPoints; ++i) {
-      points[i / kPatchSide][i % kPatchSide] =
-          lds.Read<float>(Sums::BlockAddress(i, row, filter));
-    }
-    auto sums = std::bit_cast<std::array<float, kCount>>(OnBothAxes<kOutputs>(
-        points,
-        [](const auto& values) { return FromPoints<kOutputs>(values); }));
-
-    const StridedSquare tile = StridedSquare::Tile(
-        job, tiling, kOutputs, corner.row + first_tile + row);
-    const int32_t column = corner.column + filter;
-    const auto step = [&](int axis) {
-      return static_cast<uint32_t>(tiling.axes[axis].row_spacing.value()) *
-             job.c.row_steps[kFirstTiledRowDim + axis];
-    };
-    const auto offsets =
-        std::bit_cast<std::array<uint32_t, kCount>>(OffsetsOf<kOutputs>(
-            tile.first.exists && column < job.columns.size,
-            Dot(tile.first.dims, job.c.row_steps) +
-                static_cast<uint32_t>(column) * job.c.column_step,
-            {step(0), step(1)},
-            [&](int axis, int i) { return i < tile.counts[axis]; }));
-    if (!epilogue.IsIdentity()) {
-      ApplyEpilogueToColumn<kFamily, kType>(epilogue, job, corner.group, column,
-                                            offsets, sums);
-    }
-    const Buffer<kFamily> output =
-        Window<kFamily>::Of(job.c.placement, corner.group).buffer();
-    KILN_UNROLL for (size_t i = 0; i < kCount; ++i) {
-      output.Store(offsets[i], OutputElement<kType>::Round(sums[i]));
-    }
   }
 };
 

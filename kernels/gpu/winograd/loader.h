@@ -74,10 +74,17 @@ template <size_t kSide, typename IsThere>
 KILN_DEVICE Square<uint32_t, kSide> OffsetsOf(
     bool exists, uint32_t first, const std::array<uint32_t, 2>& steps,
     IsThere is_there) {
+  // Tested apart and with no short cuts, or each element would get a branch.
+  std::array<std::array<bool, kSide>, 2> there;
+  KILN_UNROLL for (int i = 0; i < int{kSide}; ++i) {
+    there[0][i] = is_there(0, i);
+    there[0][i] &= exists;
+    there[1][i] = is_there(1, i);
+  }
   Square<uint32_t, kSide> offsets;
   KILN_UNROLL for (int i = 0; i < int{kSide}; ++i) {
     KILN_UNROLL for (int j = 0; j < int{kSide}; ++j) {
-      const bool is_wanted = exists && is_there(0, i) && is_there(1, j);
+      const bool is_wanted = there[0][i] && there[1][j];
       offsets[i][j] = is_wanted ? first + i * steps[0] + j * steps[1] : kMasked;
     }
   }
@@ -113,7 +120,7 @@ class WinogradLoader {
     const unsigned line = (thread >> k_bits) % kLines;
     const unsigned word =
         (thread & ((1 << k_bits) - 1)) + (thread / kLines >> k_bits << k_bits);
-    address_ = kShape.Address(kFamily, line, word / 4) + word % 4 * 4;
+    address_ = kShape.Address(kFamily, line, word);
 
     const StridedSquare piece = StridedSquare::Piece(
         segment, tiling, kShape.taps(), first + word * kShape.word_channels());
@@ -189,7 +196,7 @@ class WinogradLoader {
     std::array<uint32_t, 3> coordinates;
     std::array<uint32_t, 3> extents;
     KILN_UNROLL for (int axis = 0; axis < 3; ++axis) {
-      const Range range = job.borders[axis].In(segment.dims[axis]);
+      const Range range = job.borders[axis].In(segment, segment.dims[axis]);
       const auto dim = [](const StridedSquare& square, int i) {
         return static_cast<uint32_t>(square.first.dims[i]);
       };
@@ -205,9 +212,10 @@ class WinogradLoader {
         {static_cast<uint32_t>(tiling.axes[0].offset_step),
          static_cast<uint32_t>(tiling.axes[1].offset_step)},
         [&](int axis, int i) {
-          return i + 1 < tile.counts[axis] + piece.counts[axis] &&
-                 coordinates[1 + axis] + i * tiling.axes[axis].coordinate_step <
-                     extents[1 + axis];
+          const bool is_inside =
+              coordinates[1 + axis] + i * tiling.axes[axis].coordinate_step <
+              extents[1 + axis];
+          return is_inside && i + 1 < tile.counts[axis] + piece.counts[axis];
         });
   }
 

@@ -29,13 +29,21 @@ struct WinogradShape {
     return is_rounded() ? type : DataType::kFp32;
   }
 
-  // A work item has this many tiles and this many filters. WMMA is so much
-  // faster than the transforms that it needs twice the reuse of each.
+  // A work item has this many tiles and this many filters. With 64, each load,
+  // transform and read of LDS serves twice the multiplies, but a small problem
+  // has too few items. WMMA is so much faster than the transforms that it
+  // always needs that reuse.
   constexpr int Side(Family family) const {
-    return is_rounded() && HasWmma(family) ? 64 : 32;
+    return is_large || (is_rounded() && HasWmma(family)) ? 64 : 32;
   }
-  // The words of K in a step, which are a chunk for each 16 lanes of a wave.
-  static constexpr int StepWords(Family family) { return WaveSize(family) / 4; }
+  // The words of K in a step. They are a chunk for each 16 lanes of a wave,
+  // unless LDS has room for only half as many.
+  constexpr bool HasHalfChunks(Family family) const {
+    return is_large && IsCdna(family);
+  }
+  constexpr int StepWords(Family family) const {
+    return WaveSize(family) / (HasHalfChunks(family) ? 8 : 4);
+  }
   constexpr int StepChannels(Family family) const {
     return StepWords(family) * word_channels();
   }
@@ -49,18 +57,23 @@ struct WinogradShape {
     return 2 * kPoints * PointBytes(family);
   }
 
-  // LDS holds A's 16 points and then B's. This is the address of a chunk of K
+  // LDS holds A's 16 points and then B's. This is the address of a word of K
   // within one point, where a line is a tile or a filter. Odd chunks swap each
   // 4 lines with the next 4. So the loader's writes meet 32 different banks,
-  // whether 32 lanes take 4 lines of 8 words or 8 lines of 4 words.
-  constexpr int Address(Family family, unsigned line, unsigned chunk) const {
+  // whether 32 lanes take 4 lines of 8 words or 8 lines of 4 words. Where 16
+  // lanes read half a chunk each, the second 8 lines swap their halves.
+  constexpr int Address(Family family, unsigned line, unsigned word) const {
+    const unsigned chunk = word / 4;
+    const unsigned swap = HasHalfChunks(family) ? line / 8 % 2 * 2 : 0;
     return static_cast<int>((chunk * Side(family) + (line ^ chunk % 2 * 4)) *
-                            kChunkBytes);
+                                kChunkBytes +
+                            (word % 4 ^ swap) * 4);
   }
 
   DataType type;
   int outputs;  // Along each side of a tile.
   Transforms transforms;
+  bool is_large;  // Only with Transforms::kFp32.
 };
 
 }  // namespace kiln::gpu

@@ -89,12 +89,13 @@ KILN_DEVICE std::array<T, 4> ToPoints(const std::array<T, kCount>& v) {
 template <size_t kCount>
 KILN_DEVICE std::array<float, kCount> FromPoints(
     const std::array<float, 4>& p) {
-  const float even = 0.5F * (p[1] + p[2]);
-  const float odd = 0.5F * (p[1] - p[2]);
+  const float even = p[1] + p[2];
+  const float odd = p[1] - p[2];
+  const float first = __builtin_fmaf(0.5F, even, p[0]);
   if constexpr (kCount == 2) {
-    return {p[0] + even, odd - p[3]};
+    return {first, __builtin_fmaf(0.5F, odd, -p[3])};
   } else {
-    return {p[0] + even, odd, even - p[3]};
+    return {first, 0.5F * odd, __builtin_fmaf(0.5F, even, -p[3])};
   }
 }
 

@@ -68,10 +68,6 @@ inline constexpr Limit kSplitPhases = {
     "split_phases",
     "strided backward data cannot be split, since the workspace has room for "
     "the slices of one phase"};
-inline constexpr Limit kBatchInvariantSplit = {
-    "batch_invariant_split",
-    "a batch-invariant plan cannot be split, since the workspace would grow "
-    "with the batch"};
 
 inline bool MaySplit(const Request& request) {
   return request.phases == 1 && !request.batch_invariant;

@@ -13,6 +13,7 @@
 #include "kernels/gpu/family.h"
 #include "kiln/convolution.h"
 #include "kiln/internal/shape.h"
+#include "kiln/internal/type_table.h"
 #include "lib/core/lowering.h"
 #include "lib/gpu/gpu_solver.h"
 #include "lib/gpu/index_layout.h"
@@ -150,7 +151,7 @@ Wide DirectBlocks::SpanBytes() const {
     }
     longest = std::max(longest, span);
   }
-  return longest * (gpu::kChunkBytes / chunk);
+  return longest * SizeOf(shape.output_type);  // No input is wider.
 }
 
 Wide DirectBlocks::TilesPerLeadingBlock() const {

@@ -86,15 +86,18 @@ int64_t DirectCost(const CostModel& model, const DirectBlocks& blocks,
   const int64_t phases = std::min<int64_t>(all_phases, gpu::kMaxPhases);
   const Wide workgroups =
       blocks.TilesPerLeadingBlock() * blocks.LeadingBlocks() * slices;
+  const int64_t pack_chunks =
+      gpu::OutputSizeOf(shape.type) / gpu::SizeOf(shape.type);
   const int64_t stores =
-      BusyLanes(family, blocks) * blocks.thread_rows * kToStoreChunk /
-          kVectorLanes +
-      CacheClocks(blocks, blocks.c, StridesOf(shape, blocks.largest)[2]);
+      pack_chunks *
+      (BusyLanes(family, blocks) * blocks.thread_rows * kToStoreChunk /
+           kVectorLanes +
+       CacheClocks(blocks, blocks.c, StridesOf(shape, blocks.largest)[2]));
   const gpu::Kernel& kernel =
       gpu::FindKernel(shape.type, gpu::Kernel::Kind::kDirect);
   Wide launch = model.Launch(
-      {.residency =
-           Residency::Of(model.architecture(), kernel, kDirectRegisters),
+      {.residency = Residency::Of(model.architecture(), kernel,
+                                  DirectRegisters(shape.type)),
        .workgroups = workgroups,
        .steps = (blocks.Rounds() - 1) / slices + 1,
        .step_clocks =

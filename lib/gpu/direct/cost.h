@@ -6,13 +6,17 @@
 #include <cstdint>
 
 #include "kernels/gpu/family.h"
+#include "kiln/data_type.h"
 #include "lib/dispatch/solver.h"
 #include "lib/gpu/cost_model.h"
 #include "lib/gpu/direct/blocks.h"
 
 namespace kiln::internal {
 
-inline constexpr int64_t kDirectRegisters = 104;  // Of a lane.
+// Of a lane. They grow with the groups in a pack.
+constexpr int64_t DirectRegisters(DataType type) {
+  return 32 + int64_t{7} * gpu::ChunkElements(type);
+}
 
 // The lanes of a workgroup's waves that have any work.
 int64_t BusyLanes(gpu::Family family, const DirectBlocks& blocks);

@@ -15,6 +15,7 @@
 #include "kernels/gpu/kernels.h"
 #include "kiln/convolution.h"
 #include "kiln/internal/shape.h"
+#include "kiln/internal/type_table.h"
 #include "lib/core/arguments.h"
 #include "lib/core/lowering.h"
 #include "lib/gpu/direct/blocks.h"
@@ -164,7 +165,7 @@ class LaunchWriter {
 
   gpu::View ViewOf(Operand operand, const Correlation& c, int64_t offset,
                    const PerCoordinate& extents) const {
-    const int size = gpu::kChunkBytes / static_cast<int>(blocks_.chunk);
+    const int size = SizeOf(operand == kC ? shape_.output_type : shape_.type);
     const TensorSpans spans = SpansOf(shape_);
     const PerCoordinate strides = StridesOf(shape_, c)[operand];
     PerCoordinate block = std::array{blocks_.a, blocks_.b, blocks_.c}[operand];

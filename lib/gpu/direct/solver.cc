@@ -15,7 +15,6 @@
 #include "kernels/correlation.h"
 #include "kernels/gpu/direct/arguments.h"
 #include "kernels/gpu/family.h"
-#include "kernels/gpu/kernels.h"
 #include "kiln/convolution.h"
 #include "kiln/internal/choice.h"
 #include "kiln/internal/shape.h"
@@ -99,9 +98,9 @@ constexpr Limit kWorkgroupsLimit = {
 constexpr Limit kRoundsLimit = {"rounds",
                                 "the kernel counts a sum's blocks in 31 bits"};
 constexpr const Limit* kLimits[] = {
-    &kCompiledType,    &kAxisLimit,  &kBlockLimit,   &kBatchInvariantSamples,
-    &kSplitLimit,      &kLdsLimit,   &kThreadsLimit, &kSpanLimit,
-    &kWorkgroupsLimit, &kRoundsLimit};
+    &kAxisLimit,  &kBlockLimit,      &kBatchInvariantSamples,
+    &kSplitLimit, &kLdsLimit,        &kThreadsLimit,
+    &kSpanLimit,  &kWorkgroupsLimit, &kRoundsLimit};
 
 // The limits that keep the arithmetic of DirectBlocks from overflowing.
 bool CheckFields(const Request& request, const Config& config,
@@ -300,10 +299,7 @@ class GpuDirect final : public GpuSolver {
 
   Verdict Screen(const Request& request) const override {
     Verdict verdict;
-    if (verdict.Holds(
-            kCompiledType,
-            gpu::HasKernel(request.shape.type, gpu::Kernel::Kind::kDirect)) &&
-        verdict.Within(kAxisLimit, LongestAxis(request.shape), 1, kMaxAxis)) {
+    if (verdict.Within(kAxisLimit, LongestAxis(request.shape), 1, kMaxAxis)) {
       verdict.cost = LeastDirectCost(CostModel(request), request);
     }
     return verdict;
@@ -331,7 +327,7 @@ class GpuDirect final : public GpuSolver {
   Loop MainLoop(const Request& request, const Config& config) const override {
     const DirectBlocks blocks = BlocksOf(request, config);
     return Loop{DirectRound(Access::GpuOf(request.target).family, blocks),
-                kDirectRegisters};
+                DirectRegisters(request.shape.type)};
   }
 
   absl::Status ForEachLaunch(const Request& request, const Config& config,

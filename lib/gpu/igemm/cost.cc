@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
@@ -70,7 +71,7 @@ struct InstanceCost {
 // charged for one all the same, since their loads are only masked.
 constexpr int64_t ThreadLoads(DataType type, const gpu::InputShape& input,
                               int64_t threads) {
-  const int64_t chunks = int64_t{input.tile.lines} * gpu::kStepChunks;
+  const int64_t chunks = int64_t{input.tile.lines} * input.tile.chunks;
   const int64_t loads =
       input.load == Load::kGather ? chunks * gpu::ChunkElements(type) : chunks;
   return std::max<int64_t>(loads / threads, gpu::CellLoads(type, input.load));
@@ -79,15 +80,13 @@ constexpr int64_t ThreadLoads(DataType type, const gpu::InputShape& input,
 // Adds the loading of A or B, and returns the instructions that shift it.
 constexpr int32_t AddInput(DataType type, const gpu::InputShape& input,
                            int64_t threads, InstanceCost& cost) {
-  const int64_t chunks = int64_t{input.tile.lines} * gpu::kStepChunks;
+  const int64_t chunks = int64_t{input.tile.lines} * input.tile.chunks;
   const int64_t loads = threads * ThreadLoads(type, input, threads);
   const int64_t to_test = kPerBorder * input.borders;
-  cost.lds +=
-      static_cast<int32_t>(chunks * gpu::kChunkBytes / kLdsBytesPerClock);
+  cost.lds += static_cast<int32_t>(chunks * gpu::kChunkBytes);
   // Each load of a cell has its own entry in the K table.
-  cost.lds_per_channel_loop +=
-      static_cast<int32_t>(threads * gpu::CellLoads(type, input.load) * 4 *
-                           input.table.words / kLdsBytesPerClock);
+  cost.lds_per_channel_loop += static_cast<int32_t>(
+      threads * gpu::CellLoads(type, input.load) * 4 * input.table.words);
   if (input.load == Load::kGather) {
     cost.cache += static_cast<int32_t>(chunks * gpu::ChunkElements(type) /
                                        kGatheredElements);
@@ -102,8 +101,9 @@ constexpr int32_t AddInput(DataType type, const gpu::InputShape& input,
   cost.cache +=
       static_cast<int32_t>(chunks * gpu::kChunkBytes / kCacheBytesPerClock);
   cost.per_step += static_cast<int32_t>(loads * (kToMoveChunk + to_transpose));
-  cost.per_channel_loop +=
-      static_cast<int32_t>(loads * (kToLocateChunk + to_test));
+  const int64_t to_locate =
+      input.MovesChunks() ? kToLocateChunk : kToLocateElement;
+  cost.per_channel_loop += static_cast<int32_t>(loads * (to_locate + to_test));
   return static_cast<int32_t>(loads * kToShift);
 }
 
@@ -115,21 +115,23 @@ constexpr InstanceCost CostOf(const gpu::Architecture& architecture,
   const int64_t area = int64_t{shape.rows} * shape.columns;
   // Each wave reads its rows of A and its columns of B from LDS.
   const int64_t fragment_chunks = FragmentCopies(family, shape.type) *
-                                  gpu::kStepChunks *
+                                  shape.StepChunks(family) *
                                   (shape.rows * shape.WaveColumns(family) +
                                    shape.columns * shape.WaveRows(family));
   InstanceCost cost = {};
   cost.multiply = static_cast<int32_t>(
-      MultiplyClocks(family, shape.type, area * gpu::StepElements(shape.type),
+      MultiplyClocks(family, shape.type, area * shape.StepElements(family),
                      PairedPercent(kernel)));
-  cost.lds = static_cast<int32_t>(fragment_chunks * gpu::kChunkBytes /
-                                  kLdsBytesPerClock);
+  cost.lds = static_cast<int32_t>(fragment_chunks * gpu::kChunkBytes);
   cost.per_step = static_cast<int32_t>(
       threads * kPerStep +
       fragment_chunks * PerFragmentChunk(family, shape.type));
   cost.per_channel_loop = static_cast<int32_t>(threads * kPerChannelLoop);
   cost.to_shift_a = AddInput(shape.type, shape.A(family), threads, cost);
   cost.to_shift_b = AddInput(shape.type, shape.B(family), threads, cost);
+  // So far these two are in bytes.
+  cost.lds /= LdsBytesPerClock(family, shape);
+  cost.lds_per_channel_loop /= LdsBytesPerClock(family, shape);
   cost.other_clocks = static_cast<int32_t>(
       (kOutsideTheLoop * threads + kToStoreSum * area) / kVectorLanes);
   cost.least_step_clocks =
@@ -172,8 +174,8 @@ StepWork IgemmStep(const CostModel& model, const gpu::Kernel& kernel,
   const auto share = [&](int64_t once) {
     return layout.channel_loop == 1 ? once : once / layout.channel_loop;
   };
-  const int64_t chunks =
-      int64_t{kernel.shape.rows + kernel.shape.columns} * gpu::kStepChunks;
+  const int64_t chunks = int64_t{kernel.shape.rows + kernel.shape.columns} *
+                         kernel.shape.StepChunks(model.family());
   const int64_t instructions =
       cost.per_step + share(cost.per_channel_loop) +
       (model.fp16_as_bf16() ? chunks * kToConvertChunk : 0) +
@@ -199,31 +201,44 @@ IgemmBounds::IgemmBounds(const CostModel& model, const Request& request)
       type_(request.shape.type),
       rows_(kernels::Volume(request.largest.rows)),
       columns_(request.largest.columns),
-      steps_(
+      chunks_(
           Wide{request.shape.groups} * request.phases *
           MeanPhase(request).Steps(DivideRoundingUp(
-              kernels::Volume(request.largest.k), gpu::StepElements(type_)))) {}
+              kernels::Volume(request.largest.k), gpu::ChunkElements(type_)))) {
+}
 
-Wide IgemmBounds::Steps(int tile_rows, int tile_columns) const {
-  return steps_ * DivideRoundingUp(rows_, tile_rows) *
+Wide IgemmBounds::Chunks(int tile_rows, int tile_columns) const {
+  return chunks_ * DivideRoundingUp(rows_, tile_rows) *
          DivideRoundingUp(columns_, tile_columns);
 }
 
 int64_t IgemmBounds::WithEither(const gpu::Kernel& one,
                                 const gpu::Kernel& other) const {
-  return model_.LeastTotal(Steps(one.shape.rows, one.shape.columns) *
-                           std::min(LookUp(model_, one).least_step_clocks,
-                                    LookUp(model_, other).least_step_clocks));
+  const auto step_chunks =
+      static_cast<unsigned>(one.shape.StepChunks(model_.family()));
+  return model_.LeastTotal(
+      Chunks(one.shape.rows, one.shape.columns) *
+          std::min(LookUp(model_, one).least_step_clocks,
+                   LookUp(model_, other).least_step_clocks) >>
+      std::countr_zero(step_chunks));
 }
 
 // Every tile is made of squares of this side, and must at least multiply them.
 int64_t IgemmBounds::WithAny() const {
   constexpr int kSide = 16;
+  return ToMultiply(Chunks(kSide, kSide) * kSide * kSide);
+}
+
+int64_t IgemmBounds::WithNoRoundUp() const { return ToMultiply(Chunks(1, 1)); }
+
+int64_t IgemmBounds::ToMultiply(Wide chunks) const {
+  // Enough at a time that their clocks hardly round down.
+  constexpr int kBatchBits = 12;
   return model_.LeastTotal(
-      Steps(kSide, kSide) *
+      (chunks >> kBatchBits) *
       MultiplyClocks(model_.family(), type_,
-                     int64_t{kSide} * kSide * gpu::StepElements(type_),
-                     kPairedInLargeTiles));
+                     int64_t{gpu::ChunkElements(type_)} << kBatchBits,
+                     kPairedMostly));
 }
 
 IgemmCost::IgemmCost(const CostModel& model, const gpu::Kernel& kernel,
@@ -237,9 +252,11 @@ IgemmCost::IgemmCost(const CostModel& model, const gpu::Kernel& kernel,
       other_clocks_(LookUp(model, kernel).other_clocks) {}
 
 int64_t IgemmCost::WithSlices(int32_t slices) const {
-  const int64_t launches = DivideRoundingUp(mapping_.jobs, gpu::kMaxJobs);
-  const int64_t jobs =
-      launches == 1 ? mapping_.jobs : DivideRoundingUp(mapping_.jobs, launches);
+  const int64_t launches =
+      DivideRoundingUp(mapping_.JobsOfSlab(), gpu::kMaxJobs);
+  const int64_t jobs = launches == 1
+                           ? mapping_.JobsOfSlab()
+                           : DivideRoundingUp(mapping_.JobsOfSlab(), launches);
   const int64_t workgroups = jobs * mapping_.tiles * slices;
   const int64_t steps =
       slices == 1 ? mapping_.steps : DivideRoundingUp(mapping_.steps, slices);
@@ -249,13 +266,14 @@ int64_t IgemmCost::WithSlices(int32_t slices) const {
        .steps = Wide{mapping_.segments} * steps,
        .mean_steps = Wide{mapping_.segments} * mean_phase_.Steps(steps),
        .step_clocks = step_clocks_,
-       .other_clocks = other_clocks_});
+       .other_clocks = other_clocks_,
+       .barriers = 3 - mapping_.kernel.Buffers(model_.family())});
   if (slices > 1) {
     each += model_.Reduction(
         Wide{workgroups} * mapping_.kernel.rows * mapping_.kernel.columns,
         slices);
   }
-  return model_.Total(launches * each);
+  return model_.Total(each * launches * mapping_.slabs());
 }
 
 }  // namespace kiln::internal

@@ -29,9 +29,11 @@ constexpr int64_t IgemmRegisters(gpu::Family family,
   const int64_t sums =
       int64_t{shape.rows} * shape.columns / shape.Threads(family);
   const int64_t rest = FragmentCopies(family, shape.type) == 1
-                           ? 64 + sums * 3 / 8
+                           ? 60 + sums * 7 / 16
                            : 68 + sums * 3 / 4;
-  if (WidensFragments(family, shape.type)) return sums + rest * 3 / 2;
+  // A long step has more loads in flight.
+  if (shape.IsDeep()) return rest * 3 / 2;
+  if (gpu::WidensFragments(family, shape.type)) return sums + rest * 3 / 2;
   // Each element of a gather arrives in a register of its own.
   const bool gathers_bytes =
       gpu::SizeOf(shape.type) == 1 && !shape.HasWideLoads();
@@ -66,15 +68,20 @@ class IgemmBounds {
   int64_t WithEither(const gpu::Kernel& one, const gpu::Kernel& other) const;
   // With any instance at all.
   int64_t WithAny() const;
+  // With any tiles too, even over other rows and columns.
+  int64_t WithNoRoundUp() const;
 
  private:
-  Wide Steps(int tile_rows, int tile_columns) const;
+  // The chunks of K that all tiles of this size go through.
+  Wide Chunks(int tile_rows, int tile_columns) const;
+  // The least cost of so many products of two chunks.
+  int64_t ToMultiply(Wide chunks) const;
 
   const CostModel& model_;
   DataType type_;
   int64_t rows_;
   int64_t columns_;
-  Wide steps_;  // Of one tile in each group and phase.
+  Wide chunks_;  // Of one tile in each group and phase.
 };
 
 // The cost of one mapping, for any split. It refers to its arguments.

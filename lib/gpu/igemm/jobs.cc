@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <limits>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "kernels/correlation.h"
 #include "kernels/gpu/family.h"
@@ -136,8 +135,8 @@ class JobWriter {
       // Every tap starts at a multiple of this, as a channel loop needs.
       job_.channel_pitch = pitches.back();
     }
-    job_.steps = static_cast<int32_t>(DivideRoundingUp(
-        mapping_.k.Count(k_.size), gpu::StepElements(kernel_.type)));
+    job_.steps = static_cast<int32_t>(
+        DivideRoundingUp(mapping_.k.Count(k_.size), mapping_.step));
     job_.slice_steps =
         static_cast<int32_t>(DivideRoundingUp(job_.steps, slices));
   }
@@ -205,10 +204,11 @@ class JobWriter {
     const int64_t row_step = c_.row_step[axis];
     const int64_t k_step = c_.k_step[axis];
     const int64_t taps = k_.size[k_dim];
-    job_.borders[i] = {
-        .origin = c_.origin[axis] + rows_.begin[row_dim] * row_step,
-        .extent = c_.extent[axis],
-        .segment_step = taps < c_.k[axis] ? taps * k_step : 0};
+    const int64_t origin = c_.origin[axis] + rows_.begin[row_dim] * row_step;
+    job_.borders[i] = {.origin = origin,
+                       .extent = c_.extent[axis],
+                       .segment_step = taps < c_.k[axis] ? taps * k_step : 0,
+                       .first = gpu::Range::Narrow(origin, c_.extent[axis])};
     job_.a.outer.border[i] =
         rows_.size[row_dim] > 1 ? static_cast<int32_t>(row_step) : 0;
     job_.a.k.border[i] = taps > 1 ? static_cast<int32_t>(k_step) : 0;
@@ -221,11 +221,11 @@ class JobWriter {
   void TurnBorderIntoContiguous(size_t axis) {
     const size_t i = axis - kFirstSpatialAxis;
     gpu::Input& a = job_.a;
-    a.contiguous =
-        gpu::Range::Narrow(job_.borders[i].origin, job_.borders[i].extent);
+    a.contiguous = job_.borders[i].first;
     a.outer.contiguous[mapping_.rows.order.Dim(axis)] = a.outer.border[i];
     a.k.contiguous[mapping_.k.order.Dim(axis)] = a.k.border[i];
-    job_.borders[i] = {.origin = 0, .extent = 1, .segment_step = 0};
+    job_.borders[i] = {
+        .origin = 0, .extent = 1, .segment_step = 0, .first = {0, 1}};
     a.outer.border[i] = a.k.border[i] = 0;
   }
 
@@ -274,10 +274,9 @@ class JobWriter {
 
 }  // namespace
 
-absl::Status ForEachJob(
-    const Shape& shape, const IgemmMapping& mapping, int32_t slices,
-    const Arguments& arguments,
-    absl::FunctionRef<absl::Status(const gpu::Job&)> visit) {
+absl::Status ForEachJob(const Shape& shape, const IgemmMapping& mapping,
+                        int32_t slices, const Arguments& arguments,
+                        JobVisitor visit) {
   const Lowering lowering(shape, false);
   const DimOrder& order = mapping.rows.order;
   const PerDim<int64_t> row_counts = CountBoxes(
@@ -303,7 +302,8 @@ absl::Status ForEachJob(
     absl::Status status =
         visit(JobWriter(shape, mapping, sub, row_box, column_box,
                         NthRange(number, mapping.groups, shape.groups))
-                  .Write(slices, arguments));
+                  .Write(slices, arguments),
+              {row_box, column_box});
     if (!status.ok()) return status;
   }
   return absl::OkStatus();

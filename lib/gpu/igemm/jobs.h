@@ -11,14 +11,24 @@
 #include "kiln/internal/shape.h"
 #include "lib/core/arguments.h"
 #include "lib/gpu/igemm/mapping.h"
+#include "lib/gpu/placement.h"
 
 namespace kiln::internal {
+
+// The part of the GEMM that a job computes. The columns are the last dim.
+struct JobBoxes {
+  Box rows;
+  Box columns;
+};
+
+using JobVisitor =
+    absl::FunctionRef<absl::Status(const gpu::Job&, const JobBoxes&)>;
 
 // Stops at the first error. The jobs have no `partial_sums` yet. Phases count
 // fastest, since they read the same input.
 absl::Status ForEachJob(const Shape& shape, const IgemmMapping& mapping,
                         int32_t slices, const Arguments& arguments,
-                        absl::FunctionRef<absl::Status(const gpu::Job&)> visit);
+                        JobVisitor visit);
 
 }  // namespace kiln::internal
 

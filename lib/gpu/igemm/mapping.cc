@@ -12,9 +12,11 @@
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/igemm/shape.h"
 #include "kernels/gpu/indexing.h"
+#include "kernels/gpu/winograd/arguments.h"
 #include "kiln/convolution.h"
 #include "kiln/internal/shape.h"
 #include "kiln/internal/type_table.h"
+#include "lib/core/access.h"
 #include "lib/dispatch/solver.h"
 #include "lib/gpu/index_layout.h"
 #include "lib/gpu/placement.h"
@@ -91,9 +93,11 @@ PerDim<Wide> AStrides(const Correlation& correlation, const DimOrder& order,
   return strides;
 }
 
-IgemmMapper::IgemmMapper(const Request& request)
+IgemmMapper::IgemmMapper(const Request& request, const Slab& slab)
     : shape_(request.shape),
       largest_(request.largest),
+      slab_(slab),
+      family_(Access::GpuOf(request.target).family),
       phases_(request.phases),
       chunk_(gpu::ChunkElements(shape_.type)),
       is_small_(IsSmall(shape_, largest_)) {
@@ -122,6 +126,9 @@ IgemmMapper::IgemmMapper(const Request& request)
                                                            : -1);
     }
   }
+  order_for_whole_chunks_ = HasWholeChunks(k_options_[0])   ? 0
+                            : HasWholeChunks(k_options_[1]) ? 1
+                                                            : -1;
 }
 
 // A load that overhangs its range is moved back inside, so the range must have
@@ -216,6 +223,15 @@ bool IgemmMapper::Suits(const KOption& option, Load a, Load b) const {
   return option.segment[dim] == option.sizes[dim];
 }
 
+// Both inputs follow the shorter range (see LayOut), so that is the one that
+// must not end inside a chunk.
+bool IgemmMapper::HasWholeChunks(const KOption& option) const {
+  const std::optional<ContiguousRange>& a = option.a_contiguous;
+  const std::optional<ContiguousRange>& b = option.b_contiguous;
+  return a.has_value() && b.has_value() && !a->has_border &&
+         std::min(a->length, b->length) % chunk_ == 0;
+}
+
 // Sets the mapping's IgemmLayout, given its kernel and the order of its rows.
 void IgemmMapper::LayOut(const KOption& option, IgemmMapping& mapping) const {
   const gpu::IgemmShape& kernel = mapping.kernel;
@@ -246,7 +262,7 @@ void IgemmMapper::LayOut(const KOption& option, IgemmMapping& mapping) const {
     mapping.k.chunk = chunk_;
   }
 
-  const int64_t step = gpu::kStepChunks * chunk_;
+  const int64_t step = mapping.step = kernel.StepElements(family_);
   mapping.segments =
       is_small_ ? 1 : Product(CountBoxes(option.sizes, option.segment));
   mapping.steps = DivideRoundingUp(mapping.k.Count(option.segment), step);
@@ -276,7 +292,9 @@ IgemmMapper::JobBox IgemmMapper::FitJob(const KOption& option,
   const int64_t max_columns =
       std::min(kMaxColumnTiles * kernel.columns, kMaxMove);
   const int64_t columns =
-      FitBox({1, 1, 1, largest_.columns}, max_columns, column_budgets).back();
+      FitBox({1, 1, 1, std::min(largest_.columns, slab_.columns)}, max_columns,
+             column_budgets)
+          .back();
 
   const auto& [b, c] = column_budgets;
   std::array<Budget, 3> row_budgets = {
@@ -290,8 +308,8 @@ IgemmMapper::JobBox IgemmMapper::FitJob(const KOption& option,
       kMaxJobTiles / DivideRoundingUp(columns, kernel.columns);
   const int64_t max_rows =
       std::min(row_tiles * kernel.rows / mapping.rows.chunk, kMaxMove);
-  return {FitBox(row_order.Pick(largest_.rows), max_rows, row_budgets),
-          columns};
+  const kernels::PerAxis& rows = slab_.CutsRows() ? slab_.rows : largest_.rows;
+  return {FitBox(row_order.Pick(rows), max_rows, row_budgets), columns};
 }
 
 void IgemmMapper::CutIntoJobs(const KOption& option, int64_t max_groups,
@@ -306,7 +324,8 @@ void IgemmMapper::CutIntoJobs(const KOption& option, int64_t max_groups,
   // The usual case is one job for each phase. This test keeps the same
   // margin for holes as FitJob does.
   if (is_small_ && largest_.columns <= kMaxColumnTiles &&
-      shape_.groups <= max_groups) {
+      shape_.groups <= max_groups && !slab_.CutsRows() &&
+      !slab_.CutsColumns()) {
     const Wide tiles = Wide{shape_.groups} * tiles_of({rows, largest_.columns});
     if (tiles * mapping.rows.chunk <= kMaxJobTiles) {
       mapping.rows.box = rows;
@@ -331,12 +350,17 @@ void IgemmMapper::CutIntoJobs(const KOption& option, int64_t max_groups,
                    DivideRoundingUp(largest_.columns, job.columns) *
                    DivideRoundingUp(shape_.groups, mapping.groups),
                Wide{1} << 62));
+  // Phases count fastest, then the columns, and then the rows.
+  if (slab_.CutsColumns()) mapping.b_slabs = mapping.jobs / phases_;
+  if (slab_.CutsRows()) {
+    mapping.a_slabs = mapping.jobs / phases_ /
+                      DivideRoundingUp(largest_.columns, job.columns);
+  }
 }
 
 IgemmMapping IgemmMapper::Map(const gpu::IgemmShape& kernel) const {
   KILN_DCHECK(Allows(kernel));
-  const KOption& option =
-      k_options_[orders_for_loads_[LoadsIndex(kernel.a_load, kernel.b_load)]];
+  const KOption& option = k_options_[OptionFor(kernel)];
   IgemmMapping mapping;
   mapping.kernel = kernel;
   mapping.rows.order = row_order_;
@@ -346,14 +370,13 @@ IgemmMapping IgemmMapper::Map(const gpu::IgemmShape& kernel) const {
 }
 
 IgemmMapping IgemmMapper::MapForWinograd() const {
-  // A work item has at least this many rows and columns, so a job has no more
-  // items than it would have tiles of this size.
-  constexpr int kLeastItemSide = 32;
   // The group is the grid's y.
   constexpr int64_t kMaxGridY = 65535;
   IgemmMapping mapping;
-  mapping.kernel = {shape_.type, kLeastItemSide, kLeastItemSide, Load::kGather,
-                    Load::kGather};
+  // No work item has fewer rows or columns, so a job has no more items than it
+  // has tiles of this size.
+  mapping.kernel = {shape_.type, gpu::kSliceSide, gpu::kSliceSide,
+                    Load::kGather, Load::kGather};
   mapping.taps_ascend = true;
   mapping.rows.order = {kRowAxis, /*spatial_first=*/false};
   const KOption& option = k_options_[k_options_[0].order.spatial_first ? 0 : 1];

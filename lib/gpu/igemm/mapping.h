@@ -37,12 +37,16 @@
 #ifndef KILN_LIB_GPU_IGEMM_MAPPING_H_
 #define KILN_LIB_GPU_IGEMM_MAPPING_H_
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <optional>
 
 #include "kernels/correlation.h"
+#include "kernels/gpu/family.h"
+#include "kernels/gpu/igemm/arguments.h"
 #include "kernels/gpu/igemm/shape.h"
 #include "kiln/internal/shape.h"
 #include "lib/dispatch/limit.h"
@@ -58,6 +62,18 @@ inline constexpr int64_t kMaxSegments = int64_t{1} << 30;
 inline constexpr Limit kSegmentsLimit = {
     "segments", "the kernel counts a sum's 2 GiB windows in 31 bits"};
 
+// The most rows and columns that a job may have, where an input is repacked a
+// slab at a time (lib/gpu/repack/repacking.h).
+struct Slab {
+  static constexpr int64_t kWhole = std::numeric_limits<int64_t>::max();
+
+  bool CutsRows() const { return rows[kRowAxis] != kWhole; }
+  bool CutsColumns() const { return columns != kWhole; }
+
+  kernels::PerAxis rows = {kWhole, kWhole, kWhole, kWhole, kWhole};
+  int64_t columns = kWhole;
+};
+
 // How the rows and K are numbered. It depends on a kernel's loads, but not on
 // its tile.
 struct IgemmLayout {
@@ -67,6 +83,7 @@ struct IgemmLayout {
   ContiguousRange b_contiguous;  // If B's load is along K.
 
   int64_t segments = 0;
+  int64_t step = 0;   // Its elements of K.
   int64_t steps = 0;  // Of a segment.
   // The steps of a channel loop, on average. 1 if there is no such loop.
   int64_t channel_loop = 1;
@@ -77,6 +94,13 @@ struct IgemmLayout {
 
 // The sizes are those of the largest job of the largest phase.
 struct IgemmMapping : IgemmLayout {
+  // Jobs share a launch only if they read the same slabs.
+  int64_t slabs() const { return std::max(a_slabs, b_slabs); }
+  int64_t JobsOfSlab() const { return slabs() == 1 ? jobs : jobs / slabs(); }
+  int64_t JobsInLaunch() const {
+    return std::min<int64_t>(JobsOfSlab(), gpu::kMaxJobs);
+  }
+
   gpu::IgemmShape kernel = {};
   // Whether jobs walk a filter backwards where that makes A's offsets ascend.
   bool taps_ascend = false;
@@ -85,6 +109,9 @@ struct IgemmMapping : IgemmLayout {
   int64_t groups = 0;
   int64_t tiles = 0;
   int64_t jobs = 0;  // Their count, in all phases.
+  // How often each input's slab changes, counting the first.
+  int64_t a_slabs = 1;
+  int64_t b_slabs = 1;
 };
 
 // How far A moves, in elements, with each dim of an index. `steps` is the
@@ -97,12 +124,12 @@ PerDim<Wide> AStrides(const kernels::Correlation& correlation,
 class IgemmMapper {
  public:
   // The request must outlive this.
-  explicit IgemmMapper(const Request& request);
+  explicit IgemmMapper(const Request& request, const Slab& slab = {});
 
   // Whether the tensors' strides allow the kernel's loads. Two gathers suit
   // any.
   bool Allows(const gpu::IgemmShape& kernel) const {
-    return orders_for_loads_[LoadsIndex(kernel.a_load, kernel.b_load)] >= 0;
+    return OptionFor(kernel) >= 0;
   }
 
   // Requires a kernel that is allowed.
@@ -137,6 +164,13 @@ class IgemmMapper {
     return static_cast<size_t>(a) * kLoadKinds + static_cast<size_t>(b);
   }
 
+  // The first of k_options_ that suits the kernel, or -1.
+  int OptionFor(const gpu::IgemmShape& kernel) const {
+    return kernel.IsLarge()
+               ? order_for_whole_chunks_
+               : orders_for_loads_[LoadsIndex(kernel.a_load, kernel.b_load)];
+  }
+
   KOption StudyK(const DimOrder& order) const;
   void CutIntoSegments(KOption& option) const;
   bool CanFollowAlongK(const KOption& option,
@@ -144,6 +178,7 @@ class IgemmMapper {
   std::optional<ContiguousRange> FindRowRange() const;
   bool FillsChunk(const DimOrder& order, const ContiguousRange& range) const;
   bool Suits(const KOption& option, gpu::Load a, gpu::Load b) const;
+  bool HasWholeChunks(const KOption& option) const;
 
   void LayOut(const KOption& option, IgemmMapping& mapping) const;
   void CutIntoJobs(const KOption& option, int64_t max_groups,
@@ -152,6 +187,8 @@ class IgemmMapper {
 
   const Shape& shape_;
   const kernels::Correlation& largest_;
+  const Slab slab_;
+  const gpu::Family family_;
   const int64_t phases_;
   const int64_t chunk_;  // In elements.
   // Whether only the size of the grid could force a cut.
@@ -162,6 +199,7 @@ class IgemmMapper {
   std::array<KOption, 2> k_options_;  // A's own order first.
   // For each pair of loads, the first of those that suits it, or -1.
   std::array<int8_t, kLoadKinds * kLoadKinds> orders_for_loads_;
+  int order_for_whole_chunks_ = -1;
 };
 
 }  // namespace kiln::internal

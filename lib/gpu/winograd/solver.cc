@@ -6,21 +6,18 @@
 #include "lib/dispatch/solver.h"
 
 #include <algorithm>
-#include <cstddef>
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string_view>
-#include <utility>
 
 #include "absl/status/status.h"
 #include "kernels/check.h"
 #include "kernels/correlation.h"
 #include "kernels/gpu/family.h"
-#include "kernels/gpu/igemm/arguments.h"
+#include "kernels/gpu/indexing.h"
 #include "kernels/gpu/kernels.h"
-#include "kernels/gpu/winograd/arguments.h"
 #include "kernels/gpu/winograd/shape.h"
-#include "kernels/strided_ranges.h"
 #include "kiln/convolution.h"
 #include "kiln/internal/choice.h"
 #include "kiln/internal/shape.h"
@@ -33,10 +30,11 @@
 #include "lib/dispatch/limit.h"
 #include "lib/gpu/cost_model.h"
 #include "lib/gpu/gpu_solver.h"
-#include "lib/gpu/igemm/jobs.h"
+#include "lib/gpu/igemm/launches.h"
 #include "lib/gpu/igemm/mapping.h"
 #include "lib/gpu/index_layout.h"
-#include "lib/gpu/winograd/tiling.h"
+#include "lib/gpu/winograd/cost.h"
+#include "lib/gpu/winograd/launches.h"
 #include "tables/record.h"
 
 namespace kiln::internal {
@@ -47,110 +45,37 @@ using gpu::Kernel;
 using gpu::Transforms;
 using kernels::Correlation;
 using kernels::DivideRoundingUp;
-using kernels::StridedRanges;
 
-// Workgroups for each of the convolution's groups, as in MIOpen.
-constexpr std::string_view kFields[] = {"n_groups"};
+enum Field : uint8_t {
+  kWorkgroups,  // For each of the convolution's groups, as in MIOpen.
+  // Slices of K, which go through the workspace if more than 1. 0 means 1.
+  kSplit,
+  kLarge,  // 1 takes items of 64 by 64. The rounded variant has no choice.
+};
+
+constexpr std::string_view kFp32Fields[] = {"n_groups", "split", "large"};
+constexpr std::string_view kRoundedFields[] = {"n_groups", "split"};
+constexpr int32_t kMaxSplit = 4096;
 constexpr int32_t kMaxWorkgroups = 512;
 
+constexpr Limit kCompiledType = {"compiled_type",
+                                 "it has no kernel for this type"};
 constexpr Limit kGroupsLimit = {"n_groups", "MIOpen's range"};
+constexpr Limit kLargeLimit = {"large", "it is 0 or 1"};
 constexpr Limit kEvenChannels = {
     "even_channels",
     "it needs an even count of channels, since a word holds two channels of "
     "one piece of the filter"};
+constexpr Limit kSplitLimit = {"split",
+                               "a job's slices must fit one buffer descriptor"};
 constexpr const Limit* kFp32Limits[] = {&kCompiledType, &kGroupsLimit,
-                                        &kSegmentsLimit};
-constexpr const Limit* kRoundedLimits[] = {&kCompiledType, &kGroupsLimit,
-                                           &kSegmentsLimit, &kEvenChannels};
+                                        &kSplitLimit,   &kBatchInvariantSplit,
+                                        &kLargeLimit,   &kSegmentsLimit};
+constexpr const Limit* kRoundedLimits[] = {
+    &kCompiledType,        &kGroupsLimit,   &kSplitLimit,
+    &kBatchInvariantSplit, &kSegmentsLimit, &kEvenChannels};
 
-// A lane's instructions.
-constexpr int64_t kPerStep = 45;
-constexpr int64_t kPerLoad = 2;
-constexpr int64_t kToLocate = 500;
-constexpr int64_t kToStoreTile = 250;
-
-// A lane's registers: its accumulators, and the rest.
-int64_t Registers(Family family, const gpu::WinogradShape& kernel) {
-  const int side = kernel.Side(family);
-  return gpu::kPoints * side * side / kernel.Threads(family) + 100;
-}
-
-StepWork StepOf(Family family, const gpu::WinogradShape& kernel,
-                int64_t channel_loop) {
-  const int64_t side = kernel.Side(family);
-  const int64_t threads = kernel.Threads(family);
-  const int64_t values = gpu::kPoints + int64_t{kernel.taps()} * kernel.taps();
-  const int64_t additions = 32 + (kernel.taps() == 3 ? 21 : 12);
-  const bool is_apart = kernel.transforms == Transforms::kRounded;
-  int64_t transform = additions + (is_apart ? 2 * values : 0);
-  if (kernel.is_rounded() && kernel.type == DataType::kBf16) {
-    transform += additions + 2 * values + 6 * int64_t{gpu::kPoints};
-  } else if (!kernel.is_rounded() && kernel.type != DataType::kFp32) {
-    transform += values;
-  }
-  const int64_t loads = values * (is_apart ? 2 : 1);
-  const int64_t fragment_bytes =
-      FragmentCopies(family, kernel.multiplied()) * kernel.LdsBytes(family);
-  return {.multiply = MultiplyClocks(
-              family, kernel.multiplied(),
-              gpu::kPoints * side * side * kernel.StepChannels(family),
-              kPairedElsewhere),
-          .vector = (threads * (kPerStep + kPerLoad * loads + transform +
-                                kToLocate / channel_loop) +
-                     PerFragmentChunk(family, kernel.multiplied()) *
-                         fragment_bytes / gpu::kChunkBytes) /
-                    kVectorLanes,
-          .lds = (kernel.LdsBytes(family) + fragment_bytes) / kLdsBytesPerClock,
-          .cache = threads * loads / kGatheredElements,
-          // It takes all of the LDS.
-          .is_alone = family == Family::kCdna2 || family == Family::kCdna3};
-}
-
-// The work items of one group's Correlation, and their steps.
-struct Work {
-  Work(Family family, const gpu::WinogradShape& kernel, const Correlation& c) {
-    int64_t tiles = c.rows[kRowAxis] * c.rows[kFirstSpatialAxis];
-    int64_t pieces = c.k[kKAxis] * c.k[kFirstSpatialAxis];
-    for (size_t i = kFirstSpatialAxis + 1; i < kernels::kAxes; ++i) {
-      tiles *= StridedRanges::Of(c.rows[i], c.row_step[i], c.k[i], c.k_step[i],
-                                 kernel.outputs)
-                   .count();
-      pieces *= StridedRanges::Of(c.k[i], c.k_step[i], c.rows[i], c.row_step[i],
-                                  kernel.taps())
-                    .count();
-    }
-    const int64_t step = kernel.StepChannels(family);
-    items = DivideRoundingUp(tiles, kernel.Side(family)) *
-            DivideRoundingUp(c.columns, kernel.Side(family));
-    steps = DivideRoundingUp(pieces, step);
-    channel_loop = ChannelLoopSteps(c.k[kKAxis], step);
-  }
-
-  int64_t items = 0;
-  int64_t steps = 0;  // Of an item.
-  int64_t channel_loop = 0;
-};
-
-// A lower bound on the cost: as if strides and dilations wasted nothing, and
-// the channel loop never ended.
-int64_t LeastCost(const Request& request, const gpu::WinogradShape& kernel) {
-  const CostModel model(request);
-  const Family family = model.family();
-  const Correlation& c = request.largest;
-  int64_t tiles = c.rows[kRowAxis] * c.rows[kFirstSpatialAxis];
-  int64_t pieces = c.k[kKAxis] * c.k[kFirstSpatialAxis];
-  for (size_t i = kFirstSpatialAxis + 1; i < kernels::kAxes; ++i) {
-    tiles *= DivideRoundingUp(c.rows[i], kernel.outputs);
-    pieces *= DivideRoundingUp(c.k[i], kernel.taps());
-  }
-  const int64_t side = kernel.Side(family);
-  const Wide steps =
-      Wide{request.shape.groups} * DivideRoundingUp(c.columns, side) *
-      request.phases * DivideRoundingUp(tiles, side) *
-      (DivideRoundingUp(pieces, kernel.StepChannels(family)) + 1);
-  return model.LeastTotal(steps * StepOf(family, kernel, kToLocate + 1)
-                                      .Clocks(family, kernel.multiplied()));
-}
+int32_t SlicesOf(const Config& config) { return std::max(config[kSplit], 1); }
 
 // The smallest n_groups with which the busiest of `places` has least to do. For
 // 100 items on 40 CUs, some workgroup must take 3, and 34 workgroups are then
@@ -173,174 +98,184 @@ int32_t FewestRounds(int64_t items, int64_t groups, int64_t places) {
   return static_cast<int32_t>(best);
 }
 
+// A solver's instances for one request, by the field `large`. A variant with no
+// large items has only the first.
+using Instances = std::array<const Kernel*, 2>;
+
 class WinogradAnalysis final : public Analysis {
  public:
-  WinogradAnalysis(const Request& request, const Kernel& kernel)
-      : request_(request),
-        model_(request),
-        kernel_(kernel),
-        form_(kernel.winograd),
-        work_(model_.family(), form_, request.largest),
-        items_(work_.items * std::min<int64_t>(request.phases, gpu::kMaxJobs)) {
-  }
+  WinogradAnalysis(const Request& request, const Instances& instances)
+      : request_(request), model_(request), instances_(instances) {}
 
   Verdict Judge(const Config& config) const override {
     Verdict verdict;
-    if (verdict.Within(kGroupsLimit, config[0], 1, kMaxWorkgroups) &&
-        CheckSegments(verdict)) {
-      verdict.cost = Cost(config[0]);
+    if (verdict.Within(kGroupsLimit, config[kWorkgroups], 1, kMaxWorkgroups) &&
+        verdict.Within(kSplitLimit, config[kSplit], 0, kMaxSplit) &&
+        (IsRounded() || verdict.Within(kLargeLimit, config[kLarge], 0, 1))) {
+      const Kernel& kernel = *instances_[IsRounded() ? 0 : config[kLarge]];
+      return Judge(WinogradCost(model_, request_, kernel), config);
     }
     return verdict;
   }
 
   void Search(Candidates& candidates) const override {
-    // The larger item takes a pair of CUs.
-    const int64_t places = DivideRoundingUp(request_.target.compute_units(),
-                                            form_.Side(model_.family()) / 32);
-    // One sample says nothing of how many items a batch will have.
-    const int64_t items = request_.batch_invariant ? places : items_;
-    const Config config = {FewestRounds(items, request_.shape.groups, places)};
-    candidates.Add(config, Judge(config));
+    for (int32_t large = 0; large < (IsRounded() ? 1 : 2); ++large) {
+      const Kernel& kernel = *instances_[large];
+      const WinogradCost cost(model_, request_, kernel);
+      // Large items and splits are not spent on multiplying zeros.
+      const bool is_wasteful = cost.IsMostlyRoundUp();
+      if (large == 1 && is_wasteful) continue;
+      // On RDNA an item of 64 by 64 takes a pair of CUs.
+      const Family family = model_.family();
+      const int64_t places = DivideRoundingUp(
+          request_.target.compute_units(),
+          gpu::IsCdna(family) ? 1 : kernel.winograd.Side(family) / 32);
+      const auto add = [&](int64_t items, int32_t slices) {
+        const Config config = {
+            FewestRounds(items, request_.shape.groups * slices, places), slices,
+            large};
+        if (slices == 1 ||
+            cost.With(config[kWorkgroups], slices) <= candidates.bound()) {
+          candidates.Add(config, Judge(cost, config));
+        }
+      };
+      // One sample says nothing of how many items a batch will have.
+      add(request_.batch_invariant ? places : cost.items(), 1);
+      if (request_.batch_invariant || is_wasteful) continue;
+      // The most slices, of 4 steps or more, that take a few rounds of items.
+      const Wide all_items = Wide{cost.items()} * request_.shape.groups;
+      const int64_t most = std::min<int64_t>(cost.steps() / 4, kMaxSplit);
+      int64_t last = 1;
+      for (const int64_t rounds : {1, 2, 4}) {
+        if (rounds * places < 2 * all_items) continue;
+        const int64_t slices =
+            std::min(rounds * places / static_cast<int64_t>(all_items), most);
+        if (slices <= last) continue;
+        last = slices;
+        add(cost.items(), static_cast<int32_t>(slices));
+      }
+    }
   }
 
   void ForEachExtraConfig(ConfigVisitor visit) const override {
     const int32_t most =
         std::min(request_.target.compute_units(), kMaxWorkgroups);
-    for (int32_t n_groups = 1; n_groups <= most; ++n_groups) visit({n_groups});
+    for (int32_t large = 0; large < (IsRounded() ? 1 : 2); ++large) {
+      for (int32_t n_groups = 1; n_groups <= most; ++n_groups) {
+        visit({n_groups, 1, large});
+      }
+    }
   }
 
+  // MIOpen's items are the small ones.
   void ForEachImport(const tables::Record& record,
                      ConfigVisitor visit) const override {
-    const int32_t n_groups = form_.outputs == 2 ? record.winograd_f2x3_groups
-                                                : record.winograd_f3x2_groups;
-    if (n_groups != 0 && !form_.is_rounded()) visit({n_groups});
+    const int32_t n_groups = instances_[0]->winograd.outputs == 2
+                                 ? record.winograd_f2x3_groups
+                                 : record.winograd_f3x2_groups;
+    if (n_groups != 0 && !IsRounded()) visit({n_groups, 1});
   }
 
  private:
-  bool CheckSegments(Verdict& verdict) const {
+  bool IsRounded() const { return instances_[0]->winograd.is_rounded(); }
+
+  // Checks the limits that need the mapping, and costs the configuration.
+  Verdict Judge(const WinogradCost& cost, const Config& config) const {
+    Verdict verdict;
+    const int32_t slices = SlicesOf(config);
+    if (!verdict.Holds(kBatchInvariantSplit,
+                       slices == 1 || !request_.batch_invariant)) {
+      return verdict;
+    }
     const kernels::PerAxis& k = request_.largest.k;
     // A segment has at least one K, so a short sum passes without being mapped.
-    if (!form_.is_rounded() && kernels::Volume(k) <= kMaxSegments) return true;
-    const IgemmMapping mapping = IgemmMapper(request_).MapForWinograd();
-    const bool are_channels_even =
-        k[kKAxis] % 2 == 0 && mapping.k.box.back() % 2 == 0;
-    return verdict.Within(kSegmentsLimit, mapping.segments, 1, kMaxSegments) &&
-           verdict.Holds(kEvenChannels,
-                         !form_.is_rounded() || are_channels_even);
-  }
-
-  int64_t Cost(int32_t n_groups) const {
-    const Family family = model_.family();
-    const int64_t each = DivideRoundingUp(items_, n_groups);
-    const int64_t area = int64_t{form_.Side(family)} * form_.Side(family);
-    const Wide launch = model_.Launch(
-        {.residency = Residency::Of(model_.architecture(), kernel_,
-                                    Registers(family, form_)),
-         .workgroups =
-             Wide{std::min<int64_t>(n_groups, items_)} * request_.shape.groups,
-         // Nothing hides the first loads of an item.
-         .steps = Wide{each} * (work_.steps + 1),
-         .step_clocks = StepOf(family, form_, work_.channel_loop)
-                            .Clocks(family, form_.multiplied()),
-         .other_clocks = Wide{each} * (area * kToStoreTile / kVectorLanes)});
-    // From CDNA 3 on, even MIOpen's assembly reaches only 0.8 of the direct
-    // sum's peak in 16 bits. A narrow win there is more likely the model's
-    // error.
-    const bool is_doubtful =
-        request_.shape.type != DataType::kFp32 &&
-        (family == Family::kCdna3 || family == Family::kCdna4);
-    return model_.Total(launch * (is_doubtful ? 2 : 1) *
-                        DivideRoundingUp(request_.phases, gpu::kMaxJobs));
+    if (IsRounded() || slices > 1 || kernels::Volume(k) > kMaxSegments) {
+      const IgemmMapping mapping = IgemmMapper(request_).MapForWinograd();
+      const bool are_channels_even =
+          k[kKAxis] % 2 == 0 && mapping.k.box.back() % 2 == 0;
+      const int64_t most_slices = (gpu::kMasked - 1) / SliceBytes(mapping, 1);
+      if (!verdict.Within(kSegmentsLimit, mapping.segments, 1, kMaxSegments) ||
+          !verdict.Holds(kEvenChannels, !IsRounded() || are_channels_even) ||
+          !verdict.Within(kSplitLimit, slices, 1,
+                          std::max<int64_t>(most_slices, 1))) {
+        return verdict;
+      }
+      verdict.workspace = SplitWorkspace(mapping, slices);
+    }
+    verdict.cost = cost.With(config[kWorkgroups], slices);
+    return verdict;
   }
 
   const Request& request_;
   const CostModel model_;
-  const Kernel& kernel_;
-  const gpu::WinogradShape& form_;
-  const Work work_;
-  const int64_t items_;  // Of one group, in one launch.
+  const Instances instances_;
 };
 
 class GpuWinograd final : public GpuSolver {
  public:
   constexpr GpuWinograd(std::string_view name, int id, int outputs,
-                        Winograd accuracy, std::span<const Limit* const> limits,
+                        Winograd accuracy, FieldNames fields,
+                        std::span<const Limit* const> limits,
                         std::span<const std::string_view> aliases)
       : GpuSolver({.name = name,
                    .id = id,
                    .backend = Backend::kGpu,
                    .algorithm = Algorithm::kWinograd,
                    .winograd = accuracy,
-                   .fields = kFields,
+                   .fields = fields,
                    .limits = limits,
-                   .aliases = aliases}),
+                   .aliases = aliases,
+                   .first_added_field = kSplit}),
         outputs_(outputs) {}
 
   Verdict Screen(const Request& request) const override {
     Verdict verdict;
-    const Kernel* kernel = FindKernel(request);
-    if (verdict.Holds(kCompiledType, kernel != nullptr)) {
-      verdict.cost = LeastCost(request, kernel->winograd);
+    const auto [small, large] = FindInstances(request);
+    if (!verdict.Holds(kCompiledType, small != nullptr)) return verdict;
+    const CostModel model(request);
+    verdict.cost = LeastWinogradCost(model, request, *small);
+    if (large != nullptr) {
+      verdict.cost =
+          std::min(verdict.cost, LeastWinogradCost(model, request, *large));
     }
     return verdict;
   }
 
   void Analyse(const Request& request, AnalysisUser use) const override {
-    use(WinogradAnalysis(request, KernelFor(request)));
+    use(WinogradAnalysis(request, FindInstances(request)));
   }
 
   // In terms of the plain sum that whole items, tiles and pieces would equal.
   double RoundUpShare(const Request& request,
-                      const Config& /*config*/) const override {
+                      const Config& config) const override {
     const Family family = Access::GpuOf(request.target).family;
-    const gpu::WinogradShape kernel = KernelFor(request).winograd;
+    const gpu::WinogradShape kernel = KernelFor(request, config).winograd;
     const double side = kernel.Side(family) * kernel.outputs * kernel.taps();
     return Lowering(request.shape, false)
         .RoundUpShare([&](const Correlation& c) {
-          const Work work(family, kernel, c);
+          const WinogradWork work(family, kernel, c);
           return side * side * kernel.StepChannels(family) *
                  static_cast<double>(work.items) *
                  static_cast<double>(work.steps);
         });
   }
 
-  Loop MainLoop(const Request& request,
-                const Config& /*config*/) const override {
+  Loop MainLoop(const Request& request, const Config& config) const override {
     const Family family = Access::GpuOf(request.target).family;
-    const gpu::WinogradShape kernel = KernelFor(request).winograd;
+    const Kernel& kernel = KernelFor(request, config);
     const int64_t channel_loop =
-        Work(family, kernel, request.largest).channel_loop;
-    return {.step = StepOf(family, kernel, channel_loop),
-            .registers = Registers(family, kernel),
+        WinogradWork(family, kernel.winograd, request.largest).channel_loop;
+    return {.step = WinogradStep(family, kernel, channel_loop),
+            .registers = WinogradRegisters(family, kernel.winograd),
             .channel_loop = channel_loop};
   }
 
   absl::Status ForEachLaunch(const Request& request, const Config& config,
                              const Arguments& arguments,
                              LaunchVisitor visit) const override {
-    const Kernel& kernel = KernelFor(request);
-    const int side = kernel.winograd.Side(Access::GpuOf(request.target).family);
-    gpu::WinogradArguments batch = {config[0], 0, arguments.epilogue, {}, {}};
-    int32_t groups = 0;
-    const auto launch = [&] {
-      absl::Status status =
-          visit({&kernel,
-                 {static_cast<uint32_t>(config[0]),
-                  static_cast<uint32_t>(std::exchange(groups, 0)), 1},
-                 &batch});
-      batch.job_count = 0;
-      return status;
-    };
-    absl::Status status = ForEachJob(
-        request.shape, IgemmMapper(request).MapForWinograd(), 1, arguments,
-        [&](const gpu::Job& job) {
-          batch.jobs[batch.job_count] = job;
-          batch.tilings[batch.job_count] = TileJob(kernel.winograd, side, job);
-          groups = std::max(groups, batch.tilings[batch.job_count].groups);
-          return ++batch.job_count == gpu::kMaxJobs ? launch()
-                                                    : absl::OkStatus();
-        });
-    return status.ok() && batch.job_count > 0 ? launch() : status;
+    return ForEachWinogradLaunch(request, KernelFor(request, config),
+                                 config[kWorkgroups], SlicesOf(config),
+                                 arguments, visit);
   }
 
  private:
@@ -348,28 +283,32 @@ class GpuWinograd final : public GpuSolver {
     return traits().winograd == Winograd::kRoundedTransforms;
   }
 
-  // Null if the type has no such kernel.
-  const Kernel* FindKernel(const Request& request) const {
+  // Both are null if the type has no such kernel.
+  Instances FindInstances(const Request& request) const {
     const Correlation& c = request.largest;
     // Two channels that are neighbours in both inputs are loaded as one word.
     const bool has_pairs = c.a_strides[kKAxis] == 1 && c.b_strides[kKAxis] == 1;
     const Transforms transforms = !IsRounded() ? Transforms::kFp32
                                   : has_pairs  ? Transforms::kRoundedPairs
                                                : Transforms::kRounded;
-    // They are near the end of the list.
+    Instances instances = {};
+    // They follow the many instances of the implicit GEMM.
     const std::span<const Kernel> kernels = gpu::KernelsOf(request.shape.type);
-    const auto found = std::find_if(
-        kernels.rbegin(), kernels.rend(), [&](const Kernel& kernel) {
-          return kernel.kind == Kernel::Kind::kWinograd &&
-                 kernel.winograd.outputs == outputs_ &&
-                 kernel.winograd.transforms == transforms;
-        });
-    return found == kernels.rend() ? nullptr : &*found;
+    for (auto kernel = kernels.rbegin(); kernel->kind != Kernel::Kind::kIgemm;
+         ++kernel) {
+      const gpu::WinogradShape& shape = kernel->winograd;
+      if (kernel->kind == Kernel::Kind::kWinograd &&
+          shape.outputs == outputs_ && shape.transforms == transforms) {
+        instances[shape.is_large ? 1 : 0] = &*kernel;
+      }
+    }
+    return instances;
   }
 
-  // Requires a request that passes Screen.
-  const Kernel& KernelFor(const Request& request) const {
-    const Kernel* kernel = FindKernel(request);
+  // Requires a configuration that passes the limits.
+  const Kernel& KernelFor(const Request& request, const Config& config) const {
+    const Kernel* kernel =
+        FindInstances(request)[IsRounded() ? 0 : config[kLarge]];
     KILN_DCHECK(kernel != nullptr);
     return *kernel;
   }
@@ -387,22 +326,22 @@ constexpr std::string_view kRoundedAliases[] = {"ConvWinoRageRxS*",
 // NOLINTBEGIN(misc-use-internal-linkage): solver_list.cc declares them.
 const Solver* GpuWinogradF2x3Solver() {
   static constexpr GpuWinograd kSolver("gpu_winograd_f2x3", 2002, 2,
-                                       Winograd::kFp32Transforms, kFp32Limits,
-                                       kF2x3Aliases);
+                                       Winograd::kFp32Transforms, kFp32Fields,
+                                       kFp32Limits, kF2x3Aliases);
   return &kSolver;
 }
 
 const Solver* GpuWinogradF3x2Solver() {
   static constexpr GpuWinograd kSolver("gpu_winograd_f3x2", 2003, 3,
-                                       Winograd::kFp32Transforms, kFp32Limits,
-                                       kF3x2Aliases);
+                                       Winograd::kFp32Transforms, kFp32Fields,
+                                       kFp32Limits, kF3x2Aliases);
   return &kSolver;
 }
 
 const Solver* GpuWinogradRoundedSolver() {
-  static constexpr GpuWinograd kSolver("gpu_winograd_rounded", 2004, 2,
-                                       Winograd::kRoundedTransforms,
-                                       kRoundedLimits, kRoundedAliases);
+  static constexpr GpuWinograd kSolver(
+      "gpu_winograd_rounded", 2004, 2, Winograd::kRoundedTransforms,
+      kRoundedFields, kRoundedLimits, kRoundedAliases);
   return &kSolver;
 }
 // NOLINTEND(misc-use-internal-linkage)

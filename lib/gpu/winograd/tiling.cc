@@ -4,6 +4,7 @@
 
 #include "kernels/check.h"
 #include "kernels/correlation.h"
+#include "kernels/gpu/family.h"
 #include "kernels/gpu/igemm/arguments.h"
 #include "kernels/gpu/indexing.h"
 #include "kernels/gpu/winograd/arguments.h"
@@ -20,8 +21,9 @@ PerDim<int64_t> SizesOf(const gpu::Numbering& index) {
 
 }  // namespace
 
-gpu::Tiling TileJob(const gpu::WinogradShape& kernel, int side,
-                    const gpu::Job& job) {
+gpu::Tiling TileJob(gpu::Family family, const gpu::WinogradShape& kernel,
+                    int32_t slices, const gpu::Job& job) {
+  const int side = kernel.Side(family);
   KILN_DCHECK(job.rows.spatial_first == 0 && job.k.spatial_first == 1);
   gpu::Tiling tiling = {};
   PerDim<int64_t> tiles = SizesOf(job.rows);
@@ -58,7 +60,9 @@ gpu::Tiling TileJob(const gpu::WinogradShape& kernel, int side,
   tiling.column_items = gpu::Divisor(across);
   tiling.tiles = IndexLayout().Number(tiles);
   tiling.pieces = IndexLayout().Number(pieces);
-  tiling.piece_count = static_cast<int32_t>(Product(pieces));
+  tiling.slice_pieces = static_cast<int32_t>(
+      kernels::RoundUp(kernels::DivideRoundingUp(tiling.piece_count(), slices),
+                       kernel.StepChannels(family)));
   return tiling;
 }
 

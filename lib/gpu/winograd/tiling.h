@@ -6,6 +6,9 @@
 #ifndef KILN_LIB_GPU_WINOGRAD_TILING_H_
 #define KILN_LIB_GPU_WINOGRAD_TILING_H_
 
+#include <cstdint>
+
+#include "kernels/gpu/family.h"
 #include "kernels/gpu/igemm/arguments.h"
 #include "kernels/gpu/winograd/arguments.h"
 #include "kernels/gpu/winograd/shape.h"
@@ -13,8 +16,8 @@
 namespace kiln::internal {
 
 // Requires a job whose dims are in the kernel's order, and whose taps ascend.
-gpu::Tiling TileJob(const gpu::WinogradShape& kernel, int side,
-                    const gpu::Job& job);
+gpu::Tiling TileJob(gpu::Family family, const gpu::WinogradShape& kernel,
+                    int32_t slices, const gpu::Job& job);
 
 }  // namespace kiln::internal
 

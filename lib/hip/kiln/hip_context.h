@@ -1,6 +1,7 @@
 #ifndef KILN_HIP_CONTEXT_H_
 #define KILN_HIP_CONTEXT_H_
 
+#include <cstddef>
 #include <memory>
 
 #include "absl/status/status.h"
@@ -45,6 +46,17 @@ class HipContext {
   absl::Status Run(const Plan& plan, const Buffers& buffers,
                    const Workspace& workspace = {},
                    ihipStream_t* stream = nullptr) const;
+
+  // Enqueues the repacking of the weights, so that the runs of a forward or
+  // backward-data plan can skip it. `buffer` is device memory of
+  // PreparedWeightsSize bytes, aligned to 4 and best to 128.
+  //
+  // That size is 0 if the plan reads the weights as they are. The result then
+  // points to `w`, which must stay. Otherwise it points into `buffer`.
+  absl::StatusOr<PreparedWeights> PrepareWeights(
+      const Plan& plan, const void* w, void* buffer, size_t size,
+      ihipStream_t* stream = nullptr) const;
+  static absl::StatusOr<size_t> PreparedWeightsSize(const Plan& plan);
 
  private:
   explicit HipContext(std::unique_ptr<internal::HipDevice> device);

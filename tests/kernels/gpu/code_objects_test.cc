@@ -17,6 +17,7 @@
 #include "bench/inspect/main_loop.h"
 #include "gtest/gtest.h"
 #include "kernels/gpu/architecture.h"
+#include "kernels/gpu/direct/arguments.h"
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/igemm/shape.h"
 #include "kernels/gpu/kernels.h"
@@ -39,7 +40,7 @@ void CheckMetadata(Family family, const gpu::Kernel& kernel,
   EXPECT_EQ(metadata.at("max_flat_workgroup_size"), needs.threads);
   EXPECT_EQ(metadata.at("wavefront_size"), gpu::WaveSize(family));
   EXPECT_EQ(metadata.at("group_segment_fixed_size"), needs.lds_bytes);
-  EXPECT_LE(needs.lds_bytes, 64 << 10);
+  EXPECT_LE(needs.lds_bytes, (family == Family::kCdna4 ? 160 : 64) << 10);
   EXPECT_LE(metadata.at("vgpr_count"), 256);
   EXPECT_EQ(metadata.at("private_segment_fixed_size"), 0);
   EXPECT_EQ(metadata.at("vgpr_spill_count"), 0);
@@ -59,16 +60,16 @@ void CheckMultiply(Family family, const gpu::IgemmShape& shape,
     const int lanes = gpu::WaveSize(family);
     const int k_bytes = family == Family::kRdna3 ? bytes : bytes * lanes / 16;
     EXPECT_EQ(Count(loop, gpu::IsCdna(family) ? "v_mfma_" : "v_wmma_"),
-              lane_sums * lanes / 256 * gpu::kStepChunks * gpu::kChunkBytes /
-                  k_bytes);
+              lane_sums * lanes / 256 * shape.StepChunks(family) *
+                  gpu::kChunkBytes / k_bytes);
     EXPECT_EQ(Count(loop, "accvgpr"), 0);
     return;
   }
   if (shape.type == DataType::kFp16 || shape.type == DataType::kInt8) {
     EXPECT_EQ(Count(loop, shape.type == DataType::kFp16 ? "v_dot2" : "v_dot4"),
-              4 * gpu::kStepChunks * lane_sums);
+              4 * shape.StepChunks(family) * lane_sums);
   } else {
-    EXPECT_EQ(Count(loop, "fma"), gpu::StepElements(shape.type) * lane_sums);
+    EXPECT_EQ(Count(loop, "fma"), shape.StepElements(family) * lane_sums);
   }
 }
 
@@ -79,7 +80,7 @@ void CheckMainLoop(Family family, const gpu::IgemmShape& shape,
   int narrow = 0;
   for (const gpu::InputShape& input : {shape.A(family), shape.B(family)}) {
     const int chunks =
-        input.tile.lines * gpu::kStepChunks / shape.Threads(family);
+        input.tile.lines * shape.StepChunks(family) / shape.Threads(family);
     if (input.load == Load::kGather) {
       narrow += std::max(chunks, 1) * gpu::ChunkElements(shape.type);
     } else {
@@ -92,8 +93,14 @@ void CheckMainLoop(Family family, const gpu::IgemmShape& shape,
       Count(loop, "buffer_load_b128") + Count(loop, "buffer_load_dwordx4"),
       wide);
   EXPECT_EQ(Count(loop, "buffer_load"), wide + narrow);
+  if (shape.LoadsIntoLds(family)) {
+    EXPECT_EQ(std::ranges::count_if(loop, &Instruction::loads_into_lds), wide);
+    EXPECT_EQ(Count(loop, "ds_write"), 0);
+    // Any other wait would keep the loads from overlapping the multiplies.
+    EXPECT_EQ(std::ranges::count_if(loop, &Instruction::waits_for_loads), 1);
+  }
   // A gather's loop also holds the barrier of its table.
-  const int barriers = shape.HasWideLoads() ? 2 : 3;
+  const int barriers = (shape.HasWideLoads() ? 3 : 4) - shape.Buffers(family);
   EXPECT_EQ(Count(loop, "s_barrier") - Count(loop, "s_barrier_wait"),
             shape.Threads(family) > gpu::WaveSize(family) ? barriers : 0);
 }
@@ -130,6 +137,31 @@ void CheckLoop(Family family, const gpu::Kernel& kernel, const MainLoop& loop) {
   }
 }
 
+// The most loads that the kernel starts with no wait between them.
+int LongestRunOfLoads(const CompiledKernel& compiled) {
+  int longest = 0;
+  int run = 0;
+  for (const Instruction& instruction : compiled.instructions) {
+    if (instruction.waits_for_loads) run = 0;
+    if (instruction.mnemonic.starts_with("buffer_load")) {
+      longest = std::max(longest, ++run);
+    }
+  }
+  return longest;
+}
+
+// These kernels have no multiplies to hide a load behind, only other loads.
+void CheckLoadsInFlight(const gpu::Kernel& kernel,
+                        const CompiledKernel& compiled) {
+  using Kind = gpu::Kernel::Kind;
+  const int chunk = gpu::ChunkElements(kernel.type());
+  const int least = kernel.kind == Kind::kReduce   ? gpu::kReduceLoads
+                    : kernel.kind == Kind::kRepack ? chunk
+                    : kernel.kind == Kind::kDirect ? gpu::kPacksInFlight * chunk
+                                                   : 0;
+  EXPECT_GE(LongestRunOfLoads(compiled), least);
+}
+
 TEST(CodeObjectsTest, HoldTheListedKernelsAsTheHostExpectsThem) {
   ASSERT_FALSE(BuiltCodeObjects().empty());
   const char* const readobj = std::getenv("READOBJ");
@@ -149,13 +181,15 @@ TEST(CodeObjectsTest, HoldTheListedKernelsAsTheHostExpectsThem) {
       SCOPED_TRACE(absl::StrCat(kernel.name, " on ", code.target));
       ASSERT_TRUE(compiled->contains(kernel.name));
       CheckMetadata(family, kernel, compiled->at(kernel.name));
+      CheckLoadsInFlight(kernel, compiled->at(kernel.name));
       if (!kernel.HasMainLoop()) continue;
       CheckLoop(family, kernel,
-                FindMainLoop(kernel, compiled->at(kernel.name), false));
+                FindMainLoop(family, kernel, compiled->at(kernel.name), false));
       if (kernel.kind == gpu::Kernel::Kind::kIgemm &&
           gpu::CanMultiplyAsBf16(family, kernel.type())) {
-        CheckLoop(family, kernel,
-                  FindMainLoop(kernel, compiled->at(kernel.name), true));
+        CheckLoop(
+            family, kernel,
+            FindMainLoop(family, kernel, compiled->at(kernel.name), true));
       }
     }
   }

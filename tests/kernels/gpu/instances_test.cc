@@ -31,6 +31,10 @@ class InstancesTest : public testing::TestWithParam<Target> {
         << kernel.name;
   }
 
+  static gpu::Family family() {
+    return internal::Access::GpuOf(GetParam()).family;
+  }
+
   static Convolution Gemm(int64_t rows, int64_t columns, int64_t k) {
     return {.in_channels = k,
             .out_channels = columns,
@@ -44,7 +48,7 @@ TEST_P(InstancesTest, AreExactAtAndAroundTheirTileEdges) {
     if (kernel.kind != gpu::Kernel::Kind::kIgemm) continue;
     const int rows = kernel.shape.rows;
     const int columns = kernel.shape.columns;
-    const int step = gpu::StepElements(kernel.type());
+    const int step = kernel.shape.StepElements(family());
     const int chunk = gpu::ChunkElements(kernel.type());
     Check(kernel, Gemm(rows, columns, step));
     Check(kernel, Gemm(rows - 1, columns + 1, step - 1));
@@ -54,14 +58,13 @@ TEST_P(InstancesTest, AreExactAtAndAroundTheirTileEdges) {
 }
 
 TEST_P(InstancesTest, AreExactAtAndAroundTheirItemsAndPacks) {
-  const gpu::Family family = internal::Access::GpuOf(GetParam()).family;
   for (const gpu::Kernel& kernel : gpu::kKernels) {
     for (const int64_t more : {-1, 0, 1}) {
       if (kernel.kind == gpu::Kernel::Kind::kWinograd) {
         const gpu::WinogradShape& shape = kernel.winograd;
-        const int64_t side = shape.Side(family);
+        const int64_t side = shape.Side(family());
         Check(kernel,
-              {.in_channels = 2 * (shape.StepChannels(family) + more),
+              {.in_channels = 2 * (shape.StepChannels(family()) + more),
                .out_channels = side - more,
                .input = {shape.outputs + more, side * shape.outputs + more},
                .filter = {3},
@@ -74,6 +77,10 @@ TEST_P(InstancesTest, AreExactAtAndAroundTheirItemsAndPacks) {
                        .input = {32, 32 - more},
                        .filter = {3},
                        .pad = {1}});
+      } else if (kernel.kind == gpu::Kernel::Kind::kRepack) {
+        // A workgroup has 8 chunks along K, and 32 across the lines.
+        const int64_t chunk = gpu::ChunkElements(kernel.type());
+        Check(kernel, Gemm(32 * chunk - more, 3, 8 * chunk + more));
       }
     }
   }
@@ -84,26 +91,38 @@ TEST_P(InstancesTest, AreAccurateOnALongSumWithPadding) {
   for (const gpu::Kernel& kernel : gpu::kKernels) {
     if (kernel.kind != gpu::Kernel::Kind::kIgemm) continue;
     const int chunk = gpu::ChunkElements(kernel.type());
-    Check(kernel,
-          {.in_channels = 7 * chunk + 1,
-           .out_channels = std::max(chunk, 9),
-           .input = {2, chunk + 1},
-           .filter = {3},
-           .pad = {1}},
-          1, {});
+    Check(
+        kernel,
+        {.in_channels = (2 * kernel.shape.StepChunks(family()) - 1) * chunk + 1,
+         .out_channels = std::max(chunk, 9),
+         .input = {2, chunk + 1},
+         .filter = {3},
+         .pad = {1}},
+        1, {});
   }
 }
 
 TEST_P(InstancesTest, SplitTheirSums) {
   for (const gpu::Kernel& kernel : gpu::kKernels) {
+    if (kernel.kind == gpu::Kernel::Kind::kWinograd) {
+      // The last slice is short, and the last tile of the reduction ragged.
+      Check(kernel,
+            {.in_channels = 4 * kernel.winograd.StepChannels(family()) + 2,
+             .out_channels = 35,
+             .input = {5, 9},
+             .filter = {3},
+             .pad = {1}},
+            3);
+    }
     if (kernel.kind != gpu::Kernel::Kind::kIgemm &&
         kernel.kind != gpu::Kernel::Kind::kReduce) {
       continue;
     }
-    const int step = gpu::StepElements(kernel.type());
+    const int step = kernel.shape.StepElements(family());
     // The last of the reduction's slices is empty.
-    Check(kernel, Gemm(17, 19, 2 * step + 1),
-          kernel.kind == gpu::Kernel::Kind::kReduce ? 9 : 2);
+    Check(
+        kernel, Gemm(17, 19, 2 * step + 1),
+        kernel.kind == gpu::Kernel::Kind::kReduce ? gpu::kReduceLoads + 1 : 2);
   }
 }
 

@@ -88,6 +88,47 @@ TEST(SolutionsTest, TheFirstIsTheDispatchersAndOneNeedsNoWorkspace) {
   EXPECT_EQ(AlgorithmOfSolution(7), std::nullopt);
 }
 
+// A fold spreads a NaN as Winograd does, and naming another algorithm is
+// documented to rule that out.
+TEST(SolutionsTest, AFoldCountsAsWinograd) {
+  const Problem stem = Problem::Create({.direction = Direction::kBackwardData,
+                                        .batch = 64,
+                                        .in_channels = 3,
+                                        .out_channels = 64,
+                                        .input = {224, 224},
+                                        .filter = {7},
+                                        .stride = {2},
+                                        .pad = {3}})
+                           .value();
+  const Solution best =
+      RankSolutions(stem, Target::Parse("gfx942").value(), {})->front();
+  EXPECT_EQ(best.plan.solver(), "gpu_igemm_folded");
+  EXPECT_EQ(AlgorithmOf(best.plan), AlgorithmOfSolution(2002));
+  EXPECT_EQ(AlgorithmOfSolution(best.id), AlgorithmOfSolution(2002));
+}
+
+// Callers store the ids.
+TEST(SolutionsTest, AShortenedListKeepsEverySolver) {
+  const Problem problem = Problem::Create({.type = DataType::kFp16,
+                                           .in_channels = 2048,
+                                           .out_channels = 64,
+                                           .input = {27, 27},
+                                           .filter = {6},
+                                           .pad = {1}})
+                              .value();
+  const std::vector<Solution> solutions =
+      RankSolutions(problem, Target::Parse("gfx1100").value(),
+                    {.winograd = Winograd::kRoundedTransforms})
+          .value();
+  EXPECT_EQ(solutions.size(), kMaxSolutions);
+  for (uint64_t id = 2001; id <= 2007; ++id) {
+    EXPECT_EQ(std::ranges::count(solutions, id, &Solution::id), 1) << id;
+  }
+  EXPECT_EQ(
+      std::ranges::count(solutions, 2001 + kWithoutWorkspace, &Solution::id),
+      1);
+}
+
 TEST(SolutionsTest, APlanCanBeRemadeWhateverPolicyAllowedIt) {
   const Target target = Target::Parse("gfx1100").value();
   Convolution convolution = Small();

@@ -106,7 +106,7 @@ TEST(PreparedWeightsTest, MistakesAreNamedAndWriteNothing) {
   EXPECT_TRUE(Fails(context.PrepareWeights(plan, w, buffer.data(), size - 1),
                     "but the plan needs"));
   EXPECT_TRUE(Fails(context.PrepareWeights(plan, w, &buffer[1], size),
-                    "not aligned to 4"));
+                    "not aligned to its 4-byte"));
   EXPECT_TRUE(
       Fails(context.PrepareWeights(plan, &buffer[8], buffer.data(), size),
             "overlap w"));

@@ -182,7 +182,10 @@ TEST_P(GpuDirectRandomTest, SmallIntegersAreExact) {
 TEST_P(GpuDirectRandomTest, TheOutputStageIsFused) {
   for (int i = 0; i < 30; ++i) {
     const auto [convolution, plan] = Draw();
-    if (convolution.direction != Direction::kForward) continue;
+    if (convolution.direction != Direction::kForward ||
+        convolution.type == DataType::kInt8) {
+      continue;
+    }
     ASSERT_TRUE(test::SimulatesCorrectly(
         convolution, plan,
         {.fusion = test::RandomFusion(

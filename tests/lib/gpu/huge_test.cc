@@ -94,7 +94,8 @@ TEST(GpuHugeTest, TheLastKnownFault) {
   // Each tile is a million terms deep, and a small one keeps that affordable.
   CheckChosen(test::ReadList("tests/data/known-faults.txt").back(),
               Target::Parse("gfx1030").value(),
-              {.config = "tile_rows=16,tile_columns=16,split=4"});
+              {.solver = "gpu_igemm",
+               .config = "tile_rows=16,tile_columns=16,split=4"});
 }
 
 TEST(GpuHugeTest, OneImageOver4GiBInEachLayout) {
@@ -197,7 +198,8 @@ TEST(GpuHugeTest, SmallProblemsWithHugeSteps) {
     const Target target = test::FamilyTargets()[i % 6];
     const Plan plan =
         Plan::Create(c, target,
-                     {.config = "tile_rows=64,tile_columns=64,split=" +
+                     {.solver = "gpu_igemm",
+                      .config = "tile_rows=64,tile_columns=64,split=" +
                                 std::to_string(1 + i % 5 / 4)})
             .value();
     const Cuts cuts = CutsOf(plan);

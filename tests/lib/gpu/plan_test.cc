@@ -244,7 +244,8 @@ TEST(GpuPlanTest, LoadsAreWideWhereTheLayoutAllows) {
     return CheckedLaunches(
         Plan::Create(
             convolution, Gpu("gfx942"),
-            {.config =
+            {.solver = "gpu_igemm",
+             .config =
                  "tile_rows=128,tile_columns=128,split=1,wide_a=1,wide_b=1"})
             .value());
   };

@@ -53,6 +53,7 @@ class GpuRandomTest : public testing::TestWithParam<int> {
     const Target target = RandomTarget();
     return Plan::Create(convolution, target,
                         {.workspace_limit = SIZE_MAX,
+                         .solver = "gpu_igemm",
                          .config = test::RandomGpuConfig(random_, convolution)})
         .value();
   }

@@ -16,6 +16,7 @@
 #include "gtest/gtest.h"
 #include "kiln/kiln.h"
 #include "lib/core/access.h"
+#include "lib/dispatch/dispatch.h"
 #include "lib/dispatch/table_key.h"
 #include "tables/builtin.h"
 #include "tables/record.h"
@@ -84,7 +85,8 @@ TEST(GpuWinogradTest, EachEntryOfThePerfDbGivesItsNGroups) {
   EXPECT_EQ(entries.size(), 4128);
   for (const auto& [convolution, plan, n_groups] : entries) {
     ASSERT_EQ(Access::ChoiceOf(plan).source, internal::Source::kImported);
-    ASSERT_EQ(plan.config(), absl::StrCat("n_groups=", n_groups));
+    ASSERT_EQ(plan.config(),
+              absl::StrCat("n_groups=", n_groups, ",split=1,large=0"));
   }
 }
 
@@ -99,9 +101,16 @@ TEST(GpuWinogradTest, TheDefaultIsTheSmallestWithTheFewestRounds) {
                        .filter = {5},
                        .pad = {2}};
   const auto config = [&](std::string_view target) {
-    return Plan::Create(layer, Gpu(target), Forcing(kSolvers[0]))
-        .value()
-        .config();
+    // MIOpen's has the small items, and no split.
+    const Problem problem = Problem::Create(layer).value();
+    for (const internal::Choice& choice :
+         internal::ListCandidates(internal::BuiltinCatalog(), problem,
+                                  Gpu(target), Forcing(kSolvers[0]))) {
+      if (choice.config[1] == 1 && choice.config[2] == 0) {
+        return absl::StrCat("n_groups=", choice.config[0]);
+      }
+    }
+    return std::string();
   };
   EXPECT_EQ(config("gfx90a@120"), "n_groups=64");
   EXPECT_EQ(config("gfx90a@63"), "n_groups=32");
@@ -120,10 +129,11 @@ TEST(GpuWinogradTest, DispatchTakesItOnlyWhereItWins) {
   };
   using enum DataType;
   EXPECT_EQ(solver(Layer(kFp32, 3), "gfx1100"), kSolvers[0]);
-  EXPECT_EQ(solver(Layer(kFp32, 3), "gfx1100", Winograd::kNone), "gpu_igemm");
+  EXPECT_EQ(solver(Layer(kFp32, 3), "gfx1100", Winograd::kNone),
+            "gpu_igemm_repacked");
   EXPECT_EQ(solver(Layer(kFp16, 3), "gfx1100"), kSolvers[2]);
   EXPECT_EQ(solver(Layer(kFp16, 3), "gfx1100", Winograd::kFp32Transforms),
-            "gpu_igemm");
+            "gpu_igemm_repacked");
   for (const Convolution& layer : test::ReadList("tables/gfx115128.db.txt")) {
     const bool is_pointwise = std::ranges::max(layer.filter) == 1;
     const auto takes_winograd = [&](const char* target, Winograd allowed) {
@@ -143,6 +153,34 @@ TEST(GpuWinogradTest, DispatchTakesItOnlyWhereItWins) {
                                              : Winograd::kRoundedTransforms));
     }
   }
+}
+
+// Users have stored configurations that name only this field.
+TEST(GpuWinogradTest, NGroupsAloneMeansSmallItemsAndNoSplit) {
+  const Plan plan = Plan::Create(Layer(DataType::kFp32, 3), Gpu("gfx1100"),
+                                 Forcing(kSolvers[0], "n_groups=48"))
+                        .value();
+  EXPECT_EQ(plan.config(), "n_groups=48,split=0,large=0");
+  EXPECT_EQ(plan.workspace_size(), 0);
+}
+
+TEST(GpuWinogradTest, AWeightGradientIsSplitToFillTheGpu) {
+  Convolution layer = Layer(DataType::kFp32, 3);
+  layer.direction = Direction::kBackwardWeights;
+  layer.batch = 64;
+  layer.in_channels = layer.out_channels = 64;
+  const Plan plan = Plan::Create(layer, Gpu("gfx942")).value();
+  EXPECT_EQ(plan.solver(), kSolvers[1]);
+  EXPECT_GT(Access::ChoiceOf(plan).config[1], 16);
+}
+
+TEST(GpuWinogradTest, ASplitSumPassesOnChosenWorkgroups) {
+  Convolution layer = Layer(DataType::kFp32, 3);
+  layer.in_channels = 24;
+  EXPECT_TRUE(test::PassesOnChosenWorkgroups(
+      layer, Plan::Create(layer, Gpu("gfx1100"),
+                          Forcing(kSolvers[0], "split=2,large=1"))
+                 .value()));
 }
 
 TEST(GpuWinogradTest, LimitsNameThemselves) {
@@ -223,9 +261,11 @@ class GpuWinogradRandomTest : public testing::TestWithParam<int> {
     while (true) {
       Convolution c = test::CheapConvolution(random_, 8);
       if (is_unusual) c = test::Unusual(random_, c);
-      const Policy policy =
-          Forcing(kSolvers[random_.Between(0, 2)],
-                  absl::StrCat("n_groups=", random_.Between(1, 5)));
+      const int64_t solver = random_.Between(0, 2);
+      std::string config = absl::StrCat("n_groups=", random_.Between(1, 5));
+      absl::StrAppend(&config, ",split=", random_.OneOf({1, 1, 2, 3}));
+      if (solver < 2 && random_.OneIn(3)) config += ",large=1";
+      const Policy policy = Forcing(kSolvers[solver], config);
       const auto plan = Plan::Create(c, test::RandomFamily(random_), policy);
       if (plan.ok()) return {c, *plan};
     }
@@ -266,9 +306,11 @@ TEST_P(GpuWinogradRandomTest, TheOutputStageIsFused) {
 TEST_P(GpuWinogradRandomTest, NGroupsChangesNoBit) {
   for (int i = 0; i < 4; ++i) {
     const auto [convolution, plan] = Draw();
+    const std::string config = plan.config();
     const Plan other =
         Plan::Create(convolution, plan.target(),
-                     Forcing(std::string(plan.solver()), "n_groups=7"))
+                     Forcing(std::string(plan.solver()),
+                             "n_groups=7" + config.substr(config.find(','))))
             .value();
     const auto operands = reference::Operands::Create(plan).value();
     ASSERT_TRUE(test::SimulatedOutput(plan, operands) ==

@@ -36,7 +36,10 @@ constexpr auto kPrecondition = absl::StatusCode::kFailedPrecondition;
 // A layer with two launches, mapped into a simulator.
 struct Layer {
   Layer(Simulator& machine, const Target& target)
-      : plan(Plan::Create(convolution, target, {.config = "split=2"}).value()),
+      : plan(Plan::Create(convolution, target,
+                          {.solver = target.is_gpu() ? "gpu_igemm" : "",
+                           .config = "split=2"})
+                 .value()),
         operands(reference::Operands::Create(plan).value()) {
     MapOperands(machine, operands);
   }

@@ -187,8 +187,10 @@ std::string Client::Failure() const {
 }
 
 std::string Client::Failure(miopenConvAlgorithm_t algorithm) const {
-  const char* const like =
-      algorithm == miopenConvolutionAlgoWinograd ? "cpu_winograd" : "cpu_igemm";
+  // In int8 only a fold is listed as Winograd, and that is exact.
+  const bool transforms = algorithm == miopenConvolutionAlgoWinograd &&
+                          convolution.type != DataType::kInt8;
+  const char* const like = transforms ? "cpu_winograd" : "cpu_igemm";
   operands.ExpectAccuracyOf(
       Plan::Create(convolution, Target::Cpu(), {.solver = like}).value());
   return Failure();
