@@ -60,8 +60,9 @@ void Add(std::span<const Instruction> instructions, double weight,
      : name.starts_with("ds_")     ? figures.lds
      : name.starts_with("buffer_") ? figures.memory
                                    : figures.scalar) += weight;
-    if (instruction.loads_into_lds)
+    if (instruction.loads_into_lds) {
       figures.lds_traffic += weight * gpu::kChunkBytes;
+    }
     if (name.starts_with("ds_")) {
       figures.lds_traffic += weight * LdsBytesOf(name);
     }

@@ -39,8 +39,9 @@ class Marks {
 
   // What lies outside the workspace is padding, and is ignored.
   void Add(int64_t first, int64_t bytes) {
-    for (int64_t i = Begin(first); i < End(first + bytes); ++i)
+    for (int64_t i = Begin(first); i < End(first + bytes); ++i) {
       chunks_[i] = true;
+    }
   }
 
   bool HasAny(int64_t first, int64_t bytes) const {

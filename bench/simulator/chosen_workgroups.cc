@@ -168,8 +168,9 @@ std::vector<Coordinates> OutputsToCompute(gpu::Family family,
   for (const Coordinates& tile : tiles) {
     for (int32_t row = 0; row < kSide; ++row) {
       const auto [at, exists] = job.rows[tile[1] + row];
-      if (exists)
+      if (exists) {
         outputs.push_back({at[0], at[1], at[2], at[3], tile[2], tile[0]});
+      }
     }
   }
   return outputs;

@@ -69,7 +69,7 @@ KILN_DEVICE void PrefetchKernarg(const void* head, const T& part) {
   KILN_UNROLL for (int i = 0; i < kCount; ++i) {
     const int word = (i - kHeadLines) * kLineWords;
     words[i] = i < kHeadLines
-                   ? static_cast<const uint32_t*>(head)[i * kLineWords]
+                   ? static_cast<const uint32_t*>(head)[int64_t{i} * kLineWords]
                    : reinterpret_cast<const uint32_t*>(
                          &part)[word < kLastWord ? word : kLastWord];
   }

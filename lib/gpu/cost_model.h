@@ -228,7 +228,7 @@ class CostModel {
     };
     const auto alone = [&](Wide steps) -> Wide {
       return Clamp(busy(steps) * slowdown_alone +
-                   Wide{Clamp(steps)} * (kStepLatency / 2 * work.barriers) +
+                   Wide{Clamp(steps)} * (kStepLatency / 2) * work.barriers +
                    kWorkgroupLatency);
     };
     // The busiest CU is bound by its units, by its workgroups' own waits, or by

@@ -126,10 +126,10 @@ TEST_F(DeviceTest, EveryConvolutionKernelIsExact) {
     } else if (kernel.kind == gpu::Kernel::Kind::kRepack) {
       convolution.input = {2, 2 * chunk - 1};
     } else if (kernel.shape.IsDeep()) {
-      convolution.in_channels += 5 * chunk;
+      convolution.in_channels += int64_t{5} * chunk;
     } else if (kernel.shape.IsLarge()) {
       // Three steps or more, so that a buffer of LDS is used twice.
-      convolution.in_channels += 4 * chunk;
+      convolution.in_channels += int64_t{4} * chunk;
     }
     const auto plan = reference::PlanForKernel(
         kernel, target(),

@@ -88,8 +88,9 @@ Repacking::Repacking(const Request& request, bool copies_a, bool copies_b,
 // The box of A that so many rows read, in all of their phases.
 PerAxis Repacking::ASizes(const PerAxis& rows) const {
   PerAxis sizes = a_.lengths;
-  if (rows[kRowAxis] < largest_.rows[kRowAxis])
+  if (rows[kRowAxis] < largest_.rows[kRowAxis]) {
     sizes[kRowAxis] = rows[kRowAxis];
+  }
   for (size_t i = 0; i < kSpatialAxes; ++i) {
     const size_t axis = kFirstSpatialAxis + i;
     const int64_t reach =

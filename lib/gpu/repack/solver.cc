@@ -240,7 +240,7 @@ class RepackAnalysis final : public Analysis {
       reach += Wide{size} * strides[kFirstSpatialAxis + i];
     }
     return positions <= kMaxPositions &&
-           positions * GroupColumns(shape) <= kMaxPositions * 16 &&
+           positions * GroupColumns(shape) <= Wide{kMaxPositions} * 16 &&
            reach * SizeOf(shape.output_type) <= kMaxSpanBytes / 2 &&
            SpansOf(shape).b <= kMaxSpanBytes / 4 / SizeOf(shape.type);
   }

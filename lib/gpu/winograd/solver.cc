@@ -147,7 +147,7 @@ class WinogradAnalysis final : public Analysis {
       const int64_t most = std::min<int64_t>(cost.steps() / 4, kMaxSplit);
       int64_t last = 1;
       for (const int64_t rounds : {1, 2, 4}) {
-        if (rounds * places < 2 * all_items) continue;
+        if (Wide{rounds} * places < 2 * all_items) continue;
         const int64_t slices =
             std::min(rounds * places / static_cast<int64_t>(all_items), most);
         if (slices <= last) continue;
