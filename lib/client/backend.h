@@ -5,12 +5,15 @@
 #ifndef KILN_LIB_CLIENT_BACKEND_H_
 #define KILN_LIB_CLIENT_BACKEND_H_
 
+#include <cstddef>
+
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "kiln/buffers.h"
 #include "kiln/plan.h"
 #include "kiln/target.h"
+#include "kiln/thread_pool.h"
 #include "lib/client/operations.h"
 
 // hipStream_t is a pointer to this.
@@ -18,7 +21,7 @@ struct ihipStream_t;  // NOLINT(readability-identifier-naming)
 
 namespace kiln::client {
 
-// Several threads may run at once, but not during SetThreads.
+// Several threads may run at once, but not while the threads are set.
 class Backend {
  public:
   // A GPU only enqueues its work, on this stream. A CPU ignores the stream, and
@@ -38,10 +41,21 @@ class Backend {
   // As CpuContext::Create counts them. A GPU checks the count, and stays at 1.
   virtual int threads() const = 0;
   virtual absl::Status SetThreads(int threads) = 0;
+  // `pool` must last until the threads are set again. A GPU never uses it.
+  virtual absl::Status SetThreads(ThreadPool& pool) = 0;
 
   // As CpuContext::Run and HipContext::Run.
   virtual absl::Status Run(const Plan& plan, const Buffers& buffers,
                            const Workspace& workspace, Stream stream) = 0;
+
+  // As the contexts' functions of these names.
+  virtual absl::StatusOr<size_t> PreparedWeightsSize(
+      const Plan& plan) const = 0;
+  virtual absl::StatusOr<PreparedWeights> PrepareWeights(const Plan& plan,
+                                                         const void* w,
+                                                         void* buffer,
+                                                         size_t size,
+                                                         Stream stream) = 0;
 
   // Trusts the operation's tensors, which operations.h checks as it makes one.
   virtual absl::Status Run(const Operation& operation, Stream stream) = 0;

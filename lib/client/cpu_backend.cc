@@ -1,6 +1,8 @@
 #include "lib/client/cpu_backend.h"
 
 #include <chrono>
+#include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <utility>
 #include <variant>
@@ -13,10 +15,12 @@
 #include "kiln/cpu_context.h"
 #include "kiln/plan.h"
 #include "kiln/target.h"
+#include "kiln/thread_pool.h"
 #include "lib/client/backend.h"
 #include "lib/client/operations.h"
 #include "lib/core/access.h"
 #include "lib/cpu/cpu_solver.h"
+#include "lib/cpu/prepared_weights.h"
 #include "lib/ops/cpu_pointwise.h"
 
 namespace kiln::client {
@@ -38,15 +42,25 @@ class CpuBackend final : public Backend {
 
   int threads() const override { return context_.threads(); }
   absl::Status SetThreads(int threads) override {
-    absl::StatusOr<CpuContext> context = CpuContext::Create(threads);
-    if (!context.ok()) return context.status();
-    context_ = *std::move(context);
-    return absl::OkStatus();
+    return SetContext(CpuContext::Create(threads));
+  }
+  absl::Status SetThreads(ThreadPool& pool) override {
+    return SetContext(CpuContext::Create(pool));
   }
 
   absl::Status Run(const Plan& plan, const Buffers& buffers,
                    const Workspace& workspace, Stream /*stream*/) override {
     return context_.Run(plan, buffers, workspace);
+  }
+
+  absl::StatusOr<size_t> PreparedWeightsSize(const Plan& plan) const override {
+    return CpuContext::PreparedWeightsSize(plan);
+  }
+  absl::StatusOr<PreparedWeights> PrepareWeights(const Plan& plan,
+                                                 const void* w, void* buffer,
+                                                 size_t size,
+                                                 Stream /*stream*/) override {
+    return context_.PrepareWeights(plan, w, buffer, size);
   }
 
   absl::Status Run(const Operation& operation, Stream /*stream*/) override {
@@ -69,6 +83,12 @@ class CpuBackend final : public Backend {
   }
 
  private:
+  absl::Status SetContext(absl::StatusOr<CpuContext> context) {
+    if (!context.ok()) return context.status();
+    context_ = *std::move(context);
+    return absl::OkStatus();
+  }
+
   CpuContext context_;
   const Target target_;
 };
@@ -81,5 +101,7 @@ std::unique_ptr<Backend> MakeCpuBackend(CpuContext context,
   KILN_DCHECK(internal::CheckCpuRuns(target).ok());
   return std::make_unique<CpuBackend>(std::move(context), target);
 }
+
+uint64_t PackingOf(const Plan& plan) { return internal::PackingOf(plan); }
 
 }  // namespace kiln::client

@@ -1,9 +1,11 @@
 #ifndef KILN_LIB_CLIENT_CPU_BACKEND_H_
 #define KILN_LIB_CLIENT_CPU_BACKEND_H_
 
+#include <cstdint>
 #include <memory>
 
 #include "kiln/cpu_context.h"
+#include "kiln/plan.h"
 #include "kiln/target.h"
 #include "lib/client/backend.h"
 
@@ -14,6 +16,9 @@ namespace kiln::client {
 // and uses that of `target`, which must be one that this CPU runs.
 std::unique_ptr<Backend> MakeCpuBackend(CpuContext context,
                                         const Target& target = Target::Cpu());
+
+// CPU plans for which this is the same can share their prepared weights.
+uint64_t PackingOf(const Plan& plan);
 
 }  // namespace kiln::client
 

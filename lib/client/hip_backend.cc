@@ -1,5 +1,6 @@
 #include "lib/client/hip_backend.h"
 
+#include <cstddef>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -13,6 +14,7 @@
 #include "kiln/buffers.h"
 #include "kiln/plan.h"
 #include "kiln/target.h"
+#include "kiln/thread_pool.h"
 #include "lib/client/backend.h"
 #include "lib/client/operations.h"
 #include "lib/cpu/workers.h"
@@ -67,10 +69,23 @@ class HipBackend final : public Backend {
     return absl::InvalidArgumentError(
         absl::StrCat("threads is ", threads, "; it must be from 0 to ", kMax));
   }
+  absl::Status SetThreads(ThreadPool& /*pool*/) override {
+    return absl::OkStatus();
+  }
 
   absl::Status Run(const Plan& plan, const Buffers& buffers,
                    const Workspace& workspace, Stream stream) override {
     return device_.Run(plan, buffers, workspace, stream);
+  }
+
+  absl::StatusOr<size_t> PreparedWeightsSize(const Plan& plan) const override {
+    return HipDevice::PreparedWeightsSize(plan);
+  }
+  absl::StatusOr<PreparedWeights> PrepareWeights(const Plan& plan,
+                                                 const void* w, void* buffer,
+                                                 size_t size,
+                                                 Stream stream) override {
+    return device_.PrepareWeights(plan, w, buffer, size, stream);
   }
 
   absl::Status Run(const Operation& operation, Stream stream) override {

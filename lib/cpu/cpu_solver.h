@@ -13,6 +13,7 @@
 #include "kiln/target.h"
 #include "lib/core/access.h"
 #include "lib/core/arguments.h"
+#include "lib/cpu/fingerprint.h"
 #include "lib/cpu/model/costs.h"
 #include "lib/cpu/workers.h"
 #include "lib/dispatch/solver.h"
@@ -46,6 +47,11 @@ class CpuSolver : public Solver {
   virtual void Prepare(const RunSetting& setting, const void* b,
                        cpu::Word* prepared,
                        const Workers::Turn& turn) const = 0;
+
+  // Adds all that those words depend on, other than the instruction set and the
+  // weights' own type, sizes and strides.
+  virtual void AddPacking(const Setting& setting,
+                          Fingerprint& fingerprint) const = 0;
 
  protected:
   using Solver::Solver;

@@ -9,12 +9,12 @@
 #include "absl/status/statusor.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kiln/convolution.h"
-#include "kiln/internal/choice.h"
 #include "kiln/internal/shape.h"
 #include "kiln/kiln.h"
 #include "lib/core/access.h"
 #include "lib/core/arguments.h"
 #include "lib/cpu/cpu_solver.h"
+#include "lib/cpu/fingerprint.h"
 #include "lib/cpu/model/costs.h"
 #include "lib/cpu/workers.h"
 
@@ -24,42 +24,23 @@ namespace {
 constexpr size_t kHeaderBytes = 64;
 
 struct Header {
-  uint64_t fingerprint;
+  uint64_t packing;
   uint64_t bytes;
 };
 
-// A hash of everything that the prepared words depend on. They do not depend on
-// the batch, or on the strides of x and y.
-uint64_t Fingerprint(const Plan& plan) {
-  uint64_t hash = 0;
-  const auto add = [&](int64_t value) {
-    hash =
-        (hash ^ hash >> 32 ^ static_cast<uint64_t>(value)) * 0x9e3779b97f4a7c15;
-  };
-  const auto add_all = [&](const auto& values) {
-    for (const auto value : values) add(value);
-  };
-  const Shape& shape = Access::ShapeOf(plan.problem());
-  const Choice& choice = Access::ChoiceOf(plan);
-  add_all(std::string_view(kVersion));
-  add_all(plan.target().architecture());
-  add(choice.solver->traits().id);
-  add_all(choice.config);
-  add(static_cast<int64_t>(shape.direction));
-  add(static_cast<int64_t>(shape.type));
-  for (const int64_t count :
-       {shape.groups, shape.in_channels, shape.out_channels}) {
-    add(count);
-  }
-  for (const Spatial* axes : {&shape.input, &shape.filter, &shape.output,
-                              &shape.stride, &shape.dilation, &shape.pad}) {
-    add_all(*axes);
-  }
-  add_all(shape.w_strides);
-  return hash;
-}
-
 }  // namespace
+
+uint64_t PackingOf(const Plan& plan) {
+  const Shape& shape = Access::ShapeOf(plan.problem());
+  const CpuSolver& solver = CpuSolverOf(plan);
+  Fingerprint fingerprint;
+  fingerprint.Add(std::string_view(kVersion), plan.target().architecture(),
+                  solver.traits().id, shape.direction, shape.type, shape.groups,
+                  shape.in_channels, shape.out_channels, shape.filter,
+                  shape.w_strides);
+  solver.AddPacking(SettingOf(plan), fingerprint);
+  return fingerprint.value();
+}
 
 absl::StatusOr<size_t> PreparedSize(const Plan& plan) {
   if (plan.target().is_gpu() ||
@@ -94,7 +75,7 @@ absl::Status PrepareOnCpu(const cpu::KernelSet& kernels, const Plan& plan,
       reinterpret_cast<cpu::Word*>(static_cast<std::byte*>(prepared) +
                                    kHeaderBytes),
       turn);
-  const Header header = {Fingerprint(plan), *needed};
+  const Header header = {PackingOf(plan), *needed};
   std::memcpy(prepared, &header, sizeof(header));
   return absl::OkStatus();
 }
@@ -103,7 +84,7 @@ absl::StatusOr<const void*> OpenPrepared(const Plan& plan, const void* prepared,
                                          size_t size) {
   Header header = {};
   if (size >= kHeaderBytes) std::memcpy(&header, prepared, sizeof(header));
-  if (header.fingerprint != Fingerprint(plan)) {
+  if (header.packing != PackingOf(plan)) {
     return absl::InvalidArgumentError(
         "the weights were not prepared for this plan");
   }

@@ -19,6 +19,7 @@
 #include "lib/core/arguments.h"
 #include "lib/core/lowering.h"
 #include "lib/cpu/cpu_solver.h"
+#include "lib/cpu/fingerprint.h"
 #include "lib/cpu/model/costs.h"
 #include "lib/cpu/workers.h"
 #include "lib/dispatch/limit.h"
@@ -199,6 +200,15 @@ void BlockedSolver::Prepare(const RunSetting& setting, const void* b,
              .prepared = prepared + phase * static_cast<int64_t>(most.words)},
             part, scratch);
       });
+}
+
+void BlockedSolver::AddPacking(const Setting& setting,
+                               Fingerprint& fingerprint) const {
+  fingerprint.Add(setting.config[kTileColumns]);
+  const int64_t phases = SeparatePhases(setting);
+  for (int64_t phase = 0; phase < phases; ++phase) {
+    AddPackingOfPhase(setting, phase, fingerprint);
+  }
 }
 
 }  // namespace kiln::internal

@@ -18,6 +18,7 @@
 #include "lib/core/arguments.h"
 #include "lib/core/lowering.h"
 #include "lib/cpu/cpu_solver.h"
+#include "lib/cpu/fingerprint.h"
 #include "lib/cpu/model/costs.h"
 #include "lib/cpu/model/task_model.h"
 #include "lib/cpu/workers.h"
@@ -110,6 +111,7 @@ class BlockedSolver : public CpuSolver {
   cpu::Count PreparedWords(const Setting& setting) const final;
   void Prepare(const RunSetting& setting, const void* b, cpu::Word* prepared,
                const Workers::Turn& turn) const final;
+  void AddPacking(const Setting& setting, Fingerprint& fingerprint) const final;
 
  protected:
   using CpuSolver::CpuSolver;
@@ -154,6 +156,9 @@ class BlockedSolver : public CpuSolver {
   virtual void PreparePart(const RunSetting& setting, int64_t phase,
                            const cpu::Operands& operands, int64_t part,
                            cpu::Scratch& scratch) const = 0;
+  // Must add all that PreparePart's result depends on.
+  virtual void AddPackingOfPhase(const Setting& setting, int64_t phase,
+                                 Fingerprint& fingerprint) const = 0;
 
   // Among the prepared weights, every phase gets as much room as the one that
   // needs the most.

@@ -24,6 +24,7 @@
 #include "lib/core/access.h"
 #include "lib/core/lowering.h"
 #include "lib/cpu/cpu_solver.h"
+#include "lib/cpu/fingerprint.h"
 #include "lib/cpu/model/blocking.h"
 #include "lib/cpu/model/costs.h"
 #include "lib/cpu/model/igemm_model.h"
@@ -308,6 +309,22 @@ class CpuIgemm final : public BlockedSolver {
         setting.kernels,
         LowerToGemm(setting.shape, OptionsOf(setting.config), phase),
         BlockingOf(setting.config), operands, part);
+  }
+
+  void AddPackingOfPhase(const Setting& setting, int64_t phase,
+                         Fingerprint& fingerprint) const override {
+    const Gemm gemm =
+        LowerToGemm(setting.shape, OptionsOf(setting.config), phase);
+    fingerprint.Add(gemm.k, cpu::FitK(gemm, setting.config[kBlockK]),
+                    gemm.column_parts, gemm.b_offset, gemm.b_strides,
+                    gemm.BColumnStrides(), gemm.in_lanes, gemm.joined_pixels,
+                    gemm.format);
+    const cpu::WordPacking& words = gemm.packing;
+    fingerprint.Add(words.axis, words.b_slot_stride, words.fuller_words,
+                    words.fuller_slots, words.other_slots);
+    for (const cpu::FoldedAxis& axis : gemm.folded) {
+      fingerprint.Add(axis.stride, axis.first_tap, axis.taps);
+    }
   }
 };
 

@@ -27,6 +27,7 @@
 #include "lib/core/access.h"
 #include "lib/core/lowering.h"
 #include "lib/cpu/cpu_solver.h"
+#include "lib/cpu/fingerprint.h"
 #include "lib/cpu/model/blocking.h"
 #include "lib/cpu/model/costs.h"
 #include "lib/cpu/model/winograd_model.h"
@@ -386,6 +387,20 @@ class CpuWinograd final : public BlockedSolver {
         setting.kernels, sub.correlation,
         FormOf(setting.shape, setting.config, sub.correlation),
         BlockingOf(setting.config), of_group, part % blocks, scratch);
+  }
+
+  void AddPackingOfPhase(const Setting& setting, int64_t phase,
+                         Fingerprint& fingerprint) const override {
+    const SubProblem sub = Lowering(setting.shape, false).Lower(0, phase);
+    const Correlation& c = sub.correlation;
+    const WinogradForm form = FormOf(setting.shape, setting.config, c);
+    fingerprint.Add(c.k, form.KBlocks(setting.config[kBlockK]).part(),
+                    sub.b_offset, c.b_strides);
+    for (const size_t axis : cpu::kTiledAxes) {
+      const cpu::TiledAxis& tiled = form.on(axis);
+      fingerprint.Add(tiled.tiles.length, tiled.pieces.length,
+                      tiled.pieces.spacing, c.k_step[axis] < 0);
+    }
   }
 };
 

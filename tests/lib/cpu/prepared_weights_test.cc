@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -69,6 +70,83 @@ TEST(PreparedWeightsTest, GiveTheBitsOfRawWeights) {
           workers);
       if (HasFailure()) return;
     }
+  }
+}
+
+std::vector<char> PreparedBytes(const Plan& plan, const Operands& operands) {
+  std::vector<char> bytes(CpuContext::PreparedWeightsSize(plan).value());
+  EXPECT_EQ(internal::PrepareOnCpu(internal::KernelsFor(plan.target()), plan,
+                                   operands.bytes(reference::kW).data(),
+                                   bytes.data(), bytes.size(), WorkersOf(1)),
+            absl::OkStatus());
+  return bytes;
+}
+
+// Each seed plans one filter for many images, paddings, strides and
+// configurations. A packing that left out something that matters would be
+// shared by two plans whose bytes differ.
+TEST(PreparedWeightsTest, PlansWithOnePackingPrepareTheSameBytes) {
+  int shared = 0;
+  for (uint64_t seed = 0; seed < 600; ++seed) {
+    Random random(seed);
+    Convolution c = RandomConvolution(random);
+    if (c.direction == Direction::kBackwardWeights) continue;
+    c.x_layout = c.y_layout = Packed::kChannelsLast;
+    c.output_pad = {0};
+    const auto first = Plan::Create(c, Target::Cpu());
+    if (!first.ok()) continue;
+    const Operands operands = Operands::Create(*first).value();
+    std::map<uint64_t, std::vector<char>> seen;
+    for (int i = 0; i < 24; ++i) {
+      for (int64_t& size : c.input) size = random.Between(1, 24);
+      if (random.OneIn(4)) c.pad = {random.Between(0, 3)};
+      if (random.OneIn(6)) c.stride = {random.Between(1, 3)};
+      if (random.OneIn(6)) c.dilation = {random.Between(1, 3)};
+      const auto problem = Problem::Create(c);
+      if (!problem.ok()) continue;
+      std::string config;
+      if (i % 3 == 1) config = RandomConfig(random, *problem, Target::Cpu());
+      if (i % 3 == 2 && c.type != DataType::kInt8) {
+        config = RandomWinogradConfig(random, *problem, Target::Cpu());
+      }
+      const Policy policy = {.workspace_limit = SIZE_MAX, .config = config};
+      const Plan plan = Plan::Create(*problem, Target::Cpu(), policy).value();
+      const std::vector<char> bytes = PreparedBytes(plan, operands);
+      const auto [entry, is_new] =
+          seen.emplace(internal::PackingOf(plan), bytes);
+      shared += is_new ? 0 : 1;
+      ASSERT_TRUE(entry->second == bytes)
+          << "seed " << seed << ": " << ToString(c) << " " << config;
+    }
+  }
+  EXPECT_GT(shared, 500);
+}
+
+TEST(PreparedWeightsTest, ServeAnotherImageSize) {
+  for (const char* solver : {"cpu_igemm", "cpu_winograd"}) {
+    Convolution c = {.in_channels = 32,
+                     .out_channels = 32,
+                     .input = {24, 24},
+                     .filter = {3},
+                     .pad = {1}};
+    const Plan first =
+        Plan::Create(c, Target::Cpu(), {.solver = solver}).value();
+    c.input = {48, 72};
+    const Plan second =
+        Plan::Create(c, Target::Cpu(),
+                     {.solver = solver, .config = first.config()})
+            .value();
+    const Operands operands = Operands::Create(second).value();
+    NativeMachine().Run(second, operands);
+    const std::string expected = OutputBytes(operands);
+
+    const std::vector<char> bytes = PreparedBytes(first, operands);
+    operands.PoisonOutputAndWorkspace();
+    ASSERT_EQ(CpuContext::Create(1)->Run(
+                  second, operands.BuffersWith({bytes.data(), bytes.size()}),
+                  operands.workspace()),
+              absl::OkStatus());
+    EXPECT_TRUE(OutputBytes(operands) == expected);
   }
 }
 
