@@ -6,6 +6,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "kiln/extensions.h"
 #include "lib/miopen/descriptors/descriptors.h"
 #include "lib/miopen/descriptors/layer.h"
 #include "lib/miopen/handle/call.h"
@@ -35,7 +36,7 @@ absl::Status Init(miopenConvolutionDescriptor& conv, int axes, const int* pads,
   return absl::OkStatus();
 }
 
-absl::Status SetOutputPadding(Geometry& geometry, int axes, const int* pads) {
+absl::Status CheckPads(const Geometry& geometry, int axes, const int* pads) {
   if (axes != geometry.axes) {
     return BadParameter("there are ", axes, " pads, but the convolution has ",
                         geometry.axes, " axes");
@@ -43,6 +44,11 @@ absl::Status SetOutputPadding(Geometry& geometry, int axes, const int* pads) {
   for (int i = 0; i < axes; ++i) {
     KILN_RETURN_IF_ERROR(CheckBetween("a pad", pads[i], 0, kAny));
   }
+  return absl::OkStatus();
+}
+
+absl::Status SetOutputPadding(Geometry& geometry, int axes, const int* pads) {
+  KILN_RETURN_IF_ERROR(CheckPads(geometry, axes, pads));
   std::copy_n(pads, axes, geometry.output_pad.begin());
   return absl::OkStatus();
 }
@@ -70,11 +76,10 @@ absl::Status CheckAttribute(int attribute) {
                       MIOPEN_CONVOLUTION_ATTRIB_MATH_TYPE);
 }
 
-absl::Status GetOutput(const Geometry& geometry,
+absl::Status GetOutput(const miopenConvolutionDescriptor& conv,
                        const miopenTensorDescriptor& x,
                        const miopenTensorDescriptor& w, int* lengths) {
-  const absl::StatusOr<miopenTensorDescriptor> y =
-      ForwardOutput(geometry, x, w);
+  const absl::StatusOr<miopenTensorDescriptor> y = ForwardOutput(conv, x, w);
   return y.ok() ? CopyAsInts(y->lengths, y->rank, lengths) : y.status();
 }
 
@@ -190,6 +195,15 @@ miopenStatus_t miopenSetTransposeConvNdOutputPadding(
   });
 }
 
+miopenStatus_t kilnSetConvolutionEndPadding(miopenConvolutionDescriptor_t conv,
+                                            int axes, const int* pads) {
+  return KILN_CALL(conv, pads).Do([&] {
+    KILN_RETURN_IF_ERROR(api::CheckPads(conv->geometry, axes, pads));
+    std::copy_n(pads, axes, conv->pad_end.emplace().begin());
+    return absl::OkStatus();
+  });
+}
+
 miopenStatus_t miopenSetConvolutionAttribute(
     miopenConvolutionDescriptor_t conv, miopenConvolutionAttrib_t attribute,
     int value) {
@@ -237,7 +251,7 @@ miopenStatus_t miopenGetConvolutionForwardOutputDim(
     KILN_RETURN_IF_ERROR(api::CheckTwoAxes(conv->geometry));
     std::array<int, 4> lengths = {};
     KILN_RETURN_IF_ERROR(
-        api::GetOutput(conv->geometry, *x_desc, *w_desc, lengths.data()));
+        api::GetOutput(*conv, *x_desc, *w_desc, lengths.data()));
     std::tie(*n, *c, *h, *w) = std::tuple_cat(lengths);
     return absl::OkStatus();
   });
@@ -247,8 +261,7 @@ miopenStatus_t miopenGetConvolutionNdForwardOutputDim(
     miopenConvolutionDescriptor_t conv, miopenTensorDescriptor_t x_desc,
     miopenTensorDescriptor_t w_desc, int* rank, int* lengths) {
   return KILN_CALL(conv, x_desc, w_desc, rank, lengths).Do([&] {
-    KILN_RETURN_IF_ERROR(
-        api::GetOutput(conv->geometry, *x_desc, *w_desc, lengths));
+    KILN_RETURN_IF_ERROR(api::GetOutput(*conv, *x_desc, *w_desc, lengths));
     *rank = static_cast<int>(x_desc->rank);
     return absl::OkStatus();
   });

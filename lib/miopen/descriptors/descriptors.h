@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -63,6 +64,8 @@ struct miopenConvolutionDescriptor {
   }
 
   kiln::c_api::Geometry geometry;
+  // Only for working out the size of y, from which a Layer infers it again.
+  std::optional<std::array<int64_t, 3>> pad_end = {};
   // By miopenConvolutionAttrib_t. The others and the find mode are only kept,
   // for the getters.
   std::array<int, 4> attributes = {-1, 0, miopenF8RoundingModeStochastic,

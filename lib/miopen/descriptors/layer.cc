@@ -165,10 +165,14 @@ absl::StatusOr<Problem> Layer::ToProblem() const {
 }
 
 absl::StatusOr<miopenTensorDescriptor> ForwardOutput(
-    const Geometry& geometry, const miopenTensorDescriptor& x,
+    const miopenConvolutionDescriptor& conv, const miopenTensorDescriptor& x,
     const miopenTensorDescriptor& w) {
-  const absl::StatusOr<Convolution> convolution = ReadSizes(geometry, x, w);
+  absl::StatusOr<Convolution> convolution = ReadSizes(conv.geometry, x, w);
   if (!convolution.ok()) return convolution.status();
+  if (conv.pad_end.has_value()) {
+    convolution->pad_end.assign(conv.pad_end->begin(),
+                                conv.pad_end->begin() + conv.geometry.axes);
+  }
   const absl::StatusOr<Problem> problem = Problem::Create(*convolution);
   if (!problem.ok()) return problem.status();
   if (problem->y().size() == 0) {

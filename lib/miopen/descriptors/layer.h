@@ -43,7 +43,7 @@ inline auto Layer::ToKey() const {
 
 // The y of a forward pass: packed, with channels first.
 absl::StatusOr<miopenTensorDescriptor> ForwardOutput(
-    const Geometry& geometry, const miopenTensorDescriptor& x,
+    const miopenConvolutionDescriptor& conv, const miopenTensorDescriptor& x,
     const miopenTensorDescriptor& w);
 
 }  // namespace kiln::c_api

@@ -45,10 +45,9 @@ struct miopenFusionOpDescriptor {
   enum class Kind : uint8_t { kConvolution, kBias, kActivation };
 
   Kind kind;
-  kiln::c_api::Geometry geometry = {};
+  miopenConvolutionDescriptor conv = {};
   miopenTensorDescriptor tensor = {};  // The weights or the bias.
   miopenActivationMode_t mode = miopenActivationPASTHRU;
-  int fp16_alt_impl = -1;
   size_t number = 0;  // Among the plan's operations of its kind.
 };
 
@@ -124,7 +123,7 @@ absl::StatusOr<miopenTensorDescriptor> GuessOutput(
     const miopenFusionPlanDescriptor& plan) {
   const miopenFusionOpDescriptor& convolution = plan.operations[0];
   absl::StatusOr<miopenTensorDescriptor> y =
-      ForwardOutput(convolution.geometry, plan.x, convolution.tensor);
+      ForwardOutput(convolution.conv, plan.x, convolution.tensor);
   if (!y.ok()) return y;
   for (const miopenFusionOpDescriptor& operation : plan.operations) {
     const miopenTensorDescriptor& bias = operation.tensor;
@@ -180,8 +179,8 @@ absl::StatusOr<FusedLayer> ReadPlan(const miopenFusionPlanDescriptor& plan,
   }
   const miopenFusionOpDescriptor& convolution = plan.operations[0];
   FusedLayer fused = {{static_cast<int>(Direction::kForward),
-                       convolution.geometry, plan.x, convolution.tensor,
-                       *output, convolution.fp16_alt_impl}};
+                       convolution.conv.geometry, plan.x, convolution.tensor,
+                       *output, convolution.conv.fp16_alt_impl()}};
   for (const miopenFusionOpDescriptor& operation : plan.operations) {
     if (operation.kind == Kind::kBias) {
       KILN_RETURN_IF_ERROR(AddBias(operation, fused));
@@ -324,12 +323,10 @@ miopenStatus_t miopenCreateOpConvForward(miopenFusionPlanDescriptor_t plan,
                                          miopenConvolutionDescriptor_t conv,
                                          miopenTensorDescriptor_t w_desc) {
   return KILN_CALL(plan, op, conv, w_desc).Do([&] {
-    api::Append(*plan,
-                {.kind = api::Kind::kConvolution,
-                 .geometry = conv->geometry,
-                 .tensor = *w_desc,
-                 .fp16_alt_impl = conv->fp16_alt_impl()},
-                *op);
+    api::Append(
+        *plan,
+        {.kind = api::Kind::kConvolution, .conv = *conv, .tensor = *w_desc},
+        *op);
   });
 }
 

@@ -1,8 +1,10 @@
 #include "kiln/extensions.h"
 
 #include <cstddef>
+#include <memory>
 #include <utility>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "kiln/kiln.h"
@@ -22,6 +24,26 @@ absl::Status EditPolicy(miopenHandle& handle, Edit edit) {
   return handle.planner.SetPolicy(std::move(policy));
 }
 
+class LentPool final : public kiln::ThreadPool {
+ public:
+  LentPool(int threads, kilnParallelFor_t parallel_for, void* context)
+      : threads_(threads), parallel_for_(parallel_for), context_(context) {}
+
+  int Size() const override { return threads_; }
+
+  void Run(int count, absl::FunctionRef<void(int)> job) override {
+    const auto call = [](void* job_context, int i) {
+      (*static_cast<decltype(job)*>(job_context))(i);
+    };
+    parallel_for_(context_, count, call, &job);
+  }
+
+ private:
+  const int threads_;
+  const kilnParallelFor_t parallel_for_;
+  void* const context_;
+};
+
 }  // namespace
 
 const char* kilnGetVersion() { return kiln::kVersion; }
@@ -29,6 +51,19 @@ const char* kilnGetVersion() { return kiln::kVersion; }
 miopenStatus_t kilnSetThreadCount(miopenHandle_t handle, int threads) {
   return KILN_CALL(handle).Do(
       [&] { return handle->backend->SetThreads(threads); });
+}
+
+miopenStatus_t kilnSetThreadPool(miopenHandle_t handle, int threads,
+                                 kilnParallelFor_t parallel_for,
+                                 void* context) {
+  return KILN_CALL(handle).Do([&] {
+    if (parallel_for == nullptr)
+      return api::BadParameter("parallel_for is null");
+    auto pool = std::make_unique<LentPool>(threads, parallel_for, context);
+    KILN_RETURN_IF_ERROR(handle->backend->SetThreads(*pool));
+    handle->lent_pool = std::move(pool);
+    return absl::OkStatus();
+  });
 }
 
 miopenStatus_t kilnGetThreadCount(miopenHandle_t handle, int* threads) {

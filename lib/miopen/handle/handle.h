@@ -14,6 +14,7 @@
 #include "kiln/extensions.h"
 #include "kiln/fusion.h"
 #include "kiln/plan.h"
+#include "kiln/thread_pool.h"
 #include "lib/client/backend.h"
 #include "lib/client/planner.h"
 #include "lib/miopen/descriptors/layer.h"
@@ -58,6 +59,7 @@ struct miopenHandle {
   void Log(const kiln::c_api::Layer& layer, const kiln::Plan& plan,
            const kiln::Fusion& fusion = {}) const;
 
+  std::unique_ptr<kiln::ThreadPool> lent_pool;  // It outlives the back end.
   const std::unique_ptr<kiln::client::Backend> backend;
   kiln::client::Planner planner;
   miopenAcceleratorQueue_t stream = nullptr;

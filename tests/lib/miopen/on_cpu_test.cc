@@ -29,6 +29,30 @@ TEST(OnCpuTest, TheThreadCountAndTheTargetCanBeSet) {
             std::string::npos);
 }
 
+TEST(OnCpuTest, ALentPoolRunsTheJobs) {
+  const auto handle = MakeHandle();
+  const kilnParallelFor_t backwards =
+      [](void* most, int count, void (*job)(void*, int), void* job_context) {
+        *static_cast<int*>(most) = std::max(*static_cast<int*>(most), count);
+        while (count > 0) job(job_context, --count);
+      };
+  int most_jobs = 0;
+  ASSERT_SUCCESS(kilnSetThreadPool(handle.get(), 3, backwards, &most_jobs));
+  EXPECT_TRUE(Refused(kilnSetThreadPool(handle.get(), 0, backwards, nullptr),
+                      miopenStatusBadParm, "is 0"));
+  EXPECT_TRUE(Refused(kilnSetThreadPool(handle.get(), 2, nullptr, nullptr),
+                      miopenStatusBadParm, "parallel_for is null"));
+
+  const Client c({.batch = 4,
+                  .in_channels = 32,
+                  .out_channels = 32,
+                  .input = {40, 40},
+                  .filter = {3}});
+  ASSERT_SUCCESS(Convolve(handle.get(), c, miopenConvolutionAlgoImplicitGEMM));
+  EXPECT_EQ(c.Failure(), "");
+  EXPECT_EQ(most_jobs, 3);
+}
+
 TEST(OnCpuTest, GemmAndDirectAreExactWhereWinogradIsFastest) {
   const auto handle = MakeHandle();
   const Client c({.in_channels = 64,

@@ -35,6 +35,19 @@ miopenStatus_t kilnGetThreadCount(miopenHandle_t handle, int* threads);
  * threads or reserves their memory. */
 miopenStatus_t kilnCreateWithThreadCount(miopenHandle_t* handle, int threads);
 
+/* Calls job(job_context, i) once for each i from 0 to count - 1, and returns
+ * when all have. The calls never wait for each other, so they may run on any
+ * threads and in any order, one after another too. */
+typedef void (*kilnParallelFor_t)(void* context, int count,
+                                  void (*job)(void* job_context, int i),
+                                  void* job_context);
+
+/* Stops the handle's own threads, and runs on the caller's until the threads
+ * are set again. `threads` is how many jobs can run at once, and no `count`
+ * exceeds it. On a GPU it has no effect. */
+miopenStatus_t kilnSetThreadPool(miopenHandle_t handle, int threads,
+                                 kilnParallelFor_t parallel_for, void* context);
+
 /* The least accurate Winograd that a plan may use.
  *
  * The default allows Winograd, which is faster but rounds its transforms and
@@ -80,6 +93,50 @@ typedef void (*kilnLogCallback_t)(void* context, const char* command,
 /* Null turns it off. */
 miopenStatus_t kilnSetLogCallback(miopenHandle_t handle,
                                   kilnLogCallback_t callback, void* context);
+
+/* Sets the padding at the far end of each axis, which is otherwise that of the
+ * near end. Like a transposed convolution's output padding, it changes the size
+ * that the descriptor gives for y, and a run goes by the size of y. */
+miopenStatus_t kilnSetConvolutionEndPadding(miopenConvolutionDescriptor_t conv,
+                                            int axes, const int* pads);
+
+/* The best plan for a forward pass, under the handle's policy. It is a solution
+ * as Find 2.0 gives them, so miopenGetSolutionWorkspaceSize and
+ * miopenDestroySolution go with it. The calls below take any forward one. */
+miopenStatus_t kilnCreateForwardSolution(miopenHandle_t handle,
+                                         miopenConvolutionDescriptor_t conv,
+                                         miopenTensorDescriptor_t x_desc,
+                                         miopenTensorDescriptor_t w_desc,
+                                         miopenTensorDescriptor_t y_desc,
+                                         miopenSolution_t* solution);
+
+/* Packs the weights once, for many runs with the same bits as w gives.
+ * `prepared` is memory of the handle's device, best aligned to 64 bytes. It is
+ * not for storing. On a GPU the size is often 0, and runs then need w. */
+miopenStatus_t kilnGetPreparedWeightsSize(miopenHandle_t handle,
+                                          miopenSolution_t solution,
+                                          size_t* bytes);
+miopenStatus_t kilnPrepareWeights(miopenHandle_t handle,
+                                  miopenSolution_t solution, const void* w,
+                                  void* prepared, size_t prepared_size);
+
+/* y = activation(convolution(x, w) + residual + bias). Leave what is not wanted
+ * as 0. */
+typedef struct {
+  const void* x;
+  const void* w; /* Not read if `prepared_size` is above 0. */
+  const void* prepared;
+  size_t prepared_size;
+  const void* bias;     /* One element of y's type for each channel. */
+  const void* residual; /* With y's type and layout. It may be y itself. */
+  miopenActivationDescriptor_t activation;
+  void* y;
+  void* workspace;
+  size_t workspace_size;
+} kilnForwardArguments_t;
+
+miopenStatus_t kilnRunForward(miopenHandle_t handle, miopenSolution_t solution,
+                              const kilnForwardArguments_t* arguments);
 
 /* NOLINTEND */
 
