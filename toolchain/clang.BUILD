@@ -26,6 +26,7 @@ exports_files([
     "bin/llvm-objdump",
     "bin/llvm-readobj",
     "bin/pkg-config",
+    "bin/zipper",
     "host.flags",
     "include.flags",
 ])

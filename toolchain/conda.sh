@@ -5,10 +5,23 @@
 toolchain_dir=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
 cache_dir=${KILN_CACHE_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/kiln}
 readonly toolchain_dir cache_dir
-# shellcheck disable=SC2034  # Used by the scripts that source this one.
-readonly prefixes=(tools abseil)
 
 say() { printf 'kiln: %s\n' "$@" >&2; }
+
+# choose_environment [pytorch]: the toolchain, or PyTorch. Each has a lock file of
+# its own, so that a change to one does not install the other again.
+# shellcheck disable=SC2034  # Used by the scripts that source this one.
+choose_environment() {
+  environment=${1:-toolchain}
+  case $environment in
+    toolchain) prefixes=(tools abseil) lock=$toolchain_dir/lock.txt download="650 MB" ;;
+    pytorch) prefixes=(pytorch) lock=$toolchain_dir/pytorch_lock.txt download="350 MB" ;;
+    *)
+      say "there is no environment '$environment'; name pytorch, or none for the toolchain"
+      exit 2
+      ;;
+  esac
+}
 
 # Prints the conda client to use, or says how to get one and fails.
 find_client() {

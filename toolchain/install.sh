@@ -1,5 +1,8 @@
 #!/usr/bin/env bash
-# Prints the directory of the pinned toolchain, after installing it if need be.
+# Usage: install.sh [pytorch]
+#
+# Prints the directory of the pinned toolchain, or of the pinned PyTorch, after
+# installing it if need be.
 #
 # A conda prefix cannot be moved, so it is installed in place and marked when
 # whole. An interrupted run leaves no mark and is redone from the packages
@@ -8,11 +11,11 @@ set -euo pipefail
 # shellcheck source=toolchain/conda.sh
 source "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/conda.sh"
 
-lock=$toolchain_dir/lock.txt
-home=$cache_dir/toolchain-$(sha256sum <"$lock" | cut -c1-12)
+choose_environment "$@"
+home=$cache_dir/$environment-$(sha256sum <"$lock" | cut -c1-12)
 
 warn_unlocked() {
-  say "WARNING: this toolchain follows toolchain/pins.txt, not the lock file, so" \
+  say "WARNING: this environment follows toolchain/pins.txt, not the lock file, so" \
     "the output may differ from other builds. To try again, delete $home"
 }
 
@@ -26,14 +29,14 @@ install_prefix() {
     installed_packages "$home/$prefix" >"$home/$prefix.txt"
     unexpected=$(grep -vxFf "$lock" "$home/$prefix.txt" || true)
     if [[ -n $unexpected ]]; then
-      say "these packages do not have the SHA-256 of toolchain/lock.txt:" "$unexpected"
+      say "these packages do not have the SHA-256 of toolchain/${lock##*/}:" "$unexpected"
       exit 1
     fi
   else
     say "the locked builds cannot be had; trying toolchain/pins.txt"
     mapfile -t specs < <(pinned_specs "$prefix")
     create_prefix "$client" "$home/$prefix" "${specs[@]}" || {
-      say "could not install the toolchain; the cause is above"
+      say "could not install the $environment environment; the cause is above"
       exit 1
     }
     touch "$home/unlocked"
@@ -55,7 +58,7 @@ if [[ ! -e $home/complete ]]; then
   if [[ ! -e $home/complete ]]; then
     # Without this, an interrupted client would look like a missing build.
     trap 'exit 130' INT TERM
-    say "first use: installing the toolchain (about 650 MB to download)"
+    say "first use: installing the $environment environment (about $download to download)"
     rm -f "$home/unlocked"
     for prefix in "${prefixes[@]}"; do install_prefix "$client" "$prefix"; done
     touch "$home/complete"

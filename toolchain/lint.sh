@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: lint.sh clang-format|clang-tidy|analyzer|buildifier|shellcheck [FILE...]
+# Usage: lint.sh clang-format|clang-tidy|analyzer|buildifier|shellcheck|ruff|mypy [FILE...]
 #
 # Runs one of the pinned linters, by default on every file of its kind.
 # `analyzer` is clang-tidy's static analyzer, which is too slow for .ci/run.
@@ -46,8 +46,17 @@ case $linter in
       xargs buildifier -mode=check -lint=warn -warnings="$native"
     ;;
   shellcheck) files '*.sh' bazelw .ci/run | xargs shellcheck --external-sources ;;
+  ruff)
+    ruff=$(toolchain/install.sh pytorch)/pytorch/bin/ruff
+    files '*.py' | xargs "$ruff" check --no-cache
+    files '*.py' | xargs "$ruff" format --no-cache --diff
+    ;;
+  mypy)
+    mypy=$(toolchain/install.sh pytorch)/pytorch/bin/mypy
+    files '*.py' ':!tests' | xargs "$mypy" --cache-dir=.cache/mypy
+    ;;
   *)
-    echo "usage: lint.sh clang-format|clang-tidy|analyzer|buildifier|shellcheck [FILE...]" >&2
+    echo "usage: lint.sh clang-format|clang-tidy|analyzer|buildifier|shellcheck|ruff|mypy [FILE...]" >&2
     exit 2
     ;;
 esac

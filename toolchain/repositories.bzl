@@ -6,15 +6,16 @@ copies slot in. A repository that no build needs installs nothing.
 
 load("@bazel_tools//tools/build_defs/repo:utils.bzl", "maybe")
 
+def _install(ctx, environment, lock):
+    ctx.read(lock)  # A new lock makes this run again.
+    result = ctx.execute([ctx.path(Label("//toolchain:install.sh")), environment], timeout = 7200, quiet = False)
+    if result.return_code != 0:
+        fail("Kiln could not install its pinned {} for @{}:\n{}".format(environment, ctx.name, result.stderr))
+    return result.stdout.strip()
+
 def _toolchain_home(ctx):
     # ./bazelw has installed it already.
-    if ctx.os.environ.get("KILN_TOOLCHAIN"):
-        return ctx.os.environ["KILN_TOOLCHAIN"]
-    ctx.read(Label("//toolchain:lock.txt"))  # A new lock makes this run again.
-    result = ctx.execute([ctx.path(Label("//toolchain:install.sh"))], timeout = 7200, quiet = False)
-    if result.return_code != 0:
-        fail("Kiln could not install its pinned toolchain for @{}:\n{}".format(ctx.name, result.stderr))
-    return result.stdout.strip()
+    return ctx.os.environ.get("KILN_TOOLCHAIN") or _install(ctx, "toolchain", Label("//toolchain:lock.txt"))
 
 def _pinned_repository_impl(ctx):
     home = _toolchain_home(ctx)
@@ -61,6 +62,17 @@ _hip_runtime = repository_rule(
     doc = "The pinned HIP runtime, or the one that $KILN_HIP_RUNTIME names.",
     implementation = _hip_runtime_impl,
     environ = ["KILN_CACHE_DIR", "KILN_HIP_RUNTIME", "KILN_TOOLCHAIN"],
+)
+
+def _pytorch_impl(ctx):
+    home = _install(ctx, "pytorch", Label("//toolchain:pytorch_lock.txt"))
+    ctx.symlink(home + "/pytorch/bin/python", "python")
+    ctx.file("BUILD.bazel", 'exports_files(["python"])\n')
+
+_pytorch = repository_rule(
+    doc = "A Python that has the pinned PyTorch.",
+    implementation = _pytorch_impl,
+    environ = ["KILN_CACHE_DIR"],
 )
 
 # The Abseil targets that Kiln may use. All name one prebuilt library.
@@ -164,5 +176,6 @@ def pinned_repositories():
         "lib/paths.bzl": "paths = struct()",
     })
     kiln_dependencies()
+    _pytorch(name = "pytorch")
     for repository in _FOR_DEVELOPMENT:
         _pinned_repository(**repository)

@@ -1,9 +1,12 @@
 #!/usr/bin/env bash
-# Solves toolchain/pins.txt afresh and rewrites toolchain/lock.txt.
+# Usage: update_lock.sh [pytorch]
+#
+# Solves toolchain/pins.txt afresh, and rewrites lock.txt or pytorch_lock.txt.
 set -euo pipefail
 # shellcheck source=toolchain/conda.sh
 source "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/conda.sh"
 
+choose_environment "$@"
 client=$(find_client)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
@@ -16,4 +19,4 @@ trap 'rm -rf "$scratch"' EXIT
     installed_packages "$scratch/$prefix"
   done
 } >"$scratch/lock.txt"
-mv "$scratch/lock.txt" "$toolchain_dir/lock.txt"
+mv "$scratch/lock.txt" "$lock"

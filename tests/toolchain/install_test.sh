@@ -3,7 +3,7 @@
 set -euo pipefail
 
 install=$PWD/toolchain/install.sh
-export LOCK=$PWD/toolchain/lock.txt
+export LOCKS=$PWD/toolchain
 cd "$TEST_TMPDIR"
 
 # A PATH with no real conda client on it.
@@ -14,7 +14,7 @@ for tool in awk basename bash cut dirname flock grep mkdir readlink rm sha256sum
 done
 
 # Runs the installer in a cache named $1, leaving its messages in $1.log.
-run() { PATH=$PWD/bin KILN_CACHE_DIR=$PWD/$1 "$install" 2>>"$1.log"; }
+run() { PATH=$PWD/bin KILN_CACHE_DIR=$PWD/$1 "$install" "${@:2}" 2>>"$1.log"; }
 calls() { wc -l <"$1/calls"; }
 
 if run no_client; then exit 1; fi
@@ -35,7 +35,7 @@ while read -r owner name version build sha256; do
   [[ $owner == "${prefix##*/}" ]] || continue
   [[ ${MODE:-} != tampered || $name != bazel ]] || sha256=${sha256//?/0}
   echo "  \"sha256\": \"$sha256\"," >"$prefix/conda-meta/$name-$version-$build.json"
-done <"$LOCK"
+done < <(sort "$LOCKS"/*lock.txt)
 END
 chmod +x bin/micromamba
 
@@ -43,6 +43,9 @@ chmod +x bin/micromamba
 home=$(run plain)
 [[ -d $home/tools && -d $home/abseil && $(run plain) == "$home" && $(calls plain) == 2 ]]
 if grep WARNING plain.log; then exit 1; fi
+
+# PyTorch is installed only when it is asked for, and apart.
+[[ $(run plain pytorch) != "$home" && -d $(run plain pytorch)/pytorch && $(calls plain) == 3 ]]
 
 # Started twice, it still installs once.
 MODE=slow run twice &
