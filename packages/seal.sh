@@ -38,7 +38,10 @@ link "${inputs[@]}" -o "$work/all.o"
 "$tools/llvm-nm" --defined-only --extern-only --just-symbol-name "$work/all.o" |
   grep -E '^(miopen|kiln)[A-Z]' >"$work/public"
 mapfile -t roots < <(sed 's/^/--undefined=/' "$work/public")
-link --gc-sections "${roots[@]}" "${inputs[@]}" -o "$work/kiln.o"
+link --gc-sections "${roots[@]}" "${inputs[@]}" -o "$work/reached.o"
+# A section for each function would now only cost room: a quarter of the file.
+echo 'SECTIONS { .text 0 : { *(.text .text.*) } }' >"$work/merge"
+link --script="$work/merge" "$work/reached.o" -o "$work/kiln.o"
 
 "$tools/llvm-nm" --undefined-only --just-symbol-name "$work/kiln.o" |
   sed -n '/absl.*\(4Cord\|cord_internal\)/s/$/ abort/p' >"$work/renames"

@@ -21,6 +21,7 @@ def kiln_test(name, deps = [], copts = [], size = "small", **kwargs):
             "//:kiln",
             "//lib",
             "//bench/reference",
+            "//bench/reference/operations",
             "//tests/support",
             "//toolchain:for_tests",
             "@com_google_absl//absl/strings",

@@ -27,18 +27,34 @@ absl::Status CpuHarness::CheckTarget(const Target& target) {
 absl::StatusOr<Outcome> CpuHarness::Execute(const Plan& plan,
                                             const reference::Operands& operands,
                                             const Flags& flags) {
+  return Time(plan.target(), flags, [&] {
+    return reference::RunOperands(*backend_, plan, operands,
+                                  operands.addresses());
+  });
+}
+
+absl::StatusOr<Outcome> CpuHarness::Execute(
+    const reference::OperationData& data, const Target& target,
+    const Flags& flags) {
+  const Operation operation = data.operation();
+  return Time(target, flags,
+              [&] { return backend_->Run(operation, {}, nullptr); });
+}
+
+absl::StatusOr<Outcome> CpuHarness::Time(
+    const Target& target, const Flags& flags,
+    absl::FunctionRef<absl::Status()> run) {
   if (backend_ == nullptr || threads_ != flags.threads ||
-      backend_->target() != plan.target()) {
+      backend_->target() != target) {
     absl::StatusOr<CpuContext> context =
         CpuContext::Create(static_cast<int>(flags.threads));
     if (!context.ok()) return context.status();
-    backend_ = client::MakeCpuBackend(*std::move(context), plan.target());
+    backend_ = client::MakeCpuBackend(*std::move(context), target);
     threads_ = flags.threads;
   }
   const absl::StatusOr<double> milliseconds =
       TimeIterations(flags, [&](int64_t count) {
-        return reference::TimeOperands(*backend_, plan, operands,
-                                       operands.addresses(), count);
+        return reference::TimeRuns(*backend_, count, run);
       });
   if (!milliseconds.ok()) return milliseconds.status();
   return Outcome{*milliseconds};

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "bench/cli/harness.h"
@@ -27,8 +28,14 @@ class CpuHarness final : public Harness {
   absl::StatusOr<Outcome> Execute(const Plan& plan,
                                   const reference::Operands& operands,
                                   const Flags& flags) override;
+  absl::StatusOr<Outcome> Execute(const reference::OperationData& data,
+                                  const Target& target,
+                                  const Flags& flags) override;
 
  private:
+  absl::StatusOr<Outcome> Time(const Target& target, const Flags& flags,
+                               absl::FunctionRef<absl::Status()> run);
+
   // Kept between runs, so that the pages of its scratch are already in memory.
   std::unique_ptr<client::Backend> backend_;
   int64_t threads_ = 0;  // As --threads gave them, so 0 stays 0.

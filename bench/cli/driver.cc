@@ -20,10 +20,12 @@
 #include "bench/cli/file_job.h"
 #include "bench/cli/harness.h"
 #include "bench/cli/run_command.h"
+#include "bench/cli/run_operation.h"
 #include "bench/cli/tune_command.h"
 #include "bench/problems/command.h"
 #include "bench/problems/file_problem.h"
 #include "bench/problems/flags.h"
+#include "bench/problems/operation_command.h"
 #include "bench/problems/problem_file.h"
 #include "bench/reference/operands.h"
 #include "kiln/internal/type_table.h"
@@ -42,6 +44,8 @@ constexpr std::string_view kUsage =
   driver conv [FLAGS]          run, time and verify a convolution in fp32
          convfp16, convbfp16, convint8   the same in another type
   driver CBAInfer -F 4 [FLAGS] the same forward, fused with bias and activation
+  driver pool, bnorm, softmax, activ [FLAGS]   the other operations; add fp16 or
+                               bfp16 for those types, and --help for their flags
   driver explain conv [FLAGS]  show the plan, and each solver's cost or refusal
   driver plan FILE [FLAGS]     print each problem's plan as a line of JSON
   driver replay FILE [FLAGS]   run and verify each problem once
@@ -58,15 +62,24 @@ Example: driver conv -n 8 -c 64 -H 56 -W 56 -k 64 -y 3 -x 3 -p 1 -q 1 -F 1 -t 1
 // In each subcommand, false means that a check or a line failed, and an error
 // that the arguments were bad.
 
+std::string Heading(Arguments arguments) {
+  return absl::StrCat("MIOpenDriver ", absl::StrJoin(arguments, " "),
+                      "\nPRNG seed: ", reference::kDefaultSeed, "\n");
+}
+
+absl::StatusOr<bool> Operate(Harness& harness, Arguments arguments,
+                             std::ostream& out) {
+  const absl::StatusOr<OperationCommand> command =
+      ParseOperationCommand(arguments);
+  if (!command.ok()) return command.status();
+  return RunOperationCommand(harness, *command, Heading(arguments), out);
+}
+
 absl::StatusOr<bool> Convolve(Harness& harness, Arguments arguments,
                               std::ostream& out, std::ostream& log) {
   const absl::StatusOr<Command> command = ParseCommand(arguments);
   if (!command.ok()) return command.status();
-  return RunCommand(
-      harness, *command,
-      absl::StrCat("MIOpenDriver ", absl::StrJoin(arguments, " "),
-                   "\nPRNG seed: ", reference::kDefaultSeed, "\n"),
-      out, log);
+  return RunCommand(harness, *command, Heading(arguments), out, log);
 }
 
 absl::StatusOr<bool> ExplainCommand(Arguments arguments, std::ostream& out) {
@@ -200,7 +213,9 @@ absl::StatusOr<bool> RunSubcommand(Harness& harness, Arguments arguments,
     return argument == "--help" || argument == "-h" || argument == "-?";
   };
   if (std::ranges::any_of(arguments, asks_for_help)) {
-    out << kUsage << FlagHelp();
+    out << kUsage
+        << (IsOperationName(arguments[0]) ? OperationFlagHelp(arguments[0])
+                                          : FlagHelp());
     return true;
   }
   if (arguments.empty()) {
@@ -222,6 +237,7 @@ absl::StatusOr<bool> RunSubcommand(Harness& harness, Arguments arguments,
     absl::StatusOr<FileJob> job = OpenFileJob(rest);
     return job.ok() ? TuneFile(harness, *job, out, log) : job.status();
   }
+  if (IsOperationName(arguments[0])) return Operate(harness, *targeted, out);
   return Convolve(harness, *targeted, out, log);
 }
 

@@ -40,7 +40,18 @@ class HipHarness final : public Harness {
   absl::StatusOr<Outcome> Execute(const Plan& plan,
                                   const reference::Operands& operands,
                                   const Flags& flags) override {
-    const auto run = reference::DeviceRun::Create(*backend_, plan, operands);
+    return Time(reference::DeviceRun::Create(*backend_, plan, operands), flags);
+  }
+
+  absl::StatusOr<Outcome> Execute(const reference::OperationData& data,
+                                  const Target& /*target*/,
+                                  const Flags& flags) override {
+    return Time(reference::DeviceRun::Create(*backend_, data), flags);
+  }
+
+ private:
+  static absl::StatusOr<Outcome> Time(
+      const absl::StatusOr<reference::DeviceRun>& run, const Flags& flags) {
     if (!run.ok()) return run.status();
     const absl::StatusOr<double> milliseconds =
         TimeIterations(flags, [&](int64_t count) { return run->Time(count); });
@@ -49,7 +60,6 @@ class HipHarness final : public Harness {
     return Outcome{*milliseconds};
   }
 
- private:
   // Waits until the device is needed, since `plan` and `explain` work without
   // one.
   absl::Status Open() {

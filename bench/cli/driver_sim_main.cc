@@ -109,6 +109,20 @@ class SimulatorHarness final : public Harness {
     }
     return OutcomeOf(plan, flags, machine.counters());
   }
+
+  absl::StatusOr<Outcome> Execute(const reference::OperationData& data,
+                                  const Target& target,
+                                  const Flags& /*flags*/) override {
+    simulator::Simulator machine({.counts_conflicts = true});
+    if (absl::Status status = Simulate(machine, target, data); !status.ok())
+      return status;
+    return Outcome{
+        .notes = absl::StrFormat(
+            "%sSimulated: that is %.2f times one pass over each tensor\n",
+            Describe(machine.counters()),
+            static_cast<double>(machine.counters().bytes()) /
+                static_cast<double>(data.Traffic()))};
+  }
 };
 
 }  // namespace

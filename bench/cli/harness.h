@@ -16,6 +16,7 @@
 #include "bench/cli/progress.h"
 #include "bench/problems/flags.h"
 #include "bench/reference/operands.h"
+#include "bench/reference/operations/data.h"
 #include "bench/reference/verify.h"
 #include "kiln/convolution.h"
 #include "kiln/plan.h"
@@ -53,6 +54,9 @@ class Harness {
   // that a kernel was caught doing wrong, and counts as a failed verification.
   virtual absl::StatusOr<Outcome> Execute(const Plan& plan,
                                           const reference::Operands& operands,
+                                          const Flags& flags) = 0;
+  virtual absl::StatusOr<Outcome> Execute(const reference::OperationData& data,
+                                          const Target& target,
                                           const Flags& flags) = 0;
 };
 

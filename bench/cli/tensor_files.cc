@@ -24,14 +24,15 @@ absl::Status LoadInputs(const Flags& flags,
                         const reference::Operands& operands) {
   // A bias gradient's x must stay all ones, so no file replaces it.
   const bool has_x = !operands.options().bias_gradient;
-  // By buffer. The workspace and the residual have no flag.
+  // By buffer. The workspace, the residual and the scales have no flag.
   const std::array<std::string, reference::kBufferCount> paths = {
       has_x ? flags.in_data : "",
       flags.weights,
       flags.dout_data,
       "",
       "",
-      flags.in_bias};
+      flags.in_bias,
+      ""};
   for (size_t buffer = 0; buffer < paths.size(); ++buffer) {
     const std::string& path = paths[buffer];
     const std::span<std::byte> bytes = operands.bytes(buffer);

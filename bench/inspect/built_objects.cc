@@ -25,6 +25,7 @@ std::string_view Variable(const char* name) {
 }
 
 absl::StatusOr<DataType> TypeNamed(std::string_view name) {
+  if (name == "any") return gpu::kAnyType;
   for (const internal::TypeInfo& info : internal::kTypes) {
     if (info.name == name) return info.type;
   }

@@ -122,12 +122,27 @@ MainLoop FindMainLoop(gpu::Family family, const gpu::Kernel& kernel,
              return std::ranges::any_of(blocks[block].instructions, IsMultiply);
            });
   };
-  const auto step = std::ranges::find_if(loops, [&](const Loop& loop) {
+  const auto is_step = [&](const Loop& loop) {
     const bool converts = kernel.type() == DataType::kFp16 && has(loop, "bf16");
     return multiplies(loop) && converts == fp16_as_bf16 &&
            (kernel.kind == Kind::kDirect || has(loop, "buffer_load"));
-  });
+  };
+  const auto count_multiplies = [&](const Loop& loop) {
+    int64_t count = 0;
+    for (const size_t block : loop) {
+      count += std::ranges::count_if(blocks[block].instructions, IsMultiply);
+    }
+    return count;
+  };
+  auto step = std::ranges::find_if(loops, is_step);
   if (step == loops.end()) return {};
+  // The loop for a zero point has more multiplies than the plain one.
+  const bool has_two =
+      kernel.kind == Kind::kIgemm && kernel.shape.TakesZeroPoint();
+  for (auto other = step; has_two && other != loops.end(); ++other) {
+    if (is_step(*other) && count_multiplies(*other) < count_multiplies(*step))
+      step = other;
+  }
   const auto inner = std::find_if(loops.begin(), step, [&](const Loop& loop) {
     return multiplies(loop) && std::ranges::includes(*step, loop);
   });

@@ -16,6 +16,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "bench/problems/flag_table.h"
 #include "bench/problems/flags.h"
 #include "bench/problems/fused_flags.h"
 #include "kiln/convolution.h"
@@ -47,7 +48,6 @@ std::optional<Base> BaseNamed(std::string_view name) {
     const std::string_view operation =
         name.substr(0, name.size() - suffix.size());
     if (operation == "conv") return Base{info.type};
-    if (!internal::TakesFusion(info.type)) continue;
     if (operation == "CBAInfer") return Base{info.type, 0};
     if (operation == "CAInfer") return Base{info.type, 5};
   }
@@ -64,15 +64,10 @@ absl::StatusOr<Base> FindBase(std::span<const std::string> arguments) {
     absl::StrAppend(&names, names.empty() ? "conv" : ", conv",
                     info.command_suffix);
   }
-  return absl::InvalidArgumentError(absl::StrCat("expected ", names,
-                                                 " or CBAInfer, but found ",
-                                                 Quote(name), "; see --help"));
-}
-
-absl::Status NotOneOf(std::string_view flag, std::string_view value,
-                      std::string_view choices) {
   return absl::InvalidArgumentError(
-      absl::StrCat("--", flag, " is ", Quote(value), "; it must be ", choices));
+      absl::StrCat("expected ", names,
+                   ", CBAInfer, pool, bnorm, softmax or activ, but found ",
+                   Quote(name), "; see --help"));
 }
 
 absl::Status CheckValues(const Flags& flags) {
@@ -103,7 +98,6 @@ absl::Status CheckValues(const Flags& flags) {
   return absl::OkStatus();
 }
 
-// MIOpenDriver's rule, which drops an odd remainder.
 void ApplyPadMode(bool same, Convolution& convolution) {
   const auto all_ones = [](const Dims& values) {
     return std::ranges::all_of(values,
@@ -114,13 +108,10 @@ void ApplyPadMode(bool same, Convolution& convolution) {
     return;
   }
   for (size_t i = 0; i < convolution.input.size(); ++i) {
-    const int64_t stride = convolution.stride[i];
-    const int64_t filter = convolution.filter[i];
-    // Problem::Create will name these.
-    if (std::min({stride, filter, convolution.input[i]}) < 1) continue;
-    const int64_t last_step = (convolution.input[i] - 1) % stride + 1;
     convolution.pad[i] = convolution.pad_end[i] =
-        same ? std::max<int64_t>(filter - last_step, 0) / 2 : 0;
+        same ? SamePadding(convolution.input[i], convolution.filter[i],
+                           convolution.stride[i])
+             : 0;
   }
 }
 
@@ -155,6 +146,27 @@ absl::Status SetLayout(std::string_view flag, std::string_view text,
   }
   layout = strides;
   return absl::OkStatus();
+}
+
+absl::Status ReadType(std::string_view flag, std::string_view name,
+                      DataType& type) {
+  for (const internal::TypeInfo& info : internal::kTypes) {
+    if (info.name != name) continue;
+    type = info.type;
+    return absl::OkStatus();
+  }
+  return NotOneOf(flag, name, "a type, such as uint8");
+}
+
+absl::Status ReadQuantization(const Flags& flags, Quantization& quantization) {
+  if (!std::in_range<int32_t>(flags.in_zero_point)) {
+    return NotOneOf("in_zero_point", absl::StrCat(flags.in_zero_point),
+                    "a value of x");
+  }
+  quantization.x_zero_point = static_cast<int32_t>(flags.in_zero_point);
+  absl::Status status = ReadType("in_type", flags.in_type, quantization.x_type);
+  status.Update(ReadType("out_type", flags.out_type, quantization.y_type));
+  return status;
 }
 
 absl::StatusOr<Convolution> ReadConvolution(const Flags& flags, DataType type) {
@@ -194,10 +206,12 @@ absl::StatusOr<Convolution> ReadConvolution(const Flags& flags, DataType type) {
     }
   }
 
+  absl::Status status = ReadQuantization(flags, convolution.quantization);
+  if (!status.ok()) return status;
   const absl::StatusOr<Problem> packed = Problem::Create(convolution);
   if (!packed.ok()) return packed.status();
-  absl::Status status = SetLayout("in_layout", flags.in_layout, packed->x(),
-                                  convolution.x_layout);
+  status = SetLayout("in_layout", flags.in_layout, packed->x(),
+                     convolution.x_layout);
   status.Update(SetLayout("fil_layout", flags.fil_layout, packed->w(),
                           convolution.w_layout));
   status.Update(SetLayout("out_layout", flags.out_layout, packed->y(),
@@ -236,6 +250,13 @@ absl::StatusOr<Settings> ReadSettings(const Flags& flags) {
     return NotOneOf("winograd", flags.winograd, "none, fp32 or rounded");
   }
   return Settings{*target, policy};
+}
+
+int64_t SamePadding(int64_t input, int64_t filter, int64_t stride) {
+  // The library will name these.
+  if (std::min({stride, filter, input}) < 1) return 0;
+  const int64_t last_step = (input - 1) % stride + 1;
+  return std::max<int64_t>(filter - last_step, 0) / 2;
 }
 
 bool IsBaseName(std::string_view word) { return BaseNamed(word).has_value(); }

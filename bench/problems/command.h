@@ -3,6 +3,7 @@
 #ifndef KILN_BENCH_PROBLEMS_COMMAND_H_
 #define KILN_BENCH_PROBLEMS_COMMAND_H_
 
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -43,6 +44,9 @@ struct Command {
   // For the user: how this differs from what a file's line says.
   std::string note = {};
 };
+
+// What MIOpenDriver pads each side with for `same`. It drops an odd remainder.
+int64_t SamePadding(int64_t input, int64_t filter, int64_t stride);
 
 // Whether `word` is one of MIOpenDriver's names for a convolution, which
 // includes some that Kiln refuses.

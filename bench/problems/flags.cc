@@ -1,36 +1,19 @@
 #include "bench/problems/flags.h"
 
 #include <cstddef>
-#include <cstdint>
-#include <optional>
 #include <span>
 #include <string>
-#include <string_view>
-#include <variant>
 #include <vector>
 
 #include "absl/status/status.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
-#include "absl/strings/str_join.h"
-#include "absl/strings/strip.h"
+#include "bench/problems/flag_table.h"
 #include "tables/text_file.h"
 
 namespace kiln::bench {
 namespace {
 
 using tables::Quote;
-using Number = int64_t Flags::*;
-using Text = std::string Flags::*;
-using PerAxis = Flags::Axes Flags::*;
-
-struct Flag {
-  std::string_view letters;  // None, one, or one for each axis.
-  std::string_view name;
-  std::variant<Number, Text, PerAxis> member;
-  std::string_view help;
-};
 
 constexpr Flag kProblemFlags[] = {
     {"_", "spatial_dim", &Flags::spatial_dim,
@@ -56,6 +39,10 @@ constexpr Flag kProblemFlags[] = {
      "of x: NCHW, NHWC, NDHWC or any other order"},
     {"f", "fil_layout", &Flags::fil_layout, "of w"},
     {"O", "out_layout", &Flags::out_layout, "of y"},
+    {"", "in_type", &Flags::in_type, "of convint8's x: int8 or uint8"},
+    {"", "in_zero_point", &Flags::in_zero_point, "of convint8's x"},
+    {"", "out_type", &Flags::out_type,
+     "of convint8's y: int32, int8, uint8, fp32, fp16 or bf16"},
 };
 
 constexpr Flag kFusionFlags[] = {
@@ -64,7 +51,7 @@ constexpr Flag kFusionFlags[] = {
     {"", "fusion_mode", &Flags::fusion_mode,
      "-F or -J of CBAInfer: 4 bias and activation, 5 activation, 6 bias"},
     {"", "activMode", &Flags::activation_mode,
-     "-m of CBAInfer: a miopenActivationMode_t"},
+     "-m of CBAInfer: a kiln::Activation, which up to 10 is MIOpen's"},
     {"", "alpha", &Flags::alpha, "-A of CBAInfer: the activation's a"},
     {"", "beta", &Flags::beta, "-B of CBAInfer: its b"},
     {"", "gamma", &Flags::gamma, "-G of CBAInfer: its g"},
@@ -134,12 +121,7 @@ constexpr Flag kLackingFlags[] = {
     {"J", "use_hip_graph", &Flags::use_hip_graph, "HIP graphs"},
 };
 
-struct Section {
-  std::string_view title;
-  std::span<const Flag> flags;
-};
-
-constexpr Section kSections[] = {
+constexpr FlagSection kSections[] = {
     {"Problem", kProblemFlags},
     {"Fusion", kFusionFlags},
     {"Plan", kPlanFlags},
@@ -149,82 +131,11 @@ constexpr Section kSections[] = {
     {"Refused unless at their defaults, since Kiln lacks these", kLackingFlags},
 };
 
-// If `spelling` names the flag, gives the axis that it names, or else 0.
-std::optional<size_t> Match(const Flag& flag, std::string_view spelling) {
-  size_t axis = std::string_view::npos;
-  if (!absl::ConsumePrefix(&spelling, "--")) {
-    if (spelling.size() == 2) axis = flag.letters.find(spelling[1]);
-  } else if (!std::holds_alternative<PerAxis>(flag.member)) {
-    if (spelling == flag.name) axis = 0;
-  } else if (absl::ConsumePrefix(&spelling, flag.name) &&
-             spelling.size() == 2 && spelling[0] == '_') {
-    axis = std::string_view("dhw").find(spelling[1]);
-  }
-  if (axis == std::string_view::npos) return std::nullopt;
-  return axis;
-}
-
-absl::Status Set(std::string_view spelling,
-                 std::optional<std::string_view> value, Flags& flags) {
-  for (const Section& section : kSections) {
-    for (const Flag& flag : section.flags) {
-      const std::optional<size_t> axis = Match(flag, spelling);
-      if (!axis.has_value()) continue;
-      if (!value.has_value()) {
-        return absl::InvalidArgumentError(
-            absl::StrCat(spelling, " needs a value"));
-      }
-      if (const Text* text = std::get_if<Text>(&flag.member)) {
-        flags.*(*text) = *value;
-        return absl::OkStatus();
-      }
-      const Number* number = std::get_if<Number>(&flag.member);
-      int64_t& slot = number != nullptr
-                          ? flags.*(*number)
-                          : (flags.*std::get<PerAxis>(flag.member))[*axis];
-      if (absl::SimpleAtoi(*value, &slot)) return absl::OkStatus();
-      return absl::InvalidArgumentError(
-          absl::StrCat(spelling, " is ", Quote(*value),
-                       "; it must be a whole number that fits in 64 bits"));
-    }
-  }
-  return absl::InvalidArgumentError(
-      absl::StrCat("there is no flag ", Quote(spelling), "; see --help"));
-}
-
-std::string ValueText(const Flag& flag, const Flags& flags) {
-  if (const Text* text = std::get_if<Text>(&flag.member)) return flags.*(*text);
-  const Number* number = std::get_if<Number>(&flag.member);
-  return absl::StrCat(number != nullptr
-                          ? flags.*(*number)
-                          : (flags.*std::get<PerAxis>(flag.member))[0]);
-}
-
 }  // namespace
 
 absl::Status ParseFlags(std::span<const std::string> arguments, Flags& flags,
                         std::vector<size_t>* words) {
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    const std::string_view argument = arguments[i];
-    if (argument.size() < 2 || argument[0] != '-') {
-      if (words == nullptr) {
-        return absl::InvalidArgumentError(
-            absl::StrCat("expected a flag, but found ", Quote(argument)));
-      }
-      words->push_back(i);
-      continue;
-    }
-    const size_t equals = argument.find('=');
-    std::optional<std::string_view> value;
-    if (equals != std::string_view::npos) {
-      value = argument.substr(equals + 1);
-    } else if (i + 1 < arguments.size()) {
-      value = arguments[++i];
-    }
-    const absl::Status status = Set(argument.substr(0, equals), value, flags);
-    if (!status.ok()) return status;
-  }
-  return absl::OkStatus();
+  return ReadFlags(kSections, arguments, flags, words);
 }
 
 absl::Status RefuseLackingFeatures(const Flags& flags) {
@@ -240,24 +151,6 @@ absl::Status RefuseLackingFeatures(const Flags& flags) {
   return absl::OkStatus();
 }
 
-std::string FlagHelp() {
-  std::string help;
-  for (const Section& section : kSections) {
-    absl::StrAppend(&help, "\n", section.title, ":\n");
-    for (const Flag& flag : section.flags) {
-      std::string spellings;
-      for (const char letter : flag.letters) {
-        absl::StrAppendFormat(&spellings, "-%c ", letter);
-      }
-      absl::StrAppend(
-          &spellings, "--", flag.name,
-          std::holds_alternative<PerAxis>(flag.member) ? "_{d,h,w}" : "");
-      const std::string value = ValueText(flag, Flags());
-      absl::StrAppendFormat(&help, "  %-36s %s%s\n", spellings, flag.help,
-                            value.empty() ? "" : " [" + value + "]");
-    }
-  }
-  return help;
-}
+std::string FlagHelp() { return HelpFor(kSections, Flags()); }
 
 }  // namespace kiln::bench

@@ -1,4 +1,4 @@
-// The flags of MIOpenDriver's `conv` commands, and Kiln's own.
+// The flags of MIOpenDriver's commands, and Kiln's own.
 
 #ifndef KILN_BENCH_PROBLEMS_FLAGS_H_
 #define KILN_BENCH_PROBLEMS_FLAGS_H_
@@ -40,6 +40,23 @@ struct Flags {
   std::string in_layout;
   std::string fil_layout;
   std::string out_layout;
+  std::string in_type = "int8";
+  int64_t in_zero_point = 0;
+  std::string out_type = "int32";
+
+  // Only the commands of operation_command.h have these.
+  std::string input = "100x3x32x32,NCHW";
+  std::string dinput;
+  std::string doutput;
+  Axes win = {3, 3, 3};
+  Axes pool_stride = {1, 1, 1};
+  int64_t index_position = 0;
+  std::string index_type = "miopenIndexUint8";
+  int64_t back = 0;
+  int64_t save = 0;
+  int64_t run = 0;
+  int64_t algorithm = 1;
+  int64_t softmax_mode = 1;
 
   // Fusion.
   int64_t bias = 0;
@@ -73,7 +90,7 @@ struct Flags {
   int64_t dump_output = 0;
 
   // Tuning.
-  std::string output;
+  std::string output;  // For `pool`, it describes y.
   int64_t retune = 0;
 
   // Accepted, with no meaning for Kiln.

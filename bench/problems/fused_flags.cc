@@ -5,19 +5,18 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <tuple>
 #include <utility>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "bench/problems/command.h"
+#include "bench/problems/flag_table.h"
 #include "bench/problems/flags.h"
 #include "bench/reference/operands.h"
+#include "kernels/epilogue.h"
 #include "kiln/internal/type_table.h"
 #include "kiln/kiln.h"
-#include "tables/text_file.h"
 
 namespace kiln::bench {
 namespace {
@@ -35,28 +34,36 @@ absl::Status ReadFusedFlags(const Flags& flags,
                : absl::StatusCode::kInvalidArgument,
         absl::StrCat(
             "--fusion_mode is ", flags.fusion_mode,
-            exists ? ", which needs batch normalisation" : "",
+            exists ? ", which fuses batch normalisation" : "",
             "; Kiln has 4 (bias and activation), 5 (activation) and 6 (bias)")};
   }
-  if (flags.activation_mode < 0 ||
-      flags.activation_mode > static_cast<int>(Activation::kClamp)) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "--activMode is ", flags.activation_mode, "; it must be from 0 to 10"));
-  }
+  const absl::StatusOr<ActivationFunction> function =
+      ReadActivation(flags, "activMode");
+  if (!function.ok()) return function.status();
   fusion.has_bias = flags.fusion_mode != kActivation;
-  Fusion& parameters = fusion.parameters;
   if (flags.fusion_mode != kBias) {
-    parameters.activation = static_cast<Activation>(flags.activation_mode);
-  }
-  for (const auto& [name, text, value] :
-       {std::tuple("alpha", flags.alpha, &parameters.a),
-        {"beta", flags.beta, &parameters.b},
-        {"gamma", flags.gamma, &parameters.g}}) {
-    if (absl::SimpleAtof(text, value) && std::isfinite(*value)) continue;
-    return absl::InvalidArgumentError(absl::StrCat(
-        "--", name, " is ", tables::Quote(text), "; it must be a number"));
+    const auto [activation, a, b, g] = *function;
+    fusion.parameters = {.activation = activation, .a = a, .b = b, .g = g};
   }
   return absl::OkStatus();
+}
+
+// Gives an int8 layer the scales that calibration would: real outputs of about
+// 1, and 32 steps for each unit.
+void AddScales(const Convolution& convolution,
+               reference::FusionOptions& fusion) {
+  constexpr double kTypicalProduct = 8000;
+  double terms = static_cast<double>(convolution.in_channels) /
+                 static_cast<double>(convolution.groups);
+  for (const int64_t taps : convolution.filter)
+    terms *= static_cast<double>(taps);
+  fusion.has_channel_scales = true;
+  fusion.parameters.scale =
+      static_cast<float>(1 / (kTypicalProduct * std::sqrt(terms + 1)));
+  const DataType type = convolution.quantization.y_type;
+  if (internal::IsFloat(type)) return;
+  fusion.parameters.output_scale = 32;
+  fusion.parameters.output_zero_point = type == DataType::kUint8 ? 128 : 0;
 }
 
 }  // namespace
@@ -84,17 +91,40 @@ void SpellOutFusedLetters(std::span<std::string> arguments) {
   }
 }
 
+absl::StatusOr<ActivationFunction> ReadActivation(const Flags& flags,
+                                                  std::string_view mode_flag) {
+  if (flags.activation_mode < 0 ||
+      flags.activation_mode >= kernels::kActivationCount) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("--", mode_flag, " is ", flags.activation_mode,
+                     "; it must be from 0 to ", kernels::kActivationCount - 1));
+  }
+  ActivationFunction function = {
+      static_cast<Activation>(flags.activation_mode)};
+  absl::Status status = ReadReal("alpha", flags.alpha, function.a);
+  status.Update(ReadReal("beta", flags.beta, function.b));
+  status.Update(ReadReal("gamma", flags.gamma, function.g));
+  if (!status.ok()) return status;
+  return function;
+}
+
 absl::Status AddFusion(Command& command) {
-  if (command.is_fused_command) {
-    return ReadFusedFlags(command.flags, command.fusion.emplace());
-  }
-  if (command.flags.bias == 0) return absl::OkStatus();
   const Convolution& last = command.convolutions.back();
-  if (!internal::TakesFusion(last.type)) {
+  const bool rescales = last.quantization.y_type != DataType::kInt32;
+  if (!command.is_fused_command && command.flags.bias == 0 && !rescales)
+    return absl::OkStatus();
+  if (!internal::TakesFusion(last.type) && !rescales) {
     return absl::UnimplementedError(
-        absl::StrCat(internal::Name(last.type), " takes no bias"));
+        absl::StrCat(internal::Name(last.type),
+                     " takes no bias or activation without --out_type"));
   }
-  command.fusion = {.has_bias = true};
+  reference::FusionOptions& fusion = command.fusion.emplace();
+  fusion.has_bias = command.flags.bias != 0;
+  if (command.is_fused_command) {
+    absl::Status status = ReadFusedFlags(command.flags, fusion);
+    if (!status.ok()) return status;
+  }
+  if (rescales) AddScales(last, fusion);
   if (last.direction == Direction::kForward) return absl::OkStatus();
   const absl::StatusOr<Problem> problem = Problem::Create(last);
   if (!problem.ok()) return problem.status();

@@ -2,6 +2,7 @@
 #define KILN_BENCH_PROBLEMS_MEMORY_LIMIT_H_
 
 #include "absl/status/status.h"
+#include "bench/reference/operations/spec.h"
 #include "kiln/plan.h"
 
 namespace kiln::bench {
@@ -10,6 +11,8 @@ namespace kiln::bench {
 // memory that is free on this machine or allowed to its container. Linux would
 // grant such an allocation, and then kill the process for touching it.
 absl::Status CheckFitsInMemory(const Plan& plan);
+// The same for a valid operation, with the reference's copies in fp64.
+absl::Status CheckFitsInMemory(const reference::OperationSpec& spec);
 
 }  // namespace kiln::bench
 

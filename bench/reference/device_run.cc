@@ -11,6 +11,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "bench/reference/operands.h"
+#include "bench/reference/operations/data.h"
 #include "bench/reference/run_operands.h"
 #include "kiln/plan.h"
 #include "lib/client/backend.h"
@@ -74,34 +75,70 @@ absl::Status DeviceBuffer::CopyBack(std::span<std::byte> bytes) const {
   return status;
 }
 
+std::byte* DeviceRun::AddCopy(std::span<std::byte> bytes, bool is_written,
+                              absl::Status& status) {
+  if (!status.ok()) return nullptr;
+  absl::StatusOr<DeviceBuffer> buffer = DeviceBuffer::CopyOf(bytes);
+  status = buffer.status();
+  if (!status.ok()) return nullptr;
+  copies_.push_back({*std::move(buffer), is_written ? bytes : bytes.first(0)});
+  return copies_.back().buffer.data();
+}
+
+absl::Status DeviceRun::CreateStream() {
+  hip::Stream stream = nullptr;
+  absl::Status status = CheckHip(hip::StreamCreate(&stream), "hipStreamCreate");
+  stream_.reset(stream);
+  return status;
+}
+
 absl::StatusOr<DeviceRun> DeviceRun::Create(client::Backend& backend,
                                             const Plan& plan,
                                             const Operands& operands) {
-  DeviceRun run(backend, plan, operands);
-  for (size_t i = 0; i < run.buffers_.size(); ++i) {
-    absl::StatusOr<DeviceBuffer> buffer =
-        DeviceBuffer::CopyOf(operands.bytes(i));
-    if (!buffer.ok()) return buffer.status();
-    run.buffers_[i] = *std::move(buffer);
+  DeviceRun run(backend);
+  absl::Status status = run.CreateStream();
+  Operands::Addresses addresses;
+  for (size_t i = 0; i < addresses.size(); ++i) {
+    addresses[i] = run.AddCopy(
+        operands.bytes(i), i == operands.output() || i == kWorkspace, status);
   }
-  hip::Stream stream = nullptr;
-  absl::Status status = CheckHip(hip::StreamCreate(&stream), "hipStreamCreate");
-  run.stream_.reset(stream);
   if (!status.ok()) return status;
+  run.run_ = [&backend, &plan, &operands, addresses](hip::Stream stream) {
+    return RunOperands(backend, plan, operands, addresses, stream);
+  };
+  return run;
+}
+
+absl::StatusOr<DeviceRun> DeviceRun::Create(client::Backend& backend,
+                                            const OperationData& data,
+                                            size_t workspace_size) {
+  DeviceRun run(backend);
+  absl::Status status = run.CreateStream();
+  std::vector<std::byte*> addresses;
+  for (const OperationData::Buffer& buffer : data.buffers()) {
+    addresses.push_back(
+        run.AddCopy(buffer.memory.bytes(), buffer.is_written, status));
+  }
+  run.workspace_.assign(workspace_size, kMarginByte);
+  const Workspace workspace = {run.AddCopy(run.workspace_, true, status),
+                               workspace_size};
+  if (!status.ok()) return status;
+  run.run_ = [&backend, operation = data.At(addresses),
+              workspace](hip::Stream stream) {
+    return backend.Run(operation, workspace, stream);
+  };
   return run;
 }
 
 absl::StatusOr<double> DeviceRun::Time(int64_t count) const {
-  Operands::Addresses addresses;
-  std::ranges::transform(buffers_, addresses.begin(), &DeviceBuffer::data);
-  return TimeOperands(*backend_, *plan_, *operands_, addresses, count,
-                      stream_.get());
+  return TimeRuns(
+      *backend_, count, [&] { return run_(stream_.get()); }, stream_.get());
 }
 
 absl::Status DeviceRun::CopyBack() const {
   absl::Status status;
-  for (const size_t i : {size_t{operands_->output()}, size_t{kWorkspace}}) {
-    status.Update(buffers_[i].CopyBack(operands_->bytes(i)));
+  for (const auto& [buffer, back_to] : copies_) {
+    if (!back_to.empty()) status.Update(buffer.CopyBack(back_to));
   }
   return status;
 }

@@ -1,17 +1,20 @@
-// Runs a plan on a GPU, over copies of its Operands.
+// Runs a plan or an operation on a GPU, over copies of its tensors.
 
 #ifndef KILN_BENCH_REFERENCE_DEVICE_RUN_H_
 #define KILN_BENCH_REFERENCE_DEVICE_RUN_H_
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "bench/reference/operands.h"
+#include "bench/reference/operations/data.h"
+#include "kiln/hip_context.h"
 #include "kiln/plan.h"
 #include "lib/client/backend.h"
 #include "lib/hip/api.h"
@@ -44,31 +47,42 @@ class DeviceBuffer {
   HipOwned<std::byte> memory_;
 };
 
-// Holds the copies, and a stream. The back end must be HIP's. It, the plan and
-// the operands must outlive this.
+// Holds the copies, and a stream. The back end must be HIP's. It and the other
+// arguments of Create must outlive this.
 class DeviceRun {
  public:
   static absl::StatusOr<DeviceRun> Create(client::Backend& backend,
                                           const Plan& plan,
                                           const Operands& operands);
+  static absl::StatusOr<DeviceRun> Create(
+      client::Backend& backend, const OperationData& data,
+      size_t workspace_size = HipContext::kOperationWorkspace);
 
   // Runs `count` times on a stream of its own, and waits. Returns the mean
   // milliseconds between two HIP events.
   absl::StatusOr<double> Time(int64_t count) const;
 
-  // Brings the output and the workspace back to the operands.
+  // Brings back what the runs have written.
   absl::Status CopyBack() const;
 
  private:
-  DeviceRun(client::Backend& backend, const Plan& plan,
-            const Operands& operands)
-      : backend_(&backend), plan_(&plan), operands_(&operands) {}
+  struct Staged {
+    DeviceBuffer buffer;
+    std::span<std::byte> back_to;  // Empty for an input.
+  };
+
+  explicit DeviceRun(client::Backend& backend) : backend_(&backend) {}
+
+  // Returns the copy's address. After an error in `status`, it does nothing.
+  std::byte* AddCopy(std::span<std::byte> bytes, bool is_written,
+                     absl::Status& status);
+  absl::Status CreateStream();
 
   client::Backend* backend_;
-  const Plan* plan_;
-  const Operands* operands_;
-  std::array<DeviceBuffer, kBufferCount> buffers_;
+  std::vector<Staged> copies_;
+  std::vector<std::byte> workspace_;  // An operation's.
   HipOwned<ihipStream_t> stream_;
+  std::function<absl::Status(client::Backend::Stream)> run_;
 };
 
 }  // namespace kiln::reference

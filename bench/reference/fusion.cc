@@ -2,10 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "kiln/fusion.h"
 
 namespace kiln::reference {
+namespace {
+
+// With the limit of 0 at minus infinity.
+double Gated(double x, double gate) { return gate == 0 ? 0 : x * gate; }
+
+}  // namespace
 
 double Activate(const Fusion& fusion, double x) {
   if (std::isnan(x)) return x;
@@ -34,6 +41,20 @@ double Activate(const Fusion& fusion, double x) {
       return x > 0 ? x : a * std::expm1(x);
     case Activation::kClamp:
       return x < a ? a : std::min(x, b);
+    case Activation::kSilu:
+      return Gated(x, 1 / (1 + std::exp(-x)));
+    case Activation::kGelu:
+      return Gated(x, std::erfc(-x / std::numbers::sqrt2) / 2);
+    case Activation::kGeluTanh: {
+      // 1 + tanh(u) would cancel in the far tail.
+      const double u =
+          std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x);
+      return Gated(x, 1 / (1 + std::exp(-2 * u)));
+    }
+    case Activation::kHardSwish:
+      return Gated(x, std::clamp(x + 3, 0.0, 6.0) / 6);
+    case Activation::kHardSigmoid:
+      return std::clamp(x + 3, 0.0, 6.0) / 6;
   }
   return x;
 }
@@ -52,7 +73,11 @@ Bounded Fuse(const Fusion& fusion, const Bounded& sum, double residual,
   const double moved = std::max(std::abs(Activate(fusion, x - slack) - y),
                                 std::abs(Activate(fusion, x + slack) - y));
   const double exponent = is_power && y > 0 ? std::abs(std::log2(y)) : 0;
-  return {y, moved + 0x1p-20 * (1 + exponent) * std::abs(y) + 0x1p-126};
+  // A gate that is subnormal may be flushed, before x multiplies it.
+  const bool has_gate =
+      fusion.activation >= Activation::kSilu && std::isfinite(x);
+  const double underflow = 0x1p-126 * (has_gate ? 1 + std::abs(x) : 1);
+  return {y, moved + 0x1p-20 * (1 + exponent) * std::abs(y) + underflow};
 }
 
 }  // namespace kiln::reference

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -18,6 +19,7 @@
 #include "kiln/buffers.h"
 #include "kiln/convolution.h"
 #include "kiln/internal/type_table.h"
+#include "kiln/operation.h"
 #include "kiln/plan.h"
 #include "kiln/problem.h"
 #include "lib/core/access.h"
@@ -108,13 +110,18 @@ absl::StatusOr<Operands> Operands::Create(const Plan& plan,
   Operands operands(problem, options);
   operands.ExpectAccuracyOf(plan);
   const Tensor& output = operands.tensor(operands.output());
-  const int64_t channels = fusion.has_bias ? problem.y().lengths()[1] : 0;
+  const auto channels = static_cast<size_t>(problem.y().lengths()[1]);
+  const size_t bias_bytes =
+      operands.rescales() ? sizeof(int32_t) : internal::SizeOf(output.type());
+  // Enough for a GPU to spread a bias gradient over its CUs.
+  constexpr size_t kBiasGradientWorkspace = size_t{1} << 20;
   for (const size_t bytes :
        {problem.x().bytes(), problem.w().bytes(), problem.y().bytes(),
-        plan.workspace_size(),
+        options.bias_gradient ? kBiasGradientWorkspace : plan.workspace_size(),
         fusion.residual == FusionOptions::Residual::kSeparate ? output.bytes()
                                                               : 0,
-        static_cast<size_t>(channels * internal::SizeOf(output.type()))}) {
+        fusion.has_bias ? channels * bias_bytes : 0,
+        fusion.has_channel_scales ? channels * sizeof(float) : 0}) {
     absl::StatusOr<GuardedBuffer> buffer =
         GuardedBuffer::Create(bytes, options.guard, options.sparse);
     if (!buffer.ok()) return buffer.status();
@@ -126,8 +133,7 @@ absl::StatusOr<Operands> Operands::Create(const Plan& plan,
         Scramble(options.seed * kRoles.size() + role), options.significant_bits,
         options.small_integers);
   }
-  // Negative offsets are no part of y's pattern.
-  operands.pattern(kY).Copy(-channels, channels, operands.bytes(kBias).data());
+  operands.FillChannels();
   if (options.sparse) return operands;
 
   for (const Role role : kRoles) {
@@ -142,6 +148,25 @@ absl::StatusOr<Operands> Operands::Create(const Plan& plan,
   }
   operands.PoisonOutputAndWorkspace();
   return operands;
+}
+
+void Operands::FillChannels() const {
+  const int64_t channels = problem_.y().lengths()[1];
+  const bool has_bias = !bytes(kBias).empty();
+  if (has_bias && !rescales()) {
+    // Negative offsets are no part of y's pattern.
+    pattern(kY).Copy(-channels, channels, bytes(kBias).data());
+  }
+  for (int64_t i = 0; i < channels && rescales(); ++i) {
+    const double unit =
+        std::ldexp(static_cast<double>(Scramble(options_.seed + i)), -64);
+    if (has_bias) {
+      WriteElement(DataType::kInt32, 40000 * (unit - 0.5), bytes(kBias).data(),
+                   i);
+    }
+    if (bytes(kChannelScales).empty()) continue;
+    WriteElement(DataType::kFp32, 0.5 + unit, bytes(kChannelScales).data(), i);
+  }
 }
 
 void Operands::Fill(Role role, std::span<std::byte> bytes) const {
@@ -190,24 +215,32 @@ Operands::Addresses Operands::addresses() const {
 }
 
 Buffers Operands::BuffersAt(const Addresses& addresses) const {
-  const auto [x, w, y, workspace, residual, bias] = addresses;
+  const auto [x, w, y, workspace, residual, bias, channel_scales] = addresses;
   Fusion fusion = options_.fusion.value_or(FusionOptions()).parameters;
   if (!bytes(kResidual).empty()) fusion.residual = residual;
   if (is_in_place()) fusion.residual = addresses[output()];
   if (!bytes(kBias).empty()) fusion.bias = bias;
+  if (!bytes(kChannelScales).empty()) {
+    fusion.channel_scales = reinterpret_cast<const float*>(channel_scales);
+  }
   return (output() == kY   ? Buffers::Forward(x, w, y)
           : output() == kX ? Buffers::BackwardData(y, w, x)
                            : Buffers::BackwardWeights(x, y, w))
       .With(fusion);
 }
 
-internal::ChannelSum Operands::ChannelSumAt(const Addresses& addresses) const {
+Operation Operands::BiasGradientAt(const Addresses& addresses) const {
   const Tensor& dy = problem_.y();
-  internal::ChannelSum pass = {
-      dy.type(), {1, 1, 1, 1, 1}, addresses[kY], {}, addresses[kW]};
-  std::ranges::copy(dy.lengths(), pass.lengths.begin());
-  std::ranges::copy(dy.strides(), pass.strides.begin());
-  return pass;
+  const Dims lengths(dy.lengths().begin(), dy.lengths().end());
+  const Dims strides(dy.strides().begin(), dy.strides().end());
+  return Operation::Reduce({}, {addresses[kY], lengths, dy.type(), strides},
+                           {addresses[kW], {1, lengths[1]}, dy.type()})
+      .value();
+}
+
+bool Operands::rescales() const {
+  return problem_.w().type() == DataType::kInt8 &&
+         problem_.y().type() != DataType::kInt32;
 }
 
 bool Operands::is_in_place() const {

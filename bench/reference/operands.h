@@ -16,9 +16,9 @@
 #include "bench/reference/pattern.h"
 #include "kiln/buffers.h"
 #include "kiln/fusion.h"
+#include "kiln/operation.h"
 #include "kiln/plan.h"
 #include "kiln/problem.h"
-#include "lib/ops/pointwise.h"
 
 namespace kiln::reference {
 
@@ -28,8 +28,8 @@ inline constexpr std::array kRoles = {kX, kW, kY};
 inline constexpr uint64_t kDefaultSeed = 12345678;
 
 // The buffers of a run are numbered: first by role, and then these.
-enum Extra : uint8_t { kWorkspace = 3, kResidual, kBias };
-inline constexpr size_t kBufferCount = 6;
+enum Extra : uint8_t { kWorkspace = 3, kResidual, kBias, kChannelScales };
+inline constexpr size_t kBufferCount = 7;
 
 // A Fusion whose tensors are still to be made.
 struct FusionOptions {
@@ -38,6 +38,7 @@ struct FusionOptions {
   Fusion parameters = {};  // With no pointers.
   Residual residual = Residual::kNone;
   bool has_bias = false;
+  bool has_channel_scales = false;  // They lie in [1/2, 3/2].
 };
 
 struct OperandOptions {
@@ -53,7 +54,7 @@ struct OperandOptions {
   bool sparse = false;
   std::optional<FusionOptions> fusion = {};
   // For backward weights with a single weight in each filter. x is all ones, so
-  // that dw is the gradient of a bias, and ChannelSumAt runs instead of the
+  // that dw is the gradient of a bias, and BiasGradientAt runs instead of the
   // plan.
   bool bias_gradient = false;
 };
@@ -95,7 +96,10 @@ class Operands {
 
   // These take the addresses of the buffers, or of copies of them.
   Buffers BuffersAt(const Addresses& addresses) const;
-  internal::ChannelSum ChannelSumAt(const Addresses& addresses) const;
+  Operation BiasGradientAt(const Addresses& addresses) const;
+
+  // Whether int8 sums become an output of another type.
+  bool rescales() const;
 
   // Whether the output starts as its own residual.
   bool is_in_place() const;
@@ -109,6 +113,7 @@ class Operands {
   Operands(const Problem& problem, const OperandOptions& options)
       : problem_(problem), options_(options) {}
 
+  void FillChannels() const;
   void Fill(Role role, std::span<std::byte> bytes) const;
 
   Problem problem_;

@@ -121,8 +121,9 @@ Reference::Loop Reference::ChannelLoop(const Index& index) const {
       offsets(1, 0, 0, 0)};
 }
 
-template <typename Reader>
-Sum Reference::Accumulate(Reader read, const std::array<Loop, 4>& loops) const {
+template <typename FirstReader, typename SecondReader>
+Sum Reference::Accumulate(FirstReader read_first, SecondReader read_second,
+                          const std::array<Loop, 4>& loops) const {
   const auto source = [&](Role role) -> const void* {
     if (operands_.options().sparse) return &operands_.pattern(role);
     return operands_.bytes(role).data();
@@ -135,6 +136,8 @@ Sum Reference::Accumulate(Reader read, const std::array<Loop, 4>& loops) const {
            loops[2].first[role] + k * loops[2].step[role] +
            loops[3].first[role];
   };
+  // Only an int8 layer has one, and its first input is x.
+  const double zero_point = convolution_.quantization.x_zero_point;
   const Loop inner = loops[3];
   Sum sum;
   for (int64_t i = 0; i < loops[0].count; ++i) {
@@ -143,8 +146,9 @@ Sum Reference::Accumulate(Reader read, const std::array<Loop, 4>& loops) const {
         const int64_t a = offset(first_, i, j, k);
         const int64_t b = offset(second_, i, j, k);
         for (int64_t l = 0; l < inner.count; ++l) {
-          const double product = read(first, a + l * inner.step[first_]) *
-                                 read(second, b + l * inner.step[second_]);
+          const double product =
+              (read_first(first, a + l * inner.step[first_]) - zero_point) *
+              read_second(second, b + l * inner.step[second_]);
           sum.value += product;
           sum.magnitude += std::abs(product);
         }
@@ -179,21 +183,25 @@ Sum Reference::At(const Index& index) {
       return AsMultiplied(operands_.arithmetic(),
                           static_cast<const Pattern*>(pattern)->ValueAt(i));
     };
-    return Accumulate(read, loops);
+    return Accumulate(read, read, loops);
   }
   if (convolution_.type == DataType::kFp32) {
     const auto read = [](const void* data, int64_t i) -> double {
       return static_cast<const float*>(data)[i];
     };
-    return Accumulate(read, loops);
+    return Accumulate(read, read, loops);
   }
   // Narrower types are looked up by their bits.
-  const std::span<const float> values =
-      MultipliedValuesOf(operands_.arithmetic(), convolution_.type);
+  const auto values = [&](Role role) {
+    return MultipliedValuesOf(operands_.arithmetic(),
+                              operands_.tensor(role).type());
+  };
   if (internal::SizeOf(convolution_.type) == 1) {
-    return Accumulate(LookUp<uint8_t>{values}, loops);
+    return Accumulate(LookUp<uint8_t>{values(first_)},
+                      LookUp<uint8_t>{values(second_)}, loops);
   }
-  return Accumulate(LookUp<uint16_t>{values}, loops);
+  return Accumulate(LookUp<uint16_t>{values(first_)},
+                    LookUp<uint16_t>{values(second_)}, loops);
 }
 
 }  // namespace kiln::reference

@@ -43,8 +43,9 @@ class Reference {
   Loop AxisLoop(size_t axis, int64_t position) const;
   Loop ChannelLoop(const Index& index) const;
 
-  template <typename Reader>
-  Sum Accumulate(Reader read, const std::array<Loop, 4>& loops) const;
+  template <typename FirstReader, typename SecondReader>
+  Sum Accumulate(FirstReader read_first, SecondReader read_second,
+                 const std::array<Loop, 4>& loops) const;
 
   const Convolution& convolution_;
   const Operands& operands_;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "bench/reference/operands.h"
@@ -15,25 +16,21 @@ absl::Status RunOperands(client::Backend& backend, const Plan& plan,
                          const Operands& operands,
                          const Operands::Addresses& addresses,
                          client::Backend::Stream stream) {
+  const Workspace workspace = {addresses[kWorkspace],
+                               operands.workspace().size};
   if (operands.options().bias_gradient) {
-    return backend.Run(operands.ChannelSumAt(addresses), stream);
+    return backend.Run(operands.BiasGradientAt(addresses), workspace, stream);
   }
-  return backend.Run(plan, operands.BuffersAt(addresses),
-                     {addresses[kWorkspace], operands.workspace().size},
-                     stream);
+  return backend.Run(plan, operands.BuffersAt(addresses), workspace, stream);
 }
 
-absl::StatusOr<double> TimeOperands(client::Backend& backend, const Plan& plan,
-                                    const Operands& operands,
-                                    const Operands::Addresses& addresses,
-                                    int64_t count,
-                                    client::Backend::Stream stream) {
+absl::StatusOr<double> TimeRuns(client::Backend& backend, int64_t count,
+                                absl::FunctionRef<absl::Status()> run,
+                                client::Backend::Stream stream) {
   KILN_DCHECK(count >= 1);
   const absl::StatusOr<float> milliseconds = backend.Time(stream, [&] {
     absl::Status status;
-    for (int64_t i = 0; i < count && status.ok(); ++i) {
-      status = RunOperands(backend, plan, operands, addresses, stream);
-    }
+    for (int64_t i = 0; i < count && status.ok(); ++i) status = run();
     return status;
   });
   if (!milliseconds.ok()) return milliseconds.status();

@@ -7,6 +7,7 @@
 
 #include <cstdint>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "bench/reference/operands.h"
@@ -20,12 +21,11 @@ absl::Status RunOperands(client::Backend& backend, const Plan& plan,
                          const Operands::Addresses& addresses,
                          client::Backend::Stream stream = nullptr);
 
-// Runs `count` times back to back, waits, and returns the mean milliseconds.
-absl::StatusOr<double> TimeOperands(client::Backend& backend, const Plan& plan,
-                                    const Operands& operands,
-                                    const Operands::Addresses& addresses,
-                                    int64_t count,
-                                    client::Backend::Stream stream = nullptr);
+// Calls `run` `count` times back to back, waits, and returns the mean
+// milliseconds.
+absl::StatusOr<double> TimeRuns(client::Backend& backend, int64_t count,
+                                absl::FunctionRef<absl::Status()> run,
+                                client::Backend::Stream stream = nullptr);
 
 }  // namespace kiln::reference
 

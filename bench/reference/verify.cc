@@ -60,24 +60,6 @@ Index SampledIndex(absl::Span<const int64_t> lengths, int64_t number) {
   return index;
 }
 
-// The distance from `actual` to `exact`, where overflow is not an error.
-double Error(DataType type, double actual, const Sum& exact) {
-  if (!internal::IsFloat(type)) {
-    const double modulus = std::ldexp(1, 8 * internal::SizeOf(type));
-    return std::abs(std::remainder(actual - exact.value, modulus));
-  }
-  if (std::isnan(exact.value)) return std::isnan(actual) ? 0 : kInfinity;
-  if (std::isinf(actual) && actual * exact.value > 0) {
-    // Infinity stands for everything that rounds to it.
-    const FloatFormat format = FormatOf(type);
-    const double threshold = std::ldexp(2 - std::ldexp(1, -format.precision),
-                                        1 - format.min_exponent);
-    return std::max(threshold - std::abs(exact.value), 0.0);
-  }
-  const double error = std::abs(actual - exact.value);
-  return std::isnan(error) ? kInfinity : error;
-}
-
 struct Finding {
   double share() const { return error / tolerance; }
 
@@ -160,8 +142,35 @@ Finding JudgeInteger(DataType type, const Index& index, double actual,
   };
   const double nearest =
       std::fmin(std::fmax(actual, round(exact - drift)), round(exact + drift));
-  return {index, actual, round(exact), Error(type, actual, {nearest}),
+  return {index, actual, round(exact), Distance(type, actual, nearest),
           std::numeric_limits<float>::denorm_min()};
+}
+
+// For an int8 layer whose output is not its sums.
+Finding JudgeRescaled(const Operands& operands, const Index& index,
+                      double actual, double sum) {
+  const FusionOptions options =
+      operands.options().fusion.value_or(FusionOptions());
+  const auto of_channel = [&](DataType type, size_t buffer) {
+    return ReadElement(type, operands.bytes(buffer).data(), index[1]);
+  };
+  if (options.has_bias) sum += of_channel(DataType::kInt32, kBias);
+  if (options.has_channel_scales)
+    sum *= of_channel(DataType::kFp32, kChannelScales);
+  const Fusion& fusion = options.parameters;
+  const Bounded real = Fuse(fusion, {sum}, 0, 0);
+  const DataType type = operands.tensor(kY).type();
+  if (internal::IsFloat(type)) {
+    return {index, actual, real.value, Distance(type, actual, real.value),
+            ToleranceAfterRounding(type, real)};
+  }
+  const double steps =
+      std::clamp(real.value * fusion.output_scale + fusion.output_zero_point,
+                 static_cast<double>(internal::LeastOf(type)),
+                 static_cast<double>(internal::MostOf(type)));
+  return {index, actual, steps, std::abs(actual - steps),
+          0.5 + std::abs(fusion.output_scale) *
+                    ToleranceAfterRounding(DataType::kFp32, real)};
 }
 
 Finding Judge(const Operands& operands, Reference& reference, double slack,
@@ -174,6 +183,8 @@ Finding Judge(const Operands& operands, Reference& reference, double slack,
   const double actual = ReadElement(
       tensor.type(), operands.bytes(operands.output()).data(), offset);
   const Sum exact = reference.At(index);
+  if (operands.rescales())
+    return JudgeRescaled(operands, index, actual, exact.value);
   const bool is_rdna3 = operands.arithmetic() == MatrixArithmetic::kRdna3Wmma;
   if (is_rdna3 || operands.arithmetic() == MatrixArithmetic::kRdna4Wmma) {
     slack += WmmaDrift(exact);
@@ -181,24 +192,23 @@ Finding Judge(const Operands& operands, Reference& reference, double slack,
   if (const auto& fusion = operands.options().fusion; fusion.has_value()) {
     const bool has_residual =
         fusion->residual != FusionOptions::Residual::kNone;
-    const auto [value, error] = Fuse(
+    const Bounded fused = Fuse(
         fusion->parameters,
         {exact.value, Tolerance(DataType::kFp32, exact) + slack},
         has_residual ? operands.pattern(operands.output()).ValueAt(offset) : 0,
         fusion->has_bias
             ? ReadElement(tensor.type(), operands.bytes(kBias).data(), index[1])
             : 0);
-    const double tolerance =
-        error + Tolerance(tensor.type(), {std::abs(value) + error});
-    return {index, actual, value, Error(tensor.type(), actual, {value}),
-            std::isfinite(tolerance) ? tolerance : 1};
+    return {index, actual, fused.value,
+            Distance(tensor.type(), actual, fused.value),
+            ToleranceAfterRounding(tensor.type(), fused)};
   }
   if (SumsIntegers(operands) && internal::IsFloat(tensor.type())) {
     return JudgeInteger(tensor.type(), index, actual, exact.value,
                         is_rdna3 ? slack : 0);
   }
   return {
-      index, actual, exact.value, Error(tensor.type(), actual, exact),
+      index, actual, exact.value, Distance(tensor.type(), actual, exact.value),
       std::isfinite(exact.value) ? Tolerance(tensor.type(), exact) + slack : 1};
 }
 
@@ -214,12 +224,48 @@ struct Summary {
   double largest_value = 0;
 };
 
-// Gaps must still hold poison. If `check_elements`, elements must not.
-std::string CheckPoison(const Operands& operands, bool check_elements) {
-  const Tensor& tensor = operands.tensor(operands.output());
+}  // namespace
+
+double Tolerance(DataType output, const Sum& sum) {
+  if (!internal::IsFloat(output)) return 0.5;
+  const auto terms = static_cast<double>(sum.terms);
+  const double summing =
+      0x1p-24 *
+          (8 * sum.magnitude + 4 * std::sqrt(terms) * std::abs(sum.value)) +
+      0x1p-149 * terms;
+  const FloatFormat format = FormatOf(output);
+  const double rounding = std::ldexp(
+      std::abs(sum.value) + summing + std::ldexp(1, format.min_exponent),
+      -format.precision);
+  return summing + rounding;
+}
+
+double ToleranceAfterRounding(DataType output, const Bounded& result) {
+  const double tolerance =
+      result.error + Tolerance(output, {std::abs(result.value) + result.error});
+  return std::isfinite(tolerance) ? tolerance : 1;
+}
+
+double Distance(DataType type, double actual, double exact) {
+  if (!internal::IsFloat(type)) {
+    const double modulus = std::ldexp(1, 8 * internal::SizeOf(type));
+    return std::abs(std::remainder(actual - exact, modulus));
+  }
+  if (std::isnan(exact)) return std::isnan(actual) ? 0 : kInfinity;
+  if (std::isinf(actual) && actual * exact > 0) {
+    // Infinity stands for everything that rounds to it.
+    const FloatFormat format = FormatOf(type);
+    const double threshold = std::ldexp(2 - std::ldexp(1, -format.precision),
+                                        1 - format.min_exponent);
+    return std::max(threshold - std::abs(exact), 0.0);
+  }
+  const double error = std::abs(actual - exact);
+  return std::isnan(error) ? kInfinity : error;
+}
+
+std::string CheckPoison(const Tensor& tensor, std::span<const std::byte> bytes,
+                        std::byte poison, bool check_elements) {
   const auto size = int64_t{internal::SizeOf(tensor.type())};
-  const std::span<const std::byte> bytes = operands.bytes(operands.output());
-  const std::byte poison = operands.poison();
   std::string failure;
   const auto expect = [&](bool poisoned, int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end && failure.empty(); ++i) {
@@ -238,22 +284,6 @@ std::string CheckPoison(const Operands& operands, bool check_elements) {
     if (check_elements) expect(false, offset, next);
   });
   return failure;
-}
-
-}  // namespace
-
-double Tolerance(DataType output, const Sum& sum) {
-  if (!internal::IsFloat(output)) return 0.5;
-  const auto terms = static_cast<double>(sum.terms);
-  const double summing =
-      0x1p-24 *
-          (8 * sum.magnitude + 4 * std::sqrt(terms) * std::abs(sum.value)) +
-      0x1p-149 * terms;
-  const FloatFormat format = FormatOf(output);
-  const double rounding = std::ldexp(
-      std::abs(sum.value) + summing + std::ldexp(1, format.min_exponent),
-      -format.precision);
-  return summing + rounding;
 }
 
 double WinogradTolerance(DataType type, Winograd winograd, double terms,
@@ -345,7 +375,13 @@ Verdict Verify(const Convolution& convolution, const Operands& operands,
   verdict.error = found.error;
   verdict.tolerance = found.tolerance;
   if (found.error < found.tolerance) {
-    if (options.only.empty()) verdict.failure = CheckPoison(operands, sampled);
+    const Tensor& output = operands.tensor(operands.output());
+    // Any byte can be an 8-bit result, so there poison proves nothing.
+    const bool check_elements = sampled && internal::SizeOf(output.type()) > 1;
+    if (options.only.empty()) {
+      verdict.failure = CheckPoison(output, operands.bytes(operands.output()),
+                                    operands.poison(), check_elements);
+    }
     if (!verdict.ok()) verdict.error = kInfinity;
   } else {
     verdict.failure = absl::StrFormat(

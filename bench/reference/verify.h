@@ -3,6 +3,7 @@
 #ifndef KILN_BENCH_REFERENCE_VERIFY_H_
 #define KILN_BENCH_REFERENCE_VERIFY_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <limits>
@@ -10,6 +11,7 @@
 #include <string>
 #include <string_view>
 
+#include "bench/reference/fusion.h"
 #include "bench/reference/operands.h"
 #include "bench/reference/reference.h"
 #include "kiln/convolution.h"
@@ -20,6 +22,17 @@ namespace kiln::reference {
 // The error that a direct sum in fp32, rounded once to `output`, must stay
 // below. docs/accuracy.md derives it.
 double Tolerance(DataType output, const Sum& sum);
+
+// The same for a result that already has an error of its own.
+double ToleranceAfterRounding(DataType output, const Bounded& result);
+
+// From `actual` to `exact`, where overflow is not an error.
+double Distance(DataType type, double actual, double exact);
+
+// Gaps must still hold poison. If `check_elements`, elements must not. Returns
+// what is wrong, if anything.
+std::string CheckPoison(const Tensor& tensor, std::span<const std::byte> bytes,
+                        std::byte poison, bool check_elements);
 
 // What Winograd adds to that, for sums of up to `terms` products, where `peaks`
 // is the product of the two inputs' largest magnitudes.

@@ -16,7 +16,7 @@
 #include "bench/simulator/findings.h"
 #include "kiln/internal/type_table.h"
 #include "kiln/problem.h"
-#include "lib/core/arguments.h"
+#include "lib/core/tensor.h"
 
 namespace kiln::simulator {
 

@@ -10,7 +10,8 @@
 #include "kernels/gpu/igemm/kernel.h"
 #include "kernels/gpu/igemm/reduce.h"
 #include "kernels/gpu/kernel_list.h"
-#include "kernels/gpu/ops/pointwise.h"
+#include "kernels/gpu/ops/stencil.h"
+#include "kernels/gpu/ops/sweep.h"
 #include "kernels/gpu/repack/kernel.h"
 #include "kernels/gpu/winograd/kernel.h"
 

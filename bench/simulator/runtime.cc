@@ -69,7 +69,7 @@ const std::vector<internal::CodeObject>& AllCodeObjects() {
     std::vector<internal::CodeObject> all;
     const auto add = [&](std::string_view target) {
       for (const internal::TypeInfo& info : internal::kTypes) {
-        if (!info.is_operand) continue;
+        if (!gpu::HasCodeObject(info.type)) continue;
         images.push_back({target, info.type});
         const auto* begin = reinterpret_cast<const char*>(&images.back());
         all.push_back({target, info.type, begin, begin + sizeof(Image)});
@@ -260,6 +260,26 @@ Error ModuleLaunchKernel(Function function, unsigned grid_x, unsigned grid_y,
            *static_cast<size_t*>(extra[3])});
       if (!ran) error = Error::kLaunchFailure;
     }
+  });
+}
+
+Error Malloc(void** data, size_t bytes) {
+  return Call(current_device, [&](const Device&, Error&) {
+    *data = installed->simulator.AllocateWorkspace(bytes);
+    ++installed->allocations;
+  });
+}
+
+// The memory itself lasts as long as the simulator.
+Error Free(void* /*data*/) {
+  return Call(current_device,
+              [](const Device&, Error&) { --installed->allocations; });
+}
+
+Error StreamIsCapturing(Stream /*stream*/, CaptureStatus* status) {
+  return Call(current_device, [&](const Device&, Error&) {
+    *status =
+        installed->is_capturing ? CaptureStatus::kActive : CaptureStatus::kNone;
   });
 }
 

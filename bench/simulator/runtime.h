@@ -37,11 +37,13 @@ struct Runtime {
   // What the build seems to hold: at first, every target and type.
   std::vector<internal::CodeObject> code_objects;
   bool loads_generic_targets = true;  // HIP does not, before 6.4.
+  bool is_capturing = false;          // What every stream says of itself.
 
   // Calls are numbered from 1. The one with this number fails.
   int64_t failing_call = 0;
   std::atomic<int64_t> calls = 0;
   std::atomic<int64_t> loaded_modules = 0;
+  std::atomic<int64_t> allocations = 0;
   std::atomic<hip::Stream> last_stream = nullptr;
 };
 

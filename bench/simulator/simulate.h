@@ -1,15 +1,20 @@
-// Runs a plan on the simulator, through the library's HIP back end.
+// Runs a plan or an operation on the simulator, through the library's HIP back
+// end.
 
 #ifndef KILN_BENCH_SIMULATOR_SIMULATE_H_
 #define KILN_BENCH_SIMULATOR_SIMULATE_H_
 
 #include <array>
+#include <cstddef>
 
 #include "absl/status/status.h"
 #include "bench/reference/operands.h"
+#include "bench/reference/operations/data.h"
 #include "bench/simulator/memory.h"
 #include "bench/simulator/simulator.h"
+#include "kiln/hip_context.h"
 #include "kiln/plan.h"
+#include "kiln/target.h"
 
 namespace kiln::simulator {
 
@@ -25,6 +30,11 @@ absl::Status RunMapped(Simulator& simulator, const Plan& plan,
 // Both of the above, and then checks that every output was written.
 absl::Status Simulate(Simulator& simulator, const Plan& plan,
                       const reference::Operands& operands);
+
+// The same for an operation.
+absl::Status Simulate(Simulator& simulator, const Target& target,
+                      const reference::OperationData& data,
+                      size_t workspace_size = HipContext::kOperationWorkspace);
 
 }  // namespace kiln::simulator
 

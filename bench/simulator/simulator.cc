@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/strings/str_format.h"
+#include "bench/reference/guarded_buffer.h"
 #include "bench/simulator/findings.h"
 #include "bench/simulator/lane.h"
 #include "bench/simulator/memory.h"
@@ -17,6 +18,8 @@
 
 namespace kiln::simulator {
 namespace {
+
+std::mutex mutex;
 
 // Says what is wrong with a launch, if anything is.
 std::string_view JudgeLaunch(gpu::Family family, const Program& program,
@@ -42,10 +45,18 @@ Region& Simulator::Map(Region::Description description) {
   return memory_.emplace_back(std::move(description));
 }
 
+std::byte* Simulator::AllocateWorkspace(size_t bytes) {
+  const std::scoped_lock lock(mutex);
+  const reference::GuardedBuffer& buffer = allocated_.emplace_back(
+      reference::GuardedBuffer::Create(bytes, reference::Guard::kAfter, true)
+          .value());
+  Map({"the workspace", buffer.bytes(), Region::Use::kWorkspace});
+  return buffer.data();
+}
+
 bool Simulator::Launch(gpu::Family family, const Program& program,
                        const Grid& grid, unsigned threads,
                        std::span<const std::byte> arguments) {
-  static std::mutex mutex;
   const std::scoped_lock lock(mutex);
   if (fault_.has_value()) return false;
   const std::string_view wrong =

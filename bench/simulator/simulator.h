@@ -18,6 +18,7 @@
 #include <utility>
 #include <vector>
 
+#include "bench/reference/guarded_buffer.h"
 #include "bench/simulator/findings.h"
 #include "bench/simulator/lane.h"
 #include "bench/simulator/memory.h"
@@ -49,6 +50,8 @@ class Simulator {
 
   // The region lives as long as the simulator.
   Region& Map(Region::Description description);
+  // The same for memory of its own.
+  std::byte* AllocateWorkspace(size_t bytes);
 
   // Runs at once. Calls from several threads take turns. After a fault, nothing
   // more runs. Returns whether there has been none.
@@ -60,6 +63,7 @@ class Simulator {
 
  private:
   Options options_;
+  std::deque<reference::GuardedBuffer> allocated_;
   std::deque<Region> memory_;
   Counters counters_;
   std::optional<Fault> fault_;

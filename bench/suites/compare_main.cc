@@ -8,16 +8,12 @@
 // used. docs/performance.md gives the method.
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <fstream>
-#include <functional>
 #include <iostream>
 #include <iterator>
-#include <limits>
 #include <string>
 #include <string_view>
-#include <thread>
 #include <utility>
 #include <vector>
 
@@ -27,7 +23,6 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
-#include "bench/cli/progress.h"
 #include "bench/problems/command.h"
 #include "bench/problems/file_problem.h"
 #include "bench/problems/flop_count.h"
@@ -37,52 +32,18 @@
 #include "bench/suites/chart.h"
 #include "bench/suites/layer.h"
 #include "bench/suites/onednn.h"
+#include "bench/suites/race.h"
 #include "kiln/internal/type_table.h"
 #include "kiln/kiln.h"
 
 namespace kiln::bench {
 namespace {
 
-constexpr int kRounds = 3;
-constexpr double kRoundMilliseconds = 80;
-
-struct Contender {
-  std::string_view name;
-  std::function<void()> run;
-  std::function<void()> timed = run;  // All or part of it.
-  double best_ms = std::numeric_limits<double>::infinity();
-};
-
 struct Result {
   std::string group;
   double kiln_gflops;
   double onednn_gflops;
 };
-
-void TimeRound(Contender& contender) {
-  // The other side's threads spin for a while after their last call.
-  std::this_thread::sleep_for(std::chrono::milliseconds(30));
-  const Stopwatch round;
-  for (int runs = 0; runs < 2 || round.milliseconds() < kRoundMilliseconds;
-       ++runs) {
-    const Stopwatch run;
-    contender.timed();
-    contender.best_ms = std::min(contender.best_ms, run.milliseconds());
-  }
-}
-
-// The first contender is Kiln; the others are oneDNN's ways. They take turns,
-// so that a slow spell of the machine falls on all of them.
-void Race(std::vector<Contender>& contenders) {
-  for (int round = 0; round < kRounds; ++round) {
-    for (Contender& contender : contenders) TimeRound(contender);
-    std::ranges::sort(contenders.begin() + 1, contenders.end(), {},
-                      &Contender::best_ms);
-    while (contenders.back().best_ms > 2 * contenders[1].best_ms) {
-      contenders.pop_back();
-    }
-  }
-}
 
 absl::StatusOr<Result> Compare(const FileProblem& line, const Command& command,
                                const Convolution& convolution, bool prepared) {

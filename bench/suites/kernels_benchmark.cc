@@ -14,6 +14,8 @@
 
 #include "absl/strings/str_format.h"
 #include "bench/reference/guarded_buffer.h"
+#include "bench/reference/operations/data.h"
+#include "bench/suites/network_operations.h"
 #include "bench/suites/rates.h"
 #include "benchmark/benchmark.h"
 #include "kernels/cpu/copy_box.h"
@@ -23,7 +25,10 @@
 #include "kernels/cpu/multiply.h"
 #include "kernels/cpu/operand_format.h"
 #include "kiln/internal/type_table.h"
+#include "kiln/kiln.h"
 #include "lib/cpu/host.h"
+#include "lib/cpu/workers.h"
+#include "lib/ops/on_cpu.h"
 
 namespace kiln::bench {
 namespace {
@@ -180,6 +185,27 @@ void MoveMatrix(benchmark::State& state, const cpu::KernelSet* kernels,
       static_cast<double>(kRows * kColumns * (4 + internal::SizeOf(type))));
 }
 
+void Operate(benchmark::State& state, const cpu::KernelSet* kernels,
+             const reference::OperationSpec& spec) {
+  static const auto kWorkers = internal::Workers::Create(1, nullptr).value();
+  const auto data = reference::OperationData::Create(spec, {}).value();
+  const Operation operation = data.operation();
+  for ([[maybe_unused]] auto iteration : state)
+    internal::RunOnCpu(*kernels, operation, *kWorkers);
+  SetRates(state, 0, static_cast<double>(data.Traffic()));
+}
+
+void RegisterOperations(const cpu::KernelSet& kernels, DataType type) {
+  for (const Packed layout : {Packed::kChannelsFirst, Packed::kChannelsLast}) {
+    for (const NetworkOperation& each :
+         EachOperation({1, 64, 24, 24}, type, layout)) {
+      benchmark::RegisterBenchmark(
+          absl::StrFormat("%s/%s", each.name, kernels.instruction_set->name),
+          Operate, &kernels, each.spec);
+    }
+  }
+}
+
 void Register(const cpu::InstructionSet& set) {
   const cpu::KernelSet& kernels = *cpu::CompiledKernels(set);
   const std::string_view name = set.name;
@@ -220,6 +246,7 @@ void Register(const cpu::InstructionSet& set) {
           absl::StrFormat("%s_%s_%s", operation, type.name, name), MoveMatrix,
           &kernels, type.type, move, transposes);
     };
+    if (internal::IsFloat(type.type)) RegisterOperations(kernels, type.type);
     if (type.is_operand) {
       add("pack", Move::kLoad, false);
       add("pack_transposed", Move::kLoad, true);

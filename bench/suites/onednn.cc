@@ -11,13 +11,10 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/match.h"
 #include "bench/reference/operands.h"
+#include "bench/suites/onednn_types.h"
 #include "kiln/convolution.h"
 #include "kiln/problem.h"
 #include "oneapi/dnnl/dnnl.hpp"
-
-// From the OpenMP runtime that oneDNN links.
-// NOLINTNEXTLINE(readability-identifier-naming)
-extern "C" void omp_set_num_threads(int threads);
 
 namespace kiln::bench {
 namespace {
@@ -29,19 +26,6 @@ using reference::kX;
 using reference::kY;
 using reference::Role;
 using Descriptors = std::array<memory::desc, 3>;
-
-memory::data_type TypeOf(const Convolution& convolution, Role role) {
-  switch (convolution.type) {
-    case DataType::kFp16:
-      return memory::data_type::f16;
-    case DataType::kBf16:
-      return memory::data_type::bf16;
-    case DataType::kInt8:
-      return role == kY ? memory::data_type::s32 : memory::data_type::s8;
-    default:
-      return memory::data_type::f32;
-  }
-}
 
 memory::desc Describe(const Convolution& convolution, const Tensor& tensor,
                       Role role) {
@@ -61,7 +45,7 @@ memory::desc Describe(const Convolution& convolution, const Tensor& tensor,
       strides.insert(strides.begin(), group_stride);
     }
   }
-  return {lengths, TypeOf(convolution, role), strides};
+  return {lengths, OneDnnType(tensor.type()), strides};
 }
 
 template <typename Forward, typename BackwardData, typename BackwardWeights>
@@ -112,7 +96,7 @@ OneDnnRun Prepare(const Convolution& convolution,
     const bool is_free = reorder == Reorder::kEverything ||
                          (reorder == Reorder::kWeights && role == kW);
     asked[role] = is_free ? memory::desc(callers[role].get_dims(),
-                                         TypeOf(convolution, role),
+                                         callers[role].get_data_type(),
                                          memory::format_tag::any)
                           : callers[role];
   }

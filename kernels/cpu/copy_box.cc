@@ -86,7 +86,11 @@ class Nest {
 
 void LoadBox(const KernelSet& kernels, Elements from, const CopyLoops& loops,
              Word* to) {
-  LoadBox(kernels, from, loops, FormatFor(from.type), {}, to);
+  const Movers::Load widen =
+      kernels.movers().widen[internal::IndexOf(from.type)];
+  Nest(loops).Run({}, [&](const Copy& copy, int64_t element, int64_t word) {
+    widen((from + element).first, copy, to + word);
+  });
 }
 
 void LoadBox(const KernelSet& kernels, Elements from, const CopyLoops& loops,

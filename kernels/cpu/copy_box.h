@@ -1,5 +1,5 @@
 // Copies a box between a tensor and words. Every copy that the CPU's kernels
-// make goes through here: patches, packing, outputs and element-wise passes.
+// make goes through here: patches, packing, outputs and the other operations.
 //
 // A box is a list of loops, in any order. They are joined where one continues
 // another, and the two that are contiguous, in the tensor and in the words, are

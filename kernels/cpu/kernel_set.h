@@ -48,6 +48,8 @@ struct Slots {
   int32_t count = 1;
   int64_t stride = 0;
   uint32_t flip = 0;  // These bits of the whole word are then inverted.
+  // If a slot is wider than its element, this is taken from the element.
+  int32_t zero_point = 0;
 };
 
 // What one call of a mover copies. It is fastest if `inner` is contiguous in
@@ -145,6 +147,8 @@ struct Product {
   PrefetchQueue* prefetch;
   bool accumulates = false;  // Whether it is +=.
   bool writes_c = false;     // If so, every NaN is made the same.
+  // For a format with a flip, the word of `a` that stands for zeros.
+  uint32_t zero = 0;
 
   int64_t tiles = 0;
   Repeat panels = {};
@@ -155,8 +159,7 @@ struct Product {
   // Form::kShared in each.
   int64_t valid_lanes = 0;
   // For a format with a flip, V vectors for each panel, which are subtracted
-  // from every row. The kernel multiplies (a + 128) * b, so these hold the sum
-  // of 128 * b over the steps.
+  // from every row. They hold the sum of zero * b over the steps.
   Word* excess = nullptr;
 };
 
@@ -173,6 +176,22 @@ struct Multipliers {
   void (*sum_excess)(const Product&, int64_t vectors);
 };
 
+// Rows of integer sums, which an epilogue is to rescale.
+struct RescaledRows {
+  int64_t count;
+  int64_t lanes;
+  Word* sums;
+  int64_t sum_stride;
+  // Of the first sum, and what each row adds to it.
+  int64_t channel;
+  int64_t channel_stride;
+  bool lanes_are_channels;  // Otherwise all of a row has one channel.
+  // Where 8-bit outputs go. If it is null, the outputs replace the sums, as the
+  // words that Movers::store takes.
+  uint8_t* bytes;
+  int64_t byte_stride;
+};
+
 // The kernels that only move or add words. The copies touch exactly the
 // elements and the words that their arguments name.
 struct Movers {
@@ -186,8 +205,10 @@ struct Movers {
 
   // By OperandFormat and by DataType, where the type can take the format.
   std::array<std::array<Loads, internal::kTypeCount>, kOperandFormatCount> load;
-  // By the DataType of an output. Rounds sums to nearest, ties to even, and
-  // makes every NaN the same.
+  // By DataType. Makes a word of its sum type from each element.
+  std::array<Load, internal::kTypeCount> widen;
+  // By DataType. Rounds sums to nearest, ties to even, and makes every NaN the
+  // same. Integers saturate.
   std::array<void (*)(const Word* sums, const Copy&, void* tensor),
              internal::kTypeCount>
       store;
@@ -199,6 +220,8 @@ struct Movers {
   // a word for each sum; the epilogue's own pointers are ignored.
   void (*apply_epilogue)(const kernels::Epilogue&, const Word* residual,
                          const Word* bias, int64_t count, Word* sums);
+  void (*rescale)(const kernels::Epilogue&, const kernels::Rescaling&,
+                  const RescaledRows&);
 };
 
 // Where some 1-D Winograd transforms find their values, or put them. Value i of
@@ -233,6 +256,8 @@ struct AxisTransforms {
 
 using Transforms = std::array<AxisTransforms, 13>;
 
+struct OpKernels;  // In op_kernels.h.
+
 struct KernelSet {
   // Requires a format that the instruction set has.
   const Multipliers& multipliers(OperandFormat format) const {
@@ -245,6 +270,9 @@ struct KernelSet {
   const Transforms& transforms() const {
     return own_transforms != nullptr ? *own_transforms : base->transforms();
   }
+  const OpKernels& ops() const {
+    return own_ops != nullptr ? *own_ops : base->ops();
+  }
 
   const InstructionSet* instruction_set;
   int32_t lanes;          // The instruction set's.
@@ -252,6 +280,7 @@ struct KernelSet {
   std::array<const Multipliers*, kOperandFormatCount> own_multipliers;
   const Movers* own_movers = nullptr;
   const Transforms* own_transforms = nullptr;
+  const OpKernels* own_ops = nullptr;
 };
 
 }  // namespace kiln::cpu

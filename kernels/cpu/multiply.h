@@ -36,7 +36,7 @@ class Repeats {
   size_t size_ = 0;
 };
 
-// In both functions, `product` has its fields up to `writes_c` filled in.
+// In both functions, `product` has its fields up to `zero` filled in.
 class Multiplier {
  public:
   Multiplier(const KernelSet& kernels, OperandFormat format, const Tile& tile)

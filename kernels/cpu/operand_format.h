@@ -35,9 +35,9 @@ struct OperandFormatInfo {
   // Set if the slots hold this type unconverted, for a dot-product instruction.
   // Only some instruction sets have such a format, and a plan must ask for it.
   std::optional<DataType> dot_product_of = {};
-  // The bits that are flipped in each word of the broadcast operand. The int8
-  // instruction takes that operand as unsigned, so it is given a + 128. See
-  // Product::excess.
+  // The int8 instruction takes the broadcast operand as unsigned and the other
+  // as signed. Flipping these bits of a word turns either kind into the other,
+  // 128 further up or down. See Product::excess.
   uint32_t flip = 0;
 };
 

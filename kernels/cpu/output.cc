@@ -7,6 +7,7 @@
 
 #include "kernels/cpu/copy_box.h"
 #include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/rescale.h"
 #include "kernels/epilogue.h"
 
 namespace kiln::cpu {
@@ -28,6 +29,12 @@ void WriteOutput(const KernelSet& kernels, std::span<Word> sums,
                  std::span<const OutputBox> boxes, const Output& output,
                  Word* spare) {
   const kernels::Epilogue& epilogue = output.epilogue;
+  if (output.rescaling.exists()) {
+    for (const OutputBox& box : boxes) {
+      WriteRescaled(kernels, &sums[box.word], box, output);
+    }
+    return;
+  }
   if (!epilogue.IsIdentity()) {
     Word* const residual = epilogue.residual != nullptr ? spare : nullptr;
     Word* const bias = epilogue.bias != nullptr ? spare + sums.size() : nullptr;

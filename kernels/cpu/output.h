@@ -16,21 +16,25 @@ namespace kiln::cpu {
 // Where C is, and what happens to a sum on its way there.
 struct Output {
   // The same from `elements` further on in C and `biases` further in the bias.
+  // The sums must not be rescaled.
   Output Advanced(int64_t elements, int64_t biases) const;
 
-  // Whether complete sums are already C's elements.
-  bool TakesSums() const {
-    return type == SumType(type) && epilogue.IsIdentity();
+  DataType sum_type() const {
+    return rescaling.exists() ? DataType::kInt32 : SumType(type);
   }
+
+  // Whether complete sums are already C's elements.
+  bool TakesSums() const { return type == sum_type() && epilogue.IsIdentity(); }
 
   // The spare words that WriteOutput needs for this many sums.
   int64_t SpareWords(int64_t sums) const {
-    return epilogue.IsIdentity() ? 0 : 2 * sums;
+    return epilogue.IsIdentity() || rescaling.exists() ? 0 : 2 * sums;
   }
 
   DataType type;
   std::byte* c;
   kernels::Epilogue epilogue = {};
+  kernels::Rescaling rescaling = {};
 };
 
 // A box of C, and where its sums are.

@@ -15,7 +15,7 @@
 namespace kiln::cpu {
 
 // One thread's working memory. Its size does not depend on the problem, and it
-// carries nothing from one task to the next.
+// carries nothing from one run to the next.
 struct Scratch {
   static constexpr int64_t kWords = int64_t{13} << 18;
 
@@ -32,18 +32,18 @@ struct Scratch {
 // few pages.
 class Arena {
  public:
-  explicit Arena(Scratch& scratch) : scratch_(scratch) {}
+  explicit Arena(Scratch& scratch) : scratch_(&scratch) {}
 
   // Each buffer starts at a cache line.
   Word* Take(int64_t words) {
-    Word* const first = scratch_.words.data() + used_;
+    Word* const first = scratch_->words.data() + used_;
     used_ += RoundUp(words, kCacheLineWords);
     KILN_DCHECK(used_ <= Scratch::kWords);
     return first;
   }
 
  private:
-  Scratch& scratch_;
+  Scratch* scratch_;
   int64_t used_ = 0;
 };
 

@@ -38,7 +38,7 @@ void SplitK::Redirect(int64_t slice, Correlation& correlation,
                       Output& output) const {
   correlation.c_strides = WithColumns(pitches_, 0);
   correlation.c_column_stride = 1;
-  output = {SumType(output.type),
+  output = {output.sum_type(),
             reinterpret_cast<std::byte*>(words_ + slice * Volume(sizes_))};
 }
 
@@ -47,8 +47,7 @@ void SplitK::Reduce(const KernelSet& kernels, int64_t task,
   const Box part = parts_[task];
   const int64_t count = Volume(part.size);
   Word* const total = words_ + Dot(part.begin, pitches_);
-  const auto add =
-      kernels.movers().add[internal::IndexOf(SumType(output.type))];
+  const auto add = kernels.movers().add[internal::IndexOf(output.sum_type())];
   for (int64_t slice = 1; slice < slices_; ++slice) {
     add(total + slice * Volume(sizes_), count, total);
   }

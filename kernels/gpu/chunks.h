@@ -63,12 +63,10 @@ class ChunkAccess {
     return {base, offsets};
   }
 
-  // The elements from `place` on, along the last dim of a box. That dim has the
-  // size `length`, beyond which they are masked.
-  static KILN_DEVICE ChunkAccess Along(const Place& place, int32_t length,
-                                       const DimValues& steps) {
-    return Strided(place.exists ? Dot(place.dims, steps) : kMasked,
-                   steps.back(), length - place.dims.back());
+  KILN_DEVICE std::array<uint32_t, kCount> offsets() const {
+    std::array<uint32_t, kCount> all;
+    KILN_UNROLL for (int i = 0; i < kCount; ++i) all[i] = Offset(i);
+    return all;
   }
 
   KILN_DEVICE Values Load(const Buffer<kFamily>& buffer) const {

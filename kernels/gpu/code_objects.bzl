@@ -62,9 +62,9 @@ choice_flag = rule(
     attrs = {"choices": attr.string_list(mandatory = True)},
 )
 
-def _compile(ctx, target, type):
+def _compile(ctx, target, type, src, deps):
     code_object = ctx.actions.declare_file("{}_{}.hsaco".format(target, type))
-    headers = cc_common.merge_cc_infos(cc_infos = [dep[CcInfo] for dep in ctx.attr.deps]).compilation_context
+    headers = cc_common.merge_cc_infos(cc_infos = [dep[CcInfo] for dep in deps]).compilation_context
     ctx.actions.run(
         executable = ctx.file._clang,
         arguments = ["@" + ctx.file._host_flags.path] + _DEVICE_FLAGS + ["-I" + path for path in headers.includes.to_list()] + [
@@ -76,11 +76,11 @@ def _compile(ctx, target, type):
             "-iquote",
             ctx.label.workspace_root or ".",
             "-c",
-            ctx.file.src.path,
+            src.path,
             "-o",
             code_object.path,
         ],
-        inputs = depset([ctx.file.src, ctx.file._host_flags], transitive = [headers.headers]),
+        inputs = depset([src, ctx.file._host_flags], transitive = [headers.headers]),
         outputs = [code_object],
         mnemonic = "HipCompile",
         progress_message = "Compiling the {} kernels for {}".format(type, target),
@@ -91,18 +91,22 @@ def _compile(ctx, target, type):
 def _code_objects_impl(ctx):
     code_objects = []
     lines = []
+    sources = [(type, ctx.file.src, ctx.attr.deps) for type in ctx.attr.types[_ChoiceInfo].values]
+    sources.append(("any", ctx.file.any_type_src, ctx.attr.any_type_deps))
     for target in ctx.attr.targets[_ChoiceInfo].values:
-        for type in ctx.attr.types[_ChoiceInfo].values:
-            code_objects.append(_compile(ctx, target, type))
+        for type, src, deps in sources:
+            code_objects.append(_compile(ctx, target, type, src, deps))
             symbol = "kiln_{}_{}".format(target.replace("-", "_"), type)
             lines.append('KILN_CODE_OBJECT({}, "{}", {}, "{}")\n'.format(symbol, target, type, code_objects[-1].path))
     ctx.actions.write(ctx.outputs.list, "".join(lines))
     return [DefaultInfo(files = depset(code_objects))]
 
 code_objects = rule(
-    doc = "Compiles `src` into a code object for each target and type.",
+    doc = "Compiles `src` into a code object for each target and type, and `any_type_src` into one for each target.",
     implementation = _code_objects_impl,
     attrs = {
+        "any_type_deps": attr.label_list(providers = [CcInfo]),
+        "any_type_src": attr.label(allow_single_file = [".hip"]),
         "deps": attr.label_list(providers = [CcInfo], doc = "The headers that `src` includes."),
         "list": attr.output(doc = "Gets a line KILN_CODE_OBJECT(symbol, target, type, path) for each."),
         "src": attr.label(allow_single_file = [".hip"]),

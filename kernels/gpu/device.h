@@ -142,7 +142,7 @@ class Lds {
 };
 
 // A buffer descriptor: a range of memory that is the same for the whole wave.
-// An access has 1, 2, 4 or 16 bytes. It must be wholly inside the range, or
+// An access has 1, 2, 4, 8 or 16 bytes. It must be wholly inside the range, or
 // else at the offset kMasked, where a load gives zeros and a store does
 // nothing. It needs no alignment, because ROCm runs compute queues in unaligned
 // mode.
@@ -161,6 +161,8 @@ class Buffer {
       return __builtin_amdgcn_raw_buffer_load_b16(resource_, offset, 0, 0);
     } else if constexpr (sizeof(T) == 4) {
       return __builtin_amdgcn_raw_buffer_load_b32(resource_, offset, 0, 0);
+    } else if constexpr (sizeof(T) == 8) {
+      return __builtin_amdgcn_raw_buffer_load_b64(resource_, offset, 0, 0);
     } else {
       return std::bit_cast<T>(
           __builtin_amdgcn_raw_buffer_load_b128(resource_, offset, 0, 0));
@@ -193,6 +195,8 @@ class Buffer {
       __builtin_amdgcn_raw_buffer_store_b16(value, resource_, offset, 0, 0);
     } else if constexpr (sizeof(T) == 4) {
       __builtin_amdgcn_raw_buffer_store_b32(value, resource_, offset, 0, 0);
+    } else if constexpr (sizeof(T) == 8) {
+      __builtin_amdgcn_raw_buffer_store_b64(value, resource_, offset, 0, 0);
     } else {
       __builtin_amdgcn_raw_buffer_store_b128(std::bit_cast<Chunk>(value),
                                              resource_, offset, 0, 0);

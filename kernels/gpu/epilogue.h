@@ -19,25 +19,27 @@
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/igemm/arguments.h"
 #include "kernels/gpu/indexing.h"
+#include "kernels/gpu/math.h"
+#include "kernels/gpu/quad.h"
 #include "kernels/gpu/registers.h"
 #include "kernels/gpu/window.h"
+#include "kernels/rescale.h"
 
 namespace kiln::gpu {
 
-// An epilogue is fp32 arithmetic, so the kernels with integer sums have none.
-constexpr bool HasEpilogue(DataType type) {
-  return SumType(type) == DataType::kFp32;
-}
-
-// The functions that kernels::Activator builds the activations from.
-struct HardwareMath {
-  static KILN_DEVICE float MultiplyAdd(float a, float b, float c) {
-    return __builtin_fmaf(a, b, c);
+template <size_t kCount>
+KILN_DEVICE void Activate(const kernels::Epilogue& epilogue,
+                          std::array<float, kCount>& values) {
+  if (epilogue.activation == kernels::Activation::kIdentity) return;
+  // Registers cannot be indexed, and unrolling would repeat the code of every
+  // activation. So each turn activates the first and rotates it to the end.
+  KILN_ROLLED for (size_t turn = 0; turn < kCount; ++turn) {
+    const float first = values[0];
+    KILN_UNROLL for (size_t i = 1; i < kCount; ++i) values[i - 1] = values[i];
+    values.back() = kernels::Activator<HardwareMath>::Apply(
+        epilogue.activation, epilogue.a, epilogue.b, epilogue.g, first);
   }
-  static KILN_DEVICE float Reciprocal(float x) { return gpu::Reciprocal(x); }
-  static KILN_DEVICE float Exp2(float x) { return gpu::Exp2(x); }
-  static KILN_DEVICE float Log2(float x) { return gpu::Log2(x); }
-};
+}
 
 // Sets each sum to activation(scale * sum + residual_scale * residual + bias).
 template <size_t kCount>
@@ -50,29 +52,50 @@ KILN_DEVICE void ApplyEpilogue(const kernels::Epilogue& epilogue,
         epilogue.scale, sums[i],
         __builtin_fmaf(epilogue.residual_scale, residual[i], bias[i]));
   }
-  if (epilogue.activation == kernels::Activation::kIdentity) return;
-  // Registers cannot be indexed, and unrolling would repeat the code of every
-  // activation. So each turn activates the first sum and rotates it to the end.
-  KILN_ROLLED for (size_t turn = 0; turn < kCount; ++turn) {
-    const float first = sums[0];
-    KILN_UNROLL for (size_t i = 1; i < kCount; ++i) sums[i - 1] = sums[i];
-    sums.back() = kernels::Activator<HardwareMath>::Apply(
-        epilogue.activation, epilogue.a, epilogue.b, epilogue.g, first);
-  }
+  Activate(epilogue, sums);
 }
 
-// The bias of one of the job's columns. It is 0 if there is no bias, or no such
-// column.
+// Rescales four integer sums, and stores them at `offsets`. `scales` has the
+// bits of their channels' scales, if there are any.
+template <Family kFamily>
+KILN_DEVICE void StoreRescaled(const kernels::Epilogue& epilogue,
+                               const kernels::Rescaling& rescaling,
+                               const Buffer<kFamily>& buffer,
+                               const std::array<uint32_t, 4>& offsets,
+                               const std::array<int32_t, 4>& sums,
+                               const std::array<int32_t, 4>& bias,
+                               const std::array<int32_t, 4>& scales) {
+  using Rescaler = kernels::Rescaler<HardwareMath>;
+  std::array<float, 4> values;
+  KILN_UNROLL for (int i = 0; i < 4; ++i) {
+    values[i] = Rescaler::ToReal(
+        epilogue,
+        static_cast<int32_t>(static_cast<uint32_t>(sums[i]) + bias[i]),
+        rescaling.channel_scales != nullptr ? std::bit_cast<float>(scales[i])
+                                            : 1);
+  }
+  Activate(epilogue, values);
+  if (rescaling.quantizes()) {
+    KILN_UNROLL for (float& value : values) {
+      value = std::bit_cast<float>(Rescaler::ToSteps(rescaling, value));
+    }
+  }
+  QuadAccess<kFamily>({rescaling.output_type, rescaling.output_bytes}, offsets)
+      .Store(buffer, std::bit_cast<QuadMath::Value>(values));
+}
+
+// The bias of one of the job's columns, or the bits of its scale, from `all` of
+// them. It is 0 if that is null, or if there is no such column.
 template <Family kFamily, DataType kType>
-KILN_DEVICE Sum<kType> LoadBias(const kernels::Epilogue& epilogue,
-                                const Job& job, int32_t group, int32_t column) {
-  if (epilogue.bias == nullptr) return 0;
+KILN_DEVICE Sum<kType> LoadOfColumn(const void* all, const Job& job,
+                                    int32_t group, int32_t column) {
+  if (all == nullptr) return 0;
   constexpr int kSize = OutputSizeOf(kType);
   // Folded columns outnumber the channels.
   const auto channels = static_cast<int32_t>(
       std::min(int64_t{job.columns.size}, int64_t{job.c.group_columns}));
   const Buffer<kFamily> bias(
-      std::bit_cast<uint64_t>(epilogue.bias) +
+      std::bit_cast<uint64_t>(all) +
           (job.c.first_column + group * job.c.group_columns) * kSize,
       channels * kSize);
   return OutputElement<kType>::Widen(bias.template Load<OutputBits<kType>>(
@@ -106,7 +129,7 @@ KILN_DEVICE void ApplyEpilogueToColumn(
     }
   }
   std::array<float, kCount> bias;
-  bias.fill(LoadBias<kFamily, kType>(epilogue, job, group, column));
+  bias.fill(LoadOfColumn<kFamily, kType>(epilogue.bias, job, group, column));
   ApplyEpilogue(epilogue, residual, bias, sums);
 }
 

@@ -29,6 +29,27 @@ using internal::OutputType;
 using internal::SizeOf;
 using internal::SumType;
 
+// What the kernels that take their types at run time are listed under. No
+// convolution has int32 inputs, so that place in arrays by type is free.
+inline constexpr DataType kAnyType = DataType::kInt32;
+
+// A type that a kernel learns from its arguments.
+struct ElementType {
+  int32_t type;  // A DataType.
+  int32_t bytes;
+};
+
+// What an int8 kernel does about an A that is unsigned, or has a zero point.
+// Each byte of A is made signed by `flip`, and the padding gets the zero point.
+// The sums are then too large by that times the sum of their column of B.
+struct ZeroPoint {
+  constexpr bool exists() const { return (flip | word) != 0; }
+
+  uint32_t flip;
+  uint32_t word;  // Four copies, as A holds it.
+  int32_t value;  // After the flip.
+};
+
 // The widest access of one lane, to memory or to LDS.
 inline constexpr int kChunkBytes = 16;
 

@@ -60,9 +60,7 @@
   WINOGRAD(type, 3, 2, large) \
   OTHER(type, direct, Direct) \
   OTHER(type, reduce, Reduce) \
-  OTHER(type, repack, Repack) \
-  OTHER(type, pointwise, Pointwise) \
-  OTHER(type, channel_sum, ChannelSum)
+  OTHER(type, repack, Repack)
 
 #define KILN_16_BIT_KERNELS(IGEMM, WINOGRAD, OTHER, type) \
   IGEMM(type, 256, 256, depth, depth)            \
@@ -117,11 +115,17 @@
   OTHER(int8, reduce, Reduce)            \
   OTHER(int8, repack, Repack)
 
+// These take their types at run time, and every build has them.
+#define KILN_KERNELS_any(IGEMM, WINOGRAD, OTHER) \
+  OTHER(any, sweep, Sweep)                \
+  OTHER(any, stencil, Stencil)
+
 #define KILN_KERNELS(IGEMM, WINOGRAD, OTHER) \
   KILN_KERNELS_fp32(IGEMM, WINOGRAD, OTHER) \
   KILN_KERNELS_fp16(IGEMM, WINOGRAD, OTHER) \
   KILN_KERNELS_bf16(IGEMM, WINOGRAD, OTHER) \
-  KILN_KERNELS_int8(IGEMM, WINOGRAD, OTHER)
+  KILN_KERNELS_int8(IGEMM, WINOGRAD, OTHER) \
+  KILN_KERNELS_any(IGEMM, WINOGRAD, OTHER)
 
 // For a type that is itself a macro.
 #define KILN_KERNELS_OF(type, ...) KILN_KERNELS_OF_EXPANDED(type, __VA_ARGS__)
@@ -132,6 +136,7 @@
 #define KILN_TYPE_fp16 ::kiln::DataType::kFp16
 #define KILN_TYPE_bf16 ::kiln::DataType::kBf16
 #define KILN_TYPE_int8 ::kiln::DataType::kInt8
+#define KILN_TYPE_any ::kiln::gpu::kAnyType
 #define KILN_LOAD_gather ::kiln::gpu::Load::kGather
 #define KILN_LOAD_depth ::kiln::gpu::Load::kAlongK
 #define KILN_LOAD_outer ::kiln::gpu::Load::kOuter

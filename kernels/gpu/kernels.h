@@ -33,8 +33,8 @@ struct Kernel {
     kDirect,
     kReduce,
     kRepack,
-    kPointwise,
-    kChannelSum,
+    kSweep,
+    kStencil,
   };
 
   constexpr DataType type() const { return shape.type; }
@@ -48,8 +48,8 @@ struct Kernel {
         return true;
       case Kind::kReduce:
       case Kind::kRepack:
-      case Kind::kPointwise:
-      case Kind::kChannelSum:
+      case Kind::kSweep:
+      case Kind::kStencil:
         break;
     }
     return false;
@@ -80,13 +80,12 @@ struct Kernel {
         return {kReduceThreads, 0, sizeof(IgemmArguments)};
       case Kind::kRepack:
         return {kRepackThreads, 0, sizeof(RepackArguments)};
-      case Kind::kPointwise:
-        return {kPointwiseThreads, 0, sizeof(PointwiseArguments)};
-      case Kind::kChannelSum:
+      case Kind::kSweep:
+        return {kOpThreads, kSweepLdsBytes, sizeof(SweepArguments)};
+      case Kind::kStencil:
         break;
     }
-    return {kPointwiseThreads, 4 * kPointwiseThreads,
-            sizeof(ChannelSumArguments)};
+    return {kOpThreads, kStencilLdsBytes, sizeof(StencilArguments)};
   }
 
   char name[40];  // Of its symbol. Not a pointer, which would need relocating.
@@ -128,6 +127,10 @@ inline constexpr auto kKernelRanges = [] {
   return ranges;
 }();
 
+constexpr bool HasCodeObject(DataType type) {
+  return internal::InfoOf(type).is_operand || type == kAnyType;
+}
+
 // In the order of the list.
 constexpr std::span<const Kernel> KernelsOf(DataType type) {
   const KernelRange range = kKernelRanges[internal::IndexOf(type)];
@@ -139,7 +142,7 @@ static_assert(
                         [](const internal::TypeInfo& info) {
                           const std::span<const Kernel> own =
                               KernelsOf(info.type);
-                          return own.empty() != info.is_operand &&
+                          return own.empty() != HasCodeObject(info.type) &&
                                  std::ranges::count(own, info.type,
                                                     &Kernel::type) ==
                                      std::ssize(own);

@@ -7,7 +7,6 @@
 #include "kernels/gpu/igemm/kernel.h"
 #include "kernels/gpu/igemm/reduce.h"
 #include "kernels/gpu/kernel_list.h"
-#include "kernels/gpu/ops/pointwise.h"
 #include "kernels/gpu/repack/kernel.h"
 #include "kernels/gpu/winograd/kernel.h"
 

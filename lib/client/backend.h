@@ -11,10 +11,10 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "kiln/buffers.h"
+#include "kiln/operation.h"
 #include "kiln/plan.h"
 #include "kiln/target.h"
 #include "kiln/thread_pool.h"
-#include "lib/client/operations.h"
 
 // hipStream_t is a pointer to this.
 struct ihipStream_t;  // NOLINT(readability-identifier-naming)
@@ -47,6 +47,12 @@ class Backend {
   // As CpuContext::Run and HipContext::Run.
   virtual absl::Status Run(const Plan& plan, const Buffers& buffers,
                            const Workspace& workspace, Stream stream) = 0;
+  virtual absl::Status Run(const Operation& operation,
+                           const Workspace& workspace, Stream stream) = 0;
+
+  // For a client whose operations come with no workspace. Call it once, on the
+  // back end's device. A GPU then lends them its own where it safely can.
+  virtual absl::Status ReserveWorkspaces() { return absl::OkStatus(); }
 
   // As the contexts' functions of these names.
   virtual absl::StatusOr<size_t> PreparedWeightsSize(
@@ -56,9 +62,6 @@ class Backend {
                                                          void* buffer,
                                                          size_t size,
                                                          Stream stream) = 0;
-
-  // Trusts the operation's tensors, which operations.h checks as it makes one.
-  virtual absl::Status Run(const Operation& operation, Stream stream) = 0;
 
   // Calls `work`, waits for the runs that it starts on `stream`, and returns
   // their milliseconds.

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <memory>
 #include <utility>
-#include <variant>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -13,15 +12,13 @@
 #include "kernels/check.h"
 #include "kiln/buffers.h"
 #include "kiln/cpu_context.h"
+#include "kiln/operation.h"
 #include "kiln/plan.h"
 #include "kiln/target.h"
 #include "kiln/thread_pool.h"
 #include "lib/client/backend.h"
-#include "lib/client/operations.h"
-#include "lib/core/access.h"
 #include "lib/cpu/cpu_solver.h"
 #include "lib/cpu/prepared_weights.h"
-#include "lib/ops/cpu_pointwise.h"
 
 namespace kiln::client {
 namespace {
@@ -63,14 +60,9 @@ class CpuBackend final : public Backend {
     return context_.PrepareWeights(plan, w, buffer, size);
   }
 
-  absl::Status Run(const Operation& operation, Stream /*stream*/) override {
-    std::visit(
-        [&](const auto& pass) {
-          RunOnCpu(internal::KernelsFor(target_), pass,
-                   internal::Access::WorkersOf(context_));
-        },
-        operation);
-    return absl::OkStatus();
+  absl::Status Run(const Operation& operation, const Workspace& /*workspace*/,
+                   Stream /*stream*/) override {
+    return context_.Run(operation);
   }
 
   absl::StatusOr<float> Time(Stream /*stream*/,

@@ -5,20 +5,20 @@
 #include <mutex>
 #include <optional>
 #include <utility>
-#include <variant>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "kiln/buffers.h"
+#include "kiln/operation.h"
 #include "kiln/plan.h"
 #include "kiln/target.h"
 #include "kiln/thread_pool.h"
 #include "lib/client/backend.h"
-#include "lib/client/operations.h"
 #include "lib/cpu/workers.h"
 #include "lib/hip/device.h"
+#include "lib/hip/stream_workspaces.h"
 
 namespace kiln::client {
 namespace {
@@ -88,9 +88,19 @@ class HipBackend final : public Backend {
     return device_.PrepareWeights(plan, w, buffer, size, stream);
   }
 
-  absl::Status Run(const Operation& operation, Stream stream) override {
-    return std::visit(
-        [&](const auto& pass) { return device_.Run(pass, stream); }, operation);
+  absl::Status Run(const Operation& operation, const Workspace& workspace,
+                   Stream stream) override {
+    if (workspaces_ == nullptr)
+      return device_.Run(operation, workspace, stream);
+    return workspaces_->Lend(stream, [&](const Workspace& lent) {
+      return device_.Run(operation, lent, stream);
+    });
+  }
+
+  absl::Status ReserveWorkspaces() override {
+    auto created = internal::StreamWorkspaces::Create();
+    if (created.ok()) workspaces_ = *std::move(created);
+    return created.status();
   }
 
   absl::StatusOr<float> Time(Stream stream,
@@ -101,6 +111,7 @@ class HipBackend final : public Backend {
  private:
   const std::unique_ptr<HipDevice> owned_;  // Null if the device is shared.
   const HipDevice& device_;
+  std::unique_ptr<internal::StreamWorkspaces> workspaces_;
 };
 
 }  // namespace

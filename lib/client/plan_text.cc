@@ -100,6 +100,12 @@ std::string CommandText(const Convolution& convolution, const Problem& problem,
                text);
   }
   absl::StrAppend(&text, " -g ", convolution.groups);
+  if (const Quantization& int8 = convolution.quantization;
+      int8 != Quantization()) {
+    absl::StrAppend(&text, " --in_type ", internal::Name(int8.x_type),
+                    " --in_zero_point ", int8.x_zero_point, " --out_type ",
+                    internal::Name(int8.y_type));
+  }
   if (activates) {
     // The mode is 4 for a bias and an activation, and 5 for an activation
     // alone.

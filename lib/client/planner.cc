@@ -25,8 +25,8 @@
 namespace kiln::client {
 namespace {
 
-// A valid convolution takes at most 56 words, so its key is not allocated.
-using ConvolutionKey = absl::InlinedVector<uint64_t, 56>;
+// A valid convolution takes at most 59 words, so its key is not allocated.
+using ConvolutionKey = absl::InlinedVector<uint64_t, 59>;
 
 // Each list is preceded by its length, so that no two convolutions have the
 // same key.
@@ -34,7 +34,7 @@ ConvolutionKey KeyOf(const Convolution& convolution) {
   // This stops compiling if Convolution gains a field that the key lacks.
   const auto& [direction, type, batch, in_channels, out_channels, groups, input,
                filter, stride, dilation, pad, pad_end, transposed, output_pad,
-               x_layout, w_layout, y_layout] = convolution;
+               x_layout, w_layout, y_layout, quantization] = convolution;
   ConvolutionKey key;
   const auto add = [&](auto... values) {
     (key.push_back(static_cast<uint64_t>(values)), ...);
@@ -44,6 +44,8 @@ ConvolutionKey KeyOf(const Convolution& convolution) {
     key.insert(key.end(), list.begin(), list.end());
   };
   add(direction, type, batch, in_channels, out_channels, groups, transposed);
+  const auto [x_type, x_zero_point, y_type] = quantization;
+  add(x_type, x_zero_point, y_type);
   for (const Dims* list :
        {&input, &filter, &stride, &dilation, &pad, &pad_end, &output_pad}) {
     add_list(*list);

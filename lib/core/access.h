@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <variant>
 
 #include "kernels/check.h"
 #include "kernels/cpu/instruction_sets.h"
@@ -13,6 +14,8 @@
 #include "kiln/fusion.h"
 #include "kiln/internal/choice.h"
 #include "kiln/internal/shape.h"
+#include "kiln/internal/traversal.h"
+#include "kiln/operation.h"
 #include "kiln/plan.h"
 #include "kiln/problem.h"
 #include "kiln/target.h"
@@ -48,6 +51,17 @@ class Access {
   static void* OutputOf(const Buffers& buffers) { return buffers.output_; }
   static const Fusion& FusionOf(const Buffers& buffers) {
     return buffers.fusion_;
+  }
+
+  static Operation MakeOperation(const Operation::Traversal& traversal) {
+    return Operation(traversal);
+  }
+  // At most one of these two is not null.
+  static const Sweep* SweepOf(const Operation& operation) {
+    return std::get_if<Sweep>(&operation.traversal_);
+  }
+  static const Stencil* StencilOf(const Operation& operation) {
+    return std::get_if<Stencil>(&operation.traversal_);
   }
 
   static Workers& WorkersOf(CpuContext& context) { return *context.workers_; }

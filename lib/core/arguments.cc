@@ -1,6 +1,5 @@
 #include "lib/core/arguments.h"
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -10,15 +9,17 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/str_cat.h"
-#include "kernels/check.h"
+#include "kernels/epilogue.h"
 #include "kiln/buffers.h"
 #include "kiln/convolution.h"
+#include "kiln/fusion.h"
+#include "kiln/internal/shape.h"
 #include "kiln/internal/type_table.h"
 #include "kiln/plan.h"
 #include "kiln/problem.h"
 #include "lib/core/access.h"
 #include "lib/core/enums.h"
+#include "lib/core/tensor.h"
 
 namespace kiln::internal {
 namespace {
@@ -26,116 +27,11 @@ namespace {
 constexpr std::string_view kPreparedName = "the prepared weights' buffer";
 constexpr size_t kPreparedAlignment = 4;
 
-struct Region {
-  std::string_view name;
-  uintptr_t begin;
-  size_t bytes;
-  size_t alignment;
-  const Tensor* layout;  // Null for plain bytes.
-};
-
-Region RegionOf(std::string_view name, const Tensor& tensor, const void* data) {
-  return {name, reinterpret_cast<uintptr_t>(data), tensor.bytes(),
-          static_cast<size_t>(SizeOf(tensor.type())), &tensor};
-}
-
-// Views with gaps may interleave, as two channel slices of one buffer do, so
-// that their spans overlap says nothing. But a view's first and last bytes are
-// surely its own.
-bool SurelyOverlap(const Region& a, const Region& b) {
-  const auto owns = [](const Region& region, uintptr_t byte) {
-    const uintptr_t offset = byte - region.begin;
-    return offset < region.bytes &&
-           (offset == 0 || offset == region.bytes - 1 ||
-            region.layout == nullptr || !HasGaps(*region.layout));
-  };
-  const auto owns_an_end = [&](const Region& region, const Region& other) {
-    return owns(region, other.begin) ||
-           owns(region, other.begin + other.bytes - 1);
-  };
-  return a.bytes > 0 && b.bytes > 0 && (owns_an_end(a, b) || owns_an_end(b, a));
-}
-
-template <typename... Parts>
-absl::Status Invalid(const Parts&... parts) {
-  return absl::InvalidArgumentError(absl::StrCat(parts...));
-}
-
-absl::Status CheckPointer(const Region& region) {
-  if (region.bytes == 0) return absl::OkStatus();
-  if (region.begin == 0) return Invalid(region.name, " is null");
-  if ((region.begin & (region.alignment - 1)) == 0) return absl::OkStatus();
-  return Invalid(region.name, " is not aligned to its ", region.alignment,
-                 "-byte elements");
-}
-
-absl::Status CheckFusion(const Fusion& fusion, const Problem& problem,
-                         const Region& output, const Region& workspace) {
-  if (fusion.activation > Activation::kClamp) {
-    return Invalid("activation is ", static_cast<int>(fusion.activation),
-                   ", which is not an Activation");
-  }
-  if (EpilogueOf(fusion).IsIdentity()) return absl::OkStatus();
-  if (!TakesFusion(problem.x().type())) {
-    return absl::UnimplementedError(
-        absl::StrCat(Name(problem.x().type()),
-                     " takes no scale, residual, bias or activation"));
-  }
-  if (fusion.bias != nullptr && problem.direction() != Direction::kForward) {
-    return Invalid("a bias is forward only, but the plan is for ",
-                   Name(problem.direction()));
-  }
-  if (output.bytes == 0) return absl::OkStatus();
-  const Region residual = {"the residual",
-                           reinterpret_cast<uintptr_t>(fusion.residual),
-                           output.bytes, output.alignment, output.layout};
-  const Region bias = {"the bias", reinterpret_cast<uintptr_t>(fusion.bias),
-                       problem.y().lengths()[1] * output.alignment,
-                       output.alignment, nullptr};
-  for (const Region* region : {&residual, &bias}) {
-    if (region->begin == 0 ||
-        (region == &residual && region->begin == output.begin)) {
-      continue;
-    }
-    if (region->begin % region->alignment != 0) {
-      return Invalid(region->name, " is not aligned to its ", region->alignment,
-                     "-byte elements");
-    }
-    for (const Region* written : {&output, &workspace}) {
-      if (SurelyOverlap(*region, *written)) {
-        return Invalid(written->name, " overlaps ", region->name);
-      }
-    }
-  }
-  return absl::OkStatus();
-}
-
-}  // namespace
-
-// From the smallest stride up, the dimensions so far fill the offsets below
-// `span`. A stride beyond that skips the offset `span`, and so do all later
-// ones. Counting elements would not do: lengths 2x3 with strides 0,2 have six
-// elements in a span of five, and yet skip the offsets 1 and 3.
-bool HasGaps(const Tensor& tensor) {
-  if (tensor.size() == 0) return false;
-  std::array<std::pair<int64_t, int64_t>, 5> rising = {};
-  for (size_t i = 0; i < tensor.lengths().size(); ++i) {
-    rising[i] = {tensor.strides()[i], tensor.lengths()[i]};
-  }
-  std::ranges::sort(rising);
-  int64_t span = 1;
-  for (const auto& [stride, length] : rising) {
-    if (length <= 1) continue;
-    if (stride > span) return true;
-    span += (length - 1) * stride;
-  }
-  return false;
+bool Quantizes(const Fusion& fusion) {
+  return fusion.output_scale != 1 || fusion.output_zero_point != 0;
 }
 
 kernels::Epilogue EpilogueOf(const Fusion& fusion) {
-  KILN_DCHECK(fusion.activation <= Activation::kClamp);
-  static_assert(static_cast<int>(Activation::kClamp) ==
-                static_cast<int>(kernels::Activation::kClamp));
   return {
       .residual = fusion.residual,
       .bias = fusion.bias,
@@ -147,6 +43,91 @@ kernels::Epilogue EpilogueOf(const Fusion& fusion) {
       .g = fusion.g};
 }
 
+kernels::Rescaling RescalingOf(const Fusion& fusion, const Shape& shape) {
+  if (!shape.rescales()) return {};
+  const DataType type = shape.output_type;
+  const int64_t zero_point = fusion.output_zero_point;
+  return {.channel_scales = fusion.channel_scales,
+          .output_type = static_cast<int32_t>(type),
+          .output_bytes = SizeOf(type),
+          .output_scale = fusion.output_scale,
+          .least = static_cast<float>(LeastOf(type) - zero_point),
+          .most = static_cast<float>(MostOf(type) - zero_point),
+          .zero_point = fusion.output_zero_point};
+}
+
+// Checks that the problem's types have a use for each field that is set.
+absl::Status CheckFields(const Fusion& fusion, const Shape& shape) {
+  const DataType output = shape.output_type;
+  if (!TakesFusion(shape.type) && !shape.rescales() &&
+      !EpilogueOf(fusion).IsIdentity()) {
+    return absl::UnimplementedError(
+        "int8 with an int32 y takes no scale, residual, bias or activation");
+  }
+  if (shape.rescales() && fusion.residual != nullptr) {
+    return absl::UnimplementedError("int8 takes no residual");
+  }
+  if (!shape.rescales() && fusion.channel_scales != nullptr) {
+    return Invalid("channel_scales needs int8 with a y that is not int32");
+  }
+  if (SizeOf(output) != 1 && Quantizes(fusion)) {
+    return Invalid("output_scale and output_zero_point need an 8-bit y, not ",
+                   Name(output));
+  }
+  if (SizeOf(output) == 1 && (fusion.output_zero_point < LeastOf(output) ||
+                              fusion.output_zero_point > MostOf(output))) {
+    return Invalid("output_zero_point is ", fusion.output_zero_point,
+                   ", which ", Name(output), " cannot hold");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckFusion(const Fusion& fusion, const Problem& problem,
+                         const Region& output, const Region& workspace) {
+  const Shape& shape = Access::ShapeOf(problem);
+  absl::Status status = CheckActivation(fusion.activation);
+  if (status.ok()) status = CheckFields(fusion, shape);
+  if (!status.ok()) return status;
+  if (fusion.bias != nullptr && problem.direction() != Direction::kForward) {
+    return Invalid("a bias is forward only, but the plan is for ",
+                   Name(problem.direction()));
+  }
+  if (output.bytes == 0) return absl::OkStatus();
+  const Region residual = {"the residual",
+                           reinterpret_cast<uintptr_t>(fusion.residual),
+                           output.bytes, output.alignment, output.layout};
+  const auto per_channel = [&](std::string_view name, const void* data) {
+    const size_t size = shape.rescales() ? 4 : output.alignment;
+    return Region{name, reinterpret_cast<uintptr_t>(data),
+                  problem.y().lengths()[1] * size, size, nullptr};
+  };
+  const Region bias = per_channel("the bias", fusion.bias);
+  const Region scales = per_channel("channel_scales", fusion.channel_scales);
+  for (const Region* region : {&residual, &bias, &scales}) {
+    if (region->begin == 0 ||
+        (region == &residual && region->begin == output.begin)) {
+      continue;
+    }
+    if (status = CheckPointer(*region); !status.ok()) return status;
+    for (const Region* written : {&output, &workspace}) {
+      if (SurelyOverlap(*region, *written)) {
+        return Invalid(written->name, " overlaps ", region->name);
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status CheckActivation(Activation activation) {
+  static_assert(static_cast<int>(Activation::kHardSigmoid) ==
+                static_cast<int>(kernels::Activation::kHardSigmoid));
+  const int number = static_cast<int>(activation);
+  if (number < kernels::kActivationCount) return absl::OkStatus();
+  return Invalid("activation is ", number, ", which is not an Activation");
+}
+
 absl::Status CheckPreparedSize(size_t size, size_t needed) {
   if (size >= needed) return absl::OkStatus();
   return Invalid("the prepared weights have ", size,
@@ -155,7 +136,7 @@ absl::Status CheckPreparedSize(size_t size, size_t needed) {
 
 absl::Status CheckPreparation(const Plan& plan, const void* w,
                               const void* buffer, size_t size, size_t needed) {
-  Region raw = RegionOf("w", plan.problem().w(), w);
+  Region raw = Region::Of("w", plan.problem().w(), w);
   raw.layout = nullptr;  // Not even its gaps may hold the buffer.
   const Region prepared = {kPreparedName, reinterpret_cast<uintptr_t>(buffer),
                            needed, kPreparedAlignment, nullptr};
@@ -189,13 +170,13 @@ absl::StatusOr<Arguments> CheckArguments(const Plan& plan,
   const bool for_weights = direction == Direction::kBackwardWeights;
   constexpr size_t kFirstWritten = 2;
   std::array<Region, 4> regions = {
-      for_data ? RegionOf("dy", problem.y(), arguments.a)
-               : RegionOf("x", problem.x(), arguments.a),
-      for_weights ? RegionOf("dy", problem.y(), arguments.b)
-                  : RegionOf("w", problem.w(), arguments.b),
-      for_data      ? RegionOf("dx", problem.x(), arguments.c)
-      : for_weights ? RegionOf("dw", problem.w(), arguments.c)
-                    : RegionOf("y", problem.y(), arguments.c),
+      for_data ? Region::Of("dy", problem.y(), arguments.a)
+               : Region::Of("x", problem.x(), arguments.a),
+      for_weights ? Region::Of("dy", problem.y(), arguments.b)
+                  : Region::Of("w", problem.w(), arguments.b),
+      for_data      ? Region::Of("dx", problem.x(), arguments.c)
+      : for_weights ? Region::Of("dw", problem.w(), arguments.c)
+                    : Region::Of("y", problem.y(), arguments.c),
       Region{"the workspace", reinterpret_cast<uintptr_t>(workspace.data),
              plan.workspace_size(), 1, nullptr}};
   // A GPU plan that reads the raw weights takes them as prepared ones of size
@@ -221,6 +202,7 @@ absl::StatusOr<Arguments> CheckArguments(const Plan& plan,
       CheckFusion(fusion, problem, regions[kFirstWritten], regions.back());
   if (!fuses.ok()) return fuses;
   arguments.epilogue = EpilogueOf(fusion);
+  arguments.rescaling = RescalingOf(fusion, Access::ShapeOf(problem));
 
   if (for_weights && Access::IsTransposed(problem)) {
     std::swap(arguments.a, arguments.b);

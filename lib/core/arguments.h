@@ -29,13 +29,10 @@ struct Arguments {
   std::byte* workspace;
   kernels::Epilogue epilogue = {};
   bool b_is_prepared = false;
+  kernels::Rescaling rescaling = {};
 };
 
-// Whether some offset between the first element and the last is no element's.
-bool HasGaps(const Tensor& tensor);
-
-// Requires a valid activation.
-kernels::Epilogue EpilogueOf(const Fusion& fusion);
+absl::Status CheckActivation(Activation activation);
 
 // The checks of either back end's PrepareWeights. `buffer` has `size` bytes, of
 // which `needed` will be written.

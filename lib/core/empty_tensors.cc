@@ -6,9 +6,7 @@
 
 #include "kernels/check.h"
 #include "kiln/convolution.h"
-#include "kiln/data_type.h"
 #include "kiln/internal/shape.h"
-#include "kiln/internal/type_table.h"
 #include "kiln/problem.h"
 
 namespace kiln::internal {
@@ -30,12 +28,12 @@ bool WritesNothing(const Problem& problem) {
   return false;
 }
 
-Shape ShapeOfEmptySums(DataType type, int64_t first, int64_t second,
+Shape ShapeOfEmptySums(const Shape& like, int64_t first, int64_t second,
                        const Spatial& spatial, const Strides& strides) {
   KILN_DCHECK(std::min({first, second, std::ranges::min(spatial)}) >= 1);
   Shape shape = {.direction = Direction::kBackwardData,
-                 .type = type,
-                 .output_type = OutputType(type),
+                 .type = like.type,
+                 .output_type = like.output_type,
                  .batch = first,
                  .in_channels = second,
                  // Some solvers take the summed channels only in pairs.

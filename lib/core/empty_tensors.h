@@ -15,7 +15,6 @@
 
 #include <cstdint>
 
-#include "kiln/data_type.h"
 #include "kiln/internal/shape.h"
 #include "kiln/problem.h"
 
@@ -28,8 +27,8 @@ bool HasEmptyTensor(const Problem& problem);
 bool WritesNothing(const Problem& problem);
 
 // A shape that writes an empty sum to each element of a tensor with these
-// dimensions. `type` is that of the inputs. Requires lengths of at least 1.
-Shape ShapeOfEmptySums(DataType type, int64_t first, int64_t second,
+// dimensions. It has the types of `like`. Requires lengths of at least 1.
+Shape ShapeOfEmptySums(const Shape& like, int64_t first, int64_t second,
                        const Spatial& spatial, const Strides& strides);
 
 // Whether the shape is of that kind, so that its inputs may not exist.

@@ -19,19 +19,11 @@
 #include "kiln/internal/type_table.h"
 #include "lib/core/empty_tensors.h"
 #include "lib/core/enums.h"
+#include "lib/core/tensor.h"
 
 namespace kiln {
 namespace internal {
 namespace {
-
-// Sizes stay below this, so that the sum of two of them cannot overflow.
-constexpr int64_t kTooLarge = int64_t{1} << 62;
-
-// For operands that are not negative. Gives at most kTooLarge.
-int64_t MultiplyAdd(int64_t a, int64_t b, int64_t c = 0) {
-  return static_cast<int64_t>(
-      std::min<__int128_t>(__int128_t{a} * b + c, kTooLarge));
-}
 
 // What a padding adds to an axis, and what it crops from it. One is 0.
 int64_t Added(int64_t pad) { return std::clamp<int64_t>(pad, 0, kTooLarge); }
@@ -68,8 +60,8 @@ class ProblemBuilder {
       : given_(convolution), rank_(convolution.input.size()) {}
 
   absl::StatusOr<Problem> Build() {
-    if (!ReadKind() || !ReadChannels() || !ReadAxes() || !FindOutputs() ||
-        !ReadTensors()) {
+    if (!ReadKind() || !ReadQuantization() || !ReadChannels() || !ReadAxes() ||
+        !FindOutputs() || !ReadTensors()) {
       return status_;
     }
     if (x_.size() == 0 || w_.size() == 0 || y_.size() == 0) {
@@ -95,7 +87,7 @@ class ProblemBuilder {
  private:
   template <typename... Parts>
   bool Fail(const Parts&... parts) {
-    status_ = absl::InvalidArgumentError(absl::StrCat(parts...));
+    status_ = Invalid(parts...);
     return false;
   }
 
@@ -127,6 +119,29 @@ class ProblemBuilder {
            given_.direction == Direction::kForward ||
            Fail("direction is ", Name(given_.direction), ", but ",
                 Name(given_.type), " is forward only");
+  }
+
+  bool ReadQuantization() {
+    const auto [x_type, zero_point, y_type] = given_.quantization;
+    if (given_.type != DataType::kInt8) {
+      return given_.quantization == Quantization() ||
+             Fail("quantization is set, but type is ", Name(given_.type),
+                  "; it must be int8");
+    }
+    if (x_type != DataType::kInt8 && x_type != DataType::kUint8) {
+      return Fail("quantization.x_type is ", Name(x_type),
+                  "; it must be int8 or uint8");
+    }
+    if (zero_point < LeastOf(x_type) || zero_point > MostOf(x_type)) {
+      return Fail("quantization.x_zero_point is ", zero_point, ", which ",
+                  Name(x_type), " cannot hold");
+    }
+    shape_.a_is_unsigned = x_type == DataType::kUint8;
+    shape_.zero_point = zero_point;
+    shape_.output_type = y_type;
+    return (IsKnown(y_type) && y_type != DataType::kUint16) ||
+           Fail("quantization.y_type is ", Name(y_type),
+                "; it must be int32, int8, uint8 or a floating-point type");
   }
 
   bool ReadGroupChannels(std::string_view field, int64_t all, int64_t& each) {
@@ -243,80 +258,19 @@ class ProblemBuilder {
     return true;
   }
 
-  static void SetPackedStrides(Packed layout, Tensor& tensor) {
-    int64_t stride = 1;
-    const auto next = [&](size_t dimension) {
-      tensor.strides_[dimension] = stride;
-      stride =
-          MultiplyAdd(stride, std::max<int64_t>(tensor.lengths_[dimension], 1));
-    };
-    if (layout == Packed::kChannelsLast) next(1);
-    for (size_t i = tensor.rank_ - 1; i >= 2; --i) next(i);
-    if (layout == Packed::kChannelsFirst) next(1);
-    next(0);
-  }
-
-  bool SetStrides(std::string_view name, const Dims& strides, Tensor& tensor) {
-    if (strides.size() != tensor.rank_) {
-      return Fail(name, "_layout has ", strides.size(), " strides, but ", name,
-                  " has ", tensor.rank_, " dimensions");
-    }
-    std::ranges::copy(strides, tensor.strides_.begin());
-    if (std::ranges::min(tensor.lengths()) == 0) return true;
-    const bool is_written = &tensor == &Written();
-    std::array<std::pair<int64_t, int64_t>, 5> rising = {};
-    for (size_t i = 0; i < tensor.rank_; ++i) {
-      rising[i] = {strides[i], tensor.lengths_[i]};
-    }
-    std::ranges::sort(rising);
-    int64_t span = 1;
-    for (const auto& [stride, length] : rising) {
-      if (length <= 1) continue;
-      const int64_t least = is_written ? span : 0;
-      if (stride < least) {
-        return Fail(name, "_layout has strides ", absl::StrJoin(strides, ","),
-                    " for lengths ", absl::StrJoin(tensor.lengths(), "x"),
-                    "; the stride ", stride, " must be at least ", least,
-                    is_written ? ", or the output's dimensions overlap" : "");
-      }
-      span = MultiplyAdd(length - 1, stride, span);
-    }
-    return true;
-  }
-
   bool ReadTensor(std::string_view name, DataType type, int64_t first,
                   int64_t second, const Spatial& spatial, const Layout& layout,
                   Tensor& tensor, Strides& canonical) {
-    tensor.type_ = type;
-    tensor.rank_ = 2 + rank_;
-    tensor.lengths_ = {first, second};
-    std::copy(spatial.end() - rank_, spatial.end(), &tensor.lengths_[2]);
-    if (const auto* strides = std::get_if<Dims>(&layout)) {
-      if (!SetStrides(name, *strides, tensor)) return false;
-    } else if (const auto* packed = std::get_if<Packed>(&layout);
-               packed != nullptr && *packed <= Packed::kChannelsLast) {
-      SetPackedStrides(*packed, tensor);
-    } else {
-      return Fail(name, "_layout is not a Layout");
+    std::array<int64_t, 2 + kSpatialAxes> lengths = {first, second};
+    std::copy(spatial.end() - rank_, spatial.end(), &lengths[2]);
+    status_ = TensorBuilder::Build(name, type, {lengths.data(), 2 + rank_},
+                                   layout, &tensor == &Written(), tensor);
+    if (!status_.ok()) return false;
+    for (size_t i = 0; i < 2 + rank_ && tensor.size() > 0; ++i) {
+      if (lengths[i] == 1) continue;
+      canonical[i < 2 ? i : i + kSpatialAxes - rank_] = tensor.strides()[i];
     }
-
-    if (std::ranges::min(tensor.lengths()) == 0) return true;
-    int64_t size = 1;
-    // In a tensor that overlaps itself, this can be the larger.
-    int64_t packed_bytes = SizeOf(type);
-    for (size_t i = 0; i < tensor.rank_; ++i) {
-      if (tensor.lengths_[i] == 1) continue;
-      packed_bytes = MultiplyAdd(packed_bytes, tensor.lengths_[i]);
-      size = MultiplyAdd(tensor.lengths_[i] - 1, tensor.strides_[i], size);
-      canonical[i < 2 ? i : i + kSpatialAxes - rank_] = tensor.strides_[i];
-    }
-    const int64_t bytes = MultiplyAdd(size, SizeOf(type));
-    tensor.size_ = size;
-    tensor.bytes_ = bytes;
-    return std::max(bytes, packed_bytes) < kTooLarge ||
-           Fail("sizes overflow: ", name, " is ",
-                absl::StrJoin(tensor.lengths(), "x"),
-                ", which spans 2^62 bytes or more");
+    return true;
   }
 
   bool ReadTensors() {
@@ -324,8 +278,8 @@ class ProblemBuilder {
     const auto [w_first, w_second] =
         given_.transposed ? std::pair(given_.in_channels, shape_.out_channels)
                           : std::pair(given_.out_channels, shape_.in_channels);
-    return ReadTensor("x", type, given_.batch, given_.in_channels, shape_.input,
-                      given_.x_layout, x_, shape_.x_strides) &&
+    return ReadTensor("x", shape_.a_type(), given_.batch, given_.in_channels,
+                      shape_.input, given_.x_layout, x_, shape_.x_strides) &&
            ReadTensor("w", type, w_first, w_second, shape_.filter,
                       given_.w_layout, w_, shape_.w_strides) &&
            ReadTensor("y", shape_.output_type, given_.batch,
@@ -357,15 +311,15 @@ class ProblemBuilder {
   void StandInForEmpty() {
     const Tensor& output = Written();
     if (output.size() == 0) {
-      shape_ = ShapeOfEmptySums(given_.type, 1, 1, {1, 1, 1}, {});
+      shape_ = ShapeOfEmptySums(shape_, 1, 1, {1, 1, 1}, {});
       return;
     }
     const auto [spatial, strides] =
         &output == &y_   ? std::pair(shape_.output, shape_.y_strides)
         : &output == &x_ ? std::pair(shape_.input, shape_.x_strides)
                          : std::pair(shape_.filter, shape_.w_strides);
-    shape_ = ShapeOfEmptySums(given_.type, output.lengths_[0],
-                              output.lengths_[1], spatial, strides);
+    shape_ = ShapeOfEmptySums(shape_, output.lengths()[0], output.lengths()[1],
+                              spatial, strides);
   }
 
   // A transposed convolution is the backward-data pass of a plain one.
@@ -389,9 +343,9 @@ class ProblemBuilder {
   Shape shape_;
   Spatial pad_end_ = {};
   Spatial output_pad_ = {};
-  Tensor x_;
-  Tensor w_;
-  Tensor y_;
+  Tensor x_ = TensorBuilder::Empty();
+  Tensor w_ = x_;
+  Tensor y_ = x_;
 };
 
 }  // namespace internal

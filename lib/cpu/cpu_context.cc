@@ -7,12 +7,14 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "kiln/buffers.h"
+#include "kiln/operation.h"
 #include "kiln/plan.h"
 #include "kiln/target.h"
 #include "kiln/thread_pool.h"
 #include "lib/cpu/cpu_solver.h"
 #include "lib/cpu/prepared_weights.h"
 #include "lib/cpu/workers.h"
+#include "lib/ops/on_cpu.h"
 
 namespace kiln {
 
@@ -20,11 +22,11 @@ using internal::Workers;
 
 namespace {
 
-absl::Status CheckRuns(const Workers* workers, const Plan& plan) {
+absl::Status CheckRuns(const Workers* workers, const Target& target) {
   if (workers == nullptr) {
     return absl::FailedPreconditionError("the context has been moved from");
   }
-  return internal::CheckCpuRuns(plan.target());
+  return internal::CheckCpuRuns(target);
 }
 
 }  // namespace
@@ -54,18 +56,26 @@ int CpuContext::threads() const {
 
 absl::Status CpuContext::Run(const Plan& plan, const Buffers& buffers,
                              const Workspace& workspace) {
-  if (absl::Status runs = CheckRuns(workers_.get(), plan); !runs.ok()) {
+  if (absl::Status runs = CheckRuns(workers_.get(), plan.target());
+      !runs.ok()) {
     return runs;
   }
   return internal::RunOnCpu(internal::KernelsFor(plan.target()), plan, buffers,
                             workspace, *workers_);
 }
 
+absl::Status CpuContext::Run(const Operation& operation) {
+  const Target target = Target::Cpu();
+  absl::Status status = CheckRuns(workers_.get(), target);
+  if (status.ok()) RunOnCpu(internal::KernelsFor(target), operation, *workers_);
+  return status;
+}
+
 absl::StatusOr<PreparedWeights> CpuContext::PrepareWeights(const Plan& plan,
                                                            const void* w,
                                                            void* buffer,
                                                            size_t size) {
-  absl::Status status = CheckRuns(workers_.get(), plan);
+  absl::Status status = CheckRuns(workers_.get(), plan.target());
   if (!status.ok()) return status;
   status = internal::PrepareOnCpu(internal::KernelsFor(plan.target()), plan, w,
                                   buffer, size, *workers_);

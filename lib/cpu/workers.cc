@@ -118,11 +118,15 @@ int Workers::ThreadsFor(int64_t nanoseconds) const {
 }
 
 // A run that a fork has cut short leaves nothing to repair. ForEach sets the
-// ranges afresh, and scratch carries nothing from one task to the next.
+// ranges afresh, and scratch carries nothing from one run to the next.
 Workers::Turn::Turn(Workers& workers, int64_t nanoseconds)
     : workers_(workers),
       lock_(workers.turns_.Lock()),
       threads_(workers.ThreadsFor(nanoseconds)) {}
+
+cpu::Scratch& Workers::Turn::first_scratch() const {
+  return workers_.each_[0].scratch;
+}
 
 void Workers::Turn::ForEach(int64_t tasks, Task task) const {
   Worker* const each = workers_.each_.get();

@@ -43,6 +43,10 @@ class Workers {
     // ranges.
     void ForEach(int64_t tasks, Task task) const;
 
+    // That of the first worker. Tasks can pass data to those of a later ForEach
+    // in a part of it that none of them uses as its own.
+    cpu::Scratch& first_scratch() const;
+
    private:
     Workers& workers_;
     const std::unique_lock<FairMutex> lock_;

@@ -98,6 +98,12 @@ inline absl::Status ForEachLaunch(const Plan& plan, const Arguments& arguments,
       RequestOf(plan), Access::ChoiceOf(plan).config, arguments, visit);
 }
 
+inline gpu::ZeroPoint ZeroPointOf(const Shape& shape) {
+  return {.flip = shape.a_is_unsigned ? 0x80808080 : 0,
+          .word = static_cast<uint8_t>(shape.zero_point) * 0x01010101U,
+          .value = shape.signed_zero_point()};
+}
+
 // The workspace may have any alignment; the slices start at a cache line.
 inline constexpr int64_t kWorkspaceAlignment = 128;
 inline uint64_t AlignedWorkspace(const Arguments& arguments) {

@@ -42,6 +42,8 @@ enum class Attribute : uint32_t {
 };
 
 enum class CopyKind : uint32_t { kHostToDevice = 1, kDeviceToHost = 2 };
+
+enum class CaptureStatus : uint32_t { kNone = 0, kActive = 1 };
 // NOLINTEND(performance-enum-size)
 
 // hipDeviceProp_tR0600.
@@ -87,10 +89,18 @@ Error EventSynchronize(Event event) asm("hipEventSynchronize");
 Error EventElapsedTime(float* milliseconds, Event start,
                        Event stop) asm("hipEventElapsedTime");
 
-// The driver, the benchmarks and the device tests call these too.
+// And these, for the workspaces that a handle of the C API keeps.
 
 Error Malloc(void** data, size_t bytes) asm("hipMalloc");
 Error Free(void* data) asm("hipFree");
+Error StreamIsCapturing(Stream stream,
+                        CaptureStatus* status) asm("hipStreamIsCapturing");
+
+// hipStreamPerThread, which is another stream in each thread.
+inline constexpr uintptr_t kStreamPerThread = 2;
+
+// The driver, the benchmarks and the device tests call these too.
+
 Error Memcpy(void* to, const void* from, size_t bytes,
              CopyKind kind) asm("hipMemcpy");
 Error StreamCreate(Stream* stream) asm("hipStreamCreate");

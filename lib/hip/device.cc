@@ -25,7 +25,9 @@
 #include "kernels/gpu/kernels.h"
 #include "kiln/buffers.h"
 #include "kiln/convolution.h"
+#include "kiln/internal/traversal.h"
 #include "kiln/internal/type_table.h"
+#include "kiln/operation.h"
 #include "kiln/plan.h"
 #include "kiln/target.h"
 #include "lib/core/access.h"
@@ -33,6 +35,7 @@
 #include "lib/gpu/gpu_solver.h"
 #include "lib/hip/api.h"
 #include "lib/hip/code_objects.h"
+#include "lib/ops/on_gpu.h"
 
 namespace kiln::internal {
 namespace {
@@ -50,7 +53,8 @@ absl::Status Lacking(std::string_view problem) {
   }
   separator = " (--//:gpu_targets) in ";
   for (const TypeInfo& info : kTypes) {
-    if (std::ranges::count(code_objects, info.type, &CodeObject::type) > 0) {
+    if (info.is_operand &&
+        std::ranges::count(code_objects, info.type, &CodeObject::type) > 0) {
       absl::StrAppend(&text, std::exchange(separator, ", "), info.name);
     }
   }
@@ -230,10 +234,7 @@ absl::Status HipDevice::CheckTarget(const Target& target) const {
 
 absl::Status HipDevice::CheckRuns(const Plan& plan) const {
   if (absl::Status fits = CheckTarget(plan.target()); !fits.ok()) return fits;
-  return CheckType(Access::ShapeOf(plan.problem()).type);
-}
-
-absl::Status HipDevice::CheckType(DataType type) const {
+  const DataType type = Access::ShapeOf(plan.problem()).type;
   if (modules_[IndexOf(type)].handle == nullptr) {
     return Lacking(absl::StrCat("the tensors are in ", Name(type)));
   }
@@ -256,6 +257,21 @@ absl::Status HipDevice::Run(const Plan& plan, const Buffers& buffers,
   return EnqueueAll(
       [&](LaunchVisitor visit) {
         return ForEachLaunch(plan, *arguments, visit);
+      },
+      stream);
+}
+
+absl::Status HipDevice::Run(const Operation& operation,
+                            const Workspace& workspace,
+                            hip::Stream stream) const {
+  return EnqueueAll(
+      [&](LaunchVisitor visit) {
+        if (const Sweep* sweep = Access::SweepOf(operation)) {
+          return ForEachLaunch(*sweep, workspace, visit);
+        }
+        const Stencil* const stencil = Access::StencilOf(operation);
+        return stencil != nullptr ? ForEachLaunch(*stencil, visit)
+                                  : absl::OkStatus();
       },
       stream);
 }

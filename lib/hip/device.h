@@ -13,12 +13,12 @@
 #include "kernels/gpu/kernels.h"
 #include "kiln/buffers.h"
 #include "kiln/internal/type_table.h"
+#include "kiln/operation.h"
 #include "kiln/plan.h"
 #include "kiln/target.h"
 #include "lib/gpu/gpu_solver.h"
 #include "lib/hip/api.h"
 #include "lib/hip/code_objects.h"
-#include "lib/ops/gpu_pointwise.h"
 
 namespace kiln::internal {
 
@@ -53,6 +53,8 @@ class HipDevice {
   // As HipContext::Run.
   absl::Status Run(const Plan& plan, const Buffers& buffers,
                    const Workspace& workspace, hip::Stream stream) const;
+  absl::Status Run(const Operation& operation, const Workspace& workspace,
+                   hip::Stream stream) const;
 
   // As HipContext's functions of these names.
   static absl::StatusOr<size_t> PreparedWeightsSize(const Plan& plan);
@@ -60,15 +62,6 @@ class HipDevice {
                                                  const void* w, void* buffer,
                                                  size_t size,
                                                  hip::Stream stream) const;
-
-  // Run, for any operation that has a ForEachLaunch in lib/ops.
-  template <typename Pass>
-  absl::Status Run(const Pass& pass, hip::Stream stream) const {
-    if (absl::Status runs = CheckType(pass.type); !runs.ok()) return runs;
-    return EnqueueAll(
-        [&](LaunchVisitor visit) { return ForEachLaunch(pass, visit); },
-        stream);
-  }
 
   // Waits for what `work` enqueues on `stream`, and returns the milliseconds
   // between an event before it and one after.
@@ -87,7 +80,6 @@ class HipDevice {
   HipDevice(int number, const Target& target)
       : number_(number), target_(target) {}
 
-  absl::Status CheckType(DataType type) const;
   absl::Status Load(const CodeObject& code_object);
   // Enqueues each launch that `list` passes to its visitor.
   absl::Status EnqueueAll(absl::FunctionRef<absl::Status(LaunchVisitor)> list,

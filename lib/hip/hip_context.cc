@@ -8,6 +8,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "kiln/buffers.h"
+#include "kiln/operation.h"
 #include "kiln/plan.h"
 #include "lib/hip/device.h"
 
@@ -45,6 +46,13 @@ absl::Status HipContext::Run(const Plan& plan, const Buffers& buffers,
                              ihipStream_t* stream) const {
   if (device_ == nullptr) return MovedFrom();
   return device_->Run(plan, buffers, workspace, stream);
+}
+
+absl::Status HipContext::Run(const Operation& operation,
+                             const Workspace& workspace,
+                             ihipStream_t* stream) const {
+  if (device_ == nullptr) return MovedFrom();
+  return device_->Run(operation, workspace, stream);
 }
 
 absl::StatusOr<PreparedWeights> HipContext::PrepareWeights(

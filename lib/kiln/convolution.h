@@ -36,6 +36,20 @@ enum class Packed : uint8_t {
 // of a dimension of length 1 is ignored, and so are those of an empty tensor.
 using Layout = std::variant<Packed, Dims>;
 
+// How an int8 layer differs from the plain one, whose x is signed and whose y
+// holds the int32 sums. The weights are always signed, and their zero is 0.
+struct Quantization {
+  friend bool operator==(const Quantization&, const Quantization&) = default;
+
+  DataType x_type = DataType::kInt8;  // Or kUint8.
+  // The value of x that stands for 0. It is taken from each element before the
+  // multiplication, and it is what the padding holds.
+  int32_t x_zero_point = 0;
+  // Or kInt8, kUint8 or a floating-point type. Fusion says how sums become
+  // those.
+  DataType y_type = DataType::kInt32;
+};
+
 // A cross-correlation (the filter is not flipped) with these dimensions:
 //
 //   x  batch, in_channels, input...
@@ -59,8 +73,8 @@ using Layout = std::variant<Packed, Dims>;
 // output. If only an input is empty, every sum is 0, and still takes a Fusion.
 struct Convolution {
   Direction direction = Direction::kForward;
-  // Of all three tensors, except that kInt8 gives a kInt32 y, and is forward
-  // only.
+  // Of all three tensors, except that kInt8 has the x and y of `quantization`,
+  // and is forward only.
   DataType type = DataType::kFp32;
 
   int64_t batch = 1;
@@ -86,6 +100,8 @@ struct Convolution {
   Layout x_layout = Packed::kChannelsFirst;
   Layout w_layout = Packed::kChannelsFirst;
   Layout y_layout = Packed::kChannelsFirst;
+
+  Quantization quantization = {};  // For kInt8 only.
 };
 
 }  // namespace kiln

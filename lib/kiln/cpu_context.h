@@ -7,6 +7,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "kiln/buffers.h"
+#include "kiln/operation.h"
 #include "kiln/plan.h"
 #include "kiln/thread_pool.h"
 
@@ -16,8 +17,9 @@ class Access;
 class Workers;
 }  // namespace internal
 
-// Runs plans on the CPU. It owns threads, and up to 24 MiB of scratch for each,
-// so make one and keep it. The number of threads never changes a result's bits.
+// Runs plans and operations on the CPU. It owns threads, and up to 24 MiB of
+// scratch for each, so make one and keep it. The number of threads never
+// changes a result's bits.
 class CpuContext {
  public:
   // `threads` counts the caller's, so with 1 none is started. 0 means one for
@@ -37,6 +39,9 @@ class CpuContext {
   // error the output is untouched. Calls from several threads take turns.
   absl::Status Run(const Plan& plan, const Buffers& buffers,
                    const Workspace& workspace = {});
+
+  // The same for an operation. Its bits do not depend on the processor either.
+  absl::Status Run(const Operation& operation);
 
   // Packs or transforms weights once, for many runs of a forward or
   // backward-data plan. `buffer` needs PreparedWeightsSize bytes, aligned to 4

@@ -7,7 +7,15 @@ namespace kiln {
 
 // The type of a tensor's elements. The numbers are fixed, and their order means
 // nothing.
-enum class DataType : uint8_t { kFp32, kFp16, kBf16, kInt8, kInt32 };
+enum class DataType : uint8_t {
+  kFp32,
+  kFp16,
+  kBf16,
+  kInt8,
+  kInt32,
+  kUint8,
+  kUint16
+};
 
 }  // namespace kiln
 

@@ -5,8 +5,8 @@
 
 namespace kiln {
 
-// MIOpen's activations, with its numbers. Their parameters a, b and g are
-// MIOpen's alpha, beta and gamma. Each gives NaN for NaN.
+// Up to kClamp these are MIOpen's, with its numbers, and the parameters a, b
+// and g are its alpha, beta and gamma. Each gives NaN for NaN.
 enum class Activation : uint8_t {
   kIdentity,
   kLogistic,     // 1 / (1 + e^-x)
@@ -19,13 +19,26 @@ enum class Activation : uint8_t {
   kLeakyRelu,    // x, or a x below 0
   kElu,          // x, or a (e^x - 1) below 0
   kClamp,        // x, limited to [a, b]
+  kSilu,         // x / (1 + e^-x)
+  kGelu,         // x (1 + erf(x / sqrt(2))) / 2
+  kGeluTanh,     // x (1 + tanh(sqrt(2 / pi) (x + 0.044715 x^3))) / 2
+  kHardSwish,    // x times kHardSigmoid
+  kHardSigmoid,  // (x + 3) / 6, limited to [0, 1]
 };
 
 // What a kernel does to each sum, in fp32, before it rounds and stores it:
 //
 //   output = activation(scale * sum + residual_scale * residual + bias)
 //
-// It is no part of a Plan: any plan runs with any Fusion, unless it is int8.
+// An int8 layer has no residual, and takes a Fusion only if its Quantization
+// gives y another type than int32. Then:
+//
+//   real   = activation(scale * channel_scale * (sum + bias))
+//   output = real, or in 8 bits round(real * output_scale) + output_zero_point
+//
+// That rounding takes ties to even, and saturates.
+//
+// It is no part of a Plan: a plan runs with any Fusion that suits its types.
 struct Fusion {
   float scale = 1;
 
@@ -34,14 +47,20 @@ struct Fusion {
   const void* residual = nullptr;
   float residual_scale = 1;
 
-  // Null, or one element of the output's type for each channel of y, with no
-  // gaps. Forward only.
+  // Null, or one element for each channel of y, with no gaps. It has the
+  // output's type, or in an int8 layer it is int32. Forward only.
   const void* bias = nullptr;
 
   Activation activation = Activation::kIdentity;
   float a = 0;  // alpha
   float b = 0;  // beta
   float g = 0;  // gamma
+
+  // For int8 only. Null, which means 1, or one for each channel of y.
+  const float* channel_scales = nullptr;
+  // For an 8-bit output only.
+  float output_scale = 1;
+  int32_t output_zero_point = 0;
 };
 
 }  // namespace kiln

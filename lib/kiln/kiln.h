@@ -5,6 +5,9 @@
 //   Plan          how, on one Target            plan.h, target.h
 //   CpuContext    threads that run a Plan       cpu_context.h
 //
+// Pooling, normalisation and the like take two: an Operation (operation.h),
+// and a context.
+//
 // No call touches a file, reads the environment, prints, throws or aborts.
 // Anything in a namespace or folder named `internal` may change.
 
@@ -17,6 +20,7 @@
 #include "kiln/cpu_context.h"
 #include "kiln/data_type.h"
 #include "kiln/fusion.h"
+#include "kiln/operation.h"
 #include "kiln/plan.h"
 #include "kiln/problem.h"
 #include "kiln/target.h"

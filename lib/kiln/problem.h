@@ -14,6 +14,7 @@ namespace kiln {
 namespace internal {
 class Access;
 class ProblemBuilder;
+class TensorBuilder;
 }  // namespace internal
 
 // One tensor of a Problem, with dimensions as Convolution lists them.
@@ -29,7 +30,7 @@ class Tensor {
   size_t bytes() const { return bytes_; }
 
  private:
-  friend class internal::ProblemBuilder;
+  friend class internal::TensorBuilder;
   Tensor() = default;
 
   DataType type_ = DataType::kFp32;

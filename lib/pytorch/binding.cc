@@ -10,10 +10,10 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "kiln/hip_context.h"
 #include "kiln/kiln.h"
 #include "lib/client/backend.h"
 #include "lib/client/cpu_backend.h"
-#include "lib/client/operations.h"
 #include "lib/client/plan_text.h"
 
 namespace kiln::pytorch {
@@ -124,6 +124,23 @@ Buffers BuffersFor(Direction direction, const void* first, const void* second,
 
 }  // namespace
 
+OutputTensor TensorDescription::At(const void* data) const {
+  if (data == nullptr) return {};
+  return {const_cast<void*>(data), Dims(lengths, lengths + rank),
+          static_cast<DataType>(type), Dims(strides, strides + rank)};
+}
+
+const char* RunOperation(void* workspace, Backend::Stream stream,
+                         absl::FunctionRef<absl::StatusOr<Operation>()> make) {
+  return Call([&](Backend& backend) {
+    const absl::StatusOr<Operation> operation = make();
+    if (!operation.ok()) return operation.status();
+    const size_t size =
+        workspace != nullptr ? HipContext::kOperationWorkspace : 0;
+    return backend.Run(*operation, {workspace, size}, stream);
+  });
+}
+
 const char* kilnTorchOpen(const char* target) {
   return Call(
       [&](Backend& backend) { return TargetFor(backend, target).status(); });
@@ -156,20 +173,12 @@ const char* kilnTorchPrepare(const Pass* pass, const void* w, void* prepared,
 }
 
 const char* kilnTorchBiasGradient(const TensorDescription* description,
-                                  const void* dy, void* db,
+                                  const void* dy, void* db, void* workspace,
                                   Backend::Stream stream) {
-  return Call([&](Backend& backend) {
-    client::Operand operand = {"dy",
-                               static_cast<DataType>(description->type),
-                               static_cast<size_t>(description->rank),
-                               {1, 1, 1, 1, 1},
-                               {},
-                               dy};
-    std::copy_n(description->lengths, operand.rank, operand.lengths.begin());
-    std::copy_n(description->strides, operand.rank, operand.strides.begin());
-    const absl::StatusOr<client::Operation> sum =
-        client::MakeBiasGradient(operand, db);
-    return sum.ok() ? backend.Run(*sum, stream) : sum.status();
+  return RunOperation(workspace, stream, [&] {
+    const InputTensor summed = description->At(dy);
+    return Operation::Reduce({}, summed,
+                             {db, {1, summed.lengths[1]}, summed.type});
   });
 }
 

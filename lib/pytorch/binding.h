@@ -10,14 +10,19 @@
 #include <cstdint>
 #include <memory>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "kiln/operation.h"
 #include "lib/client/backend.h"
 
 namespace kiln::pytorch {
 
 struct TensorDescription {
+  // With a null `data`, it is no tensor.
+  OutputTensor At(const void* data) const;
+
   int64_t type;  // A DataType.
-  int64_t rank;  // From 3 to 5.
+  int64_t rank;  // From 2 to 5.
   int64_t lengths[5];
   int64_t strides[5];
 };
@@ -42,6 +47,15 @@ struct PassDescription {
                        // reverse.
 };
 
+// A batch normalisation. Its parameters and statistics are packed lists.
+struct NormDescription {
+  TensorDescription x;
+  TensorDescription dy;
+  TensorDescription result;  // y or dx.
+  int64_t parameter_type;    // Also that of the running statistics.
+  int64_t saved_type;
+};
+
 struct Pass;
 
 // What Python needs to know of a pass that has been planned.
@@ -56,6 +70,11 @@ struct PassInfo {
 // The back end for the calling thread. A library links one of the two
 // definitions, in on_cpu.cc and on_hip.cc.
 absl::StatusOr<std::shared_ptr<client::Backend>> CurrentBackend();
+
+// Makes an operation and runs it, and returns as the functions below do.
+// `workspace` is null, or has HipContext::kOperationWorkspace bytes.
+const char* RunOperation(void* workspace, client::Backend::Stream stream,
+                         absl::FunctionRef<absl::StatusOr<Operation>()> make);
 
 // NOLINTBEGIN(readability-identifier-naming): only such names are exported.
 extern "C" {
@@ -79,8 +98,22 @@ const char* kilnTorchPrepare(const Pass* pass, const void* w, void* prepared,
                              uint64_t prepared_size);
 
 const char* kilnTorchBiasGradient(const TensorDescription* description,
-                                  const void* dy, void* db,
+                                  const void* dy, void* db, void* workspace,
                                   client::Backend::Stream stream);
+
+// It trains unless `mean` is null. Any list may be null, as Operation allows.
+const char* kilnTorchBatchNorm(const NormDescription* norm, const void* x,
+                               const void* scale, const void* bias,
+                               void* running_mean, void* running_variance,
+                               void* y, void* mean, void* inverse_deviation,
+                               double momentum, double epsilon, void* workspace,
+                               client::Backend::Stream stream);
+
+const char* kilnTorchBatchNormBackward(
+    const NormDescription* norm, const void* x, const void* dy,
+    const void* scale, const float* mean, const float* inverse_deviation,
+    bool are_constant, double epsilon, void* dx, void* dscale, void* dbias,
+    void* workspace, client::Backend::Stream stream);
 
 // Sets `command` to the driver's command. It lasts until the thread's next one.
 const char* kilnTorchCommand(const Pass* pass, const char** command);

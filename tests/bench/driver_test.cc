@@ -60,6 +60,69 @@ std::string WriteFile(std::string_view content) {
   return path;
 }
 
+TEST(DriverTest, RunsMiopenDriversOtherCommands) {
+  EXPECT_THAT(
+      Drive("poolfp16 -M 0 --input 2x3x9x9,243x1x27x3 -y 3 -x 2 -p 1 -q 0 -v 2 "
+            "-u 1 -m max -F 0 -t 1")
+          .lines(),
+      ElementsAre(
+          StartsWith("MIOpenDriver poolfp16"), testing::_,
+          MatchesRegex("GPU Kernel Time Forward Pooling Elapsed: [0-9.]+ ms"),
+          testing::_, StartsWith("stats: Pool, 1692,"),
+          "Forward Pooling Verifies on CPU and GPU",
+          StartsWith("GPU Kernel Time Backward Pooling"), testing::_,
+          testing::_, "Backward Pooling Verifies on CPU and GPU"));
+  const std::pair<std::string_view, std::string_view> runs[] = {
+      {"pool -W 1x2x5x6x7,NDHWC -Z 2 -m avg_in -z same -F 1",
+       "Forward Pooling"},
+      {"bnorm -n 4 -m 1 -s 1 -r 1 -L NHWC -i 3 -B 0.5", "Forward Batch Norm"},
+      {"bnormfp16fp32 -n 4 -D 2 --forw 2 -r 1", "Forward Batch Norm"},
+      {"bnormbfp16 -n 4 -m 1 --forw 0 -b 1 -s 1", "Backwards Prop Batch Norm"},
+      {"softmax -n 4 -a 2 -m 0 -A 2", "Backward Softmax"},
+      {"activfp16 -n 4 -m 12 -F 2 --gpubuffer_check 2", "Backward Activation"},
+  };
+  for (const auto& [command, check] : runs) {
+    const Outcome outcome = Drive(command);
+    EXPECT_EQ(outcome.status, 0) << command << outcome.log;
+    EXPECT_THAT(outcome.out,
+                HasSubstr(absl::StrCat(check, " Verifies on CPU and GPU")));
+  }
+  EXPECT_THAT(Drive("pool --help").out, HasSubstr("--pool_stride_{d,h,w}"));
+}
+
+TEST(DriverTest, NamesWhatIsWrongWithAnotherCommand) {
+  const std::pair<std::string_view, std::string_view> faults[] = {
+      {"pool -m min", "--mode is 'min'"},
+      {"pool -W 3x4", "--input is '3x4'"},
+      {"pool -W 1x1x4x4,CHWN", "one of NCHW, NHWC"},
+      {"pool -y 0", "window is 0"},
+      {"pool -M 1", "uint8, which cannot count 1024"},
+      {"bnorm -n -1", "negative"},
+      {"bnorm -F 3", "--forw is '3'"},
+      {"softmax -n 1000000000", "GiB of memory"},
+      {"softmax -A x", "--alpha is 'x'"},
+      {"activ -m 16", "--mode is 16"},
+      {"activ -k 3", "no flag '-k'"},
+      {"convint8 --in_zero_point 128", "x_zero_point is 128"},
+      {"convint8 --out_type int4", "--out_type is 'int4'"},
+  };
+  for (const auto& [command, cause] : faults) {
+    const Outcome outcome = Drive(command);
+    EXPECT_EQ(outcome.status, 2) << command;
+    EXPECT_EQ(outcome.out, "");
+    EXPECT_THAT(outcome.log, HasSubstr(cause));
+  }
+}
+
+TEST(DriverTest, QuantizesInt8) {
+  EXPECT_THAT(Drive("convint8 -n 2 -F 1 -b 1 --in_type uint8 --in_zero_point 9 "
+                    "--out_type int8")
+                  .out,
+              HasSubstr("Verifies OK"));
+  EXPECT_THAT(Drive("CBAInferint8 -n 2 -F 4 -m 14 --out_type fp16").out,
+              HasSubstr("Verifies on CPU"));
+}
+
 TEST(DriverTest, FusesABiasAndAnActivation) {
   const Outcome fused = Drive("CBAInferfp16 -n 2 -J 4 -m 2 -A 0.5 -B=2 -t 1");
   EXPECT_EQ(fused.status, 0);
@@ -170,7 +233,7 @@ TEST(DriverTest, BadArgumentsGiveOneLineAndStatusTwo) {
       {"conv -n4", "no flag '-n4'"},
       {"conv --in_x 4", "no flag '--in_x'"},
       {"conv stray", "found 'stray'"},
-      {"pool -n 1", "found 'pool'"},
+      {"gemm -n 1", "found 'gemm'"},
       {"conv -m deconv", "--mode is 'deconv'"},
       {"conv -F 8", "--forw is '8'"},
       {"conv -i 0", "--iter is '0'"},
@@ -181,8 +244,8 @@ TEST(DriverTest, BadArgumentsGiveOneLineAndStatusTwo) {
       {"conv --config split=0", "split is 0"},
       {"conv -Z 1", "--tensor_vect is '1', but Kiln lacks"},
       {"convint8 -b 1", "int8 takes no bias"},
-      {"CBAInfer", "--fusion_mode is 0, which needs batch normalisation"},
-      {"CBAInfer -F 4 -m 11", "--activMode is 11"},
+      {"CBAInfer", "--fusion_mode is 0, which fuses batch normalisation"},
+      {"CBAInfer -F 4 -m 16", "--activMode is 16"},
       {"CBAInfer -F 4 -A 1x", "--alpha is '1x'"},
       {"conv -Z 1 -L 4", "--tensor_vect"},
       {"conv --wei_cast_type fp8", "--wei_cast_type"},

@@ -9,15 +9,16 @@
 #include <optional>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "absl/status/status.h"
 #include "bench/reference/device_run.h"
 #include "bench/reference/elements.h"
 #include "bench/reference/kernel_problem.h"
 #include "bench/reference/operands.h"
+#include "bench/reference/operations/verify.h"
 #include "bench/reference/verify.h"
 #include "gtest/gtest.h"
+#include "kernels/epilogue.h"
 #include "kernels/gpu/family.h"
 #include "kernels/gpu/igemm/shape.h"
 #include "kernels/gpu/kernels.h"
@@ -27,7 +28,7 @@
 #include "lib/client/backend.h"
 #include "lib/client/hip_backend.h"
 #include "lib/hip/api.h"
-#include "tests/support/pointwise_case.h"
+#include "tests/support/random_operation.h"
 #include "tests/support/random_problem.h"
 
 namespace kiln {
@@ -54,7 +55,6 @@ class DeviceTest : public testing::Test {
     device_ = *std::move(opened);
   }
 
-  client::Backend& device() const { return *device_; }
   Target target() const { return device_->target(); }
 
   // Whether the build has the plan's type.
@@ -75,6 +75,20 @@ class DeviceTest : public testing::Test {
     const auto operands = Operands::Create(plan, options).value();
     ASSERT_EQ(Execute(plan, operands), absl::OkStatus());
     EXPECT_EQ(reference::Verify(convolution, operands).failure, "");
+  }
+
+  // Returns the outputs' bytes.
+  std::string Check(
+      const reference::OperationSpec& spec,
+      size_t workspace_size = HipContext::kOperationWorkspace) const {
+    SCOPED_TRACE(spec.ToString());
+    const auto data = reference::OperationData::Create(spec, {}).value();
+    const auto run =
+        reference::DeviceRun::Create(*device_, data, workspace_size);
+    EXPECT_EQ(run.value().Time(1).status(), absl::OkStatus());
+    EXPECT_EQ(run->CopyBack(), absl::OkStatus());
+    EXPECT_EQ(reference::Verify(data).failure, "");
+    return test::OutputBytes(data);
   }
 
  private:
@@ -308,7 +322,7 @@ TEST_F(DeviceTest, SegmentsAndJobsAreRebased) {
 TEST_F(DeviceTest, TheOutputStageScalesAddsAndActivates) {
   test::Random random(1);
   int turn = 0;
-  for (int activation = 0; activation <= static_cast<int>(Activation::kClamp);
+  for (int activation = 0; activation < kernels::kActivationCount;
        ++activation) {
     for (const DataType type : kFloatTypes) {
       const Convolution convolution = {.type = type,
@@ -347,24 +361,46 @@ TEST_F(DeviceTest, ABiasGradientIsExact) {
   }
 }
 
-TEST_F(DeviceTest, APointwisePassIsAccurate) {
-  test::Random random(2);
+TEST_F(DeviceTest, QuantizedLayersAreAccurate) {
+  test::Random random(4);
   for (int i = 0; i < 24; ++i) {
-    test::PointwiseCase pointwise(random, kFloatTypes[i % 3]);
-    std::vector<DeviceBuffer> copies;
-    copies.reserve(std::size(pointwise.buffers));
-    for (const auto& bytes : pointwise.buffers) {
-      copies.push_back(DeviceBuffer::CopyOf(bytes).value());
+    const bool is_direct = i % 3 == 2;
+    Convolution convolution = {.type = DataType::kInt8,
+                               .in_channels = 20,
+                               .out_channels = 20,
+                               .groups = is_direct ? 20 : 1,
+                               .input = {4, 5},
+                               .filter = {3},
+                               .pad = {1},
+                               .x_layout = kLayouts[i % 2],
+                               .y_layout = kLayouts[i % 2]};
+    const auto fusion = test::Quantize(random, convolution);
+    Check(convolution,
+          Plan::Create(convolution, target(),
+                       {.solver = is_direct ? "gpu_direct" : "gpu_igemm",
+                        .config = i % 3 == 1 ? "split=2" : ""})
+              .value(),
+          {.fusion = fusion});
+  }
+}
+
+TEST_F(DeviceTest, EveryOperationIsAccurate) {
+  for (int i = 0; i < 16 * reference::kOperationKindCount; ++i) {
+    test::Random random(i);
+    Check(test::RandomOperation(random, test::NthKind(i), 2000));
+  }
+}
+
+// These are long enough for several workgroups to share a set.
+TEST_F(DeviceTest, LongSumsHaveTheSameBitsWithNoWorkspace) {
+  using enum reference::OperationKind;
+  for (const auto kind : {kReduce, kBatchNormTraining, kBatchNormBackward}) {
+    for (const Packed layout : kLayouts) {
+      reference::OperationSpec spec = {.kind = kind, .mean = 100};
+      if (kind == kReduce) spec.reduced = {0, 2};
+      spec.AddTensors({nullptr, {2, 3, 9001}, DataType::kFp32, layout});
+      EXPECT_TRUE(Check(spec) == Check(spec, /*workspace_size=*/0));
     }
-    const absl::Status status = device().Run(
-        pointwise.At({copies[0].data(), copies[1].data(), copies[2].data()}),
-        nullptr);
-    if (absl::IsFailedPrecondition(status)) {
-      continue;  // The build lacks the type.
-    }
-    ASSERT_EQ(status, absl::OkStatus());
-    ASSERT_EQ(copies[2].CopyBack(pointwise.buffers[2]), absl::OkStatus());
-    EXPECT_TRUE(pointwise.IsRight());
   }
 }
 

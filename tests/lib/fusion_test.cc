@@ -1,11 +1,9 @@
-// The output stage and the passes beside it, on the CPU and on the simulator.
+// The output stage and a bias's gradient, on the CPU and on the simulator.
 
 #include <cmath>
-#include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -14,18 +12,13 @@
 #include "bench/reference/guarded_buffer.h"
 #include "bench/reference/operands.h"
 #include "bench/reference/verify.h"
-#include "bench/simulator/memory.h"
-#include "bench/simulator/runtime.h"
 #include "bench/simulator/simulate.h"
 #include "bench/simulator/simulator.h"
 #include "bench/simulator/spot_check.h"
 #include "gtest/gtest.h"
+#include "kernels/epilogue.h"
 #include "kiln/kiln.h"
-#include "lib/cpu/workers.h"
-#include "lib/hip/device.h"
-#include "lib/ops/cpu_pointwise.h"
 #include "tests/support/machines.h"
-#include "tests/support/pointwise_case.h"
 #include "tests/support/random_problem.h"
 #include "tests/support/simulated.h"
 #include "tests/support/status.h"
@@ -38,7 +31,7 @@ using reference::Operands;
 using test::Fails;
 using test::Random;
 
-constexpr int kActivations = static_cast<int>(Activation::kClamp) + 1;
+constexpr int kActivations = kernels::kActivationCount;
 
 Convolution RandomFloatConvolution(Random& random) {
   while (true) {
@@ -182,7 +175,7 @@ TEST(FusionTest, BadOnesAreRefused) {
                     "the bias is not aligned"));
   EXPECT_TRUE(Fails(run({.bias = x.data()}, Direction::kBackwardData),
                     "a bias is forward only"));
-  EXPECT_TRUE(Fails(run({.activation = Activation{11}}), "activation is 11"));
+  EXPECT_TRUE(Fails(run({.activation = Activation{16}}), "activation is 16"));
   EXPECT_TRUE(Fails(run({.scale = 2}, Direction::kForward, DataType::kInt8),
                     "int8", absl::StatusCode::kUnimplemented));
   EXPECT_EQ(y, std::vector<float>(8, 5));
@@ -222,43 +215,7 @@ TEST(FusionTest, TheWorkspaceMustNotHoldTheBiasOrTheResidual) {
   }
 }
 
-TEST(PassesTest, PointwiseOnTheCpu) {
-  internal::Workers& workers = test::WorkersOf(3);
-  for (int i = 0; i < 600; ++i) {
-    Random random(i);
-    test::PointwiseCase pointwise(random, static_cast<DataType>(i % 3));
-    auto& [a, b, out] = pointwise.buffers;
-    RunOnCpu(*test::Machines()[i / 3 % test::Machines().size()].kernels,
-             pointwise.At({a.data(), b.data(), out.data()}), workers);
-    ASSERT_TRUE(pointwise.IsRight()) << i;
-  }
-}
-
-TEST(PassesTest, PointwiseOnTheSimulator) {
-  for (int i = 0; i < 360; ++i) {
-    Random random(i);
-    test::PointwiseCase pointwise(random, static_cast<DataType>(i % 3));
-    auto& [a, b, out] = pointwise.buffers;
-    simulator::Simulator machine;
-    machine.Map({"a", a});
-    machine.Map({"b", b});
-    machine.Map({.name = "out",
-                 .bytes = out,
-                 .use = simulator::Region::Use::kUpdated,
-                 .element_bytes = 2});
-    const simulator::Runtime runtime(
-        machine, {simulator::Device::Like(test::FamilyTargets()[i / 3 % 6])});
-    const absl::Status status =
-        internal::HipDevice::Open(std::nullopt)
-            .value()
-            ->Run(pointwise.At({a.data(), b.data(), out.data()}), nullptr);
-    ASSERT_EQ(status, absl::OkStatus())
-        << machine.fault().value_or(simulator::Fault()).text;
-    ASSERT_TRUE(pointwise.IsRight()) << i;
-  }
-}
-
-TEST(PassesTest, BiasGradientsAreExact) {
+TEST(BiasGradientTest, IsExact) {
   Random random(3);
   const OperandOptions options = {.guard = reference::Guard::kAfter,
                                   .small_integers = true,
@@ -288,43 +245,6 @@ TEST(PassesTest, BiasGradientsAreExact) {
           << test::ToString(convolution);
     }
   }
-}
-
-// Samples 3 GiB apart: a launch, or a segment, for each.
-TEST(PassesTest, BothCrossDescriptorsOnTheSimulator) {
-  constexpr int64_t kStride = int64_t{3} << 28;
-  const auto memory =
-      reference::GuardedBuffer::Create(4 * (2 * kStride + 10),
-                                       reference::Guard::kAfter, true)
-          .value();
-  auto* const data = reinterpret_cast<float*>(memory.data());
-  for (int i = 0; i < 30; ++i) {
-    data[i / 10 * kStride + i % 10] = static_cast<float>(i);
-  }
-  std::vector<float> sums = {100, 200};
-  simulator::Simulator machine;
-  machine.Map({"data", memory.bytes(), simulator::Region::Use::kUpdated});
-  machine.Map({"sums", std::as_writable_bytes(std::span(sums)),
-               simulator::Region::Use::kUpdated});
-  const simulator::Runtime runtime(machine, {{"gfx1100", 48}});
-  const auto device = internal::HipDevice::Open(std::nullopt).value();
-  const kernels::PerAxis lengths = {3, 2, 5, 1, 1};
-  const kernels::PerAxis strides = {kStride, 5, 1};
-  ASSERT_EQ(device->Run(internal::Pointwise{DataType::kFp32,
-                                            lengths,
-                                            data,
-                                            strides,
-                                            {.scale = 2},
-                                            {},
-                                            data,
-                                            strides},
-                        nullptr),
-            absl::OkStatus());
-  ASSERT_EQ(device->Run(internal::ChannelSum{DataType::kFp32, lengths, data,
-                                             strides, sums.data(), 0.5, 1},
-                        nullptr),
-            absl::OkStatus());
-  EXPECT_EQ(sums, std::vector<float>({100 + 180, 200 + 255}));
 }
 
 }  // namespace

@@ -1,18 +1,28 @@
-"""A channels-first training step has the same bits at any thread count."""
+"""A training step has the same bits at any thread count."""
 
 import subprocess
 import sys
 
 import pytest
+import torch
 
 import kiln_torch
 import training_step
 
 
-@pytest.mark.parametrize("name", ["resnet50", "mobilenet_v3_large", "r3d_18"])
-def test_one_process(name):
+@pytest.mark.parametrize(
+    ("name", "memory_format"),
+    [
+        ("resnet50", torch.contiguous_format),
+        ("resnet50", torch.channels_last),
+        ("mobilenet_v3_large", torch.contiguous_format),
+        ("r3d_18", torch.contiguous_format),
+    ],
+)
+def test_one_process(name, memory_format):
     kiln_torch.enable(strict=True)
-    assert len({training_step.digest_of_a_step(name, threads) for threads in (1, 2, 5)}) == 1
+    digests = {training_step.digest_of_a_step(name, n, None, memory_format) for n in (1, 2, 5)}
+    assert len(digests) == 1
     assert kiln_torch.stats()["calls"] > 0
 
 

@@ -37,6 +37,12 @@ def on_gpu(tensor):
     return allocate(tensor.shape, tensor.stride(), tensor.dtype).copy_(tensor)
 
 
+# Only a ROCm build has kernels for these, and kiln_torch needs some to fall back on.
+stock = torch.library.Library("aten", "IMPL")
+for operator in ("miopen_batch_norm", "miopen_batch_norm_backward"):
+    stock.impl(operator, lambda *_: pytest.fail("it fell back"), "CPU")
+
+
 @pytest.fixture
 def gpu(monkeypatch):
     """The state of the stand-ins. Every tensor counts as being on the GPU `of_tensors`."""
@@ -55,8 +61,10 @@ def gpu(monkeypatch):
             return real(size, dtype=dtype, device=device, **keywords)
         return allocate([size], [1], dtype)
 
-    def new_empty(tensor, size, real=torch.Tensor.new_empty):
-        return allocate([size], [1], tensor.dtype) if isinstance(size, int) else real(tensor, size)
+    def new_empty(tensor, size, dtype=None, real=torch.Tensor.new_empty):
+        if isinstance(size, int) and size > 0:
+            return allocate([size], [1], dtype or tensor.dtype)
+        return real(tensor, size, dtype=dtype)
 
     monkeypatch.setattr(torch.version, "hip", "7.2")
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
@@ -95,6 +103,21 @@ def test_all_three_passes_run_on_the_tensors_device_and_stream(gpu, device, dtyp
     with kiln_torch.enabled(rocm=True, strict=True):
         actual, _ = support.with_gradients(function, tensors, dy)
     support.assert_close(actual, support.exact(function, tensors, dy))
+    assert kiln_torch.stats()["calls"] == 2
+    assert simulator.StandInLastStream() == gpu.stream
+
+
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last], ids=str)
+def test_batch_norm_runs_in_miopens_place(gpu, layout):
+    x, dy = (on_gpu(torch.randn(4, 6, 40, 40).to(memory_format=layout)) for _ in range(2))
+    tensors = [x, on_gpu(torch.randn(6)), on_gpu(torch.randn(6))]
+
+    def train(operator):
+        return lambda *arguments: operator(*arguments, None, None, True, 0.1, 1e-5)[0]
+
+    with kiln_torch.enabled(rocm=True, strict=True):
+        actual, _ = support.with_gradients(train(torch.miopen_batch_norm), tensors, dy)
+    support.assert_close(actual, support.exact(train(torch.native_batch_norm), tensors, dy))
     assert kiln_torch.stats()["calls"] == 2
     assert simulator.StandInLastStream() == gpu.stream
 

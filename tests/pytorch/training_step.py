@@ -17,13 +17,14 @@ INPUTS = {
 }
 
 
-def digest_of_a_step(name, threads, rank=None):
+def digest_of_a_step(name, threads, rank=None, memory_format=torch.contiguous_format):
     torch.set_num_threads(threads)
     torch.manual_seed(0)
-    model = torchvision.models.get_model(name)
+    model = torchvision.models.get_model(name).to(memory_format=memory_format)
     run = model if rank is None else torch.nn.parallel.DistributedDataParallel(model)
     torch.manual_seed(1 + (rank or 0))
     x, labels = torch.randn(INPUTS[name]), torch.randint(10, INPUTS[name][:1])
+    x = x.contiguous(memory_format=memory_format)
     torch.nn.functional.cross_entropy(run(x), labels).backward()
     torch.optim.SGD(model.parameters(), lr=0.1).step()
     digest = hashlib.sha256()

@@ -19,7 +19,7 @@
 #include "lib/cpu/cpu_solver.h"
 #include "lib/cpu/own_pool.h"
 #include "lib/cpu/workers.h"
-#include "lib/ops/cpu_pointwise.h"
+#include "lib/ops/on_cpu.h"
 #include "tests/support/emulated_kernels.h"
 
 namespace kiln::test {
@@ -45,11 +45,15 @@ void Machine::Run(const Plan& plan, const reference::Operands& operands,
   ASSERT_EQ(plan.target(), target);
   if (operands.options().bias_gradient) {
     return internal::RunOnCpu(
-        *kernels, operands.ChannelSumAt(operands.addresses()), workers);
+        *kernels, operands.BiasGradientAt(operands.addresses()), workers);
   }
   ASSERT_EQ(internal::RunOnCpu(*kernels, plan, operands.buffers(),
                                operands.workspace(), workers),
             absl::OkStatus());
+}
+
+void Machine::Run(const reference::OperationData& data, int threads) const {
+  internal::RunOnCpu(*kernels, data.operation(), WorkersOf(threads));
 }
 
 std::vector<Target> CpuTargets() {

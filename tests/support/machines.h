@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "bench/reference/operands.h"
+#include "bench/reference/operations/data.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kiln/plan.h"
 #include "kiln/target.h"
@@ -23,6 +24,7 @@ struct Machine {
   // Runs a plan for `target`. Fails the test on an error.
   void Run(const Plan& plan, const reference::Operands& operands,
            int threads = 2) const;
+  void Run(const reference::OperationData& data, int threads = 2) const;
 
   friend std::ostream& operator<<(std::ostream& out, const Machine& machine) {
     return out << machine.name;

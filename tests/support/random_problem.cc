@@ -21,6 +21,7 @@
 #include "bench/reference/verify.h"
 #include "kernels/cpu/instruction_sets.h"
 #include "kernels/cpu/operand_format.h"
+#include "kernels/epilogue.h"
 #include "kernels/gpu/kernels.h"
 #include "kiln/convolution.h"
 #include "kiln/internal/type_table.h"
@@ -272,8 +273,11 @@ std::string RandomConfigWith(Random& random, const Problem& problem,
   const bool has_groups = internal::Access::ShapeOf(problem).groups > 1 &&
                           !is_set("across_k") && !is_set("dot_product") &&
                           random.OneIn(2);
-  const bool has_rows = !has_groups && !is_set("across_k") &&
-                        !is_set("skip_padding") && random.OneIn(2);
+  const bool has_zero_point =
+      internal::Access::ShapeOf(problem).signed_zero_point() != 0;
+  const bool has_rows =
+      !has_groups && !is_set("across_k") && !is_set("skip_padding") &&
+      !(is_set("dot_product") && has_zero_point) && random.OneIn(2);
   const std::string blocks = RandomBlocks(random, problem, target, {1, 0, 1},
                                           {has_rows ? 16384 : 384, 384, 768});
   return absl::StrFormat("%s,across_groups=%d,across_rows=%d,%s", blocks,
@@ -326,18 +330,56 @@ reference::FusionOptions RandomFusion(Random& random,
               convolution.direction == Direction::kForward && !random.OneIn(3)};
 }
 
+std::optional<reference::FusionOptions> Quantize(Random& random,
+                                                 Convolution& convolution) {
+  using enum DataType;
+  constexpr DataType kOutputs[] = {kInt8, kInt8, kUint8, kUint8,
+                                   kFp32, kFp16, kBf16,  kInt32};
+  const auto any_value = [&](DataType type) {
+    const int64_t above_least =
+        random.OneIn(2) ? random.OneOf({0, 128, 255}) : random.Between(0, 255);
+    return static_cast<int32_t>(internal::LeastOf(type) + above_least);
+  };
+  auto& [x_type, x_zero_point, y_type] = convolution.quantization;
+  x_type = random.OneIn(2) ? kInt8 : kUint8;
+  x_zero_point = any_value(x_type);
+  y_type = kOutputs[random.Between(0, 7)];
+  if (y_type == kInt32) return std::nullopt;
+
+  const auto activation = static_cast<Activation>(
+      random.OneIn(2) ? random.OneOf({0, 3})
+                      : random.Between(0, kernels::kActivationCount - 1));
+  reference::FusionOptions fusion =
+      RandomFusion(random, convolution, activation);
+  fusion.residual = reference::FusionOptions::Residual::kNone;
+  fusion.has_channel_scales = !random.OneIn(3);
+  fusion.parameters.scale /= 30000;
+  if (!internal::IsFloat(y_type)) {
+    fusion.parameters.output_scale = static_cast<float>(random.Between(10, 40));
+    fusion.parameters.output_zero_point = any_value(y_type);
+  }
+  return fusion;
+}
+
 std::string ToString(const Convolution& c) {
   const auto join = [](const Dims& values) {
     return absl::StrJoin(values, "x");
   };
   return absl::StrFormat(
       "%s%s %s, batch %d, channels %d to %d in %d groups, input %s, filter %s, "
-      "stride %s, dilation %s, pad %s and %s, output_pad %s, layouts %s %s %s",
+      "stride %s, dilation %s, pad %s and %s, output_pad %s, layouts %s %s "
+      "%s%s",
       c.transposed ? "transposed " : "", internal::Name(c.type),
       internal::Name(c.direction), c.batch, c.in_channels, c.out_channels,
       c.groups, join(c.input), join(c.filter), join(c.stride), join(c.dilation),
       join(c.pad), join(c.pad_end), join(c.output_pad), ToString(c.x_layout),
-      ToString(c.w_layout), ToString(c.y_layout));
+      ToString(c.w_layout), ToString(c.y_layout),
+      c.quantization == Quantization()
+          ? ""
+          : absl::StrFormat(", from %s less %d to %s",
+                            internal::Name(c.quantization.x_type),
+                            c.quantization.x_zero_point,
+                            internal::Name(c.quantization.y_type)));
 }
 
 }  // namespace kiln::test

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <iterator>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -74,6 +75,11 @@ std::string RandomGpuConfig(Random& random, const Convolution& convolution,
 reference::FusionOptions RandomFusion(Random& random,
                                       const Convolution& convolution,
                                       Activation activation);
+
+// Gives an int8 `convolution` any Quantization. Returns a fusion that suits it,
+// and leaves few outputs saturated.
+std::optional<reference::FusionOptions> Quantize(Random& random,
+                                                 Convolution& convolution);
 
 std::string ToString(const Convolution& convolution);
 

@@ -15,6 +15,7 @@
 #include "kernels/cpu/igemm/sums.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kernels/cpu/multiply.h"
+#include "kernels/cpu/operand_format.h"
 #include "kernels/cpu/scratch.h"
 #include "kernels/cpu/task.h"
 
@@ -51,7 +52,8 @@ class RegionProduct {
                  .steps = {},
                  .prefetch = block.prefetch,
                  .accumulates = block.accumulates,
-                 .writes_c = layout.sums.is_in_c} {}
+                 .writes_c = layout.sums.is_in_c,
+                 .zero = gemm.ZeroOfA()} {}
 
   void Multiply() {
     switch (gemm_.in_lanes) {
@@ -85,6 +87,8 @@ class RegionProduct {
       std::swap(step.a, step.b);
     }
     std::swap(product_.a, product_.b);
+    product_.zero =
+        InfoOf(gemm_.format).flip;  // PackB has flipped the weights.
     const SumLayout& sums = layout_.sums;
     Box of_group = {.size = columns_.size};
     of_group.size[kGroupAxis] = 1;

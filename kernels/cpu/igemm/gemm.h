@@ -107,6 +107,18 @@ struct Gemm : Correlation {
            ReachesPadding(kWAxis);
   }
 
+  // The format with a flip multiplies an unsigned operand, which is broadcast,
+  // by a signed one. These give the bits that make A the kind that it must be,
+  // and what its zero point then is, as a word.
+  uint32_t FlipOfA() const {
+    return a_is_unsigned == (in_lanes == InLanes::kRows) ? InfoOf(format).flip
+                                                         : 0;
+  }
+  uint32_t ZeroOfA() const {
+    if (InfoOf(format).flip == 0) return 0;
+    return static_cast<uint8_t>(zero_point) * 0x01010101U ^ FlipOfA();
+  }
+
   PerAxis column_parts = {1, 1, 1, 1, 1};
   int64_t a_group_stride = 0;
   int64_t b_group_stride = 0;
@@ -117,6 +129,9 @@ struct Gemm : Correlation {
   std::array<FoldedAxis, kAxes> folded = {};
 
   OperandFormat format = OperandFormat::kFp32;
+  // Of an int8 layer's A. With rows in the lanes, ZeroOfA must be 0.
+  bool a_is_unsigned = false;
+  int32_t zero_point = 0;
   WordPacking packing = {};
   InLanes in_lanes = InLanes::kColumns;
   // Whether a row leaves out its taps in the padding, instead of multiplying

@@ -132,9 +132,9 @@ class TaskRunner {
                                              : gemm_.IsLanewise())) {
       std::memset(b_, 0, layout_.b.words * sizeof(Word));
     }
-    if (!operands_.output.epilogue.IsIdentity()) {
-      std::memset(sums_, 0,
-                  (spare_ + 2 * layout_.sums.words - sums_) * sizeof(Word));
+    if (const int64_t spare = operands_.output.SpareWords(layout_.sums.words);
+        spare > 0) {
+      std::memset(sums_, 0, (spare_ + spare - sums_) * sizeof(Word));
     }
   }
 

@@ -19,14 +19,6 @@
 #include "kernels/cpu/task.h"
 
 namespace kiln::cpu {
-namespace {
-
-// The bits that are flipped in A's words. It is also what a zero becomes.
-uint32_t FlipOfA(const Gemm& gemm) {
-  return gemm.in_lanes == InLanes::kRows ? 0 : InfoOf(gemm.format).flip;
-}
-
-}  // namespace
 
 bool ReadsAInPlace(const Gemm& gemm, DataType type, int64_t lanes) {
   if (!ElementsAreWords(type)) return false;
@@ -199,12 +191,13 @@ Patch::Origin Patch::Load(const Box& rows, const Box& k, Range groups) {
   WriteZeros(rows, k, walk.lowest);
   walk.loops.Add({groups.count(), gemm_.a_group_stride, layout_.group_pitch()});
   const WordPacking& packing = gemm_.packing;
-  packing.ForEachPart(
-      walk.bounds[packing.axis], [&](Range words, int32_t slots) {
-        walk.bounds[packing.axis] = words;
-        walk.slots = {slots, packing.a_slot_stride, FlipOfA(gemm_)};
-        CopyInside(walk, 0, first, 0);
-      });
+  packing.ForEachPart(walk.bounds[packing.axis],
+                      [&](Range words, int32_t slots) {
+                        walk.bounds[packing.axis] = words;
+                        walk.slots = {slots, packing.a_slot_stride,
+                                      gemm_.FlipOfA(), gemm_.zero_point};
+                        CopyInside(walk, 0, first, 0);
+                      });
   return {buffer_, 0};
 }
 
@@ -234,7 +227,7 @@ void Patch::WriteZeros(const Box& rows, const Box& k, const PerAxis& lowest) {
       std::exchange(is_first_, false) && gemm_.in_lanes != InLanes::kColumns;
   if (has_spare_lanes ||
       (reads_padding && !gemm_.skips_padding && !has_zeros_)) {
-    std::memset(buffer_, static_cast<uint8_t>(FlipOfA(gemm_)),
+    std::memset(buffer_, static_cast<uint8_t>(gemm_.ZeroOfA()),
                 layout_.words() * sizeof(Word));
     has_zeros_ = true;
   }

@@ -63,9 +63,25 @@ struct Element<DataType::kFp32> : UnconvertedElement<float> {};
 template <>
 struct Element<DataType::kInt32> : UnconvertedElement<int32_t> {};
 template <>
-struct Element<DataType::kBf16> : PromotedElement<hwy::bfloat16_t> {};
+struct Element<DataType::kBf16> : PromotedElement<hwy::bfloat16_t> {
+  // Adds just under half a step, and 1 more if that makes a tie go to even. It
+  // is faster than Highway's, since any NaN is already the one quiet NaN.
+  template <typename Tag, typename V>
+  static HWY_INLINE hn::Vec<Tag> Narrow(Tag tag, V vector) {
+    const hn::Rebind<uint32_t, Tag> wide;
+    const auto bits = hn::BitCast(wide, vector);
+    const auto is_odd = hn::And(hn::ShiftRight<16>(bits), hn::Set(wide, 1));
+    const auto rounded = hn::Add(hn::Add(bits, hn::Set(wide, 0x7fff)), is_odd);
+    return hn::BitCast(tag, hn::TruncateTo(hn::RebindToUnsigned<Tag>(),
+                                           hn::ShiftRight<16>(rounded)));
+  }
+};
 template <>
 struct Element<DataType::kInt8> : PromotedElement<int8_t> {};
+template <>
+struct Element<DataType::kUint8> : PromotedElement<uint8_t> {};
+template <>
+struct Element<DataType::kUint16> : PromotedElement<uint16_t> {};
 
 template <>
 struct Element<DataType::kFp16> : PromotedElement<hwy::float16_t> {

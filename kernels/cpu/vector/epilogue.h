@@ -1,113 +1,136 @@
-// Applies an Epilogue to sums. See Movers::apply_epilogue.
-//
-// These are plain loops, which the compiler vectorises. They use neither fused
-// nor approximate instructions, nor the C library, so every instruction set
-// gives the same bits.
+// Applies an Epilogue to sums. See Movers::apply_epilogue and Movers::rescale.
 
 #ifndef KILN_KERNELS_CPU_VECTOR_EPILOGUE_H_
 #define KILN_KERNELS_CPU_VECTOR_EPILOGUE_H_
 
-#include <algorithm>
 #include <array>
-#include <bit>
+#include <cstddef>
 #include <cstdint>
-#include <iterator>
-#include <limits>
 #include <utility>
 
 #include "hwy/highway.h"
-#include "kernels/activation.h"
+#include "kernels/cpu/instruction_sets.h"
 #include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/vector/math.h"
+#include "kernels/cpu/vector/sides.h"
 #include "kernels/epilogue.h"
-
-namespace kiln::cpu {
-
-// The Math of kernels::Activator, from plain IEEE operations.
-struct ExactMath {
-  using Series = kernels::Activator<ExactMath>;
-
-  [[gnu::always_inline]] static float MultiplyAdd(float a, float b, float c) {
-    return a * b + c;
-  }
-  [[gnu::always_inline]] static float Reciprocal(float x) { return 1 / x; }
-
-  [[gnu::always_inline]] static float Exp2(float x) {
-    x = x < -160 ? -160 : x > 160 ? 160 : x;
-    // Adding this rounds to a whole number, which is then in the low bits.
-    constexpr float kRounder = 0x1.8p23F;
-    const float whole = x + kRounder;
-    const float y = (x - (whole - kRounder)) * 0.693147181F;
-    const float power =
-        Series::Polynomial(y, 1.0F / 5040, 1.0F / 720, 1.0F / 120, 1.0F / 24,
-                           1.0F / 6, 0.5F, 1.0F, 1.0F);
-    // In two factors, so that it overflows and underflows as it should.
-    const uint32_t exponents = std::bit_cast<uint32_t>(whole) -
-                               std::bit_cast<uint32_t>(kRounder) + 2 * 127;
-    return power * std::bit_cast<float>(exponents / 2 << 23) *
-           std::bit_cast<float>((exponents - exponents / 2) << 23);
-  }
-
-  // For x > 0. Subnormals count as the least normal number.
-  [[gnu::always_inline]] static float Log2(float x) {
-    constexpr uint32_t kRootOfHalf = 0x3f3504f3;
-    const auto bits = std::bit_cast<uint32_t>(x < 0x1p-126F ? 0x1p-126F : x);
-    const int32_t exponent = static_cast<int32_t>(bits - kRootOfHalf) >> 23;
-    const auto fraction =
-        std::bit_cast<float>(bits - (static_cast<uint32_t>(exponent) << 23));
-    const float log = static_cast<float>(exponent) +
-                      Series::LogOfOnePlus(fraction - 1) * 1.44269504F;
-    return x <= std::numeric_limits<float>::max() ? log : x;
-  }
-};
-
-}  // namespace kiln::cpu
 
 HWY_BEFORE_NAMESPACE();
 namespace kiln::cpu::HWY_NAMESPACE {
 
+// Each loop is compiled once for each activation, which it then need not test.
 class EpilogueKernel {
  public:
   static void Apply(const kernels::Epilogue& epilogue, const Word* residual,
                     const Word* bias, int64_t count, Word* sums) {
-    constexpr int kActivations =
-        static_cast<int>(kernels::Activation::kClamp) + 1;
-    const Loop loop = LoopFor(epilogue.activation,
-                              std::make_integer_sequence<int, kActivations>());
-    // A missing operand is read as these, a piece at a time.
-    static constexpr std::array<Word, 256> kZeros = {};
-    for (int64_t i = 0; i < count; i += std::ssize(kZeros)) {
-      const auto floats = [&](const Word* words) {
-        return reinterpret_cast<const float*>(words != nullptr ? words + i
-                                                               : kZeros.data());
-      };
-      loop(epilogue, residual != nullptr ? epilogue.residual_scale : 0,
-           floats(residual), floats(bias),
-           std::min(std::ssize(kZeros), count - i),
-           reinterpret_cast<float*>(sums + i));
-    }
+    LoopsOf(epilogue).apply(epilogue, residual, bias, count, sums);
+  }
+
+  static void Rescale(const kernels::Epilogue& epilogue,
+                      const kernels::Rescaling& rescaling,
+                      const RescaledRows& rows) {
+    LoopsOf(epilogue).rescale(epilogue, rescaling, rows);
   }
 
  private:
-  using Loop = void (*)(const kernels::Epilogue&, float, const float*,
-                        const float*, int64_t, float*);
+  using V = Math::Value;
+  using L = kernels::Lanes<Math>;
 
-  template <int... kNumbers>
-  static Loop LoopFor(kernels::Activation activation,
-                      std::integer_sequence<int, kNumbers...> /*numbers*/) {
-    constexpr Loop kByActivation[] = {
-        ApplyWith<static_cast<kernels::Activation>(kNumbers)>...};
-    return kByActivation[static_cast<int>(activation)];
+  struct Loops {
+    decltype(&Apply) apply;
+    decltype(&Rescale) rescale;
+  };
+
+  static const Loops& LoopsOf(const kernels::Epilogue& epilogue) {
+    static constexpr auto kAll =
+        []<int... kNumbers>(std::integer_sequence<int, kNumbers...>) {
+          return std::array{Loops{
+              ApplyWith<static_cast<kernels::Activation>(kNumbers)>,
+              RescaleWith<static_cast<kernels::Activation>(kNumbers)>}...};
+        }(std::make_integer_sequence<int, kernels::kActivationCount>());
+    return kAll[static_cast<int>(epilogue.activation)];
+  }
+
+  // An operand that is the same in every lane of a row, or is missing, is read
+  // from one vector again and again.
+  struct Stream {
+    template <typename Count>
+    HWY_INLINE V Load(int64_t lane, Count count) const {
+      return Math::Load(words + (lane & mask), count);
+    }
+
+    const Word* words;
+    int64_t mask;
+  };
+  using Repeated = std::array<Word, Math::kLanes>;
+
+  template <kernels::Activation kActivation>
+  static void ApplyWith(const kernels::Epilogue& given, const Word* residual,
+                        const Word* bias, int64_t count, Word* sums) {
+    static constexpr Repeated kZeros = {};
+    const auto stream = [](const Word* words) {
+      return words != nullptr ? Stream{words, -1} : Stream{kZeros.data(), 0};
+    };
+    const Stream residuals = stream(residual);
+    const Stream biases = stream(bias);
+    const kernels::Epilogue e = given;
+    const float residual_scale = residual != nullptr ? e.residual_scale : 0;
+    ForEachVector(count, [&](int64_t i, auto lanes) KILN_VECTOR_LAMBDA {
+      const V x =
+          e.scale * Math::Load(sums + i, lanes) +
+          (residual_scale * residuals.Load(i, lanes) + biases.Load(i, lanes));
+      Math::Store(
+          kernels::Activator<Math>::Apply(kActivation, e.a, e.b, e.g, x),
+          sums + i, lanes);
+    });
+  }
+
+  // One row's bias or channel scales, of which `all` is null or the first.
+  static HWY_INLINE Stream PerChannel(const RescaledRows& rows, int64_t row,
+                                      const void* all, float if_null,
+                                      Repeated& repeated) {
+    if (all == nullptr) {
+      Math::Store(L::All(if_null), repeated.data());
+      return {repeated.data(), 0};
+    }
+    const Word* const first = static_cast<const Word*>(all) + rows.channel +
+                              row * rows.channel_stride;
+    if (rows.lanes_are_channels) return {first, -1};
+    Math::Store(Math::Broadcast(first), repeated.data());
+    return {repeated.data(), 0};
   }
 
   template <kernels::Activation kActivation>
-  static void ApplyWith(const kernels::Epilogue& epilogue, float residual_scale,
-                        const float* HWY_RESTRICT residual,
-                        const float* HWY_RESTRICT bias, int64_t count,
-                        float* HWY_RESTRICT sums) {
-    for (int64_t i = 0; i < count; ++i) {
-      sums[i] = kernels::Activator<ExactMath>::Apply(
-          kActivation, epilogue.a, epilogue.b, epilogue.g,
-          epilogue.scale * sums[i] + (residual_scale * residual[i] + bias[i]));
+  static void RescaleWith(const kernels::Epilogue& given,
+                          const kernels::Rescaling& given_rescaling,
+                          const RescaledRows& given_rows) {
+    using Rescaler = kernels::Rescaler<Math>;
+    const kernels::Epilogue e = given;
+    const kernels::Rescaling rescaling = given_rescaling;
+    const RescaledRows rows = given_rows;
+    std::array<Repeated, 2> repeated;
+    for (int64_t row = 0; row < rows.count; ++row) {
+      const Stream biases = PerChannel(rows, row, e.bias, 0, repeated[0]);
+      const Stream scales =
+          PerChannel(rows, row, rescaling.channel_scales, 1, repeated[1]);
+      Word* const sums = rows.sums + row * rows.sum_stride;
+      ForEachVector(rows.lanes, [&](int64_t i, auto lanes) KILN_VECTOR_LAMBDA {
+        const V real = kernels::Activator<Math>::Apply(
+            kActivation, e.a, e.b, e.g,
+            Rescaler::ToReal(e,
+                             Math::WrappingAdd(Math::Load(sums + i, lanes),
+                                               biases.Load(i, lanes)),
+                             scales.Load(i, lanes)));
+        if (!rescaling.quantizes()) return Math::Store(real, sums + i, lanes);
+        const V steps = L::FromBits(Rescaler::ToSteps(rescaling, real));
+        if (rows.bytes == nullptr) return Math::Store(steps, sums + i, lanes);
+        const hn::Rebind<uint8_t, Math::Tag> bytes;
+        StoreLanes(
+            bytes,
+            hn::TruncateTo(bytes, hn::BitCast(hn::RebindToUnsigned<Math::Tag>(),
+                                              hn::Vec<Math::Tag>{steps})),
+            rows.bytes + row * rows.byte_stride + i, lanes);
+      });
     }
   }
 };

@@ -12,13 +12,17 @@
 #include "hwy/highway.h"
 #include "kernels/cpu/instruction_sets.h"
 #include "kernels/cpu/kernel_set.h"
+#include "kernels/cpu/op_kernels.h"
 #include "kernels/cpu/operand_format.h"
 #include "kernels/cpu/vector/elements.h"
 #include "kernels/cpu/vector/epilogue.h"
+#include "kernels/cpu/vector/math.h"
 #include "kernels/cpu/vector/move.h"
 #include "kernels/cpu/vector/multiply.h"
 #include "kernels/cpu/vector/sides.h"
 #include "kernels/cpu/vector/simd.h"
+#include "kernels/cpu/vector/stencil.h"
+#include "kernels/cpu/vector/sweep.h"
 #include "kernels/cpu/vector/transform.h"
 #include "kiln/data_type.h"
 #include "kiln/internal/type_table.h"
@@ -92,9 +96,11 @@ constexpr auto MakeMultipliers() {
 
 template <OperandFormat kFormat, DataType kType>
 constexpr Movers::Loads MakeLoads() {
-  if constexpr (!internal::InfoOf(kType).is_operand ||
-                (FormatFor(kType) != kFormat &&
-                 DotProductFormatFor(kType) != kFormat)) {
+  // An unsigned x is multiplied as int8 is.
+  constexpr DataType kAs = kType == DataType::kUint8 ? DataType::kInt8 : kType;
+  if constexpr (!internal::InfoOf(kAs).is_operand ||
+                (FormatFor(kAs) != kFormat &&
+                 DotProductFormatFor(kAs) != kFormat)) {
     return {};
   } else if constexpr (InfoOf(kFormat).slots == 1) {
     return {LoadWords<Converted<kType>>, nullptr};
@@ -113,19 +119,50 @@ inline constexpr Movers kMovers = {
                          internal::kTypes[kType].type>();
       });
     }),
-    .store = MakeArray<internal::kTypeCount>(
-        []<size_t kIndex>() -> void (*)(const Word*, const Copy&, void*) {
-          constexpr DataType kType = internal::kTypes[kIndex].type;
-          if constexpr (std::ranges::count(internal::kTypes, kType,
-                                           &internal::TypeInfo::output) > 0) {
-            return StoreWords<kType>;
-          }
-          return nullptr;
-        }),
+    .widen = MakeArray<internal::kTypeCount>([]<size_t kIndex> {
+      return &LoadWords<Converted<internal::kTypes[kIndex].type>>;
+    }),
+    .store = MakeArray<internal::kTypeCount>([]<size_t kIndex> {
+      return &StoreWords<internal::kTypes[kIndex].type>;
+    }),
     .add = MakeArray<internal::kTypeCount>([]<size_t kIndex> {
       return &AddWords<StoredAs<internal::kTypes[kIndex].sum>>;
     }),
-    .apply_epilogue = EpilogueKernel::Apply};
+    .apply_epilogue = EpilogueKernel::Apply,
+    .rescale = EpilogueKernel::Rescale};
+
+template <typename... Formulas>
+constexpr auto MakeSweeps(kernels::FormulaList<Formulas...> /*list*/) {
+  std::array<SweepKernels, sizeof...(Formulas)> all = {};
+  ((all[static_cast<size_t>(Formulas::kId)] = SweepKernel<Formulas>::Kernels()),
+   ...);
+  return all;
+}
+
+template <typename... Formulas>
+constexpr auto MakeStencils(kernels::FormulaList<Formulas...> /*list*/) {
+  std::array<StencilKernels, sizeof...(Formulas)> all = {};
+  Math::ForEachDirectType([&]<DataType kType> {
+    ((all[static_cast<size_t>(Formulas::kId)][internal::IndexOf(kType)] =
+          StencilKernel<Formulas, kType>::Run),
+     ...);
+  });
+  return all;
+}
+
+// These are templates for the same reason as kMovers.
+template <typename Math>
+inline constexpr auto kSweeps = MakeSweeps(kernels::SweepFormulas<Math>());
+template <typename Math>
+inline constexpr auto kStencils =
+    MakeStencils(kernels::StencilFormulas<Math>());
+template <typename Math>
+inline constexpr OpKernels kOps = {
+    kSweeps<Math>,
+    kStencils<Math>,
+    {SweepKernel<kernels::ShiftedExp<Math>, false,
+                 /*kWritesWords=*/true>::Kernels(),
+     SweepKernel<kernels::Share<Math>, /*kReadsWords=*/true>::Kernels()}};
 
 template <typename Simd, int kPoints, int kTaps>
 inline constexpr AxisTransforms kAxisTransforms = {
@@ -152,7 +189,8 @@ constexpr KernelSet MakeKernelSet() {
           nullptr,
           MakeMultipliers<HighwaySimd, kSet, kRow.formats>(),
           &kMovers<HighwaySimd>,
-          &kTransforms<HighwaySimd>};
+          &kTransforms<HighwaySimd>,
+          &kOps<Math>};
 }
 
 // For a row that adds formats to `base`.

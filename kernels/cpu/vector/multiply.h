@@ -181,7 +181,7 @@ template <typename Simd, OperandFormat kFormat>
 void SumExcess(const Product& product, int64_t vectors) {
   using T = Lane<kFormat>;
   constexpr int kChains = 4;
-  const auto flip = Simd::Broadcast(std::bit_cast<T>(InfoOf(kFormat).flip));
+  const auto offset = Simd::Broadcast(std::bit_cast<T>(product.zero));
   const auto zero = Simd::Broadcast(T{0});
   const Step* const steps = product.steps.data();
   const int64_t count = std::ssize(product.steps);
@@ -196,12 +196,12 @@ void SumExcess(const Product& product, int64_t vectors) {
         KILN_UNROLL_TILE
         for (int i = 0; i < kChains; ++i) {
           sums[i] = Simd::template MulAdd<kFormat>(
-              flip, Simd::Load(b + steps[k + i].b), sums[i]);
+              offset, Simd::Load(b + steps[k + i].b), sums[i]);
         }
       }
       for (; k < count; ++k) {
         sums[0] = Simd::template MulAdd<kFormat>(
-            flip, Simd::Load(b + steps[k].b), sums[0]);
+            offset, Simd::Load(b + steps[k].b), sums[0]);
       }
       Simd::Store(
           Simd::Add(Simd::Add(sums[0], sums[1]), Simd::Add(sums[2], sums[3])),

@@ -106,7 +106,7 @@ class Converted {
 };
 
 // An element as the integer that fills a slot. A slot that is wider than its
-// element extends the sign.
+// element extends the sign, if it has one.
 template <DataType kType>
 using SlotSource =
     std::conditional_t<IsFloat(kType), hwy::MakeUnsigned<StoredAs<kType>>,
@@ -138,7 +138,10 @@ class SlotBySlot {
           count);
       auto slot =
           hn::BitCast(tag, hn::PromoteTo(hn::RebindToSigned<Tag>(), narrow));
-      if (kExtends) slot = hn::And(slot, hn::Set(tag, (1U << kBits) - 1));
+      if constexpr (kExtends) {
+        slot = hn::And(hn::Sub(slot, hn::Set(tag, slots_.zero_point)),
+                       hn::Set(tag, (1U << kBits) - 1));
+      }
       words = hn::Xor(words, hn::ShiftLeftSame(slot, i * kBits));
     }
     return words;
@@ -159,7 +162,7 @@ class Neighbours {
   static constexpr int64_t kUnit = kSlots;
 
   Neighbours(const void* tensor, const Slots& slots)
-      : elements_(static_cast<const T*>(tensor)), flip_(slots.flip) {}
+      : elements_(static_cast<const T*>(tensor)), slots_(slots) {}
 
   template <typename Tag, typename Count>
   HWY_INLINE hn::Vec<Tag> Load(Tag tag, int64_t at, Count count) const {
@@ -167,10 +170,12 @@ class Neighbours {
     const auto elements = LoadLanes(hn::Rebind<T, decltype(slots)>(),
                                     elements_ + at, count * kSlots);
     if constexpr (sizeof(T) * kSlots == sizeof(Word)) {
-      return hn::Xor(hn::BitCast(tag, elements), hn::Set(tag, flip_));
+      return hn::Xor(hn::BitCast(tag, elements), hn::Set(tag, slots_.flip));
     } else {
-      return hn::Xor(hn::BitCast(tag, hn::PromoteTo(slots, elements)),
-                     hn::Set(tag, flip_));
+      const auto zero = hn::Set(slots, static_cast<int16_t>(slots_.zero_point));
+      return hn::Xor(
+          hn::BitCast(tag, hn::Sub(hn::PromoteTo(slots, elements), zero)),
+          hn::Set(tag, slots_.flip));
     }
   }
 
@@ -178,7 +183,7 @@ class Neighbours {
   using T = SlotSource<kType>;
 
   const T* elements_;
-  uint32_t flip_;
+  Slots slots_;
 };
 
 }  // namespace kiln::cpu::HWY_NAMESPACE

@@ -31,6 +31,7 @@
 #include <cstdint>
 
 #include "kernels/epilogue.h"
+#include "kernels/gpu/family.h"
 #include "kernels/gpu/indexing.h"
 
 namespace kiln::gpu {
@@ -151,6 +152,9 @@ struct DirectArguments {
   uint64_t partial_sums;
 
   kernels::Epilogue epilogue;
+  // These two are for int8.
+  ZeroPoint zero_point;
+  kernels::Rescaling rescaling;
   int32_t phase_count;
   std::array<DirectPhase, kMaxPhases> phases;
 };

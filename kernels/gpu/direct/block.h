@@ -72,8 +72,8 @@ class Block {
 
   // Copies the block to LDS, where the order's chunk n goes n chunks after
   // `address`. The whole workgroup shares the work.
-  KILN_DEVICE void CopyTo(const Lds& lds, int address,
-                          const BlockOrder& order) const {
+  KILN_DEVICE void CopyTo(const Lds& lds, int address, const BlockOrder& order,
+                          const ZeroPoint& zero_point = {}) const {
     const Window<kFamily> window = WindowAt(view_.placement.address);
     KILN_ROLLED for (int32_t first = Thread(); first < order.count;
                      first += kPacksInFlight * kDirectThreads) {
@@ -89,7 +89,11 @@ class Block {
                                        : LoadElements(window.buffer(), packs);
       KILN_UNROLL for (int i = 0; i < kPacksInFlight; ++i) {
         const int32_t n = first + i * kDirectThreads;
-        if (n < order.count) lds.Write(address + n * kChunkBytes, chunks[i]);
+        Chunk chunk = chunks[i];
+        if constexpr (!IsFloat(kType)) {
+          chunk ^= zero_point.flip ^ (packs[i].count > 0 ? 0 : zero_point.word);
+        }
+        if (n < order.count) lds.Write(address + n * kChunkBytes, chunk);
       }
     }
   }

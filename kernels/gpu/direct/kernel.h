@@ -131,7 +131,8 @@ class Direct {
     }
     // With one round, A's block is still there from the phase before.
     if (number == 0 || arguments.round_count > 1) {
-      Block(arguments.a, a).CopyTo(lds_, 0, arguments.a_block);
+      Block(arguments.a, a)
+          .CopyTo(lds_, 0, arguments.a_block, arguments.zero_point);
     }
     Block(phase.b, b).CopyTo(lds_, BAddress(arguments), arguments.b_block);
 
@@ -188,6 +189,27 @@ class Direct {
             sums[row][j] += a[j] * b[j];
           }
         }
+      }
+    }
+    if constexpr (!IsFloat(kType)) {
+      if (arguments.zero_point.value != 0) {
+        SubtractZeroPoint(arguments, b_column, sums);
+      }
+    }
+  }
+
+  // Goes through the same K again, to sum B alone.
+  KILN_DEVICE void SubtractZeroPoint(const Arguments& arguments,
+                                     int32_t b_column, Sums& sums) const {
+    Values total = {};
+    KILN_ROLLED for (int32_t i = k_group_; i < arguments.k_count;
+                     i += arguments.k_groups) {
+      const Values b = ReadPack(b_column + i * arguments.b_k_pitch);
+      KILN_UNROLL for (int j = 0; j < kPackGroups; ++j) total[j] += b[j];
+    }
+    KILN_UNROLL for (Values& row : sums) {
+      KILN_UNROLL for (int j = 0; j < kPackGroups; ++j) {
+        row[j] -= total[j] * arguments.zero_point.value;
       }
     }
   }
@@ -285,8 +307,11 @@ class Direct {
       const ChunkAccess access = ChunkAccess::Strided(
           pack.Offset(i * kCount), pack.step,
           pack.count > i * kCount ? pack.count - i * kCount : kCount);
-      if constexpr (HasEpilogue(kType)) {
-        const kernels::Epilogue& epilogue = arguments.epilogue;
+      const kernels::Epilogue& epilogue = arguments.epilogue;
+      const auto of_channels = [&](const void* all) {
+        return LoadOfChannels(all, view.extents, at, i * kCount);
+      };
+      if constexpr (IsFloat(kType)) {
         if (!epilogue.IsIdentity()) {
           Values residual = {};
           if (epilogue.residual != nullptr) {
@@ -294,27 +319,38 @@ class Direct {
                 block.WindowAt(std::bit_cast<uint64_t>(epilogue.residual))
                     .buffer());
           }
-          ApplyEpilogue(epilogue, residual, Bias(epilogue, view.extents, at),
+          ApplyEpilogue(epilogue, residual, of_channels(epilogue.bias),
                         parts[i]);
         }
+      } else if (arguments.rescaling.exists()) {
+        std::array<uint32_t, kCount> offsets;
+        KILN_UNROLL for (int j = 0; j < kCount; ++j) {
+          offsets[j] = pack.Offset(i * kCount + j);
+        }
+        StoreRescaled(epilogue, arguments.rescaling, window.buffer(), offsets,
+                      parts[i], of_channels(epilogue.bias),
+                      of_channels(arguments.rescaling.channel_scales));
+        continue;
       }
       access.Store(window.buffer(), parts[i]);
     }
   }
 
-  // The bias of one column in each group of a pack.
-  KILN_DEVICE Values Bias(const kernels::Epilogue& epilogue,
-                          const Coordinates& extents,
-                          const Coordinates& at) const {
-    if (epilogue.bias == nullptr) return {};
+  // The bias of one column, or the bits of its scale, in a chunk of a pack's
+  // groups from `first` on. `all` may be null.
+  KILN_DEVICE ChunkAccess::Values LoadOfChannels(const void* all,
+                                                 const Coordinates& extents,
+                                                 const Coordinates& at,
+                                                 int first) const {
+    if (all == nullptr) return {};
     const uint32_t step = extents[kChannel] * ChunkAccess::kSize;
-    const int32_t group = corner_[kGroup] + at[kGroup] * ChunkAccess::kCount;
+    const int32_t group = corner_[kGroup] + at[kGroup] * kPackGroups + first;
     const int32_t column = corner_[kChannel] + at[kChannel];
     return ChunkAccess::Strided(column < extents[kChannel]
                                     ? group * step + column * ChunkAccess::kSize
                                     : kMasked,
                                 step, extents[kGroup] - group)
-        .Load({std::bit_cast<uint64_t>(epilogue.bias), extents[kGroup] * step});
+        .Load({std::bit_cast<uint64_t>(all), extents[kGroup] * step});
   }
 
   // The coordinates, in C's block, of one of this thread's rows.

@@ -4,6 +4,8 @@
 #define KILN_KERNELS_GPU_IGEMM_ACCUMULATORS_H_
 
 #include <array>
+#include <bit>
+#include <cstdint>
 
 #include "kernels/gpu/atom.h"
 #include "kernels/gpu/device.h"
@@ -25,7 +27,19 @@ namespace kiln::gpu {
 //   2 3 | 2 3
 template <Family kFamily, IgemmShape kShape>
 class Accumulators {
+  using Atom = gpu::Atom<kFamily, kShape.type>;
+
+  static constexpr int kStepChunks = kShape.StepChunks(kFamily);
+  static constexpr int kWaveColumns = kShape.WaveColumns(kFamily);
+  static constexpr int kSubtileRows = Atom::kRows * kShape.WaveRows(kFamily);
+  static constexpr int kSubtileColumns = Atom::kColumns * kWaveColumns;
+  static constexpr int kDown = kShape.rows / kSubtileRows;
+  static constexpr int kAcross = kShape.columns / kSubtileColumns;
+
  public:
+  // The sum of each column of an int8 B, in every row of an atom.
+  using ColumnSums = std::array<std::array<typename Atom::Sums, kAcross>, 1>;
+
   // Adds the product of the step that is in LDS. Its type is the shape's, or
   // one whose atom has the same layout.
   template <DataType kMultiplied>
@@ -39,6 +53,28 @@ class Accumulators {
     } else {
       KILN_ROLLED for (int k = 0; k < kStepChunks; k += Atom::kChunks) {
         MultiplyChunks<kMultiplied>(lds, k);
+      }
+    }
+  }
+
+  // Adds the step that is in LDS, by multiplying it with an A of ones.
+  KILN_DEVICE void AddToColumnSums(const Lds& lds, ColumnSums& sums) const {
+    typename Atom::Fragment ones;
+    ones.fill(0x01010101);
+    KILN_ROLLED for (int k = 0; k < kStepChunks; k += Atom::kChunks) {
+      Atom::MultiplyAdd([&](int /*row*/) { return ones; },
+                        ReadB(lds, k + Atom::FirstChunk(lane_)), 0, sums);
+    }
+  }
+
+  // Takes `factor` times its column's sum from each sum.
+  KILN_DEVICE void Subtract(int32_t factor, const ColumnSums& columns) {
+    using Wrapping = Words<Atom::kLaneSums>;
+    KILN_UNROLL for (auto& row : sums_) {
+      KILN_UNROLL for (int j = 0; j < kAcross; ++j) {
+        row[j] = std::bit_cast<typename Atom::Sums>(
+            std::bit_cast<Wrapping>(row[j]) -
+            static_cast<uint32_t>(factor) * columns[0][j][0]);
       }
     }
   }
@@ -66,15 +102,6 @@ class Accumulators {
   }
 
  private:
-  using Atom = gpu::Atom<kFamily, kShape.type>;
-
-  static constexpr int kStepChunks = kShape.StepChunks(kFamily);
-  static constexpr int kWaveColumns = kShape.WaveColumns(kFamily);
-  static constexpr int kSubtileRows = Atom::kRows * kShape.WaveRows(kFamily);
-  static constexpr int kSubtileColumns = Atom::kColumns * kWaveColumns;
-  static constexpr int kDown = kShape.rows / kSubtileRows;
-  static constexpr int kAcross = kShape.columns / kSubtileColumns;
-
   // `line` is the lane's within a subtile, which starts at `subtile_line` of
   // the tile. That is a constant, and keeping it apart lets many reads share
   // one address register.
@@ -90,15 +117,20 @@ class Accumulators {
     return fragment;
   }
 
-  template <DataType kMultiplied>
-  KILN_DEVICE void MultiplyChunks(const Lds& lds, int first) {
-    constexpr LdsTile kA = kShape.A(kFamily).tile;
+  KILN_DEVICE auto ReadB(const Lds& lds, int chunk) const {
     constexpr LdsTile kB = kShape.B(kFamily).tile;
-    const int chunk = first + Atom::FirstChunk(lane_);
     std::array<typename Atom::Fragment, kAcross> b;
     KILN_UNROLL for (int j = 0; j < kAcross; ++j) {
       b[j] = ReadFragment(lds, kB, column_, j * kSubtileColumns, chunk);
     }
+    return b;
+  }
+
+  template <DataType kMultiplied>
+  KILN_DEVICE void MultiplyChunks(const Lds& lds, int first) {
+    constexpr LdsTile kA = kShape.A(kFamily).tile;
+    const int chunk = first + Atom::FirstChunk(lane_);
+    const auto b = ReadB(lds, chunk);
     const auto read_a = [&](int i) {
       return ReadFragment(lds, kA, wave_row_ + Atom::InputRow(lane_),
                           i * kSubtileRows, chunk);

@@ -171,6 +171,9 @@ struct IgemmArguments {
   kernels::Epilogue epilogue;
   FoldedColumns folded;
   std::array<Job, kMaxJobs> jobs;
+  // These two are for int8.
+  ZeroPoint zero_point = {};
+  kernels::Rescaling rescaling = {};
 };
 
 static_assert(sizeof(IgemmArguments) <= 4096, "HIP's customary limit");

@@ -53,11 +53,15 @@ class Igemm {
     const Corner corner =
         job.CornerOf(kFamily, WorkgroupX(), kShape.rows, kShape.columns);
     Accumulators<kFamily, kShape> sums;
-    // An instance that cannot multiply as bf16 compiles only the second loop.
+    // Most instances have neither choice, and compile only the last loop.
+    constexpr bool kTakesZeroPoint = kShape.TakesZeroPoint();
     constexpr bool kHasChoice = CanMultiplyAsBf16(kFamily, kShape.type);
     constexpr DataType kChosen = kHasChoice ? DataType::kBf16 : kShape.type;
     if (kHasChoice && arguments.as_bf16 != 0) {
       AddSegments<kChosen>(job, corner, lds, sums);
+    } else if (kTakesZeroPoint && arguments.zero_point.exists()) {
+      AddSegments<kShape.type, kTakesZeroPoint>(job, corner, lds, sums,
+                                                arguments.zero_point);
     } else {
       AddSegments<kShape.type>(job, corner, lds, sums);
     }
@@ -71,12 +75,14 @@ class Igemm {
   using BLoader = Loader<kFamily, kShape.type, kShape.B(kFamily), kThreads>;
   static constexpr int kBuffers = kShape.Buffers(kFamily);
 
-  template <DataType kMultiplied>
+  template <DataType kMultiplied, bool kHasZeroPoint = false>
   static KILN_DEVICE void AddSegments(const Job& job, const Corner& corner,
                                       const Lds& lds,
-                                      Accumulators<kFamily, kShape>& sums) {
+                                      Accumulators<kFamily, kShape>& sums,
+                                      ZeroPoint zero_point = {}) {
     KILN_ROLLED for (int32_t i = 0; i < job.segments.count; ++i) {
-      AddSegment<kMultiplied>(OpaqueKernarg(job), corner, i, lds, sums);
+      AddSegment<kMultiplied, kHasZeroPoint>(OpaqueKernarg(job), corner, i, lds,
+                                             sums, zero_point);
     }
   }
 
@@ -86,10 +92,11 @@ class Igemm {
   }
 
   // Adds this workgroup's slice of one segment to `sums`.
-  template <DataType kMultiplied>
+  template <DataType kMultiplied, bool kHasZeroPoint>
   static KILN_DEVICE void AddSegment(const Job& job, const Corner& corner,
                                      int32_t number, const Lds& lds,
-                                     Accumulators<kFamily, kShape>& sums) {
+                                     Accumulators<kFamily, kShape>& sums,
+                                     ZeroPoint zero_point) {
     const int32_t first = WorkgroupY() * job.slice_steps;
     const int32_t steps = std::min(job.steps - first, int32_t{job.slice_steps});
     if (steps <= 0) return;
@@ -98,6 +105,14 @@ class Igemm {
     const Job& again = OpaqueKernarg(job);
     const BLoader b(again, again.b, again.columns, corner.group, corner.column,
                     segment);
+
+    typename Accumulators<kFamily, kShape>::ColumnSums column_sums = {};
+    const auto multiply = [&](const Lds& buffer)
+                              __attribute__((always_inline)) {
+                                sums.template Multiply<kMultiplied>(buffer);
+                                if constexpr (kHasZeroPoint)
+                                  sums.AddToColumnSums(buffer, column_sums);
+                              };
 
     constexpr int kTableSteps = kShape.TableSteps(kFamily);
     // `table` is the first step in the K tables. It starts out as if they had
@@ -118,14 +133,18 @@ class Igemm {
         const Lds buffer = BufferOf(lds, step);
         typename ALoader::Staged next_a = a.Fetch(buffer, a_offsets, done);
         typename BLoader::Staged next_b = b.Fetch(buffer, b_offsets, done);
-        if (step > 0) {
-          sums.template Multiply<kMultiplied>(BufferOf(lds, step - 1));
-        }
+        if (step > 0) multiply(BufferOf(lds, step - 1));
         if constexpr (kBuffers == 1) Barrier();
         if constexpr (kShape.LoadsIntoLds(kFamily)) {
           WaitForLoadsIntoLds();
         } else {
-          a.template Stash<kMultiplied>(buffer, a_offsets, next_a);
+          // Masks and shifts leave zeros. Flipping the zero point's bits before
+          // and after them turns those into it, and leaves the rest alone.
+          if constexpr (kHasZeroPoint) {
+            a.FlipLoaded(a_offsets, zero_point.word, next_a);
+          }
+          a.template Stash<kMultiplied>(buffer, a_offsets, next_a,
+                                        zero_point.word ^ zero_point.flip);
           b.template Stash<kMultiplied>(buffer, b_offsets, next_b);
         }
         Barrier();
@@ -133,7 +152,8 @@ class Igemm {
       }
       while (++done < loop_steps && kShape.HasWideLoads());
     }
-    sums.template Multiply<kMultiplied>(BufferOf(lds, steps - 1));
+    multiply(BufferOf(lds, steps - 1));
+    if constexpr (kHasZeroPoint) sums.Subtract(zero_point.value, column_sums);
     Barrier();
   }
 

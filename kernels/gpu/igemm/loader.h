@@ -200,11 +200,22 @@ class Loader {
     return staged;
   }
 
+  // Inverts these bits in each word of the loads that were not masked.
+  KILN_DEVICE void FlipLoaded(const Offsets& found, uint32_t flip,
+                              Staged& staged) const {
+    KILN_UNROLL for (int cell = 0; cell < kThreadCells; ++cell) {
+      KILN_UNROLL for (int i = 0; i < kCellLoads; ++i) {
+        staged[cell][i] ^=
+            static_cast<Loaded>(found.offsets[cell][i] != kMasked ? flip : 0);
+      }
+    }
+  }
+
   // Waits for the loads, shifts those that were moved, and writes them to LDS
-  // in the type that they are multiplied in.
+  // in the type that they are multiplied in, with the bits of `flip` inverted.
   template <DataType kMultiplied>
-  KILN_DEVICE void Stash(const Lds& lds, const Offsets& found,
-                         Staged& staged) const {
+  KILN_DEVICE void Stash(const Lds& lds, const Offsets& found, Staged& staged,
+                         uint32_t flip = 0) const {
     if (!IsBusy()) return;
     if constexpr (kShape.MovesChunks()) {
       // A wave in which no lane has a shift jumps over this.
@@ -225,12 +236,12 @@ class Loader {
         KILN_UNROLL for (int i = 0; i < kLength; ++i) {
           lds.Write(kTile.Address(FirstLine(cell) + i, along_k_ / 4) +
                         along_k_ % 4 * 4,
-                    As<kMultiplied>(Transposed(data, i)));
+                    As<kMultiplied>(Transposed(data, i)) ^ flip);
         }
       } else {
         auto chunk = std::bit_cast<Chunk>(data);
         KILN_UNROLL for (int i = 0; i < kChunkBytes / 4; ++i) {
-          chunk[i] = As<kMultiplied>(chunk[i]);
+          chunk[i] = As<kMultiplied>(chunk[i]) ^ flip;
         }
         lds.Write(kTile.Address(FirstLine(0), along_k_) +
                       kTile.Stride(cell * kThreadsAcross),

@@ -100,6 +100,8 @@ class OutputStage {
   static constexpr int kBiases = kColumnOffsets + 4 * kShape.columns;
   // From a row's or a column's offset to its edges.
   static constexpr int kToEdges = kBiases + 4 * kShape.columns - kRowOffsets;
+  static constexpr int kScales = kBiases + kToEdges;  // Of integer sums only.
+  static constexpr bool kSumsAreFloats = IsFloat(kType);
 
   using ChunkAccess = gpu::ChunkAccess<kFamily, kType>;
 
@@ -124,7 +126,7 @@ class OutputStage {
     }
   }
 
-  // Writes each row's offset, and each column's offset and bias, to LDS.
+  // Writes each row's offset, and each column's offset, bias and scale, to LDS.
   KILN_DEVICE void TabulateRowsAndColumns() const {
     static_assert(kShape.rows <= kThreads && kShape.columns <= kThreads);
     const int i = Thread();
@@ -146,9 +148,13 @@ class OutputStage {
       if (place.exists) channel = folded.numbering.OwnDim(place.dims);
     }
     lds_.Write(kColumnOffsets + 4 * i, offset);
-    lds_.Write(kBiases + 4 * i,
-               LoadBias<kFamily, kType>(arguments_.epilogue, job_,
-                                        corner_.group, channel));
+    const auto load = [&](const void* all) {
+      return LoadOfColumn<kFamily, kType>(all, job_, corner_.group, channel);
+    };
+    lds_.Write(kBiases + 4 * i, load(arguments_.epilogue.bias));
+    if constexpr (!kSumsAreFloats) {
+      lds_.Write(kScales + 4 * i, load(arguments_.rescaling.channel_scales));
+    }
   }
 
   KILN_DEVICE uint32_t RowEdges(int32_t row) const {
@@ -214,20 +220,27 @@ class OutputStage {
       const ChunkAccess access(lds_.Read<uint32_t>(slow_offsets + 4 * slow),
                                offsets);
       auto sums = ReadWords<Sum<kType>, kCount>(address);
-      if constexpr (HasEpilogue(kType)) {
+      const auto of_columns = [&](int table) {
+        typename ChunkAccess::Values values;
+        KILN_UNROLL for (int i = 0; i < kCount; ++i) {
+          values[i] = lds_.Read<Sum<kType>>(
+              table + 4 * (rows_fastest_ ? slow : fast + i));
+        }
+        return values;
+      };
+      if constexpr (kSumsAreFloats) {
         if (!epilogue.IsIdentity()) {
           typename ChunkAccess::Values residual = {};
-          typename ChunkAccess::Values bias;
           if (epilogue.residual != nullptr) {
             residual =
                 access.Load(Residual<kFamily>(epilogue, job_, corner_.group));
           }
-          KILN_UNROLL for (int i = 0; i < kCount; ++i) {
-            bias[i] = lds_.Read<float>(kBiases +
-                                       4 * (rows_fastest_ ? slow : fast + i));
-          }
-          ApplyEpilogue(epilogue, residual, bias, sums);
+          ApplyEpilogue(epilogue, residual, of_columns(kBiases), sums);
         }
+      } else if (arguments_.rescaling.exists()) {
+        return StoreRescaled(epilogue, arguments_.rescaling, buffer,
+                             access.offsets(), sums, of_columns(kBiases),
+                             of_columns(kScales));
       }
       access.Store(buffer, sums);
     });

@@ -7,6 +7,7 @@
 #include <bit>
 #include <cstdint>
 
+#include "kernels/epilogue.h"
 #include "kernels/gpu/chunks.h"
 #include "kernels/gpu/device.h"
 #include "kernels/gpu/elements.h"
@@ -15,6 +16,7 @@
 #include "kernels/gpu/igemm/arguments.h"
 #include "kernels/gpu/igemm/output_stage.h"
 #include "kernels/gpu/igemm/shape.h"
+#include "kernels/gpu/indexing.h"
 #include "kernels/gpu/registers.h"
 #include "kernels/gpu/window.h"
 
@@ -70,10 +72,19 @@ struct Reduce {
           AddOffsets(RowOffset(job, row), ColumnOffset(job, column));
       std::array sum = {static_cast<Sum<kType>>(sums[0])};
       sums = sums.yzwx;  // Registers cannot be indexed, so they rotate.
-      if constexpr (HasEpilogue(kType)) {
-        ApplyEpilogueToColumn<kFamily, kType>(arguments.epilogue, job,
-                                              corner.group, column,
-                                              std::array{offset}, sum);
+      const kernels::Epilogue& epilogue = arguments.epilogue;
+      if constexpr (IsFloat(kType)) {
+        ApplyEpilogueToColumn<kFamily, kType>(epilogue, job, corner.group,
+                                              column, std::array{offset}, sum);
+      } else if (arguments.rescaling.exists()) {
+        const auto load = [&](const void* all) {
+          return LoadOfColumn<kFamily, kType>(all, job, corner.group, column);
+        };
+        StoreRescaled(epilogue, arguments.rescaling, output,
+                      {offset, kMasked, kMasked, kMasked}, {sum[0]},
+                      {load(epilogue.bias)},
+                      {load(arguments.rescaling.channel_scales)});
+        continue;
       }
       output.Store(offset, OutputElement<kType>::Round(sum[0]));
     }

@@ -147,6 +147,12 @@ struct IgemmShape {
     return IsLarge() && family == Family::kCdna4;
   }
 
+  // A ZeroPoint needs A to pass through registers, and some of those for
+  // the sums of B's columns. A large tile may have neither.
+  constexpr bool TakesZeroPoint() const {
+    return type == DataType::kInt8 && !IsLarge();
+  }
+
   // With two buffers in LDS, one is filled while the other is multiplied. A
   // tile has two where it is the registers that limit the workgroups on a CU
   // anyway.
@@ -214,7 +220,7 @@ struct IgemmShape {
 
   // The output stage reuses the LDS for a block of sums at a time, followed by
   // an offset and the edges of each row and each column, and each column's
-  // bias.
+  // bias. Integer sums have a scale too.
   constexpr int block_rows() const { return std::min(rows, 64); }
   constexpr int block_columns() const { return std::min(columns, 64); }
   static constexpr int kBlockPadding = 4;  // Words, against bank conflicts.
@@ -224,8 +230,9 @@ struct IgemmShape {
   }
 
   constexpr int LdsBytes(Family family) const {
-    return std::max(B(family).table.end(),
-                    BlockBytes() + 4 * (2 * rows + 3 * columns));
+    return std::max(
+        B(family).table.end(),
+        BlockBytes() + 4 * (2 * rows + (IsFloat(type) ? 3 : 4) * columns));
   }
 
   constexpr LdsTile Tile(Family family, int begin, int lines) const {

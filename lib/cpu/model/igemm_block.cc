@@ -56,11 +56,12 @@ Blocks::Blocks(const PerAxis& whole, const PerAxis& part) : size(part) {
   }
 }
 
-IgemmBlock::IgemmBlock(const Gemm& whole, DataType input, int64_t lanes,
-                       const Blocking& blocking, const TaskShape& task,
-                       bool is_split)
+IgemmBlock::IgemmBlock(const Gemm& whole, DataType input, DataType output,
+                       int64_t lanes, const Blocking& blocking,
+                       const TaskShape& task, bool is_split)
     : gemm(whole),
       type(input),
+      output_type(output),
       tile(blocking.tile),
       rows(task.rows, FitRows(gemm, task.rows, MostRows(gemm, blocking))),
       columns(task.columns,
@@ -144,7 +145,7 @@ Spans IgemmBlock::ChooseSpans(int64_t lanes) const {
 
 // The slices of a split sum have the columns of all groups fastest.
 bool IgemmBlock::KeepsSumsInC(bool is_split) const {
-  if (!is_split && internal::OutputType(type) != SumType(type)) return false;
+  if (!is_split && output_type != SumType(type)) return false;
   const bool has_columns_fastest = is_split || gemm.c_column_stride == 1;
   switch (gemm.in_lanes) {
     case InLanes::kColumns:

@@ -42,11 +42,12 @@ struct Spans {
 };
 
 struct IgemmBlock {
-  IgemmBlock(const Gemm& whole, DataType input, int64_t lanes,
+  IgemmBlock(const Gemm& whole, DataType input, DataType output, int64_t lanes,
              const Blocking& blocking, const TaskShape& task, bool is_split);
 
   const Gemm& gemm;
   DataType type;
+  DataType output_type;
   Tile tile;
   Blocks rows;
   Blocks columns;

@@ -193,7 +193,7 @@ int64_t StoreTime(const Tally& tally, const IgemmBlock& block) {
   const PerAxis strides = gemm.CColumnStrides();
   const PerAxis& columns = block.columns.size;
   const PerAxis& rows = block.rows.size;
-  const DataType type = internal::OutputType(block.type);
+  const DataType type = block.output_type;
   const int64_t bytes = SizeOf(type);
 
   ContiguousRange range;
@@ -232,8 +232,8 @@ int64_t StoreTime(const Tally& tally, const IgemmBlock& block) {
             of_one_row > 1 || along_rows == 1};
   }
   return reach +
-         tally.CopyTime(
-             copy, tally.Time(kNarrowStore, type == SumType(type) ? 0 : 1)) +
+         tally.CopyTime(copy, tally.Time(kNarrowStore,
+                                         type == SumType(block.type) ? 0 : 1)) +
          tally.Time(kPartialSum, gemm.in_lanes == InLanes::kK ? words : 0);
 }
 

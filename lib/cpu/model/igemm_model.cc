@@ -18,7 +18,8 @@ namespace kiln::cpu {
 // full they are.
 Picoseconds IgemmModel::TaskTime(const TaskShape& task, int64_t slices) const {
   const Tally tally(costs_, set_.lanes);
-  const IgemmBlock block(gemm_, type_, set_.lanes, blocking_, task, slices > 1);
+  const IgemmBlock block(gemm_, type_, output_type_, set_.lanes, blocking_,
+                         task, slices > 1);
   const Blocks& rows = block.rows;
   const Blocks& columns = block.columns;
   const Blocks& k = block.k;
@@ -68,7 +69,8 @@ double IgemmModel::LaneShare() const {
     case InLanes::kRows:
       break;
   }
-  const IgemmBlock block(gemm_, type_, set_.lanes, blocking_, whole(), false);
+  const IgemmBlock block(gemm_, type_, output_type_, set_.lanes, blocking_,
+                         whole(), false);
   return share(Volume(block.rows.size) / block.spans.count, block.spans.words,
                set_.lanes);
 }

@@ -18,12 +18,13 @@ namespace kiln::cpu {
 class IgemmModel final : public TaskModel {
  public:
   IgemmModel(const InstructionSet& set, const Costs& costs, const Gemm& gemm,
-             DataType type, const Blocking& blocking)
+             DataType type, DataType output_type, const Blocking& blocking)
       : TaskModel({gemm.rows, gemm.column_parts}),
         set_(set),
         costs_(costs),
         gemm_(gemm),
         type_(type),
+        output_type_(output_type),
         blocking_(blocking) {}
 
   Picoseconds TaskTime(const TaskShape& task, int64_t slices) const override;
@@ -44,6 +45,7 @@ class IgemmModel final : public TaskModel {
   const Costs& costs_;
   const Gemm& gemm_;
   const DataType type_;
+  const DataType output_type_;
   const Blocking blocking_;
 };
 

@@ -128,10 +128,10 @@ void BlockedSolver::Run(const RunSetting& setting, const Arguments& arguments,
   const cpu::Tiling row_parts({.size = cut.whole.rows}, cut.task.rows);
   const cpu::Tiling column_parts({.size = cut.whole.columns}, cut.task.columns);
   const cpu::Operands operands = {
-      {shape.type, static_cast<const std::byte*>(arguments.a)},
+      {shape.a_type(), static_cast<const std::byte*>(arguments.a)},
       {shape.type, static_cast<const std::byte*>(arguments.b)},
       {shape.output_type, static_cast<std::byte*>(arguments.c),
-       arguments.epilogue},
+       arguments.epilogue, arguments.rescaling},
       arguments.b_is_prepared
           ? static_cast<cpu::Word*>(const_cast<void*>(arguments.b))
           : nullptr};

@@ -91,6 +91,8 @@ Gemm LowerToUnpackedGemm(const Shape& shape, const GemmOptions& options,
   gemm.column_parts = {shape.groups, gemm.columns, 1, 1, 1};
   gemm.a_group_stride = steps.a;
   gemm.b_group_stride = steps.b;
+  gemm.a_is_unsigned = shape.a_is_unsigned;
+  gemm.zero_point = shape.zero_point;
   gemm.in_lanes = options.in_lanes;
   gemm.skips_padding = options.skips_padding;
   gemm.k_has_channels_last = has_channels_last && !is_weights;

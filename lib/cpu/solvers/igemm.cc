@@ -69,7 +69,11 @@ Gemm LargestGemm(const CpuSolver::Setting& setting) {
 
 cpu::IgemmModel ModelOf(const CpuSolver::Setting& setting,
                         const cpu::Costs& costs, const Gemm& gemm) {
-  return {setting.set, costs, gemm, setting.shape.type,
+  return {setting.set,
+          costs,
+          gemm,
+          setting.shape.type,
+          setting.shape.output_type,
           BlockingOf(setting.config)};
 }
 
@@ -174,11 +178,8 @@ class IgemmAnalysis final : public Analysis {
     GemmOptions options = {.folds_phases =
                                request_.phases > 1 && CanFoldPhases(shape)};
     const auto offer = [&](InLanes in_lanes) {
-      const bool broadcasts =
-          in_lanes == InLanes::kColumns || in_lanes == InLanes::kRows;
       options.in_lanes = in_lanes;
-      options.uses_dot_product =
-          broadcasts && igemm::HasDotProduct(set_, shape.type);
+      options.uses_dot_product = igemm::CanUseDotProduct(set_, shape, in_lanes);
       options.skips_padding = false;
       Gemm gemm = LargestGemm(shape, options);
       Config config =

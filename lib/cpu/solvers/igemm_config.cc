@@ -45,10 +45,14 @@ Config ConfigOf(const GemmOptions& options, const cpu::Blocking& blocking) {
   return config;
 }
 
-bool HasDotProduct(const cpu::InstructionSet& set, DataType type) {
+bool CanUseDotProduct(const cpu::InstructionSet& set, const Shape& shape,
+                      InLanes in_lanes) {
   const std::optional<cpu::OperandFormat> format =
-      cpu::DotProductFormatFor(type);
-  return format.has_value() && set.Has(*format);
+      cpu::DotProductFormatFor(shape.type);
+  // A micro-kernel corrects only for the zero point of what it broadcasts.
+  return format.has_value() && set.Has(*format) &&
+         (in_lanes == InLanes::kColumns ||
+          (in_lanes == InLanes::kRows && shape.signed_zero_point() == 0));
 }
 
 bool Check(const Request& request, const Config& config, Verdict& verdict) {
@@ -73,7 +77,7 @@ bool Check(const Request& request, const Config& config, Verdict& verdict) {
                     request.phases > 1 && CanFoldPhases(shape)) &&
          is_allowed(kSkipPaddingLimit, kSkipPadding, !has_rows && !has_k) &&
          is_allowed(kDotProductLimit, kDotProduct,
-                    !has_groups && !has_k && HasDotProduct(set, shape.type)) &&
+                    CanUseDotProduct(set, shape, OptionsOf(config).in_lanes)) &&
          verdict.Within(kBlockRowsLimit, config[kBlockRows], 1,
                         has_rows ? cpu::kMaxLaneRows : cpu::kMaxBlockRows) &&
          verdict.Within(

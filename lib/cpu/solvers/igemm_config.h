@@ -7,10 +7,11 @@
 #include <cstdint>
 #include <string_view>
 
+#include "kernels/cpu/igemm/gemm.h"
 #include "kernels/cpu/instruction_sets.h"
 #include "kernels/cpu/task.h"
-#include "kiln/data_type.h"
 #include "kiln/internal/choice.h"
+#include "kiln/internal/shape.h"
 #include "lib/cpu/solvers/blocked_solver.h"
 #include "lib/cpu/solvers/gemm_lowering.h"
 #include "lib/dispatch/limit.h"
@@ -52,7 +53,8 @@ inline constexpr Limit kSkipPaddingLimit = {
 inline constexpr Limit kDotProductLimit = {
     "dot_product",
     "it is 0 or 1, and needs the target's instruction for the type, with "
-    "columns or rows in the lanes"};
+    "columns in the lanes, or rows if x's zero point is the middle of its "
+    "range"};
 inline constexpr const Limit* kLimits[] = {
     &kCompiledTile,        &kBlockRowsLimit,    &kBlockColumnsLimit,
     &kBlockKLimit,         &kSplitLimit,        &kSplitPhases,
@@ -64,7 +66,8 @@ GemmOptions OptionsOf(const Config& config);
 // It is not split.
 Config ConfigOf(const GemmOptions& options, const cpu::Blocking& blocking);
 
-bool HasDotProduct(const cpu::InstructionSet& set, DataType type);
+bool CanUseDotProduct(const cpu::InstructionSet& set, const Shape& shape,
+                      cpu::InLanes in_lanes);
 
 // Checks all of kLimits.
 bool Check(const Request& request, const Config& config, Verdict& verdict);

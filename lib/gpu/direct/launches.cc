@@ -87,6 +87,8 @@ class LaunchWriter {
     WriteLds();
     WriteA(subs);
     out_.epilogue = arguments_.epilogue;
+    out_.zero_point = ZeroPointOf(shape_);
+    out_.rescaling = arguments_.rescaling;
     out_.partial_sums = AlignedWorkspace(arguments_);
     for (const SubProblem& sub : subs) WritePhase(sub);
     return out_;

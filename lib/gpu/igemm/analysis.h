@@ -40,7 +40,8 @@ inline constexpr Limit kIgemmTileLimit = {
 inline constexpr Limit kWholeChunks = {
     "whole_chunks",
     "a tile of 256 rows needs both inputs wide, and contiguous along K in "
-    "multiples of 16 bytes"};
+    "multiples of 16 bytes; on gfx950 an int8 x must be signed, with no zero "
+    "point"};
 inline constexpr Limit kIgemmSplitLimit = {
     "split", "a tile's slices must fit one buffer descriptor"};
 

@@ -86,6 +86,7 @@ class JobWriter {
         sub_(sub),
         c_(sub.correlation),
         tensors_(SpansOf(shape)),
+        output_size_(SizeOf(shape.output_type)),
         group_steps_(Lowering(shape, false).PartSteps()),
         whole_k_(mapping.k.order.Pick(c_.k)),
         rows_(rows),
@@ -244,7 +245,7 @@ class JobWriter {
   }
 
   void WriteC(void* data) {
-    const int size = gpu::OutputSizeOf(kernel_.type);
+    const int size = output_size_;
     gpu::Output& c = job_.c;
     c.placement =
         PlaceGroups(data, tensors_.c, size, sub_.c_offset, group_steps_.c);
@@ -263,6 +264,7 @@ class JobWriter {
   const SubProblem& sub_;
   const kernels::Correlation& c_;
   const TensorSpans tensors_;
+  const int output_size_;
   const Lowering::Steps group_steps_;
   const PerDim<int64_t> whole_k_;
   const Box rows_;

@@ -5,11 +5,11 @@
 #include <utility>
 
 #include "absl/status/status.h"
-#include "kernels/epilogue.h"
 #include "kernels/gpu/igemm/arguments.h"
 #include "kernels/gpu/igemm/shape.h"
 #include "kernels/gpu/kernels.h"
 #include "kiln/data_type.h"
+#include "lib/core/arguments.h"
 #include "lib/dispatch/solver.h"
 #include "lib/gpu/gpu_solver.h"
 #include "lib/gpu/igemm/mapping.h"
@@ -38,8 +38,8 @@ absl::Status VisitReduction(DataType type, const gpu::IgemmArguments& arguments,
 
 IgemmLauncher::IgemmLauncher(const Request& request, const gpu::Kernel& kernel,
                              const IgemmMapping& mapping, int32_t slices,
-                             const kernels::Epilogue& epilogue,
-                             uint64_t workspace, LaunchVisitor visit)
+                             const Arguments& given, uint64_t workspace,
+                             LaunchVisitor visit)
     : kernel_(kernel),
       workspace_(workspace),
       slice_bytes_(SliceBytes(mapping, slices)),
@@ -49,9 +49,11 @@ IgemmLauncher::IgemmLauncher(const Request& request, const gpu::Kernel& kernel,
                  .tile_rows = kernel.shape.rows,
                  .tile_columns = kernel.shape.columns,
                  .as_bf16 = request.fp16_as_bf16 ? 1 : 0,
-                 .epilogue = epilogue,
+                 .epilogue = given.epilogue,
                  .folded = {},
-                 .jobs = {}} {}
+                 .jobs = {},
+                 .zero_point = ZeroPointOf(request.shape),
+                 .rescaling = given.rescaling} {}
 
 absl::Status IgemmLauncher::Add(const gpu::Job& job) {
   arguments_.jobs[jobs_] = job;

@@ -6,10 +6,10 @@
 #include <cstdint>
 
 #include "absl/status/status.h"
-#include "kernels/epilogue.h"
 #include "kernels/gpu/igemm/arguments.h"
 #include "kernels/gpu/kernels.h"
 #include "kiln/data_type.h"
+#include "lib/core/arguments.h"
 #include "lib/dispatch/solver.h"
 #include "lib/gpu/gpu_solver.h"
 #include "lib/gpu/igemm/mapping.h"
@@ -41,7 +41,7 @@ class IgemmLauncher {
   // The slices go to the address `workspace`.
   IgemmLauncher(const Request& request, const gpu::Kernel& kernel,
                 const IgemmMapping& mapping, int32_t slices,
-                const kernels::Epilogue& epilogue, uint64_t workspace,
+                const Arguments& given, uint64_t workspace,
                 LaunchVisitor visit);
 
   void set_folded_columns(const gpu::FoldedColumns& folded) {

@@ -126,10 +126,11 @@ class IgemmMapper {
   // The request must outlive this.
   explicit IgemmMapper(const Request& request, const Slab& slab = {});
 
-  // Whether the tensors' strides allow the kernel's loads. Two gathers suit
-  // any.
+  // Whether the tensors' strides, and any zero point, allow the kernel's loads.
+  // Two gathers suit any.
   bool Allows(const gpu::IgemmShape& kernel) const {
-    return OptionFor(kernel) >= 0;
+    const bool is_plain = !shape_.a_is_unsigned && shape_.zero_point == 0;
+    return OptionFor(kernel) >= 0 && (is_plain || kernel.TakesZeroPoint());
   }
 
   // Requires a kernel that is allowed.

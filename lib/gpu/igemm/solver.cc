@@ -71,7 +71,7 @@ class GpuIgemm final : public GpuSolver {
     const IgemmAnalysis analysis(request);
     const MappedIgemm mapped = analysis.Map(config);
     IgemmLauncher launcher(request, mapped.kernel, mapped.mapping,
-                           config[kSplit], arguments.epilogue,
+                           config[kSplit], arguments,
                            AlignedWorkspace(arguments), visit);
     absl::Status status =
         ForEachJob(request.shape, mapped.mapping, config[kSplit], arguments,

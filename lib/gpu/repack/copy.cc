@@ -35,25 +35,25 @@ constexpr int64_t kMaxLineLength = int64_t{1} << 20;
 constexpr int64_t kMaxLength = int64_t{1} << 30;
 constexpr int64_t kMaxCopyElements = int64_t{1} << 29;
 
-Operand Join(DataType type, int64_t first, int64_t second, const Spatial& rest,
-             const Strides& strides) {
+GemmOperand Join(DataType type, int64_t first, int64_t second,
+                 const Spatial& rest, const Strides& strides) {
   return {type, {first, second, rest[0], rest[1], rest[2]}, strides};
 }
 
-Operand SwapFirstTwo(Operand operand) {
+GemmOperand SwapFirstTwo(GemmOperand operand) {
   std::swap(operand.lengths[0], operand.lengths[1]);
   std::swap(operand.strides[0], operand.strides[1]);
   return operand;
 }
 
-Operand X(const Shape& s) {
+GemmOperand X(const Shape& s) {
   return Join(s.type, s.batch, s.groups * s.in_channels, s.input, s.x_strides);
 }
-Operand W(const Shape& s) {
+GemmOperand W(const Shape& s) {
   return Join(s.type, s.groups * s.out_channels, s.in_channels, s.filter,
               s.w_strides);
 }
-Operand Y(const Shape& s) {
+GemmOperand Y(const Shape& s) {
   return Join(s.type, s.batch, s.groups * s.out_channels, s.output,
               s.y_strides);
 }
@@ -178,23 +178,23 @@ absl::Status VisitPart(const Copy& copy, const Parts& parts, const Box& lines,
 
 }  // namespace
 
-Operand Operand::A(const Shape& shape) {
+GemmOperand GemmOperand::A(const Shape& shape) {
   if (shape.direction == Direction::kForward) return X(shape);
   return shape.direction == Direction::kBackwardData ? Y(shape)
                                                      : SwapFirstTwo(X(shape));
 }
 
-Operand Operand::B(const Shape& shape) {
+GemmOperand GemmOperand::B(const Shape& shape) {
   if (shape.direction == Direction::kForward) return W(shape);
   return SwapFirstTwo(shape.direction == Direction::kBackwardData ? W(shape)
                                                                   : Y(shape));
 }
 
-bool Operand::GainsFromCopy() const {
+bool GemmOperand::GainsFromCopy() const {
   return strides[kKAxis] != 1 && lengths[kKAxis] >= gpu::ChunkElements(type);
 }
 
-bool Operand::CanBeCopied() const {
+bool GemmOperand::CanBeCopied() const {
   return std::ranges::max(lengths) <= kMaxLength &&
          strides[kKAxis] <= kMaxKSpanBytes / gpu::kChunkBytes;
 }

@@ -27,9 +27,9 @@
 namespace kiln::internal {
 
 // A whole input, with all of its groups.
-struct Operand {
-  static Operand A(const Shape& shape);
-  static Operand B(const Shape& shape);
+struct GemmOperand {
+  static GemmOperand A(const Shape& shape);
+  static GemmOperand B(const Shape& shape);
 
   // Whether a copy would give the GEMM wide loads along K that it lacks.
   bool GainsFromCopy() const;
@@ -57,7 +57,7 @@ struct Copy {
   absl::Status ForEachLaunch(const void* data, uint64_t to,
                              LaunchVisitor visit) const;
 
-  Operand from;
+  GemmOperand from;
   kernels::PerAxis begin;
   kernels::PerAxis sizes;
   CopyLayout layout;

@@ -68,7 +68,7 @@ absl::Status ForEachRepackedLaunch(const Repacking& repacking,
   Slot a(arguments.a, workspace);
   Slot b(arguments.b, workspace + repacking.a_bytes());
   IgemmLauncher launcher(
-      request, mapped.kernel, mapping, config[kSplit], arguments.epilogue,
+      request, mapped.kernel, mapping, config[kSplit], arguments,
       workspace + repacking.a_bytes() + repacking.b_bytes(), visit);
   const Fold* const fold = repacking.fold();
   if (fold != nullptr) launcher.set_folded_columns(fold->Columns());
@@ -104,7 +104,7 @@ absl::Status ForEachRepackedLaunch(const Repacking& repacking,
 
 int64_t PreparedBytes(const Repacking& repacking) {
   const Request request = repacking.GemmRequest();
-  return Operand::B(request.shape).lengths[kRowAxis] *
+  return GemmOperand::B(request.shape).lengths[kRowAxis] *
          repacking.BCopy(0, 1).layout.strides[kRowAxis] *
          SizeOf(request.shape.type);
 }

@@ -56,8 +56,8 @@ Repacking::Repacking(const Request& request, bool copies_a, bool copies_b,
       shape_(fold == nullptr ? request.shape : fold->shape()),
       largest_(fold == nullptr ? request.largest
                                : Lowering(shape_, false).LargestSubProblem()),
-      a_(Operand::A(shape_)),
-      b_(Operand::B(shape_)),
+      a_(GemmOperand::A(shape_)),
+      b_(GemmOperand::B(shape_)),
       a_layout_(shape_.type, ASizes(largest_.rows)),
       b_layout_(shape_.type, b_.lengths) {
   const bool for_data = shape_.direction == Direction::kBackwardData;
@@ -174,7 +174,8 @@ Copy Repacking::ACopy(const PerAxis& first, const PerAxis& rows) const {
 }
 
 Copy Repacking::BCopy(int64_t first, int64_t columns) const {
-  Copy copy = {Operand::B(request_.shape), {}, b_.lengths, b_layout_, fold_};
+  Copy copy = {
+      GemmOperand::B(request_.shape), {}, b_.lengths, b_layout_, fold_};
   if (fold_ != nullptr) copy.sizes[kRowAxis] = copy.from.lengths[kRowAxis];
   if (slab_.CutsColumns()) {
     copy.begin[kRowAxis] = first;

@@ -43,8 +43,8 @@ inline constexpr int64_t kMaxSlabBytes = int64_t{208} << 20;
 
 class Repacking {
  public:
-  // Each input that is copied must pass Operand::CanBeCopied. A fold implies a
-  // copy of B. The request and the fold must outlive this.
+  // Each input that is copied must pass GemmOperand::CanBeCopied. A fold
+  // implies a copy of B. The request and the fold must outlive this.
   Repacking(const Request& request, bool copies_a, bool copies_b,
             const Fold* fold);
 
@@ -81,8 +81,8 @@ class Repacking {
   const Fold* const fold_;
   Shape shape_;
   const kernels::Correlation largest_;  // Of that, with the inputs' strides.
-  const Operand a_;
-  const Operand b_;
+  const GemmOperand a_;
+  const GemmOperand b_;
   Slab slab_;
   CopyLayout a_layout_;
   CopyLayout b_layout_;

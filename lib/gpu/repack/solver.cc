@@ -144,8 +144,8 @@ class RepackAnalysis final : public Analysis {
   }
 
   void Search(Candidates& candidates) const override {
-    const bool a_gains =
-        Operand::A(request_.shape).GainsFromCopy() && !request_.batch_invariant;
+    const bool a_gains = GemmOperand::A(request_.shape).GainsFromCopy() &&
+                         !request_.batch_invariant;
     const auto with_and_without_a = [&](Config config) {
       SearchWith(config, candidates);
       config[kRepackA] = 1;
@@ -157,7 +157,7 @@ class RepackAnalysis final : public Analysis {
         std::ranges::copy(rows, config.begin() + kFirstFold);
         with_and_without_a(config);
       });
-    } else if (Operand::B(request_.shape).GainsFromCopy()) {
+    } else if (GemmOperand::B(request_.shape).GainsFromCopy()) {
       config[kRepackB] = 1;
       with_and_without_a(config);
     } else {
@@ -220,10 +220,11 @@ class RepackAnalysis final : public Analysis {
                       verdict.Holds(kNothingToRepack, copies_a || copies_b)) &&
            verdict.Holds(kBatchInvariantRepack,
                          !copies_a || !request_.batch_invariant) &&
-           verdict.Holds(kSlabLimit,
-                         kernels::Volume(request_.largest.k) <= kMaxSegments &&
-                             (!copies_a || Operand::A(shape).CanBeCopied()) &&
-                             (!copies_b || Operand::B(shape).CanBeCopied()));
+           verdict.Holds(
+               kSlabLimit,
+               kernels::Volume(request_.largest.k) <= kMaxSegments &&
+                   (!copies_a || GemmOperand::A(shape).CanBeCopied()) &&
+                   (!copies_b || GemmOperand::B(shape).CanBeCopied()));
   }
 
   // The weights must be in one window, and a row's outputs in another.
@@ -285,8 +286,8 @@ class GpuRepackedIgemm final : public GpuSolver {
     const Shape& shape = request.shape;
     if (folds_ ? verdict.Holds(kFoldable, IsFoldable(shape))
                : verdict.Holds(kNothingToRepack,
-                               Operand::A(shape).GainsFromCopy() ||
-                                   Operand::B(shape).GainsFromCopy())) {
+                               GemmOperand::A(shape).GainsFromCopy() ||
+                                   GemmOperand::B(shape).GainsFromCopy())) {
       const CostModel model(request);
       const IgemmBounds bounds(model, request);
       verdict.cost = (folds_ ? bounds.WithNoRoundUp() : bounds.WithAny()) +

@@ -7,6 +7,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "kiln/buffers.h"
+#include "kiln/operation.h"
 #include "kiln/plan.h"
 #include "kiln/target.h"
 
@@ -18,9 +19,9 @@ namespace internal {
 class HipDevice;
 }  // namespace internal
 
-// Runs plans on one AMD GPU. Making it loads all of that GPU's kernels, so make
-// one and keep it; afterwards Kiln causes no file access. Any number of threads
-// may share it.
+// Runs plans and operations on one AMD GPU. Making it loads all of that GPU's
+// kernels, so make one and keep it; afterwards Kiln causes no file access. Any
+// number of threads may share it.
 class HipContext {
  public:
   // For the calling thread's current HIP device. With no GPU, or one that this
@@ -46,6 +47,13 @@ class HipContext {
   absl::Status Run(const Plan& plan, const Buffers& buffers,
                    const Workspace& workspace = {},
                    ihipStream_t* stream = nullptr) const;
+
+  // The same for an operation. It needs no workspace, but with one of
+  // kOperationWorkspace bytes, long sums of few channels are far faster. That
+  // must overlap no tensor, and has no effect on the bits.
+  absl::Status Run(const Operation& operation, const Workspace& workspace = {},
+                   ihipStream_t* stream = nullptr) const;
+  static constexpr size_t kOperationWorkspace = size_t{1} << 20;
 
   // Enqueues the repacking of the weights, so that the runs of a forward or
   // backward-data plan can skip it. `buffer` is device memory of

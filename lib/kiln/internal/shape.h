@@ -31,9 +31,25 @@ using Strides = std::array<int64_t, 2 + kSpatialAxes>;
 // Each tensor's bytes, also were it packed, each padded axis, each filter
 // extent and the count of multiply-adds are below 2^62.
 struct Shape {
+  // The type of the input that is not the weights.
+  constexpr DataType a_type() const {
+    return a_is_unsigned ? DataType::kUint8 : type;
+  }
+  // Flipping the top bit of an unsigned byte makes it signed, and 128 less.
+  // This is the zero point after that.
+  constexpr int32_t signed_zero_point() const {
+    return a_is_unsigned ? zero_point - 128 : zero_point;
+  }
+  // Whether integer sums are stored as another type.
+  constexpr bool rescales() const {
+    return type == DataType::kInt8 && output_type != DataType::kInt32;
+  }
+
   Direction direction = Direction::kForward;
   DataType type = DataType::kFp32;         // Of the two inputs.
   DataType output_type = DataType::kFp32;  // Of the tensor that is written.
+  bool a_is_unsigned = false;  // These two are the Quantization's of x.
+  int32_t zero_point = 0;
   int64_t batch = 1;
   int64_t groups = 1;
   int64_t in_channels = 1;  // Of one group.

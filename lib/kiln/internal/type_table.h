@@ -6,6 +6,7 @@
 #define KILN_INTERNAL_TYPE_TABLE_H_
 
 #include <cstddef>
+#include <cstdint>
 #include <iterator>
 #include <string_view>
 
@@ -25,7 +26,7 @@ struct TypeInfo {
   bool is_signed;
 
   // Whether a convolution's x and w may have this type. If so, products are
-  // summed in `sum`, and y has `output`.
+  // summed in `sum`, and y has `output`. Any type is widened to its `sum`.
   bool is_operand;
   DataType sum;
   DataType output;
@@ -44,6 +45,8 @@ inline constexpr TypeInfo kTypes[] = {
     {DataType::kBf16,  "bf16",  2,    8,   true,   true,    DataType::kFp32,  DataType::kBf16,  "BF16",          "bfp16"},
     {DataType::kInt8,  "int8",  1,    0,   true,   true,    DataType::kInt32, DataType::kInt32, "INT8INT8INT32", "int8"},
     {DataType::kInt32, "int32", 4,    0,   true,   false,   DataType::kInt32, DataType::kInt32, "",              ""},
+    {DataType::kUint8, "uint8", 1,    0,   false,  false,   DataType::kInt32, DataType::kInt32, "",              ""},
+    {DataType::kUint16, "uint16", 2,  0,   false,  false,   DataType::kInt32, DataType::kInt32, "",              ""},
 };
 // clang-format on
 
@@ -76,8 +79,16 @@ constexpr DataType OutputType(DataType type) { return InfoOf(type).output; }
 // A backward pass reads y as an operand, so y must have the operands' type.
 constexpr bool HasBackward(DataType type) { return OutputType(type) == type; }
 
-// The epilogue works in floating point.
+// Whether a convolution of this type takes a Fusion with no Quantization.
 constexpr bool TakesFusion(DataType type) { return IsFloat(OutputType(type)); }
+
+// The range of an integer type.
+constexpr int64_t LeastOf(DataType type) {
+  return InfoOf(type).is_signed ? -(int64_t{1} << (8 * SizeOf(type) - 1)) : 0;
+}
+constexpr int64_t MostOf(DataType type) {
+  return LeastOf(type) + (int64_t{1} << 8 * SizeOf(type)) - 1;
+}
 
 constexpr std::string_view Name(DataType type) {
   return IsKnown(type) ? InfoOf(type).name : "unknown";

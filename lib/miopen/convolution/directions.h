@@ -20,12 +20,8 @@ namespace kiln::c_api {
 inline Layer LayerOf(Direction direction, miopenConvolutionDescriptor_t conv,
                      miopenTensorDescriptor_t x, miopenTensorDescriptor_t w,
                      miopenTensorDescriptor_t y) {
-  return {static_cast<int64_t>(direction),
-          conv->geometry,
-          *x,
-          *w,
-          *y,
-          conv->fp16_alt_impl()};
+  return {static_cast<int64_t>(direction), conv->geometry, *x, *w, *y,
+          conv->fp16_alt_impl(),           conv->int8};
 }
 
 // A null workspace counts as none, whatever size comes with it.

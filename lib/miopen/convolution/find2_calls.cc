@@ -126,8 +126,13 @@ miopenStatus_t miopenCreateConvProblem(miopenProblem_t* problem,
     // These three have the numbers of kiln::Direction.
     KILN_RETURN_IF_ERROR(api::CheckBetween(
         "direction", direction, 0, miopenProblemDirectionBackwardWeights));
-    *problem = new miopenProblem{
-        {direction, conv->geometry, {}, {}, {}, conv->fp16_alt_impl()}};
+    *problem = new miopenProblem{{direction,
+                                  conv->geometry,
+                                  {},
+                                  {},
+                                  {},
+                                  conv->fp16_alt_impl(),
+                                  conv->int8}};
     return absl::OkStatus();
   });
 }

@@ -1,5 +1,5 @@
-// Kiln's own calls for inference: a solution that is made in one step, prepared
-// weights, and a fused forward pass.
+// Kiln's own calls for inference: quantization, a solution that is made in one
+// step, prepared weights, and a fused forward pass.
 
 #include <cstddef>
 
@@ -31,6 +31,18 @@ absl::Status CheckIsForward(const kiln::Plan& plan) {
 }
 
 }  // namespace
+
+miopenStatus_t kilnSetConvolutionQuantization(
+    miopenConvolutionDescriptor_t conv, bool x_is_unsigned, int x_zero_point,
+    bool y_is_unsigned) {
+  return KILN_CALL(conv).Do([&] {
+    const int least = x_is_unsigned ? 0 : -128;
+    KILN_RETURN_IF_ERROR(
+        api::CheckBetween("x_zero_point", x_zero_point, least, least + 255));
+    conv->int8 = {x_is_unsigned ? 1 : 0, x_zero_point, y_is_unsigned ? 1 : 0};
+    return absl::OkStatus();
+  });
+}
 
 miopenStatus_t kilnCreateForwardSolution(miopenHandle_t handle,
                                          miopenConvolutionDescriptor_t conv,
@@ -81,6 +93,9 @@ miopenStatus_t kilnRunForward(miopenHandle_t handle, miopenSolution_t solution,
                               : kiln::Fusion();
     fusion.bias = given.bias;
     fusion.residual = given.residual;
+    fusion.channel_scales = given.channel_scales;
+    if (given.output_scale != 0) fusion.output_scale = given.output_scale;
+    fusion.output_zero_point = given.output_zero_point;
     const kiln::PreparedWeights prepared = {given.prepared,
                                             given.prepared_size};
     return handle->Convolve(

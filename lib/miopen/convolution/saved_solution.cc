@@ -90,6 +90,7 @@ bool IsInRange(const Layer& layer) {
   return layer.direction >= 0 && layer.direction <= 2 &&
          layer.geometry.axes >= 1 && layer.geometry.axes <= 3 &&
          layer.fp16_alt_impl >= -1 && layer.fp16_alt_impl <= 1 &&
+         layer.int8.x_zero_point >= -128 && layer.int8.x_zero_point <= 255 &&
          is_valid(layer.x) && is_valid(layer.w) && is_valid(layer.y);
 }
 
@@ -107,6 +108,7 @@ std::string Save(const miopenSolution& solution) {
   if (layer.fp16_alt_impl >= 0) {
     text += Line("fp16_alt_impl", layer.fp16_alt_impl);
   }
+  if (layer.int8 != Int8Options()) text += Line("quantization", layer.int8);
   return text + ChecksumLine(text);
 }
 
@@ -139,6 +141,9 @@ absl::StatusOr<miopenSolution> Load(std::string_view bytes) {
   const std::string_view config = reader.Text("config");
   if (reader.IsAt("fp16_alt_impl")) {
     layer.fp16_alt_impl = reader.Numbers<int64_t>("fp16_alt_impl");
+  }
+  if (reader.IsAt("quantization")) {
+    layer.int8 = reader.Numbers<Int8Options>("quantization");
   }
   if (!reader.ok() || !IsInRange(layer)) {
     return absl::OutOfRangeError("the solution is malformed");

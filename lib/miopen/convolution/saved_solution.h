@@ -10,6 +10,7 @@
 //   id 2001
 //   config tile_rows=128,...
 //   fp16_alt_impl 0                        only if that attribute is 0 or 1
+//   quantization X_UNSIGNED X_ZERO_POINT Y_UNSIGNED     only if one is not 0
 //   checksum HEX                           64-bit FNV-1a of all lines before
 
 #ifndef KILN_LIB_MIOPEN_CONVOLUTION_SAVED_SOLUTION_H_

@@ -14,10 +14,12 @@
 #include "absl/status/statusor.h"
 #include "kiln/convolution.h"
 #include "kiln/fusion.h"
-#include "lib/client/operations.h"
+#include "kiln/operation.h"
 #include "miopen/miopen.h"
 
 namespace kiln::c_api {
+
+using PerDimension = std::array<int64_t, 5>;
 
 // The part of a convolution descriptor that affects the result.
 struct Geometry {
@@ -28,6 +30,15 @@ struct Geometry {
   std::array<int64_t, 3> stride = {1, 1, 1};
   std::array<int64_t, 3> dilation = {1, 1, 1};
   std::array<int64_t, 3> output_pad = {};
+};
+
+// What kilnSetConvolutionQuantization gives.
+struct Int8Options {
+  friend bool operator==(const Int8Options&, const Int8Options&) = default;
+
+  int64_t x_is_unsigned = 0;
+  int64_t x_zero_point = 0;
+  int64_t y_is_unsigned = 0;
 };
 
 }  // namespace kiln::c_api
@@ -54,8 +65,8 @@ struct miopenTensorDescriptor {
   int64_t type = miopenFloat;
   int64_t rank = 0;  // Until it is set.
   // Past the rank, lengths are 1 and strides are 0.
-  kiln::client::PerDimension lengths = {1, 1, 1, 1, 1};
-  kiln::client::PerDimension strides = {};
+  kiln::c_api::PerDimension lengths = {1, 1, 1, 1, 1};
+  kiln::c_api::PerDimension strides = {};
 };
 
 struct miopenConvolutionDescriptor {
@@ -64,6 +75,7 @@ struct miopenConvolutionDescriptor {
   }
 
   kiln::c_api::Geometry geometry;
+  kiln::c_api::Int8Options int8 = {};
   // Only for working out the size of y, from which a Layer infers it again.
   std::optional<std::array<int64_t, 3>> pad_end = {};
   // By miopenConvolutionAttrib_t. The others and the find mode are only kept,
@@ -84,6 +96,12 @@ struct miopenActivationDescriptor {
             .g = static_cast<float>(g)};
   }
 
+  kiln::ActivationFunction ToFunction() const {
+    const kiln::Fusion fusion = ToFusion();
+    return {fusion.activation, fusion.a, fusion.b, fusion.g};
+  }
+
+  // Or a kilnActivation_t.
   miopenActivationMode_t mode = miopenActivationPASTHRU;
   double a = 0;
   double b = 0;
@@ -99,14 +117,17 @@ namespace kiln::c_api {
 bool IsPerChannel(const miopenTensorDescriptor& bias,
                   const miopenTensorDescriptor& y);
 
+// Whether `bias` repeats along some dimensions to make y's lengths.
+bool Broadcasts(const miopenTensorDescriptor& bias,
+                const miopenTensorDescriptor& y);
+
 // Checks that `bias` is an element of y's type for each channel of y, with no
 // gaps.
 absl::Status CheckBias(const miopenTensorDescriptor& bias,
                        const miopenTensorDescriptor& y);
 
 // Gives an error, and writes nothing, if a value does not fit.
-absl::Status CopyAsInts(const client::PerDimension& values, int64_t count,
-                        int* to);
+absl::Status CopyAsInts(const PerDimension& values, int64_t count, int* to);
 
 }  // namespace kiln::c_api
 

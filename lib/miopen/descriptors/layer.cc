@@ -56,7 +56,8 @@ absl::StatusOr<Convolution> ReadSizes(const Geometry& geometry,
       .output_pad = transposed ? axes(geometry.output_pad) : Dims{0}};
 }
 
-absl::StatusOr<DataType> ReadType(const Layer& layer) {
+// Sets the type and the quantization.
+absl::Status ReadTypes(const Layer& layer, Convolution& convolution) {
   const absl::StatusOr<DataType> type = layer.x.KilnType("x");
   if (!type.ok()) return type.status();
   if (!internal::InfoOf(*type).is_operand) {
@@ -65,18 +66,27 @@ absl::StatusOr<DataType> ReadType(const Layer& layer) {
   }
   const absl::StatusOr<DataType> output = layer.y.KilnType("y");
   if (!output.ok()) return output.status();
-  if (*output == internal::OutputType(*type)) return *type;
-  // MIOpen has these two pairs of types, so they are no mistake of the caller.
-  const bool is_lacking =
-      *type == DataType::kInt8 &&
-      layer.direction == static_cast<int64_t>(Direction::kForward) &&
-      (*output == DataType::kFp32 || *output == DataType::kInt8);
-  return absl::Status(
-      is_lacking ? absl::StatusCode::kUnimplemented
-                 : absl::StatusCode::kInvalidArgument,
-      absl::StrCat("x is ", internal::Name(*type), ", so y must be ",
-                   internal::Name(internal::OutputType(*type)), ", but it is ",
-                   internal::Name(*output)));
+  convolution.type = *type;
+  const auto [x_is_unsigned, zero_point, y_is_unsigned] = layer.int8;
+  if (y_is_unsigned != 0 && *output != DataType::kInt8) {
+    return BadParameter("y is to be unsigned, but it is ",
+                        internal::Name(*output), "; it must be int8");
+  }
+  if (*type == DataType::kInt8) {
+    convolution.quantization = {
+        x_is_unsigned != 0 ? DataType::kUint8 : DataType::kInt8,
+        static_cast<int32_t>(zero_point),
+        y_is_unsigned != 0 ? DataType::kUint8 : *output};
+    return absl::OkStatus();
+  }
+  if (layer.int8 != Int8Options()) {
+    return BadParameter("the convolution is quantized, but x is ",
+                        internal::Name(*type));
+  }
+  if (*output == *type) return absl::OkStatus();
+  return BadParameter("x is ", internal::Name(*type), ", so y must be ",
+                      internal::Name(*type), ", but it is ",
+                      internal::Name(*output));
 }
 
 // A descriptor has one padding for both ends of an axis, and MIOpen takes y's
@@ -129,10 +139,8 @@ void FitToOutput(const miopenTensorDescriptor& y, Convolution& convolution) {
 absl::StatusOr<Convolution> Layer::ToConvolution() const {
   absl::StatusOr<Convolution> convolution = ReadSizes(geometry, x, w);
   if (!convolution.ok()) return convolution;
-  const absl::StatusOr<DataType> type = ReadType(*this);
-  if (!type.ok()) return type.status();
+  KILN_RETURN_IF_ERROR(ReadTypes(*this, *convolution));
   convolution->direction = static_cast<Direction>(direction);
-  convolution->type = *type;
   if (y.rank != x.rank) {
     return BadParameter("y is ", y.LengthsText(), ", but x is ",
                         x.LengthsText(), "; they differ in rank");

@@ -33,6 +33,7 @@ struct Layer {
   miopenTensorDescriptor y;
   // The attribute of that name: Policy::fp16_as_bf16, or -1 for its default.
   int64_t fp16_alt_impl = -1;
+  Int8Options int8 = {};
 };
 
 inline auto Layer::ToKey() const {

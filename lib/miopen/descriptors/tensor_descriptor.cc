@@ -15,7 +15,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "kiln/convolution.h"
-#include "lib/client/operations.h"
 #include "lib/miopen/descriptors/data_types.h"
 #include "lib/miopen/descriptors/descriptors.h"
 #include "lib/miopen/handle/call.h"
@@ -109,8 +108,7 @@ absl::Status Get(const miopenTensorDescriptor& tensor, miopenDataType_t* type,
 
 }  // namespace
 
-absl::Status CopyAsInts(const client::PerDimension& values, int64_t count,
-                        int* to) {
+absl::Status CopyAsInts(const PerDimension& values, int64_t count, int* to) {
   const auto used = std::span(values).first(count);
   for (const int64_t value : used) {
     if (value > std::numeric_limits<int>::max()) {
@@ -125,9 +123,17 @@ absl::Status CopyAsInts(const client::PerDimension& values, int64_t count,
 bool IsPerChannel(const miopenTensorDescriptor& bias,
                   const miopenTensorDescriptor& y) {
   const int64_t channels = y.lengths[1];
+  return bias.rank > 0 && (bias.lengths == PerDimension{1, channels, 1, 1, 1} ||
+                           bias.lengths == PerDimension{channels, 1, 1, 1, 1});
+}
+
+bool Broadcasts(const miopenTensorDescriptor& bias,
+                const miopenTensorDescriptor& y) {
   return bias.rank > 0 &&
-         (bias.lengths == client::PerDimension{1, channels, 1, 1, 1} ||
-          bias.lengths == client::PerDimension{channels, 1, 1, 1, 1});
+         std::ranges::equal(bias.lengths, y.lengths,
+                            [](int64_t length, int64_t wanted) {
+                              return length == 1 || length == wanted;
+                            });
 }
 
 absl::Status CheckBias(const miopenTensorDescriptor& bias,

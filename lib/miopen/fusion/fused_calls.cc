@@ -106,16 +106,6 @@ bool IsSupportedSequence(const miopenFusionPlanDescriptor& plan) {
          std::ranges::none_of(operations, is_too_many);
 }
 
-// Whether `bias` repeats along some dimensions to make y's lengths.
-bool Broadcasts(const miopenTensorDescriptor& bias,
-                const miopenTensorDescriptor& y) {
-  return bias.rank > 0 &&
-         std::ranges::equal(bias.lengths, y.lengths,
-                            [](int64_t length, int64_t wanted) {
-                              return length == 1 || length == wanted;
-                            });
-}
-
 // A fusion plan learns the layout of y only when it runs. Until then, y is
 // taken to be like a bias of its whole shape, or else to have its channels
 // first.
@@ -180,7 +170,8 @@ absl::StatusOr<FusedLayer> ReadPlan(const miopenFusionPlanDescriptor& plan,
   const miopenFusionOpDescriptor& convolution = plan.operations[0];
   FusedLayer fused = {{static_cast<int>(Direction::kForward),
                        convolution.conv.geometry, plan.x, convolution.tensor,
-                       *output, convolution.conv.fp16_alt_impl()}};
+                       *output, convolution.conv.fp16_alt_impl(),
+                       convolution.conv.int8}};
   for (const miopenFusionOpDescriptor& operation : plan.operations) {
     if (operation.kind == Kind::kBias) {
       KILN_RETURN_IF_ERROR(AddBias(operation, fused));

@@ -15,6 +15,7 @@ absl::StatusOr<std::unique_ptr<client::Backend>> OpenBackend(int threads) {
       client::OpenSharedHipBackend();
   if (!backend.ok()) return backend;
   absl::Status status = (*backend)->SetThreads(threads);
+  if (status.ok()) status = (*backend)->ReserveWorkspaces();
   if (!status.ok()) return status;
   return backend;
 }

@@ -1,4 +1,4 @@
-"""Runs PyTorch's convolutions on Kiln, with no change to the model.
+"""Runs PyTorch's convolutions and batch normalisations on Kiln, with no change to the model.
 
     import kiln_torch
     kiln_torch.enable()
@@ -24,9 +24,9 @@ _overrides: torch.library.Library | None = None
 
 
 def enable(**options: Any) -> None:
-    """Sends the whole process's convolutions to Kiln, in place of any earlier options.
+    """Sends the whole process's convolutions and batch normalisations to Kiln.
 
-    No other thread may be running a convolution meanwhile.
+    It replaces any earlier options. No other thread may be running a model meanwhile.
 
     Args:
       winograd: The least accurate Winograd that may be used: "none", "fp32" (the
@@ -36,13 +36,13 @@ def enable(**options: Any) -> None:
       workspace_limit: The most bytes of workspace that a call may take.
       prepare_weights: Keeps packed copies of the weights, for inference on the CPU.
       strict: Raises NotImplementedError instead of falling back to PyTorch's kernel.
-      rocm: Also takes the GPU convolutions of a ROCm build of PyTorch.
+      rocm: Also takes the GPU calls of a ROCm build of PyTorch.
     """
     _switch_to(Options(**options))
 
 
 def disable() -> None:
-    """Gives the convolutions back to PyTorch, and frees any prepared weights."""
+    """Gives everything back to PyTorch, and frees any prepared weights."""
     _switch_to(None)
 
 
@@ -65,4 +65,4 @@ def _switch_to(options: Options | None) -> None:
     if options:
         _overrides = torch.library.Library("aten", "IMPL")  # type: ignore[no-untyped-call]
         for kind in kinds:
-            _operators.Operators(kind, options).register(_overrides)
+            _operators.register(kind, options, _overrides)

@@ -23,6 +23,9 @@ class Cpu:
     def select(self, device: torch.device) -> contextlib.AbstractContextManager[None]:
         return contextlib.nullcontext()
 
+    def operation_workspace(self, beside: torch.Tensor) -> None:
+        return None
+
 
 class Rocm:
     dispatch_key = "CUDA"  # ROCm's PyTorch keeps CUDA's names.
@@ -51,6 +54,9 @@ class Rocm:
             if refusal := self._refusals[device]:
                 raise _native.UnsupportedError(refusal)
             yield torch.cuda.current_stream().cuda_stream
+
+    def operation_workspace(self, beside: torch.Tensor) -> torch.Tensor:
+        return beside.new_empty(_native.OPERATION_WORKSPACE, dtype=torch.uint8)
 
     def _load_kernels(self, current: torch.device) -> None:
         refusal = None

@@ -3,14 +3,18 @@
 import ctypes
 import functools
 import pathlib
-from collections.abc import Sequence
-from ctypes import POINTER, c_char_p, c_int64, c_uint64, c_void_p
+from collections.abc import Hashable, Sequence
+from ctypes import POINTER, c_bool, c_char_p, c_double, c_int64, c_uint64, c_void_p
+from typing import TypeVar
 
 import torch
 
 # The numbers of kiln::DataType and kiln::Direction.
 TYPES = {torch.float32: 0, torch.float16: 1, torch.bfloat16: 2}
 FORWARD, BACKWARD_DATA, BACKWARD_WEIGHTS = range(3)
+OPERATION_WORKSPACE = 1 << 20  # HipContext::kOperationWorkspace.
+
+_Value = TypeVar("_Value")
 
 
 class KilnError(RuntimeError):
@@ -49,6 +53,16 @@ class PassDescription(ctypes.Structure):
     )
 
 
+class NormDescription(ctypes.Structure):
+    _fields_ = (
+        ("x", TensorDescription),
+        ("dy", TensorDescription),
+        ("result", TensorDescription),
+        ("parameter_type", c_int64),
+        ("saved_type", c_int64),
+    )
+
+
 class PassInfo(ctypes.Structure):
     _fields_ = (
         ("handle", c_void_p),
@@ -63,7 +77,22 @@ _ARGUMENTS: dict[str, Sequence[type]] = {
     "kilnTorchPlan": [POINTER(PassDescription), POINTER(PassInfo)],
     "kilnTorchRun": [c_void_p, c_void_p, c_void_p, c_uint64] + [c_void_p] * 4,
     "kilnTorchPrepare": [c_void_p, c_void_p, c_void_p, c_uint64],
-    "kilnTorchBiasGradient": [POINTER(TensorDescription), c_void_p, c_void_p, c_void_p],
+    "kilnTorchBiasGradient": [POINTER(TensorDescription)] + [c_void_p] * 4,
+    "kilnTorchBatchNorm": [
+        POINTER(NormDescription),
+        *[c_void_p] * 8,
+        c_double,
+        c_double,
+        c_void_p,
+        c_void_p,
+    ],
+    "kilnTorchBatchNormBackward": [
+        POINTER(NormDescription),
+        *[c_void_p] * 5,
+        c_bool,
+        c_double,
+        *[c_void_p] * 5,
+    ],
     "kilnTorchCommand": [c_void_p, POINTER(c_char_p)],
 }
 
@@ -89,6 +118,21 @@ def load(name: str) -> ctypes.CDLL:
 
 def describe(tensor: torch.Tensor) -> TensorDescription:
     return TensorDescription(TYPES[tensor.dtype], tensor.dim(), (*tensor.shape,), tensor.stride())
+
+
+def key_of(tensor: torch.Tensor | None) -> Hashable:
+    """All that a description depends on."""
+    return None if tensor is None else (tensor.shape, tensor.stride(), tensor.dtype, tensor.device)
+
+
+class Cache(dict[Hashable, _Value]):
+    """What has been worked out from such keys. When it is full, it starts again."""
+
+    def keep(self, key: Hashable, value: _Value) -> _Value:
+        if len(self) >= 4096:
+            self.clear()
+        self[key] = value
+        return value
 
 
 def read_address(tensor: torch.Tensor) -> int:

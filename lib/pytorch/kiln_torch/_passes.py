@@ -175,9 +175,3 @@ class Pass:
 
     def _allocate(self, size: int) -> torch.Tensor:
         return torch.empty(size, dtype=torch.uint8, device=self._device)
-
-
-def bias_gradient(library: ctypes.CDLL, dy: torch.Tensor, stream: int | None) -> torch.Tensor:
-    db = dy.new_empty(dy.shape[1])
-    library.kilnTorchBiasGradient(describe(dy), read_address(dy), db.data_ptr(), stream)
-    return db

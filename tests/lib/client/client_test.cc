@@ -24,11 +24,9 @@
 #include "kiln/kiln.h"
 #include "lib/client/backend.h"
 #include "lib/client/cpu_backend.h"
-#include "lib/client/operations.h"
 #include "lib/client/plan_text.h"
 #include "lib/client/planner.h"
 #include "lib/client/solutions.h"
-#include "lib/ops/pointwise.h"
 #include "tests/support/status.h"
 
 namespace kiln::client {
@@ -354,70 +352,6 @@ TEST(BackendTest, RunsAChosenPlanOnLentThreads) {
   EXPECT_TRUE(Fails(
       backend->Time(nullptr, [] { return absl::InvalidArgumentError("work"); }),
       "work"));
-}
-
-class OperationsTest : public testing::Test {
- protected:
-  absl::Status Run(const absl::StatusOr<Operation>& operation) {
-    return operation.ok() ? backend_->Run(*operation, nullptr)
-                          : operation.status();
-  }
-
-  // Two samples of three channels.
-  std::vector<float> values_ = {1, -2, 3, -4, 5, -6};
-  Operand y_ = {"y",    DataType::kFp32, 2, {2, 3, 1, 1, 1},
-                {3, 1}, values_.data()};
-  std::vector<float> channels_ = {10, 1, 0};
-  Operand bias_ = {"b",    DataType::kFp32, 2, {1, 3, 1, 1, 1},
-                   {3, 1}, channels_.data()};
-
- private:
-  std::unique_ptr<Backend> backend_ =
-      MakeCpuBackend(CpuContext::Create(1).value());
-};
-
-TEST_F(OperationsTest, AddsABiasAndActivatesInPlace) {
-  ASSERT_EQ(
-      Run(MakePointwise(y_, &bias_, {.activation = Activation::kRelu}, y_)),
-      absl::OkStatus());
-  EXPECT_EQ(values_, std::vector<float>({11, 0, 3, 6, 6, 0}));
-}
-
-TEST_F(OperationsTest, SumsABiasGradient) {
-  ASSERT_EQ(Run(MakeBiasGradient(y_, channels_.data(), 2, 1)),
-            absl::OkStatus());
-  EXPECT_EQ(channels_, std::vector<float>({10 - 6, 1 + 6, 0 - 6}));
-}
-
-TEST_F(OperationsTest, RefusesTensorsThatDoNotFit) {
-  EXPECT_TRUE(
-      Fails(MakePointwise(bias_, nullptr, {}, y_), "b is 1x3, but y is 2x3"));
-  Operand other = y_;
-  other.strides = {2, 1};
-  EXPECT_TRUE(Fails(MakePointwise(y_, nullptr, {}, other), "of y overlap"));
-  other.strides = {1, 2};
-  EXPECT_TRUE(Fails(MakePointwise(other, nullptr, {}, y_), "another layout"));
-  other.type = DataType::kFp16;
-  EXPECT_TRUE(Fails(MakePointwise(y_, &other, {}, y_), "differ in type"));
-  other.type = DataType::kInt8;
-  EXPECT_TRUE(Fails(MakeBiasGradient(other, channels_.data()),
-                    "y is int8; it must be fp32, fp16",
-                    absl::StatusCode::kUnimplemented));
-  other.type = absl::InvalidArgumentError("y is fp64");
-  EXPECT_TRUE(Fails(MakePointwise(other, nullptr, {}, y_), "y is fp64"));
-  EXPECT_TRUE(
-      Fails(MakeBiasGradient(y_, reinterpret_cast<char*>(channels_.data()) + 1),
-            "db is not aligned"));
-}
-
-TEST(MergeDimensionsTest, ABiasKeepsTheChannelsApart) {
-  PerDimension lengths = {2, 8, 3, 5, 1};
-  PerDimension strides = {120, 1, 40, 8, 0};
-  PerDimension bias_strides = {0, 1, 0, 0, 0};
-  internal::MergeDimensions(lengths, std::array{&strides, &bias_strides});
-  EXPECT_EQ(lengths, (PerDimension{1, 1, 1, 30, 8}));
-  internal::MergeDimensions(lengths, std::array{&strides});
-  EXPECT_EQ(lengths, (PerDimension{1, 1, 1, 1, 240}));
 }
 
 }  // namespace

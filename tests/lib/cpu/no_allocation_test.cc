@@ -7,6 +7,7 @@
 #include "gtest/gtest.h"
 #include "kiln/kiln.h"
 #include "lib/client/planner.h"
+#include "tests/support/random_operation.h"
 #include "tests/support/random_problem.h"
 
 namespace kiln::test {
@@ -37,6 +38,21 @@ TEST(NoAllocationTest, InValidatingPlanningOrRunning) {
     before = AllocationCount();
     const absl::Status status =
         context.Run(*plan, operands.buffers(), operands.workspace());
+    ASSERT_EQ(AllocationCount(), before);
+    ASSERT_TRUE(status.ok());
+  }
+}
+
+TEST(NoAllocationTest, InRunningAnOperation) {
+  CpuContext context = CpuContext::Create(2).value();
+  for (int i = 0; i < 100; ++i) {
+    Random random(i);
+    const auto data = reference::OperationData::Create(
+                          RandomOperation(random, NthKind(i), 100'000), {})
+                          .value();
+    const Operation operation = data.operation();
+    const int64_t before = AllocationCount();
+    const absl::Status status = context.Run(operation);
     ASSERT_EQ(AllocationCount(), before);
     ASSERT_TRUE(status.ok());
   }

@@ -29,6 +29,14 @@ struct Theirs<CopyKind> {
   using Type = hipMemcpyKind;
 };
 template <>
+struct Theirs<CaptureStatus> {
+  using Type = hipStreamCaptureStatus;
+};
+template <>
+struct Theirs<CaptureStatus*> {
+  using Type = hipStreamCaptureStatus*;
+};
+template <>
 struct Theirs<DeviceProperties*> {
   using Type = hipDeviceProp_tR0600*;
 };
@@ -55,6 +63,7 @@ static_assert(Agree(ModuleGetFunction, hipModuleGetFunction));
 static_assert(Agree(ModuleLaunchKernel, hipModuleLaunchKernel));
 static_assert(Agree(Malloc, hipMalloc));
 static_assert(Agree(Free, hipFree));
+static_assert(Agree(StreamIsCapturing, hipStreamIsCapturing));
 static_assert(Agree(Memcpy, hipMemcpy));
 static_assert(Agree(StreamCreate, hipStreamCreate));
 static_assert(Agree(StreamDestroy, hipStreamDestroy));
@@ -79,6 +88,8 @@ static_assert(Is(Error::kNotFound, hipErrorNotFound));
 static_assert(Is(Error::kLaunchFailure, hipErrorLaunchFailure));
 static_assert(Is(Attribute::kMultiprocessorCount,
                  hipDeviceAttributeMultiprocessorCount));
+static_assert(Is(CaptureStatus::kNone, hipStreamCaptureStatusNone));
+static_assert(Is(CaptureStatus::kActive, hipStreamCaptureStatusActive));
 static_assert(Is(CopyKind::kHostToDevice, hipMemcpyHostToDevice));
 static_assert(Is(CopyKind::kDeviceToHost, hipMemcpyDeviceToHost));
 
@@ -95,6 +106,7 @@ static_assert(sizeof(DeviceProperties::architecture) ==
 static_assert(kLaunchBuffer == KILN_NUMBER_OF(HIP_LAUNCH_PARAM_BUFFER_POINTER));
 static_assert(kLaunchBufferSize ==
               KILN_NUMBER_OF(HIP_LAUNCH_PARAM_BUFFER_SIZE));
+static_assert(kStreamPerThread == KILN_NUMBER_OF(hipStreamPerThread));
 static_assert(kLaunchEnd == KILN_NUMBER_OF(HIP_LAUNCH_PARAM_END));
 
 }  // namespace

@@ -210,8 +210,8 @@ TEST_F(CallsTest, FusionPlansAndPassesAreChecked) {
       kBad, "overlap"));
   EXPECT_TRUE(
       Refused(miopenOpTensor(handle_, miopenTensorOpMul, &kOne, c.y_desc, c.y,
-                             &kOne, c.bias_desc, c.bias, &kZero, c.y_desc, c.y),
-              miopenStatusNotImplemented, "only miopenTensorOpAdd"));
+                             &kOne, c.x_desc, c.x, &kZero, c.y_desc, c.y),
+              kBad, "b is 8x3x40x40"));
   EXPECT_TRUE(c.IsUntouched());
 }
 

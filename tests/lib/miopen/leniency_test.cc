@@ -341,14 +341,17 @@ TEST_F(LeniencyTest, TheDeliberateDifferencesStay) {
       miopenConvolutionForward(handle_, &kOne, c.x_desc, c.x, c.w_desc, c.w,
                                c.conv, {}, &kZero, c.y_desc, c.x, nullptr, 0),
       kBad, "y overlaps x"));
+}
 
-  Convolution layer = Layer();
-  layer.type = DataType::kInt8;
-  Client int8(layer);
-  const auto floats = Describe(miopenFloat, {2, 4, 3, 3});
-  int8.y_desc = floats.get();
-  EXPECT_TRUE(Refused(Convolve(handle_, int8, 0), miopenStatusNotImplemented,
-                      "y must be int32"));
+TEST_F(LeniencyTest, Int8MayHaveAnFp32Output) {
+  const Client c({.type = DataType::kInt8,
+                  .in_channels = 3,
+                  .out_channels = 4,
+                  .input = {5, 5},
+                  .filter = {3},
+                  .quantization = {.y_type = DataType::kFp32}});
+  ASSERT_SUCCESS(Convolve(handle_, c, 0));
+  EXPECT_EQ(c.Failure(), "");
 }
 
 }  // namespace

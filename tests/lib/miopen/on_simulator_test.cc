@@ -1,5 +1,7 @@
 // The shared suites on the simulator, and what only HIP has.
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -26,7 +28,7 @@ struct Machine {
       Get().simulator.Map({.name = "memory",
                            .bytes = bytes,
                            .use = simulator::Region::Use::kUpdated,
-                           .element_bytes = 2});
+                           .element_bytes = 1});
     };
   }
 
@@ -82,6 +84,37 @@ TEST(OnSimulatorTest, AHandleKeepsItsDeviceAndUsesItsStream) {
   EXPECT_TRUE(Refused(RunSolution(MakeHandle().get(), solution.get(), c, {}),
                       miopenStatusNotInitialized,
                       "the target is gfx942, but device 0 is a gfx1100"));
+}
+
+TEST(OnSimulatorTest,
+     OnlyAFewStreamsThatAreNotCapturingGetTheHandlesWorkspace) {
+  Machine& machine = Machine::Get();
+  const auto handle = MakeHandle();
+  const Client c(
+      {.in_channels = 1, .out_channels = 2, .input = {40000}, .filter = {1}},
+      {.fusion = {{.has_bias = true}}});
+  std::fill_n(static_cast<float*>(c.y), 80000, 1.0F);
+  const int64_t allocations = machine.runtime.allocations;
+  // With a workspace, several workgroups share each channel.
+  const auto shares_channels = [&](int number) {
+    static std::array<char, 8> streams;
+    const float one = 1;
+    const float zero = 0;
+    const int64_t before = machine.simulator.counters().workgroups;
+    miopenSetStream(handle.get(),
+                    reinterpret_cast<hip::Stream>(&streams[number]));
+    EXPECT_EQ(miopenConvolutionBackwardBias(handle.get(), &one, c.y_desc, c.y,
+                                            &zero, c.bias_desc, c.bias),
+              miopenStatusSuccess);
+    EXPECT_EQ(*static_cast<float*>(c.bias), 40000);
+    return machine.simulator.counters().workgroups - before > 2;
+  };
+  for (int i = 0; i < 6; ++i) EXPECT_EQ(shares_channels(i), i < 4);
+  machine.runtime.is_capturing = true;
+  EXPECT_FALSE(shares_channels(0));
+  machine.runtime.is_capturing = false;
+  EXPECT_TRUE(shares_channels(0));
+  EXPECT_EQ(machine.runtime.allocations, allocations);
 }
 
 TEST(OnSimulatorTest, Fp16AltImplDecidesWhetherGfx90aKeepsSmallGradients) {

@@ -100,6 +100,28 @@ miopenStatus_t kilnSetLogCallback(miopenHandle_t handle,
 miopenStatus_t kilnSetConvolutionEndPadding(miopenConvolutionDescriptor_t conv,
                                             int axes, const int* pads);
 
+/* For int8. MIOpen has no unsigned type, so such a tensor is described as
+ * miopenInt8. The zero point is taken from each element of x, and is what the
+ * padding holds. y's descriptor may say Int32, Int8 or a floating-point type.
+ */
+miopenStatus_t kilnSetConvolutionQuantization(
+    miopenConvolutionDescriptor_t conv, bool x_is_unsigned, int x_zero_point,
+    bool y_is_unsigned);
+
+/* Activations that MIOpen lacks. They have no parameters. */
+typedef enum {
+  kilnActivationSILU = 11,
+  kilnActivationGELU = 12,
+  kilnActivationGELUTANH = 13,   /* Its approximation by tanh. */
+  kilnActivationHARDSWISH = 14,  /* x times the next. */
+  kilnActivationHARDSIGMOID = 15 /* (x + 3) / 6, limited to [0, 1] */
+} kilnActivation_t;
+
+/* In place of miopenSetActivationDescriptor. Every call that takes the
+ * descriptor takes these. */
+miopenStatus_t kilnSetActivation(miopenActivationDescriptor_t activation,
+                                 kilnActivation_t mode);
+
 /* The best plan for a forward pass, under the handle's policy. It is a solution
  * as Find 2.0 gives them, so miopenGetSolutionWorkspaceSize and
  * miopenDestroySolution go with it. The calls below take any forward one. */
@@ -121,18 +143,26 @@ miopenStatus_t kilnPrepareWeights(miopenHandle_t handle,
                                   void* prepared, size_t prepared_size);
 
 /* y = activation(convolution(x, w) + residual + bias). Leave what is not wanted
- * as 0. */
+ * as 0. With an int8 x there is no residual, and unless y is int32,
+ *
+ *   real = activation((convolution(x, w) + bias) * channel_scale)
+ *   y    = real, or in 8 bits round(real * output_scale) + output_zero_point
+ *
+ * That rounding takes ties to even, and saturates. */
 typedef struct {
   const void* x;
   const void* w; /* Not read if `prepared_size` is above 0. */
   const void* prepared;
   size_t prepared_size;
-  const void* bias;     /* One element of y's type for each channel. */
+  const void* bias; /* One for each channel, of y's type or for int8 Int32. */
   const void* residual; /* With y's type and layout. It may be y itself. */
   miopenActivationDescriptor_t activation;
   void* y;
   void* workspace;
   size_t workspace_size;
+  const float* channel_scales; /* In the device's memory. Null means all 1. */
+  float output_scale;          /* 0 means 1. */
+  int output_zero_point;
 } kilnForwardArguments_t;
 
 miopenStatus_t kilnRunForward(miopenHandle_t handle, miopenSolution_t solution,

@@ -1,8 +1,8 @@
-/* MIOpen's C interface to convolutions, as Kiln implements it. A program that
- * was compiled against MIOpen's own header links against Kiln too.
+/* MIOpen's C interface to convolutional networks, as Kiln implements it. A
+ * program that was compiled against MIOpen's own header links against Kiln too.
  *
- *  - A call that fails leaves its output tensor untouched.
- * kilnGetLastErrorText, in kiln/extensions.h, says why it failed.
+ *  - A call that fails leaves its output tensor untouched. To learn why, call
+ *    kilnGetLastErrorText of kiln/extensions.h.
  *  - Tensors and workspaces are device memory: the GPU's for libkiln_hip.a, and
  *    the host's for libkiln.a.
  *  - alpha and beta point to host floats. An output becomes
@@ -30,6 +30,9 @@ typedef struct miopenHandle* miopenHandle_t;
 typedef struct miopenTensorDescriptor* miopenTensorDescriptor_t;
 typedef struct miopenConvolutionDescriptor* miopenConvolutionDescriptor_t;
 typedef struct miopenActivationDescriptor* miopenActivationDescriptor_t;
+typedef struct miopenPoolingDescriptor* miopenPoolingDescriptor_t;
+typedef struct miopenLRNDescriptor* miopenLRNDescriptor_t;
+typedef struct miopenReduceTensorDescriptor* miopenReduceTensorDescriptor_t;
 typedef struct miopenFusionPlanDescriptor* miopenFusionPlanDescriptor_t;
 typedef struct miopenFusionOpDescriptor* miopenFusionOpDescriptor_t;
 typedef struct miopenOperatorArgs* miopenOperatorArgs_t;
@@ -57,8 +60,9 @@ typedef enum {
   miopenStatusVersionMismatch = 10
 } miopenStatus_t;
 
-/* Any can be described. Convolutions take Half, Float and BFloat16, and
- * forward also Int8 with an Int32 output. */
+/* Any can be described. Every operation takes Half, Float and BFloat16. A
+ * forward convolution also takes Int8, with an output of any of those four or
+ * of Int32. */
 typedef enum {
   miopenHalf = 0,
   miopenFloat = 1,
@@ -186,6 +190,79 @@ typedef enum {
 } miopenTensorOp_t;
 
 typedef enum {
+  miopenPoolingMax = 0,
+  miopenPoolingAverage = 1,         /* Of the elements that are inside x. */
+  miopenPoolingAverageInclusive = 2 /* Divides by the whole window. */
+} miopenPoolingMode_t;
+
+typedef enum {
+  miopenIndexUint8 = 0,
+  miopenIndexUint16 = 1,
+  miopenIndexUint32 = 2,
+  miopenIndexUint64 = 3
+} miopenIndexType_t;
+
+/* An index counts through its window, or through one channel's image. */
+typedef enum {
+  miopenPoolingWorkspaceIndexMask = 0,
+  miopenPoolingWorkspaceIndexImage = 1
+} miopenPoolingWorkspaceIndexMode_t;
+
+typedef enum {
+  miopenLRNWithinChannel = 0,
+  miopenLRNCrossChannel = 1
+} miopenLRNMode_t;
+
+typedef enum {
+  miopenBNPerActivation = 0,
+  miopenBNSpatial = 1
+} miopenBatchNormMode_t;
+
+/* The first two are the same. */
+typedef enum {
+  MIOPEN_SOFTMAX_FAST = 0,
+  MIOPEN_SOFTMAX_ACCURATE = 1,
+  MIOPEN_SOFTMAX_LOG = 2
+} miopenSoftmaxAlgorithm_t;
+
+/* It sums over a whole sample, or over the channels of each pixel. */
+typedef enum {
+  MIOPEN_SOFTMAX_MODE_INSTANCE = 0,
+  MIOPEN_SOFTMAX_MODE_CHANNEL = 1
+} miopenSoftmaxMode_t;
+
+#define MIOPEN_API_VERSION_REDUCE_TENSOR 1
+
+typedef enum {
+  MIOPEN_REDUCE_TENSOR_ADD = 0,
+  MIOPEN_REDUCE_TENSOR_MUL = 1,
+  MIOPEN_REDUCE_TENSOR_MIN = 2,
+  MIOPEN_REDUCE_TENSOR_MAX = 3,
+  MIOPEN_REDUCE_TENSOR_AMAX = 4, /* The greatest magnitude. */
+  MIOPEN_REDUCE_TENSOR_AVG = 5,
+  MIOPEN_REDUCE_TENSOR_NORM1 = 6,
+  MIOPEN_REDUCE_TENSOR_NORM2 = 7
+} miopenReduceTensorOp_t;
+
+typedef enum {
+  MIOPEN_NOT_PROPAGATE_NAN = 0,
+  MIOPEN_PROPAGATE_NAN = 1
+} miopenNanPropagation_t;
+
+typedef enum {
+  MIOPEN_REDUCE_TENSOR_NO_INDICES = 0,
+  MIOPEN_REDUCE_TENSOR_FLATTENED_INDICES = 1
+} miopenReduceTensorIndices_t;
+
+/* As in MIOpen, only the first works. */
+typedef enum {
+  MIOPEN_32BIT_INDICES = 0,
+  MIOPEN_64BIT_INDICES = 1,
+  MIOPEN_16BIT_INDICES = 2,
+  MIOPEN_8BIT_INDICES = 3
+} miopenIndicesType_t;
+
+typedef enum {
   miopenVerticalFusion = 0,
   miopenHorizontalFusion = 1
 } miopenFusionDirection_t;
@@ -254,7 +331,7 @@ miopenStatus_t miopenGetStream(miopenHandle_t handle,
 miopenStatus_t miopenEnableProfiling(miopenHandle_t handle, bool enable);
 miopenStatus_t miopenGetKernelTime(miopenHandle_t handle, float* milliseconds);
 
-/* These have no effect: Kiln allocates no device memory, and tunes nothing. */
+/* These have no effect: no run allocates, and Kiln tunes nothing. */
 miopenStatus_t miopenSetAllocator(miopenHandle_t handle,
                                   miopenAllocatorFunction allocate,
                                   miopenDeallocatorFunction deallocate,
@@ -517,7 +594,7 @@ miopenStatus_t miopenConvolutionBackwardWeightsImmediate(
     miopenConvolutionDescriptor_t conv, miopenTensorDescriptor_t dw_desc,
     void* dw, void* workspace, size_t workspace_size, uint64_t solution_id);
 
-/* ---- Bias and activation on their own ---- */
+/* ---- Activations ---- */
 
 miopenStatus_t miopenCreateActivationDescriptor(
     miopenActivationDescriptor_t* activation);
@@ -537,6 +614,31 @@ miopenStatus_t miopenActivationForward(
     const void* alpha, miopenTensorDescriptor_t x_desc, const void* x,
     const void* beta, miopenTensorDescriptor_t y_desc, void* y);
 
+/* dx may be dy. LOGISTIC and TANH read y, ELU reads x and y, and the others
+ * read x. What is not read may be null. */
+miopenStatus_t miopenActivationBackward(
+    miopenHandle_t handle, miopenActivationDescriptor_t activation,
+    const void* alpha, miopenTensorDescriptor_t y_desc, const void* y,
+    miopenTensorDescriptor_t dy_desc, const void* dy,
+    miopenTensorDescriptor_t x_desc, const void* x, const void* beta,
+    miopenTensorDescriptor_t dx_desc, void* dx);
+
+/* ---- Arithmetic on tensors ---- */
+
+/* In these two alone, alpha points to a value of y's own type. */
+miopenStatus_t miopenSetTensor(miopenHandle_t handle,
+                               miopenTensorDescriptor_t y_desc, void* y,
+                               const void* alpha);
+miopenStatus_t miopenScaleTensor(miopenHandle_t handle,
+                                 miopenTensorDescriptor_t y_desc, void* y,
+                                 const void* alpha);
+
+/* y = alpha * x + beta * y. The two may differ in layout and in type. */
+miopenStatus_t miopenTransformTensor(miopenHandle_t handle, const void* alpha,
+                                     miopenTensorDescriptor_t x_desc,
+                                     const void* x, const void* beta,
+                                     miopenTensorDescriptor_t y_desc, void* y);
+
 /* y = alpha * (y + bias) + beta * y. The bias is usually 1 x C x 1 x 1, and
  * repeats along its dimensions of length 1. */
 miopenStatus_t miopenConvolutionForwardBias(miopenHandle_t handle,
@@ -554,10 +656,9 @@ miopenStatus_t miopenConvolutionBackwardBias(miopenHandle_t handle,
                                              miopenTensorDescriptor_t db_desc,
                                              void* db);
 
-/* c = alpha1 * a + alpha2 * b + beta * c, where b repeats along its dimensions
- * of length 1, and c may be a. An input may also have other lengths than c, if
- * both are packed and have as many elements. There is only
- * miopenTensorOpAdd. */
+/* c = operation(alpha1 * a, alpha2 * b) + beta * c. An input repeats along its
+ * dimensions of length 1, and c may be one of them. An input may also have
+ * other lengths than c, if both are packed and have as many elements. */
 miopenStatus_t miopenOpTensor(miopenHandle_t handle, miopenTensorOp_t operation,
                               const void* alpha1,
                               miopenTensorDescriptor_t a_desc, const void* a,
@@ -565,6 +666,227 @@ miopenStatus_t miopenOpTensor(miopenHandle_t handle, miopenTensorOp_t operation,
                               miopenTensorDescriptor_t b_desc, const void* b,
                               const void* beta, miopenTensorDescriptor_t c_desc,
                               void* c);
+
+/* ---- Reductions ---- */
+
+miopenStatus_t miopenCreateReduceTensorDescriptor(
+    miopenReduceTensorDescriptor_t* reduction);
+miopenStatus_t miopenDestroyReduceTensorDescriptor(
+    miopenReduceTensorDescriptor_t reduction);
+/* `sum_type` is only kept: sums are always in Float. Only MIN, MAX and AMAX
+ * have indexes, and can skip NaNs. */
+miopenStatus_t miopenSetReduceTensorDescriptor(
+    miopenReduceTensorDescriptor_t reduction, miopenReduceTensorOp_t operation,
+    miopenDataType_t sum_type, miopenNanPropagation_t nan,
+    miopenReduceTensorIndices_t indexes, miopenIndicesType_t index_type);
+miopenStatus_t miopenGetReduceTensorDescriptor(
+    miopenReduceTensorDescriptor_t reduction, miopenReduceTensorOp_t* operation,
+    miopenDataType_t* sum_type, miopenNanPropagation_t* nan,
+    miopenReduceTensorIndices_t* indexes, miopenIndicesType_t* index_type);
+
+miopenStatus_t miopenGetReductionIndicesSize(
+    miopenHandle_t handle, miopenReduceTensorDescriptor_t reduction,
+    miopenTensorDescriptor_t a_desc, miopenTensorDescriptor_t c_desc,
+    size_t* bytes);
+/* It is 0. */
+miopenStatus_t miopenGetReductionWorkspaceSize(
+    miopenHandle_t handle, miopenReduceTensorDescriptor_t reduction,
+    miopenTensorDescriptor_t a_desc, miopenTensorDescriptor_t c_desc,
+    size_t* bytes);
+
+/* Reduces the dimensions in which c has a length of 1. An index counts through
+ * those, and names the first of equal elements. The indexes are packed, in the
+ * order of c's memory. */
+miopenStatus_t miopenReduceTensor(
+    miopenHandle_t handle, miopenReduceTensorDescriptor_t reduction,
+    void* indexes, size_t indexes_size, void* workspace, size_t workspace_size,
+    const void* alpha, miopenTensorDescriptor_t a_desc, const void* a,
+    const void* beta, miopenTensorDescriptor_t c_desc, void* c);
+
+/* ---- Pooling ---- */
+
+miopenStatus_t miopenCreatePoolingDescriptor(miopenPoolingDescriptor_t* pool);
+miopenStatus_t miopenDestroyPoolingDescriptor(miopenPoolingDescriptor_t pool);
+
+/* Both also reset the indexes to Uint8, which count through the window, or with
+ * three axes through the image. */
+miopenStatus_t miopenSet2dPoolingDescriptor(miopenPoolingDescriptor_t pool,
+                                            miopenPoolingMode_t mode,
+                                            int window_h, int window_w,
+                                            int pad_h, int pad_w, int stride_h,
+                                            int stride_w);
+miopenStatus_t miopenSetNdPoolingDescriptor(miopenPoolingDescriptor_t pool,
+                                            miopenPoolingMode_t mode, int axes,
+                                            const int* windows, const int* pads,
+                                            const int* strides);
+miopenStatus_t miopenGet2dPoolingDescriptor(miopenPoolingDescriptor_t pool,
+                                            miopenPoolingMode_t* mode,
+                                            int* window_h, int* window_w,
+                                            int* pad_h, int* pad_w,
+                                            int* stride_h, int* stride_w);
+/* Any of the outputs may be null. */
+miopenStatus_t miopenGetNdPoolingDescriptor(miopenPoolingDescriptor_t pool,
+                                            int wanted,
+                                            miopenPoolingMode_t* mode,
+                                            int* axes, int* windows, int* pads,
+                                            int* strides);
+
+miopenStatus_t miopenSetPoolingIndexType(miopenPoolingDescriptor_t pool,
+                                         miopenIndexType_t type);
+miopenStatus_t miopenGetPoolingIndexType(miopenPoolingDescriptor_t pool,
+                                         miopenIndexType_t* type);
+miopenStatus_t miopenSetPoolingWorkSpaceIndexMode(
+    miopenPoolingDescriptor_t pool, miopenPoolingWorkspaceIndexMode_t mode);
+miopenStatus_t miopenGetPoolingWorkSpaceIndexMode(
+    miopenPoolingDescriptor_t pool, miopenPoolingWorkspaceIndexMode_t* mode);
+
+miopenStatus_t miopenGetPoolingForwardOutputDim(miopenPoolingDescriptor_t pool,
+                                                miopenTensorDescriptor_t x_desc,
+                                                int* n, int* c, int* h, int* w);
+miopenStatus_t miopenGetPoolingNdForwardOutputDim(
+    miopenPoolingDescriptor_t pool, miopenTensorDescriptor_t x_desc, int wanted,
+    int* lengths);
+
+/* The workspace holds a max pooling's indexes, from the forward pass to the
+ * backward one. They are packed, in the order of y's memory. The first of these
+ * two is for Uint8. */
+miopenStatus_t miopenPoolingGetWorkSpaceSize(miopenTensorDescriptor_t y_desc,
+                                             size_t* bytes);
+miopenStatus_t miopenPoolingGetWorkSpaceSizeV2(miopenPoolingDescriptor_t pool,
+                                               miopenTensorDescriptor_t y_desc,
+                                               size_t* bytes);
+
+/* As in a convolution, y's sizes decide the padding at the far end of each
+ * axis. A NaN wins a maximum. */
+miopenStatus_t miopenPoolingForward(
+    miopenHandle_t handle, miopenPoolingDescriptor_t pool, const void* alpha,
+    miopenTensorDescriptor_t x_desc, const void* x, const void* beta,
+    miopenTensorDescriptor_t y_desc, void* y, bool saves_indexes,
+    void* workspace, size_t workspace_size);
+/* It reads neither x nor y. */
+miopenStatus_t miopenPoolingBackward(
+    miopenHandle_t handle, miopenPoolingDescriptor_t pool, const void* alpha,
+    miopenTensorDescriptor_t y_desc, const void* y,
+    miopenTensorDescriptor_t dy_desc, const void* dy,
+    miopenTensorDescriptor_t x_desc, const void* x, const void* beta,
+    miopenTensorDescriptor_t dx_desc, void* dx, void* workspace);
+
+/* ---- Local response normalisation ----
+ *
+ * y = x / (k + alpha * the mean of x^2 over a window)^beta. The window has
+ * `size` channels, or `size` pixels along each axis. */
+
+miopenStatus_t miopenCreateLRNDescriptor(miopenLRNDescriptor_t* lrn);
+miopenStatus_t miopenDestroyLRNDescriptor(miopenLRNDescriptor_t lrn);
+miopenStatus_t miopenSetLRNDescriptor(miopenLRNDescriptor_t lrn,
+                                      miopenLRNMode_t mode, unsigned size,
+                                      double alpha, double beta, double k);
+miopenStatus_t miopenGetLRNDescriptor(miopenLRNDescriptor_t lrn,
+                                      miopenLRNMode_t* mode, unsigned* size,
+                                      double* alpha, double* beta, double* k);
+/* Kiln has no backward pass, so the size is 0 and the workspace is not used. */
+miopenStatus_t miopenLRNGetWorkSpaceSize(miopenTensorDescriptor_t y_desc,
+                                         size_t* bytes);
+miopenStatus_t miopenLRNForward(miopenHandle_t handle,
+                                miopenLRNDescriptor_t lrn, const void* alpha,
+                                miopenTensorDescriptor_t x_desc, const void* x,
+                                const void* beta,
+                                miopenTensorDescriptor_t y_desc, void* y,
+                                bool prepares_backward, void* workspace);
+
+/* ---- Batch normalisation ----
+ *
+ * y = scale * (x - mean) / sqrt(variance + epsilon) + bias. y may be x, and dx
+ * may be dy. The _V2 forms have a descriptor for each of the four, so that they
+ * can differ in type. An "inverse deviation" is 1 / sqrt(variance + epsilon).
+ */
+
+/* Describes a Float for each channel, or for each place of a sample. */
+miopenStatus_t miopenDeriveBNTensorDescriptor(miopenTensorDescriptor_t derived,
+                                              miopenTensorDescriptor_t x_desc,
+                                              miopenBatchNormMode_t mode);
+
+/* With a null mean or variance, it takes the batch's own. */
+miopenStatus_t miopenBatchNormalizationForwardInference(
+    miopenHandle_t handle, miopenBatchNormMode_t mode, void* alpha, void* beta,
+    miopenTensorDescriptor_t x_desc, const void* x,
+    miopenTensorDescriptor_t y_desc, void* y, miopenTensorDescriptor_t derived,
+    void* scale, void* bias, void* mean, void* variance, double epsilon);
+miopenStatus_t miopenBatchNormalizationForwardInference_V2(
+    miopenHandle_t handle, miopenBatchNormMode_t mode, void* alpha, void* beta,
+    miopenTensorDescriptor_t x_desc, const void* x,
+    miopenTensorDescriptor_t y_desc, void* y,
+    miopenTensorDescriptor_t scale_desc, miopenTensorDescriptor_t bias_desc,
+    miopenTensorDescriptor_t mean_desc, miopenTensorDescriptor_t variance_desc,
+    void* scale, void* bias, void* mean, void* variance, double epsilon);
+
+/* Each running statistic becomes momentum * the batch's + (1 - momentum) *
+ * itself, with the unbiased variance. Any of the four statistics may be null.
+ */
+miopenStatus_t miopenBatchNormalizationForwardTraining(
+    miopenHandle_t handle, miopenBatchNormMode_t mode, void* alpha, void* beta,
+    miopenTensorDescriptor_t x_desc, const void* x,
+    miopenTensorDescriptor_t y_desc, void* y, miopenTensorDescriptor_t derived,
+    void* scale, void* bias, double momentum, void* running_mean,
+    void* running_variance, double epsilon, void* saved_mean,
+    void* saved_inverse_deviation);
+miopenStatus_t miopenBatchNormalizationForwardTraining_V2(
+    miopenHandle_t handle, miopenBatchNormMode_t mode, void* alpha, void* beta,
+    miopenTensorDescriptor_t x_desc, const void* x,
+    miopenTensorDescriptor_t y_desc, void* y,
+    miopenTensorDescriptor_t scale_desc, miopenTensorDescriptor_t bias_desc,
+    miopenTensorDescriptor_t mean_desc, miopenTensorDescriptor_t variance_desc,
+    void* scale, void* bias, double momentum, void* running_mean,
+    void* running_variance, double epsilon, void* saved_mean,
+    void* saved_inverse_deviation);
+
+/* The first alpha and beta are dx's, and the second are those of dscale and
+ * dbias. If a saved statistic is null, both are found again from x. */
+miopenStatus_t miopenBatchNormalizationBackward(
+    miopenHandle_t handle, miopenBatchNormMode_t mode, const void* alpha1,
+    const void* beta1, const void* alpha2, const void* beta2,
+    miopenTensorDescriptor_t x_desc, const void* x,
+    miopenTensorDescriptor_t dy_desc, const void* dy,
+    miopenTensorDescriptor_t dx_desc, void* dx,
+    miopenTensorDescriptor_t derived, const void* scale, void* dscale,
+    void* dbias, double epsilon, const void* saved_mean,
+    const void* saved_inverse_deviation);
+/* bias_desc describes both dscale and dbias. */
+miopenStatus_t miopenBatchNormalizationBackward_V2(
+    miopenHandle_t handle, miopenBatchNormMode_t mode, const void* alpha1,
+    const void* beta1, const void* alpha2, const void* beta2,
+    miopenTensorDescriptor_t x_desc, const void* x,
+    miopenTensorDescriptor_t dy_desc, const void* dy,
+    miopenTensorDescriptor_t dx_desc, void* dx,
+    miopenTensorDescriptor_t scale_desc, miopenTensorDescriptor_t bias_desc,
+    miopenTensorDescriptor_t mean_desc, miopenTensorDescriptor_t variance_desc,
+    const void* scale, void* dscale, void* dbias, double epsilon,
+    const void* saved_mean, const void* saved_inverse_deviation);
+
+/* ---- Softmax ----
+ *
+ * y may be x, and dx may be dy. Without _V2, they are ACCURATE and sum over the
+ * channels. */
+
+miopenStatus_t miopenSoftmaxForward(miopenHandle_t handle, const void* alpha,
+                                    miopenTensorDescriptor_t x_desc,
+                                    const void* x, const void* beta,
+                                    miopenTensorDescriptor_t y_desc, void* y);
+miopenStatus_t miopenSoftmaxForward_V2(miopenHandle_t handle, const void* alpha,
+                                       miopenTensorDescriptor_t x_desc,
+                                       const void* x, const void* beta,
+                                       miopenTensorDescriptor_t y_desc, void* y,
+                                       miopenSoftmaxAlgorithm_t algorithm,
+                                       miopenSoftmaxMode_t mode);
+miopenStatus_t miopenSoftmaxBackward(
+    miopenHandle_t handle, const void* alpha, miopenTensorDescriptor_t y_desc,
+    const void* y, miopenTensorDescriptor_t dy_desc, const void* dy,
+    const void* beta, miopenTensorDescriptor_t dx_desc, void* dx);
+miopenStatus_t miopenSoftmaxBackward_V2(
+    miopenHandle_t handle, const void* alpha, miopenTensorDescriptor_t y_desc,
+    const void* y, miopenTensorDescriptor_t dy_desc, const void* dy,
+    const void* beta, miopenTensorDescriptor_t dx_desc, void* dx,
+    miopenSoftmaxAlgorithm_t algorithm, miopenSoftmaxMode_t mode);
 
 /* ---- Find 2.0 ---- */
 
