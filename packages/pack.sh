@@ -17,6 +17,10 @@ for argument in "${@:5}"; do
     *) install -D -m 644 "$argument" "$folder/${argument##*/}" ;;
   esac
 done
+miopen_version=$(sed -n 's/^#define MIOPEN_VERSION_[A-Z]* //p' "$root/include/miopen/version.h" | paste -sd.)
+sed "s/@VERSION@/$miopen_version/" "$root/lib/cmake/kiln/kiln-config-version.cmake" \
+  >"$root/lib/miopen/share/cmake/miopen/miopen-config-version.cmake"
+ln -s libMIOpen.so.1 "$root/lib/miopen/libMIOpen.so"
 sed -i "s/@VERSION@/$version/" "$root"/lib/pkgconfig/* "$root"/lib/cmake/kiln/*
 mkdir "$root/bin"
 "$2" --strip-all "$4" "$root/bin/kiln-driver"

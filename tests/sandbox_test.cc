@@ -1,17 +1,13 @@
-// Runs every solver under a seccomp filter that kills the process on any system
-// call but a few for memory and threads. Each child installs it before its
-// first call of the library, and this process makes none.
+// Runs every solver and operation under a seccomp filter that kills the process
+// on any system call but a few for memory and threads. Each child installs it
+// before its first call of the library, and this process makes none.
 
-#include <linux/audit.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
+#include "examples/network/sandbox.h"
+
 #include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
-#include <cstddef>
 #include <cstdint>
 #include <cstdlib>
 #include <string>
@@ -19,6 +15,7 @@
 #include <vector>
 
 #include "bench/reference/operands.h"
+#include "bench/reference/operations/verify.h"
 #include "bench/reference/verify.h"
 #include "bench/simulator/simulate.h"
 #include "bench/simulator/simulator.h"
@@ -28,53 +25,15 @@
 #include "lib/dispatch/solver.h"
 #include "miopen/miopen.h"
 #include "tests/lib/miopen/client.h"
+#include "tests/support/random_operation.h"
 
 namespace kiln {
 namespace {
 
-// Newer than the pinned headers.
-constexpr uint32_t kRseq = 334;
-constexpr uint32_t kClone3 = 435;
-
-// None takes a path. mmap could map a file, but the child has opened none.
-constexpr uint32_t kAllowed[] = {SYS_brk,
-                                 SYS_mmap,
-                                 SYS_mremap,
-                                 SYS_munmap,
-                                 SYS_mprotect,
-                                 SYS_madvise,
-                                 SYS_getrandom,
-                                 SYS_clone,
-                                 kClone3,
-                                 kRseq,
-                                 SYS_set_robust_list,
-                                 SYS_rt_sigaction,
-                                 SYS_rt_sigprocmask,
-                                 SYS_futex,
-                                 SYS_sched_yield,
-                                 SYS_sched_getaffinity,
-                                 SYS_exit,
-                                 SYS_exit_group};
-
 // Exits with 0 if `work` gives true, inside the sandbox.
 template <typename Work>
 [[noreturn]] void ExitFromSandbox(Work work) {
-  std::vector<sock_filter> filter = {
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, arch)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, AUDIT_ARCH_X86_64, 1, 0),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))};
-  for (const uint32_t number : kAllowed) {
-    filter.push_back(BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1));
-    filter.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW));
-  }
-  filter.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS));
-  const sock_fprog program = {static_cast<uint16_t>(filter.size()),
-                              filter.data()};
-  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
-      prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) != 0) {
-    _exit(2);
-  }
+  EnterSandbox(nullptr, 0);
   _exit(work() ? 0 : 1);
 }
 
@@ -159,6 +118,23 @@ TEST(SandboxDeathTest, EverySolverRunsInside) {
     return std::ranges::all_of(internal::Solvers(), [](const auto* solver) {
       return RunsSolver(solver->traits());
     });
+  };
+  EXPECT_EXIT(ExitFromSandbox(all), testing::ExitedWithCode(0), "");
+}
+
+TEST(SandboxDeathTest, EveryOperationRunsInside) {
+  const auto all = [] {
+    CpuContext context = CpuContext::Create(4).value();
+    for (int i = 0; i < reference::kOperationKindCount; ++i) {
+      test::Random random(i);
+      const auto data =
+          reference::OperationData::Create(
+              test::RandomOperation(random, test::NthKind(i), 100'000), {})
+              .value();
+      if (!context.Run(data.operation()).ok() || !Verify(data).ok())
+        return false;
+    }
+    return true;
   };
   EXPECT_EXIT(ExitFromSandbox(all), testing::ExitedWithCode(0), "");
 }

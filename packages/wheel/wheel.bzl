@@ -1,6 +1,7 @@
 """The wheel's name, and how its shared libraries are linked."""
 
 load("//packages:archive.bzl", "self_contained_archive")
+load("//packages:shared_library.bzl", "shared_library")
 
 # pack.sh checks the version against kiln.h.
 WHEEL = "kiln_torch-0.1.0-py3-none-manylinux_2_28_x86_64.whl"
@@ -15,16 +16,4 @@ def pytorch_library(name, library, needs):
         dependencies, the undefined symbols are to be found.
     """
     self_contained_archive(name = name + "_archive", library = library)
-    native.genrule(
-        name = name,
-        srcs = [name + "_archive", "@kiln_clang//:host.flags"],
-        outs = [name + ".so"],
-        cmd = " ".join([
-            "$(execpath link.sh) $@",
-            "$(execpath {}_archive)".format(name),
-            needs,
-            "$(execpath @kiln_clang//:bin/clang) @$(execpath @kiln_clang//:host.flags)",
-        ]),
-        tags = ["no_sanitizer"],
-        tools = ["link.sh", "@kiln_clang//:bin/clang"],
-    )
+    shared_library(name = name, out = name + ".so", archive = name + "_archive", needs = needs)

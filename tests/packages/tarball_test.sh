@@ -54,14 +54,52 @@ else
   report_skipped CMake "this machine lacks CMake, or a compiler for it"
 fi
 
-# The HIP example either runs, or says why not.
+# run_on_gpu NAME PROGRAM OUTPUT: the program either runs, or says why not.
+run_on_gpu() {
+  local output
+  output=$("$2" 2>&1 || true)
+  if [[ $output == *'HIP finds no AMD GPU'* ]]; then
+    report_skipped "$1" "there is no GPU to run it on"
+  else
+    [[ $output == "$3" ]] || fail "$1 gave: $output"
+  fi
+}
+
 read -ra kiln < <("$tools/pkg-config" --cflags --libs kiln-hip)
 "${cc[@]}" "$sources/examples/hip/main.c" "${kiln[@]}" "${dynamic[@]}" -o hip_example
-output=$(./hip_example 2>&1 || true)
-if [[ $output == *'HIP finds no AMD GPU'* ]]; then
-  report_skipped HipExample "there is no GPU for its convolution"
-else
-  [[ $output == 'y[0] = 60' ]] || fail "the HIP example gave: $output"
+run_on_gpu HipExample ./hip_example 'y[0] = 60'
+
+# The network, in its sandbox. PyTorch gives these figures too.
+network=("$sources"/examples/network/{main,sandbox}.c)
+probabilities='probabilities: 0.143 0.150 0.587 0.120'
+"${cc[@]}" "${network[@]}" "$sources/examples/network/on_hip.c" "${kiln[@]}" "${dynamic[@]}" -o network
+run_on_gpu HipNetwork ./network "$probabilities"
+read -ra kiln < <("$tools/pkg-config" --cflags --libs kiln)
+"${cc[@]}" "${network[@]}" "$sources/examples/network/on_cpu.c" "${kiln[@]}" "${dynamic[@]}" -o network
+[[ $(./network) == "$probabilities" ]] || fail "the network on the CPU"
+
+# The library that loads in MIOpen's place.
+library=kiln/lib/miopen/libMIOpen.so.1
+symbols --dynamic --defined-only $library | diff <(sed 's/$/@@MIOPEN_HIP_1/' declared | sort) - ||
+  fail "$library does not export just what the headers declare, with MIOpen's version"
+"$tools/llvm-objdump" --private-headers $library >headers
+grep -E 'SONAME +libMIOpen.so.1$' headers || fail "$library has another SONAME"
+if grep -v '^#' "$sources/tests/packages/callers.txt" | cut -d' ' -f1 | grep -vxFf declared; then
+  fail "MIOpen's callers need the functions above"
+fi
+"${cc[@]}" "$sources/examples/hip/main.c" -Ikiln/lib/miopen/include -include miopen/config.h \
+  -include miopen/export.h -Lkiln/lib/miopen -lMIOpen -lamdhip64 "${dynamic[@]}" -Wl,-z,now -o relinked
+LD_LIBRARY_PATH=kiln/lib/miopen run_on_gpu Relinked ./relinked 'y[0] = 60'
+if [[ -d build ]]; then
+  printf '%s\n' 'cmake_minimum_required(VERSION 3.13)' 'project(user C)' \
+    'find_package(miopen 3.5 REQUIRED)' "add_library(user SHARED $sources/examples/c/main.c)" \
+    'target_link_libraries(user MIOpen)' >CMakeLists.txt
+  cmake -B with_miopen -DCMAKE_PREFIX_PATH="$PWD/kiln/lib/miopen"
+  cmake --build with_miopen
+  "$tools/llvm-objdump" --private-headers with_miopen/libuser.so >headers
+  grep MIOPEN_HIP_1 headers || fail "find_package(miopen)"
+  cmake -B by_accident -DCMAKE_PREFIX_PATH="$PWD/kiln" >/dev/null 2>&1 || true
+  if grep "^miopen_DIR.*$PWD" by_accident/CMakeCache.txt; then fail "kiln/ answers for miopen"; fi
 fi
 
 # The driver.
