@@ -93,6 +93,8 @@ struct Flags {
   std::string output;  // For `pool`, it describes y.
   int64_t retune = 0;
 
+  int64_t batch_norm_mode = 0;  // Only `bnorm` reads it.
+
   // Accepted, with no meaning for Kiln.
   int64_t search = 0;
   int64_t tuning_policy = 0;
@@ -102,7 +104,6 @@ struct Flags {
   int64_t init_output_nan = 0;
   std::string pad_val = "0";
   int64_t printconv = 1;
-  int64_t batch_norm_mode = 0;
   std::string dot_graph;
 
   // Refused unless at their defaults.

@@ -180,13 +180,14 @@ struct BatchNormGradient : SweepDefaults {
   KILN_LANEWISE Coefficients Prepare(const Constants& k, const State& state,
                                      const Parameters& p) {
     const V s = p.inverse_deviation;
-    if (k.flag != 0) return {{}, {}, {}, p.scale * s};
     return {state.centre, state.product / k.count * s * s, state.sum / k.count,
             p.scale * s};
   }
 
-  KILN_LANEWISE V Map(const Constants& /*k*/, const Coefficients& set,
+  KILN_LANEWISE V Map(const Constants& k, const Coefficients& set,
                       const Inputs& in) {
+    // A slope of 0 would not do, since x may be infinite.
+    if (k.flag != 0) return set.factor * in.dy;
     return set.factor * (in.dy - set.offset - (in.x - set.centre) * set.slope);
   }
 };

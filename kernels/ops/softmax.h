@@ -53,7 +53,11 @@ struct Softmax : SweepDefaults {
   KILN_LANEWISE Coefficients Prepare(const Constants& k, const State& state,
                                      None /*parameters*/) {
     if (k.flag == 0) return {state.max, 1 / state.sum};
-    return {state.max, Math::Log2(state.sum) * (1 / L::kLog2OfE)};
+    // The sum is 0 only if every element is masked, which leaves no answer.
+    const V log = Math::Log2(state.sum) * (1 / L::kLog2OfE);
+    return {state.max, state.sum > 0
+                           ? log
+                           : L::All(std::numeric_limits<float>::quiet_NaN())};
   }
 
   KILN_LANEWISE V Map(const Constants& k, const Coefficients& set,

@@ -36,8 +36,9 @@ struct InputTensor {
 };
 
 // It becomes alpha * result + beta * itself, and with a beta of 0 is not read.
-// It may be an input that has the same layout, except in Pool, PoolBackward and
-// LocalResponseNorm. Otherwise it must not overlap another tensor.
+// A y or a dx may be an input that has the same layout, except in Reduce, Pool,
+// PoolBackward and LocalResponseNorm. Otherwise it must not overlap another
+// tensor.
 struct OutputTensor {
   // So that one operation's output can be the next one's input.
   // NOLINTNEXTLINE(google-explicit-constructor)
@@ -152,8 +153,9 @@ struct Softmax {
 // An operation that is known to be valid, with its tensors' addresses. Plain
 // data: any context can run it, any number of times.
 //
-// Each function gives kInvalidArgument, naming the cause, for an invalid one.
-// None of them touches a tensor, so the addresses may be a device's.
+// Each function gives kInvalidArgument, naming the cause, for an invalid one,
+// and kUnimplemented for integers. None of them touches a tensor, so the
+// addresses may be a device's.
 class Operation {
  public:
   static absl::StatusOr<Operation> Fill(float value, const OutputTensor& y);
@@ -162,7 +164,8 @@ class Operation {
   static absl::StatusOr<Operation> Copy(const InputTensor& x,
                                         const OutputTensor& y);
 
-  // `a` and `b` repeat along their dimensions of length 1.
+  // `a` and `b` repeat along their dimensions of length 1. Missing dimensions
+  // count as 1, and unlike NumPy's are the last ones.
   static absl::StatusOr<Operation> Combine(const Combination& combination,
                                            const InputTensor& a,
                                            const InputTensor& b,

@@ -25,6 +25,7 @@
 #include "bench/cli/harness.h"
 #include "bench/problems/flags.h"
 #include "bench/reference/operands.h"
+#include "bench/reference/operations/data.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "kiln/kiln.h"
@@ -64,6 +65,11 @@ class ScriptedHarness final : public Harness {
     }
     outcome.value().milliseconds = absl::StrContains(name, fast) ? 1 : 2;
     return outcome;
+  }
+  absl::StatusOr<Outcome> Execute(const reference::OperationData& data,
+                                  const Target& target,
+                                  const Flags& flags) override {
+    return cpu_.Execute(data, target, flags);
   }
 
   // Parts of the names of plans.

@@ -92,6 +92,8 @@ class StencilLoops::Task {
       sources.begin[1 + axis] = reach.begin;
       sources.size[1 + axis] = reach.count();
     }
+    // A tile may lie wholly in the padding of one axis, and then has no taps.
+    if (Volume(sources.size) == 0) std::fill_n(&sources.size[1], 3, 0);
     const bool reads_indexes = stencil_.windows.is_backward != 0;
     const bool writes_indexes = stencil_.indexes.exists() && !reads_indexes;
     const int64_t lanes = tile_.size[kLanes];

@@ -69,7 +69,7 @@ int64_t FirstBranch(int64_t leaves) {
 
 // The sizes of groups and blocks. What affects the bits does not depend on how
 // many sets there are along any but their fastest axis. So a sample's softmax
-// does not depend on its batch.
+// does not depend on its batch, unless that is the fastest axis.
 struct SweepLoops::Cut {
   explicit Cut(const Sweep& sweep) {
     const int64_t elements = Volume(sweep.lengths);
@@ -279,7 +279,8 @@ class SweepLoops::Task {
     for (size_t i = 0; i < Sweep::kInputs; ++i) {
       const Operand& input = sweep_.inputs[i];
       const InPlace& in_place = loops_.inputs_in_place_[i];
-      // One that does not exist has no effect, but the formula may load it.
+      // The formula may load one that does not exist. That can only settle a
+      // tie between +0 and -0.
       sheet_.inputs[i] = i > 0 && !input.exists()
                              ? sheet_.inputs[0]
                              : PlaceOf(input, in_place, inputs_[i]);

@@ -37,7 +37,10 @@ constexpr int64_t IgemmRegisters(gpu::Family family,
   // Each element of a gather arrives in a register of its own.
   const bool gathers_bytes =
       gpu::SizeOf(shape.type) == 1 && !shape.HasWideLoads();
-  return sums + rest + (gathers_bytes ? 40 : 0);
+  // The loop for a zero point also keeps the columns' sums and the loads'
+  // masks.
+  return sums + rest + (gathers_bytes ? 40 : 0) +
+         (shape.TakesZeroPoint() ? 32 : 0);
 }
 
 // The phases of strided backward data differ in their taps, and so in their

@@ -121,8 +121,9 @@ void Check(const KernelSet& kernels, OperandFormat format, const Tile& tile,
 
   const std::vector<uintptr_t> addresses(c.steps + 3);
   PrefetchQueue queue = {addresses.data(), addresses.data() + 3};
-  const Product product = {a.words(), b.words(), sums.words(), rows.data(),
-                           steps,     &queue,    accumulates};
+  Product product = {a.words(), b.words(), sums.words(), rows.data(),
+                     steps,     &queue,    accumulates};
+  product.zero = InfoOf(format).flip;
   const Multiplier multiplier(kernels, format, tile);
   if (c.is_lanewise) {
     multiplier.Lanewise(product, c.rows, c.lanes,

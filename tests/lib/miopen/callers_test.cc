@@ -228,6 +228,9 @@ TEST(XlaTest, AsksForShapesAndThenRunsEachSolution) {
     int axes = 0;
     ASSERT_SUCCESS(miopenGetConvolutionNdDescriptor(c.conv, 0, &axes, nullptr,
                                                     nullptr, nullptr, nullptr));
+    int spatial = 0;
+    ASSERT_SUCCESS(miopenGetConvolutionSpatialDim(c.conv, &spatial));
+    EXPECT_EQ(spatial, std::ssize(layer.input));
     if (layer.transposed) {
       ASSERT_SUCCESS(miopenSetTransposeConvOutputPadding(c.conv, 1, 0));
     }

@@ -98,6 +98,37 @@ TEST(EdgesTest, NansAndInfinitiesGoWhereTheDefinitionsSendThem) {
   }
 }
 
+TEST(EdgesTest, ARowThatIsAllMaskedHasNoSoftmax) {
+  for (const bool is_log : {false, true}) {
+    OperationSpec spec = {.kind = kSoftmaxForward, .softmax = {{1}, is_log}};
+    spec.AddTensors({nullptr, {1, 40}});
+    auto data = OperationData::Create(spec, {}).value();
+    data.Set("x", Values(40, -kInfinity));
+    ExpectRight(data, [&] { EXPECT_TRUE(std::isnan(data.Read("y")[7])); });
+  }
+}
+
+TEST(EdgesTest, WithConstantStatisticsDxDoesNotDependOnX) {
+  OperationSpec spec = {.kind = kBatchNormBackward,
+                        .statistics_are_constant = true};
+  spec.AddTensors({nullptr, {2, 3, 20}});
+  spec.outputs.erase("dscale");
+  auto data = OperationData::Create(spec, {}).value();
+  data.Set("x", Values(120, kInfinity));
+  ExpectRight(data, [&] { EXPECT_TRUE(std::isfinite(data.Read("dx")[7])); });
+}
+
+// Along W, a tile then has no source, however much it has along the others.
+TEST(EdgesTest, ALargeWindowMayLieWhollyInThePadding) {
+  for (const auto kind : {kPool, kPoolBackward}) {
+    OperationSpec spec = {
+        .kind = kind,
+        .pooling = {Pooling::kAverage, {800, 800, 1}, {1, 1, 2}, {0, 0, 1}}};
+    spec.AddTensors({nullptr, {1, 1, 800, 800, 2}});
+    ExpectRight(OperationData::Create(spec, {}).value());
+  }
+}
+
 TEST(EdgesTest, AWindowMayBeLargerThanAnyTile) {
   for (const auto kind : {kPool, kPoolBackward}) {
     for (const auto pooling : {Pooling::kMax, Pooling::kAverage}) {
