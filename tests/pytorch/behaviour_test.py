@@ -56,6 +56,8 @@ def strides_that_matter(tensors):
 def test_any_layout_gives_stocks_values_and_memory_formats(seed):
     function, tensors = random_layer(random.Random(seed))
     stock, dy = support.with_gradients(function, tensors)
+    # The gradient of a single bias may cancel to nearly 0. Sixteenths make it exact.
+    dy.mul_(16).round_().div_(16)
     with kiln_torch.enabled(strict=True):
         actual, _ = support.with_gradients(function, tensors, dy)
     support.assert_close(actual, support.exact(function, tensors, dy))

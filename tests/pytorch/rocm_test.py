@@ -39,8 +39,9 @@ def on_gpu(tensor):
 
 # Only a ROCm build has kernels for these, and kiln_torch needs some to fall back on.
 stock = torch.library.Library("aten", "IMPL")
-for operator in ("miopen_batch_norm", "miopen_batch_norm_backward"):
-    stock.impl(operator, lambda *_: pytest.fail("it fell back"), "CPU")
+for name, key in [("miopen", "CPU"), ("miopen", "CUDA"), ("native", "CUDA")]:
+    for operator in (f"{name}_batch_norm", f"{name}_batch_norm_backward"):
+        stock.impl(operator, lambda *_: pytest.fail("it fell back"), key)
 
 
 @pytest.fixture

@@ -20,7 +20,9 @@ def register(kind: _devices.Kind, options: Options, overrides: torch.library.Lib
         warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
         for name, kernel in kernels.items():
             function = _with_fallback(kernel, torch.library.get_kernel(name, key), options.strict)
-            overrides.impl(name, function, key, with_keyset=True)  # type: ignore[no-untyped-call]
+            overrides.impl(  # type: ignore[no-untyped-call]
+                name, function, key, with_keyset=True, allow_override=True
+            )
 
 
 def _with_fallback(kernel: Callable[..., Any], stock: Any, strict: bool) -> Callable[..., Any]:
