@@ -131,8 +131,9 @@ TEST(SandboxDeathTest, EveryOperationRunsInside) {
           reference::OperationData::Create(
               test::RandomOperation(random, test::NthKind(i), 100'000), {})
               .value();
-      if (!context.Run(data.operation()).ok() || !Verify(data).ok())
+      if (!context.Run(data.operation()).ok() || !Verify(data).ok()) {
         return false;
+      }
     }
     return true;
   };

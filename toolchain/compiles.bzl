@@ -11,15 +11,16 @@ def compiles_of(target):
       and the files that this reads as `inputs`. The command uses no precompiled
       header.
     """
-    actions = [action for action in target.actions if action.mnemonic == "CppCompile"]
-
-    # Device code is one source many times over, so the first stands for all.
-    actions += [action for action in target.actions if action.mnemonic == "HipCompile"][:1]
-    compiles = []
-    for action in actions:
+    compiles = {}
+    for action in target.actions:
+        if action.mnemonic not in ("CppCompile", "HipCompile"):
+            continue
         argv = list(action.argv)
         if "-include-pch" in argv:
             at = argv.index("-include-pch")
             argv = argv[:at] + argv[at + 2:]
-        compiles.append(struct(source = argv[argv.index("-c") + 1], argv = argv, inputs = action.inputs))
-    return compiles
+
+        # Device code is one source many times over, so the first stands for all.
+        source = argv[argv.index("-c") + 1]
+        compiles.setdefault(source, struct(source = source, argv = argv, inputs = action.inputs))
+    return compiles.values()

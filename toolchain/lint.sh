@@ -23,7 +23,8 @@ run_aspect() {
   local rules='kind("^(cc_|code_objects)", //...)' groups=tidy sources targets strays
   sources=$(files '*.c' '*.cc' '*.hip' | xargs realpath --relative-to=. | sort)
   local checked="$rules except attr(tags, no_tidy, //...)"
-  strays=$(./bazelw query "labels(srcs, $checked) + labels(src, $checked)" |
+  strays=$(./bazelw query "labels(srcs, $checked) + labels(src, $checked) +
+    labels(any_type_src, $checked)" |
     sed 's|^//:\?||; s|:|/|' | sort | comm -13 - <(echo "$sources"))
   if [[ -n $strays ]]; then
     printf 'No target compiles these (a header is checked through its includers):\n%s\n' "$strays" >&2

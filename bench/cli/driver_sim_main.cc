@@ -114,8 +114,9 @@ class SimulatorHarness final : public Harness {
                                   const Target& target,
                                   const Flags& /*flags*/) override {
     simulator::Simulator machine({.counts_conflicts = true});
-    if (absl::Status status = Simulate(machine, target, data); !status.ok())
+    if (absl::Status status = Simulate(machine, target, data); !status.ok()) {
       return status;
+    }
     return Outcome{
         .notes = absl::StrFormat(
             "%sSimulated: that is %.2f times one pass over each tensor\n",

@@ -140,8 +140,9 @@ MainLoop FindMainLoop(gpu::Family family, const gpu::Kernel& kernel,
   const bool has_two =
       kernel.kind == Kind::kIgemm && kernel.shape.TakesZeroPoint();
   for (auto other = step; has_two && other != loops.end(); ++other) {
-    if (is_step(*other) && count_multiplies(*other) < count_multiplies(*step))
+    if (is_step(*other) && count_multiplies(*other) < count_multiplies(*step)) {
       step = other;
+    }
   }
   const auto inner = std::find_if(loops.begin(), step, [&](const Loop& loop) {
     return multiplies(loop) && std::ranges::includes(*step, loop);

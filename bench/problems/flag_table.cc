@@ -136,8 +136,9 @@ absl::Status NotOneOf(std::string_view flag, std::string_view value,
 
 absl::Status ReadReal(std::string_view flag, std::string_view text,
                       float& value) {
-  if (absl::SimpleAtof(text, &value) && std::isfinite(value))
+  if (absl::SimpleAtof(text, &value) && std::isfinite(value)) {
     return absl::OkStatus();
+  }
   return NotOneOf(flag, text, "a number");
 }
 

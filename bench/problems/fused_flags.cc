@@ -55,8 +55,9 @@ void AddScales(const Convolution& convolution,
   constexpr double kTypicalProduct = 8000;
   double terms = static_cast<double>(convolution.in_channels) /
                  static_cast<double>(convolution.groups);
-  for (const int64_t taps : convolution.filter)
+  for (const int64_t taps : convolution.filter) {
     terms *= static_cast<double>(taps);
+  }
   fusion.has_channel_scales = true;
   fusion.parameters.scale =
       static_cast<float>(1 / (kTypicalProduct * std::sqrt(terms + 1)));
@@ -111,8 +112,9 @@ absl::StatusOr<ActivationFunction> ReadActivation(const Flags& flags,
 absl::Status AddFusion(Command& command) {
   const Convolution& last = command.convolutions.back();
   const bool rescales = last.quantization.y_type != DataType::kInt32;
-  if (!command.is_fused_command && command.flags.bias == 0 && !rescales)
+  if (!command.is_fused_command && command.flags.bias == 0 && !rescales) {
     return absl::OkStatus();
+  }
   if (!internal::TakesFusion(last.type) && !rescales) {
     return absl::UnimplementedError(
         absl::StrCat(internal::Name(last.type),

@@ -60,8 +60,9 @@ absl::Status CheckFitsInMemory(const reference::OperationSpec& spec) {
         const auto length = static_cast<double>(tensor.lengths[i]);
         elements *= length;
         // Gaps are filled too.
-        if (strides != nullptr)
+        if (strides != nullptr) {
           needed += 4 * (length - 1) * static_cast<double>((*strides)[i]);
+        }
       }
       needed += kBytesPerElement * elements;
     }

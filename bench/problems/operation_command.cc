@@ -142,15 +142,17 @@ class Reader {
       // As in MIOpenDriver, only a forward pass with a backward one has these.
       if (flags_.forw == 1) pass.outputs.erase("indexes");
       for (auto* tensors : {&pass.inputs, &pass.outputs}) {
-        if (tensors->contains("indexes"))
+        if (tensors->contains("indexes")) {
           tensors->at("indexes").type = index_type;
+        }
         for (const auto& [name, flag, text] :
              {std::tuple("x", "input", flags_.input),
               {"dx", "dinput", or_else(flags_.dinput, flags_.input)},
               {"y", "output", flags_.output},
               {"dy", "doutput", or_else(flags_.doutput, flags_.output)}}) {
-          if (tensors->contains(name) && !text.empty())
+          if (tensors->contains(name) && !text.empty()) {
             tensors->at(name) = ReadTensor(flag, text);
+          }
         }
       }
     }
@@ -166,9 +168,10 @@ class Reader {
     const OutputTensor x = Shape();
     Passes passes;
     // Inference that is given no statistics finds them, as training does.
-    if (forw != 0 || !back)
+    if (forw != 0 || !back) {
       passes.push_back(
           {forw == 2 && runs ? kBatchNormInference : kBatchNormTraining});
+    }
     if (back) passes.push_back({kBatchNormBackward});
     for (OperationSpec& pass : passes) {
       pass.norm = {.epsilon = 1e-3F, .per_activation = per_activation};
@@ -282,8 +285,10 @@ class Reader {
         used(flags_.pad),
         {},
         Between("index_position", flags_.index_position, 1) == 0};
-    if (Choose("pad_mode", flags_.pad_mode, {"default", "same", "valid"}) == 0)
+    if (Choose("pad_mode", flags_.pad_mode, {"default", "same", "valid"}) ==
+        0) {
       return pooling;
+    }
     for (size_t i = 0; i < pooling.pad.size(); ++i) {
       pooling.pad[i] = flags_.pad_mode == "same"
                            ? SamePadding(lengths[2 + i], pooling.window[i],

@@ -155,8 +155,9 @@ Finding JudgeRescaled(const Operands& operands, const Index& index,
     return ReadElement(type, operands.bytes(buffer).data(), index[1]);
   };
   if (options.has_bias) sum += of_channel(DataType::kInt32, kBias);
-  if (options.has_channel_scales)
+  if (options.has_channel_scales) {
     sum *= of_channel(DataType::kFp32, kChannelScales);
+  }
   const Fusion& fusion = options.parameters;
   const Bounded real = Fuse(fusion, {sum}, 0, 0);
   const DataType type = operands.tensor(kY).type();
@@ -183,8 +184,9 @@ Finding Judge(const Operands& operands, Reference& reference, double slack,
   const double actual = ReadElement(
       tensor.type(), operands.bytes(operands.output()).data(), offset);
   const Sum exact = reference.At(index);
-  if (operands.rescales())
+  if (operands.rescales()) {
     return JudgeRescaled(operands, index, actual, exact.value);
+  }
   const bool is_rdna3 = operands.arithmetic() == MatrixArithmetic::kRdna3Wmma;
   if (is_rdna3 || operands.arithmetic() == MatrixArithmetic::kRdna4Wmma) {
     slack += WmmaDrift(exact);

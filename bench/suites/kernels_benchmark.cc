@@ -190,8 +190,9 @@ void Operate(benchmark::State& state, const cpu::KernelSet* kernels,
   static const auto kWorkers = internal::Workers::Create(1, nullptr).value();
   const auto data = reference::OperationData::Create(spec, {}).value();
   const Operation operation = data.operation();
-  for ([[maybe_unused]] auto iteration : state)
+  for ([[maybe_unused]] auto iteration : state) {
     internal::RunOnCpu(*kernels, operation, *kWorkers);
+  }
   SetRates(state, 0, static_cast<double>(data.Traffic()));
 }
 

@@ -98,8 +98,9 @@ std::vector<NetworkOperation> NetworkOperations(DataType type, Packed layout,
             {nullptr, Shrunk(layer.lengths, most_elements), type, layout});
         // As in inference, and with MIOpen's default type for training.
         if (kind == kPool) spec.outputs.erase("indexes");
-        if (spec.inputs.contains("indexes"))
+        if (spec.inputs.contains("indexes")) {
           spec.inputs["indexes"].type = DataType::kUint8;
+        }
         spec.outputs.erase("running_mean");
         spec.outputs.erase("running_variance");
         all.push_back(

@@ -63,8 +63,9 @@ class Preparer {
     const memory y = Of(is_forward ? "y" : "dy");
     const auto axes = [&](const Dims& values) {
       memory::dims all(x.get_desc().get_ndims() - 2);
-      for (size_t i = 0; i < all.size(); ++i)
+      for (size_t i = 0; i < all.size(); ++i) {
         all[i] = reference::OnAxis(values, i);
+      }
       return all;
     };
     constexpr algorithm kKinds[] = {algorithm::pooling_max,
@@ -75,8 +76,9 @@ class Preparer {
         is_forward ? prop_kind::forward_inference : prop_kind::forward_training,
         kKinds[pooling.kind], x.get_desc(), y.get_desc(), axes(pooling.stride),
         axes(pooling.window), axes({0}), axes(pooling.pad), axes(pooling.pad));
-    if (is_forward)
+    if (is_forward) {
       return Bind(forward, {{DNNL_ARG_SRC, x}, {DNNL_ARG_DST, y}});
+    }
 
     const memory indexes(forward.workspace_desc(), engine_);
     if (pooling.kind == Pooling::kMax) {
@@ -90,8 +92,9 @@ class Preparer {
           .run();
       const reference::ExactOutputs exact = reference::ExactOutputsOf(before);
       reference::Values found;
-      for (const reference::Bounded& index : exact.at("indexes"))
+      for (const reference::Bounded& index : exact.at("indexes")) {
         found.push_back(index.value);
+      }
       data_.Set("indexes", found);
     }
     return Bind(dnnl::pooling_backward::primitive_desc(
@@ -173,8 +176,9 @@ class Preparer {
         engine_,
         is_forward ? prop_kind::forward_inference : prop_kind::forward_training,
         kind, shape, shape, axis);
-    if (is_forward)
+    if (is_forward) {
       return Bind(forward, {{DNNL_ARG_SRC, Of("x")}, {DNNL_ARG_DST, Of("y")}});
+    }
     return Bind(dnnl::softmax_backward::primitive_desc(
                     engine_, kind, shape, shape, shape, axis, forward),
                 {{DNNL_ARG_DST, Of("y")},

@@ -26,8 +26,9 @@ void TimeRound(Contender& contender, double milliseconds) {
 void Race(std::vector<Contender>& contenders, double round_milliseconds) {
   constexpr int kRounds = 3;
   for (int round = 0; round < kRounds; ++round) {
-    for (Contender& contender : contenders)
+    for (Contender& contender : contenders) {
       TimeRound(contender, round_milliseconds);
+    }
     std::ranges::sort(contenders.begin() + 1, contenders.end(), {},
                       &Contender::best_ms);
     while (contenders.back().best_ms > 2 * contenders[1].best_ms) {

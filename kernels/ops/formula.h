@@ -36,8 +36,9 @@ using internal::SweepFormula;
 struct None {};
 
 template <typename Record, typename V>
-inline constexpr size_t kFieldCount =
-    std::is_empty_v<Record> ? 0 : sizeof(Record) / sizeof(V);
+inline constexpr size_t kFieldCount = sizeof(Record) / sizeof(V);
+template <typename V>
+inline constexpr size_t kFieldCount<None, V> = 0;
 
 // Between a record and an array of its fields, which may be longer.
 template <typename V>

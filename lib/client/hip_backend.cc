@@ -90,8 +90,9 @@ class HipBackend final : public Backend {
 
   absl::Status Run(const Operation& operation, const Workspace& workspace,
                    Stream stream) override {
-    if (workspaces_ == nullptr)
+    if (workspaces_ == nullptr) {
       return device_.Run(operation, workspace, stream);
+    }
     return workspaces_->Lend(stream, [&](const Workspace& lent) {
       return device_.Run(operation, lent, stream);
     });
@@ -99,8 +100,9 @@ class HipBackend final : public Backend {
 
   absl::Status ReserveWorkspaces() override {
     auto created = internal::StreamWorkspaces::Create();
-    if (created.ok()) workspaces_ = *std::move(created);
-    return created.status();
+    if (!created.ok()) return created.status();
+    workspaces_ = *std::move(created);
+    return absl::OkStatus();
   }
 
   absl::StatusOr<float> Time(Stream stream,

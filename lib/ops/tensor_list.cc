@@ -93,8 +93,9 @@ Operand TensorList::Add(std::string_view name, const InputTensor& given,
     status_ = TensorBuilder::Build(name, given.type, given.lengths,
                                    given.layout, is_written, tensor);
   }
-  if (status_.ok())
+  if (status_.ok()) {
     status_ = CheckPointer(Region::Of(name, tensor, given.data));
+  }
   if (!status_.ok()) return {};
   const std::optional<PerDimension> strides =
       StridesOver(tensor, frame.lengths, rules);

@@ -106,8 +106,9 @@ void DrawParameters(Random& random, const Dims& lengths, OperationSpec& spec) {
                .per_activation = random.OneIn(4)};
   spec.softmax = {SomeDimensions(random, lengths.size()), random.OneIn(2)};
   spec.spread = static_cast<double>(random.OneOf({1, 4, 4, 30}));
-  if (spec.kind == kReduce)
+  if (spec.kind == kReduce) {
     spec.reduced = SomeDimensions(random, lengths.size());
+  }
   if (spec.kind == kReduce && spec.reduction.kind == Reduction::kProduct) {
     spec.mean = 1;  // So that a long product stays in range.
     spec.spread = 1.0 / 64;
@@ -141,8 +142,9 @@ void NarrowIndexes(const OperationSpec& spec, const Dims& x,
   const bool in_window =
       spec.kind != kReduce && spec.pooling.indexes_are_in_window;
   int64_t positions = 1;
-  for (const int64_t length : in_window ? spec.pooling.window : x)
+  for (const int64_t length : in_window ? spec.pooling.window : x) {
     positions *= length;
+  }
   if (positions <= 65536) indexes.type = DataType::kUint16;
   if (positions <= 256) indexes.type = DataType::kUint8;
 }
@@ -169,8 +171,9 @@ OperationSpec RandomOperation(Random& random, OperationKind kind,
       for (int64_t& length : tensor.lengths) {
         if (kind == kCombine && are_read && random.OneIn(4)) length = 1;
       }
-      if (name == "indexes" && random.OneIn(2))
+      if (name == "indexes" && random.OneIn(2)) {
         NarrowIndexes(spec, lengths, tensor);
+      }
       if (!is_unusual) continue;
       tensor.layout =
           RandomLayout(random, tensor.lengths, are_read && name != "indexes");

@@ -60,8 +60,9 @@ absl::StatusOr<OperationData> OperationData::Create(const OperationSpec& spec,
   OperationData data(spec, options);
   for (const auto* tensors : {&spec.inputs, &spec.outputs}) {
     for (const auto& [name, tensor] : *tensors) {
-      if (status.ok())
+      if (status.ok()) {
         status = data.Add(name, tensor, tensors == &spec.outputs);
+      }
     }
   }
   if (!status.ok()) return status;
@@ -102,10 +103,12 @@ Values OperationData::Draw(const Buffer& buffer) const {
   Values values;
   for (const int64_t offset : OffsetsIn(buffer.tensor)) {
     double value = pattern.ValueAt(offset);
-    if (name == "x" || name == "mean")
+    if (name == "x" || name == "mean") {
       value = spec_.mean + spec_.spread * value;
-    if (name == "variance" || name == "inverse_deviation")
+    }
+    if (name == "variance" || name == "inverse_deviation") {
       value = std::abs(value);
+    }
     values.push_back(value);
   }
   return values;

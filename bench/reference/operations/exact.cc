@@ -456,8 +456,9 @@ class Evaluator {
 
   Dims SoftmaxSets() const {
     Dims sets = LengthsOf("y");
-    for (const int64_t dimension : spec_.softmax.dimensions)
+    for (const int64_t dimension : spec_.softmax.dimensions) {
       sets[dimension] = 1;
+    }
     return sets;
   }
 
@@ -488,8 +489,9 @@ class Evaluator {
     ForEachSet(LengthsOf("y"), SoftmaxSets(),
                [&](size_t /*set*/, Members members) {
                  Total total;
-                 for (const int64_t i : members)
+                 for (const int64_t i : members) {
                    total += {is_log ? dy[i] : y[i] * dy[i]};
+                 }
                  const Bounded sum = total.get();
                  for (const int64_t i : members) {
                    dx[i] = is_log ? Bounded{dy[i]} - Exp({y[i]}) * sum

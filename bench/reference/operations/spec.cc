@@ -33,8 +33,9 @@ Dims PooledLengths(const Pooling& pooling, Dims lengths) {
                             OnAxis(pad_end, axis) -
                             OnAxis(pooling.window, axis);
     const int64_t stride = std::max<int64_t>(OnAxis(pooling.stride, axis), 1);
-    if (length > 0)
+    if (length > 0) {
       length = static_cast<int64_t>(room > 0 ? room / stride + 1 : 1);
+    }
   }
   return lengths;
 }
@@ -183,8 +184,8 @@ absl::Status OperationSpec::Check() const {
   uintptr_t address = 0;
   const auto far_from_the_last = [&](const std::string& /*name*/) {
     address += uintptr_t{1} << 56;
-    return reinterpret_cast<void*>(
-        address);  // NOLINT(performance-no-int-to-ptr)
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return reinterpret_cast<void*>(address);
   };
   return At(far_from_the_last).status();
 }

@@ -25,8 +25,9 @@ Verdict Verify(const OperationData& data) {
     for (size_t i = 0; i < actual.size(); ++i) {
       Bounded exact = results[i];
       if (tensor.alpha != 1) exact = tensor.alpha * exact;
-      if (tensor.beta != 0)
+      if (tensor.beta != 0) {
         exact = exact + tensor.beta * Bounded{buffer.before[i]};
+      }
       const double error = Distance(tensor.type, actual[i], exact.value);
       const double tolerance = ToleranceAfterRounding(tensor.type, exact);
       if (error / tolerance <= verdict.error / verdict.tolerance) continue;
@@ -41,8 +42,9 @@ Verdict Verify(const OperationData& data) {
     if (!verdict.ok() || data.options().sparse) continue;
     const std::string failure = CheckPoison(
         buffer.tensor, buffer.memory.bytes(), OperationData::kPoison, false);
-    if (!failure.empty())
+    if (!failure.empty()) {
       return Verdict::Failed(absl::StrCat("in ", name, ", ", failure));
+    }
   }
   return verdict;
 }

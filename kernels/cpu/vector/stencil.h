@@ -97,8 +97,9 @@ class StencilKernel {
       int64_t lane = 0;
       if constexpr (kIsWhole) {
         // Several vectors at a time share the work of finding the taps.
-        for (; lane + 4 * kLanes <= lanes_; lane += 4 * kLanes)
+        for (; lane + 4 * kLanes <= lanes_; lane += 4 * kLanes) {
           Make<4, true>(w, lane, Whole());
+        }
         if (lane + 2 * kLanes <= lanes_) {
           Make<2, true>(w, lane, Whole());
           lane += 2 * kLanes;
@@ -126,8 +127,9 @@ class StencilKernel {
       for (int64_t n = taps.first; n < int64_t{taps.first} + taps.count;
            ++n, position += width_.position_step) {
         kernels::Tap<V> tap = {{}, {}, static_cast<int32_t>(position), 0};
-        if constexpr (Formula::kReadsShares)
+        if constexpr (Formula::kReadsShares) {
           tap.share = line.share * width_.shares[n];
+        }
         HWY_UNROLL(4)
         for (int v = 0; v < kVectors; ++v) {
           const int64_t at = lane + v * kLanes;
@@ -144,8 +146,9 @@ class StencilKernel {
 
     if constexpr (!kIsWhole) {
       Word* const carried = block_.carried + lane;
-      if (!block_.is_first_piece)
+      if (!block_.is_first_piece) {
         states[0] = Formula::Merge(States::Load(carried), states[0]);
+      }
       if (!block_.is_last_piece) return States::Store(states[0], carried);
     }
     HWY_UNROLL(4)

@@ -110,8 +110,9 @@ class Igemm {
     const auto multiply = [&](const Lds& buffer)
                               __attribute__((always_inline)) {
                                 sums.template Multiply<kMultiplied>(buffer);
-                                if constexpr (kHasZeroPoint)
+                                if constexpr (kHasZeroPoint) {
                                   sums.AddToColumnSums(buffer, column_sums);
+                                }
                               };
 
     constexpr int kTableSteps = kShape.TableSteps(kFamily);

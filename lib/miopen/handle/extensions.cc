@@ -57,8 +57,9 @@ miopenStatus_t kilnSetThreadPool(miopenHandle_t handle, int threads,
                                  kilnParallelFor_t parallel_for,
                                  void* context) {
   return KILN_CALL(handle).Do([&] {
-    if (parallel_for == nullptr)
+    if (parallel_for == nullptr) {
       return api::BadParameter("parallel_for is null");
+    }
     auto pool = std::make_unique<LentPool>(threads, parallel_for, context);
     KILN_RETURN_IF_ERROR(handle->backend->SetThreads(*pool));
     handle->lent_pool = std::move(pool);

@@ -49,13 +49,15 @@ TEST(EdgesTest, AVarianceSurvivesAMeanThatIsAMillionTimesLarger) {
     spec.AddTensors({nullptr, {4, 10, 60, 60}, DataType::kFp32, layout});
     auto data = OperationData::Create(spec, {}).value();
     Values x(144000);
-    for (size_t i = 0; i < x.size(); ++i)
+    for (size_t i = 0; i < x.size(); ++i) {
       x[i] = i % 2 == 0 ? 1e6 - 0.5 : 1e6 + 0.5;
+    }
     data.Set("x", x);
     ExpectRight(data, [&] {
       EXPECT_EQ(data.Read("mean"), Values(10, 1e6));
-      for (const double inverse : data.Read("inverse_deviation"))
+      for (const double inverse : data.Read("inverse_deviation")) {
         EXPECT_NEAR(inverse, 2, 1e-5);
+      }
     });
   }
 }

@@ -79,8 +79,9 @@ int64_t NeededBytes(const OperationData& data) {
   if (is_long_softmax || spec.kind == kBatchNormTraining ||
       spec.kind == kBatchNormBackward) {
     for (const char* name : {"x", "y", "dy"}) {
-      if (spec.inputs.contains(name))
+      if (spec.inputs.contains(name)) {
         bytes += static_cast<int64_t>(data.buffer(name).tensor.bytes());
+      }
     }
   }
   return bytes;

@@ -31,8 +31,9 @@ TEST(OneDnnTest, AgreesWithKilnAndTheReference) {
   for (uint64_t seed = 0; seed < 320; ++seed) {
     Random random(seed);
     Dims lengths = {random.Between(1, 3), random.Between(2, 40)};
-    for (int64_t i = random.Between(1, 3); i > 0; --i)
+    for (int64_t i = random.Between(1, 3); i > 0; --i) {
       lengths.push_back(random.Between(4, 9));
+    }
     reference::OperationSpec spec = {
         .kind = kKinds[seed % 8],
         .pooling = {static_cast<Pooling::Kind>(random.Between(0, 2)),
@@ -45,8 +46,9 @@ TEST(OneDnnTest, AgreesWithKilnAndTheReference) {
     spec.AddTensors({nullptr, lengths, DataType::kFp32,
                      static_cast<Packed>(random.Between(0, 1))});
     // oneDNN has none of these, or has them in a form of its own.
-    for (const char* name : {"indexes", "running_mean", "running_variance"})
+    for (const char* name : {"indexes", "running_mean", "running_variance"}) {
       spec.outputs.erase(name);
+    }
     SCOPED_TRACE(absl::StrCat("seed ", seed, ": ", spec.ToString()));
     auto data = reference::OperationData::Create(spec, {.seed = seed}).value();
     const auto onednn = bench::PrepareOneDnn(data, 1);
