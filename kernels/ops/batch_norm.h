@@ -103,7 +103,7 @@ struct BatchNorm : Normalize<Math> {
     V mean, inverse_deviation, running_mean, running_variance;
   };
 
-  KILN_LANEWISE State Start(const Parameters& /*p*/) { return {}; }
+  KILN_LANEWISE State Start(const Parameters& /*p*/) { return State(); }
 
   KILN_LANEWISE State Add(const Constants& /*k*/, const State& state,
                           const Base::Inputs& in) {
@@ -159,7 +159,7 @@ struct BatchNormGradient : SweepDefaults {
     V centre, slope, offset, factor;
   };
 
-  KILN_LANEWISE State Start(const Parameters& p) { return {p.mean, {}, {}}; }
+  KILN_LANEWISE State Start(const Parameters& p) { return {p.mean, V{}, V{}}; }
 
   KILN_LANEWISE State Add(const Constants& /*k*/, const State& state,
                           const Inputs& in) {
@@ -208,7 +208,7 @@ struct BatchNormGradientAfresh : BatchNormGradient<Math> {
     V sum, product;
   };
 
-  KILN_LANEWISE State Start(const Parameters& /*p*/) { return {}; }
+  KILN_LANEWISE State Start(const Parameters& /*p*/) { return State(); }
 
   KILN_LANEWISE State Add(const Constants& /*k*/, const State& state,
                           const Base::Inputs& in) {

@@ -15,13 +15,15 @@
 //
 // `k` is the Constants. The back end decides how to share a set among lanes and
 // threads, so the result of Start must change nothing in a Merge.
+//
+// Write zeros as V{} or State(). GCC 12 refuses a bare {} for a record's
+// vector.
 
 #ifndef KILN_KERNELS_OPS_FORMULA_H_
 #define KILN_KERNELS_OPS_FORMULA_H_
 
 #include <array>
 #include <cstddef>
-#include <type_traits>
 
 #include "kernels/lanes.h"
 #include "kiln/internal/traversal.h"

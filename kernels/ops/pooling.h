@@ -72,7 +72,7 @@ struct IndexedMax : StencilDefaults {
   };
 
   KILN_LANEWISE State Start(int32_t position) {
-    return Take({}, {L::All(-L::kInfinity), {}, position, 0});
+    return Take({}, {L::All(-L::kInfinity), V{}, position, 0});
   }
   KILN_LANEWISE State Take(const Constants& /*k*/, const Tap<V>& tap) {
     return {tap.value, L::FromBits(typename Math::Integer{} + tap.position)};
@@ -94,7 +94,7 @@ struct SumOfTaps : StencilDefaults {
     V sum;
   };
 
-  KILN_LANEWISE State Start(int32_t /*position*/) { return {}; }
+  KILN_LANEWISE State Start(int32_t /*position*/) { return State(); }
   KILN_LANEWISE State Merge(const State& a, const State& b) {
     return {a.sum + b.sum};
   }
@@ -151,7 +151,7 @@ struct LocalResponse : StencilDefaults {
     V squares, x;
   };
 
-  KILN_LANEWISE State Start(int32_t /*position*/) { return {}; }
+  KILN_LANEWISE State Start(int32_t /*position*/) { return State(); }
   KILN_LANEWISE State Take(const Constants& k, const Tap<V>& tap) {
     return {tap.value * tap.value, tap.position == k.mode ? tap.value : V{}};
   }

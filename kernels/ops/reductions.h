@@ -22,7 +22,7 @@ struct Sum : SweepDefaults {
   };
   using Results = State;
 
-  KILN_LANEWISE State Start(None /*parameters*/) { return {}; }
+  KILN_LANEWISE State Start(None /*parameters*/) { return State(); }
 
   KILN_LANEWISE State Add(const Constants& k, const State& state,
                           const Inputs& in) {

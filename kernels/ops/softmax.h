@@ -33,7 +33,7 @@ struct Softmax : SweepDefaults {
 
   // Minus infinity would give a NaN beside an element that is masked with it.
   KILN_LANEWISE State Start(None /*parameters*/) {
-    return {L::All(std::numeric_limits<float>::lowest()), {}};
+    return {L::All(std::numeric_limits<float>::lowest()), V{}};
   }
 
   KILN_LANEWISE State Add(const Constants& k, const State& state,
@@ -80,7 +80,7 @@ struct SoftmaxGradient : SweepDefaults {
   };
   using Coefficients = State;
 
-  KILN_LANEWISE State Start(None /*parameters*/) { return {}; }
+  KILN_LANEWISE State Start(None /*parameters*/) { return State(); }
 
   KILN_LANEWISE State Add(const Constants& k, const State& state,
                           const Inputs& in) {

@@ -61,7 +61,7 @@ struct Share : SweepDefaults {
   using Inputs = State;
   using Coefficients = State;
 
-  KILN_LANEWISE State Start(None /*parameters*/) { return {}; }
+  KILN_LANEWISE State Start(None /*parameters*/) { return State(); }
 
   KILN_LANEWISE State Add(const Constants& /*k*/, const State& sum,
                           const Inputs& in) {

@@ -126,7 +126,7 @@ class StencilKernel {
       HWY_UNROLL(1)
       for (int64_t n = taps.first; n < int64_t{taps.first} + taps.count;
            ++n, position += width_.position_step) {
-        kernels::Tap<V> tap = {{}, {}, static_cast<int32_t>(position), 0};
+        kernels::Tap<V> tap = {V{}, V{}, static_cast<int32_t>(position), 0};
         if constexpr (Formula::kReadsShares) {
           tap.share = line.share * width_.shares[n];
         }
