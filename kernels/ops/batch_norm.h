@@ -43,14 +43,17 @@ struct Moments {
     return {both, mean, first.sum + second.sum, first.squares + second.squares};
   }
 
-  // The same elements' moments about another pivot.
+  // The same elements' moments about another pivot. Each offset d becomes
+  // d + shift, so the squares gain shift * (the old sum + the new sum). For
+  // 10000 and 10001 above, moving to 10002 is a shift of -2. The sum goes from
+  // 1 to -3, and the squares from 1 to 1 - 2 * (1 - 3) = 5.
   KILN_LANEWISE Moments About(const Moments& m, V other) {
     const V shift = m.pivot - other;
     const V shifted = m.sum + m.count * shift;
     return {m.count, other, shifted, m.squares + shift * (m.sum + shifted)};
   }
 
-  // These take the exact count, since the field is rounded above 2^24.
+  // These take the set's own count. Above 2^24, each merge rounds the field.
   KILN_LANEWISE V MeanLessPivot(const Moments& m, float n) { return m.sum / n; }
   KILN_LANEWISE V Variance(const Moments& m, float n) {
     const V mean = MeanLessPivot(m, n);
@@ -216,6 +219,8 @@ struct BatchNormGradientAfresh : BatchNormGradient<Math> {
     return {x, state.sum + in.dy, state.product + in.dy * (in.x - x.pivot)};
   }
 
+  // Moving the pivot from p to q adds (p - q) * sum to the product. For an x of
+  // {1, 3} and a dy of {2, 5}, it is 10 about 1, and 10 - 7 = 3 about 2.
   KILN_LANEWISE State Merge(const Constants& /*k*/, const State& a,
                             const State& b) {
     const M x = M::Merge(a.x, b.x);
@@ -238,6 +243,7 @@ struct BatchNormGradientAfresh : BatchNormGradient<Math> {
     return set;
   }
 
+  // The state and the parameters that saved statistics would have given.
   KILN_LANEWISE Base::State Centred(const Constants& k, const State& state) {
     return {state.x.pivot, state.sum,
             state.product - state.sum * M::MeanLessPivot(state.x, k.count)};

@@ -61,15 +61,19 @@ class StencilAxis {
     return {Of(some.begin).begin, Of(some.end - 1).end};
   }
 
-  // The most that this many neighbouring outputs can take.
+  // The most that this many neighbouring outputs can take. Backward, the
+  // windows that cover them start within count + window - 1 coordinates, one in
+  // each stride. So in the example above, two elements of dx take at most two
+  // of dy.
   constexpr int64_t MostSources(int64_t count) const {
     return std::min<int64_t>(
         sources(), is_backward_ ? (count + axis_.window - 2) / axis_.stride + 1
                                 : (count - 1) * axis_.stride + axis_.window);
   }
 
-  // This axis's term of a tap's position. It is unsigned, so that it may wrap
-  // on the way.
+  // This axis's term of a tap's position. In the image that is x * pitch. In a
+  // window, x counts from the window's start instead. It is unsigned, so that
+  // it may wrap on the way.
   constexpr uint32_t Position(int32_t output, int32_t source) const {
     const uint32_t x = is_backward_ ? output : source;
     const uint32_t y = is_backward_ ? source : output;
@@ -95,7 +99,7 @@ class StencilAxis {
   internal::WindowAxis axis_;
   bool is_backward_;
   bool counts_padding_;
-  int32_t window_pitch_;
+  int32_t window_pitch_;  // The pitch, or 0 for positions in the image.
 };
 
 }  // namespace kiln::kernels

@@ -46,6 +46,7 @@ TileSizes FitTile(const internal::Windows& windows, int64_t w_weight,
     size_t axis = tile[0] >= tile[1] ? 0 : 1;
     if (tile[axis] == 1 || tile[2] > w_weight * tile[axis]) axis = 2;
     // As many parts as a slightly smaller tile needs, of nearly equal sizes.
+    // An axis of 56 thus goes through 28, 19, 14, 12, 10 and so on.
     const int64_t parts = DivideRoundingUp(whole[axis], tile[axis] * 7 / 8);
     tile[axis] = DivideRoundingUp(whole[axis], parts);
   }

@@ -36,9 +36,9 @@ struct InputTensor {
 };
 
 // It becomes alpha * result + beta * itself, and with a beta of 0 is not read.
-// A y or a dx may be an input that has the same layout, except in Reduce, Pool,
-// PoolBackward and LocalResponseNorm. Otherwise it must not overlap another
-// tensor.
+// A y or a dx may be an input that has the same layout and element size, except
+// in Reduce, Pool, PoolBackward and LocalResponseNorm. Otherwise it must not
+// overlap another tensor.
 struct OutputTensor {
   // So that one operation's output can be the next one's input.
   // NOLINTNEXTLINE(google-explicit-constructor)
@@ -82,12 +82,14 @@ struct Reduction {
   };
 
   Kind kind = kSum;
-  bool skips_nan = false;  // For kMin, kMax and kMaxMagnitude.
+  // Otherwise a NaN wins kMin, kMax and kMaxMagnitude. A skipped one counts as
+  // the infinity that loses: plus for kMin, and minus for the other two.
+  bool skips_nan = false;
 };
 
 // On each axis, y has max(1, (x + pad + pad_end - window) / stride + 1)
-// elements. A window that lies wholly in the padding has a maximum of minus
-// infinity, and an average of 0.
+// elements, or none if x has none. A window that lies wholly in the padding has
+// an average of 0, and a maximum of minus infinity whose index means nothing.
 struct Pooling {
   enum Kind : uint8_t {
     kMax,                // A NaN wins, and of equal elements the first does.
@@ -100,7 +102,8 @@ struct Pooling {
   Dims window = {};
   Dims stride = {1};
   Dims pad = {0};
-  Dims pad_end = {};  // If empty, the same as `pad`.
+  // If empty, the same as `pad`. A negative one leaves out windows at the end.
+  Dims pad_end = {};
   // Whether an index counts through its window, or through a channel's image.
   bool indexes_are_in_window = false;
 };

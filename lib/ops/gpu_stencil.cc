@@ -28,7 +28,13 @@ using kernels::Places;
 using kernels::TileSizes;
 
 constexpr size_t kLanes = Stencil::kLaneDimension;
+// Of a tile. More would only make a workgroup longer.
 constexpr int64_t kMaxOutputQuads = int64_t{16} * gpu::kOpThreads;
+// A tile with fewer outputs than this gives its threads too little to do.
+constexpr int64_t kEnoughOutputs = int64_t{16} * gpu::kOpThreads;
+// A tile's lanes are one quad, or if they are neighbours in memory, up to this.
+constexpr int64_t kQuadLanes = 4;
+constexpr int64_t kNeighbouringLanes = 16;
 
 PerDim<int64_t> BoxOf(const TileSizes& sizes, int64_t lanes) {
   return {sizes[0], sizes[1], sizes[2], lanes};
@@ -92,16 +98,16 @@ class StencilLauncher {
  private:
   bool Fits(const TileSizes& outputs, const TileSizes& sources,
             int64_t lanes) const {
-    const auto has_window = [&](const Operand& operand, const TileSizes& box) {
+    const auto fits_buffer = [&](const Operand& operand, const TileSizes& box) {
       return SpanOf(operand, BoxOf(box, lanes)) * BytesOf(operand) <=
              kMaxSpanBytes;
     };
     const int64_t quads = DivideRoundingUp(lanes, 4);
     return Places(outputs) <= kMaxOutputQuads / quads &&
            Places(sources) <= capacity_ / quads &&
-           has_window(stencil_.source, sources) &&
-           has_window(stencil_.output, outputs) &&
-           has_window(stencil_.indexes, indexes_are_read_ ? sources : outputs);
+           fits_buffer(stencil_.source, sources) &&
+           fits_buffer(stencil_.output, outputs) &&
+           fits_buffer(stencil_.indexes, indexes_are_read_ ? sources : outputs);
   }
 
   // Whether the tiles read so much twice that they add a seventh to the bytes.
@@ -116,26 +122,38 @@ class StencilLauncher {
            sources + static_cast<double>(Places(all_outputs_));
   }
 
-  void ChooseTile() {
-    // Neighbouring lanes make long reads, but leave less room against the halo.
-    const bool has_lanes_fastest = HasLanesFastest(stencil_.source);
-    for (lanes_ = std::min<int64_t>(stencil_.lanes, has_lanes_fastest ? 16 : 4);
-         ; lanes_ = DivideRoundingUp(lanes_, 2)) {
-      tile_ = kernels::FitTile(
-          stencil_.windows, has_lanes_fastest ? 1 : 4,
-          [&](const TileSizes& outputs, const TileSizes& sources) {
-            return Fits(outputs, sources, lanes_);
-          });
-      sources_ = piece_ = kernels::SourcesOf(stencil_.windows, tile_);
-      const bool fits = Fits(tile_, piece_, lanes_);
-      if (lanes_ <= 4 ? lanes_ == 1 || Fits(tile_, {1, 1, 1}, lanes_)
-                      : fits && !HasLargeHalo()) {
-        break;
-      }
+  // Takes the largest tile that fits with this many lanes.
+  void TryLanes(int64_t lanes) {
+    lanes_ = lanes;
+    tile_ = kernels::FitTile(
+        stencil_.windows, /*w_weight=*/HasLanesFastest(stencil_.source) ? 1 : 4,
+        [&](const TileSizes& outputs, const TileSizes& sources) {
+          return Fits(outputs, sources, lanes_);
+        });
+    sources_ = piece_ = kernels::SourcesOf(stencil_.windows, tile_);
+  }
+
+  bool NeedsFewerLanes() const {
+    if (lanes_ > kQuadLanes) {
+      return !Fits(tile_, piece_, lanes_) || HasLargeHalo();
     }
+    // Less than a quad frees no LDS. It helps only if the lanes of one place
+    // are too far apart for a buffer.
+    return lanes_ > 1 && !Fits(tile_, {1, 1, 1}, lanes_);
+  }
+
+  // Neighbouring lanes make long reads, but leave less room against the halo.
+  // Take a 3x3 pooling with a stride of 2, from 112 x 112 to 56 x 56. With 16
+  // lanes the tile is 10 x 10, and the tiles read 126 x 126 places, which is
+  // too many. With 8 it is 14 x 14, and they read 116 x 116.
+  void ChooseTile() {
+    TryLanes(std::min(stencil_.lanes, HasLanesFastest(stencil_.source)
+                                          ? kNeighbouringLanes
+                                          : kQuadLanes));
+    while (NeedsFewerLanes()) TryLanes(DivideRoundingUp(lanes_, 2));
     // A tile that is a whole image may have room for more lanes.
     while (tile_ == all_outputs_ && lanes_ < stencil_.lanes &&
-           Places(tile_) * lanes_ < int64_t{16} * gpu::kOpThreads &&
+           Places(tile_) * lanes_ < kEnoughOutputs &&
            Fits(tile_, piece_, 2 * lanes_)) {
       lanes_ = std::min(2 * lanes_, stencil_.lanes);
     }

@@ -1,8 +1,6 @@
 // The launches of a sweep. kernels/gpu/ops/sweep.h has the terms.
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 
@@ -18,103 +16,18 @@
 #include "lib/gpu/index_layout.h"
 #include "lib/gpu/placement.h"
 #include "lib/ops/gpu_boxes.h"
+#include "lib/ops/gpu_teams.h"
 #include "lib/ops/on_gpu.h"
 
 namespace kiln::internal {
 namespace {
 
-using gpu::kOpThreads;
-using gpu::kQuadsInFlight;
 using gpu::SweepArguments;
 using kernels::DivideRoundingUp;
 using kernels::RoundUp;
-using kernels::Volume;
 
-constexpr int64_t kSegmentRounds = 16;
-constexpr int64_t kMaxReducingSlices = 256;
-constexpr int64_t kMaxGridY = 65535;
-// With this many workgroups, slices need none of their own.
+// With this many boxes of sets, slices need no workgroups of their own.
 constexpr int64_t kEnoughWorkgroups = 512;
-
-int64_t PowerOfTwoFor(int64_t count) {
-  return static_cast<int64_t>(
-      std::bit_ceil<uint64_t>(std::min<int64_t>(count, kOpThreads)));
-}
-
-// If it can, a team is large enough to keep its set in registers.
-int64_t TeamSize(const Sweep& sweep) {
-  if (!sweep.sets_are_fastest) {
-    const int64_t row = sweep.lengths.back();
-    const int64_t quads =
-        Volume(sweep.lengths) / row * DivideRoundingUp(row, 4);
-    return std::max(PowerOfTwoFor(DivideRoundingUp(quads, kQuadsInFlight)),
-                    std::min<int64_t>(PowerOfTwoFor(quads), 8));
-  }
-  const int64_t holding =
-      PowerOfTwoFor(DivideRoundingUp(Volume(sweep.lengths), kQuadsInFlight));
-  if (holding <= 64) return holding;
-  // Up to 16 teams side by side, which read whole cache lines.
-  const int64_t teams =
-      PowerOfTwoFor(DivideRoundingUp(sweep.set_lengths.back(), 4));
-  return kOpThreads / std::min<int64_t>(teams, 16);
-}
-
-// How a sweep is shared among threads. It fixes the bits.
-struct Division {
-  explicit Division(Sweep sweep) : team_size(TeamSize(sweep)) {
-    std::array<Budget, 12> budgets;
-    size_t count = 0;
-    sweep.ForEachOperand([&](const Operand& /*operand*/) {
-      budgets[count++].left = kMaxSpanBytes;
-    });
-    // Gives an index the largest box that is left in each window.
-    const auto fit = [&](const PerDimension& lengths,
-                         PerDimension Operand::* strides, int64_t threads,
-                         bool has_quads) {
-      count = 0;
-      sweep.ForEachOperand([&](const Operand& operand) {
-        budgets[count++].steps =
-            InBytes(Widen(Inner(operand.*strides)), BytesOf(operand));
-      });
-      const int64_t chunk = has_quads ? 4 : 1;
-      PerDim<int64_t> whole = Inner(lengths);
-      whole.back() = RoundUp(whole.back(), chunk);
-      PerDim<int64_t> box = FitBox(whole, threads * chunk, budgets);
-      if (box.back() > chunk) box.back() -= box.back() % chunk;
-      box.back() = std::min(box.back(), lengths.back());
-      return IndexLayout{.order = {},
-                         .box = box,
-                         .first_contiguous_dim = gpu::kDims - 1,
-                         .chunk = chunk};
-    };
-    const bool is_across = sweep.sets_are_fastest;
-    const auto fit_sets = [&] {
-      sets = fit(sweep.set_lengths, &Operand::set_strides, teams(), is_across);
-    };
-    // The index that is faster in memory goes first.
-    if (is_across) fit_sets();
-    elements = fit(sweep.lengths, &Operand::strides, team_size * kSegmentRounds,
-                   !is_across);
-    if (!is_across) fit_sets();
-    segments = CountBoxes(sweep.lengths, elements.box);
-    slice_segments = DivideRoundingUp(
-        segments, Reduces(sweep.formula) ? kMaxReducingSlices : kMaxGridY);
-    slices = DivideRoundingUp(segments, slice_segments);
-  }
-
-  int64_t teams() const { return kOpThreads / team_size; }
-  // Of the workspace, for one box of sets.
-  int64_t box_bytes() const {
-    return (slices + 1) * teams() * gpu::kSweepStateBytes;
-  }
-
-  int64_t team_size;
-  IndexLayout sets;
-  IndexLayout elements;
-  int64_t segments;
-  int64_t slice_segments;
-  int64_t slices;
-};
 
 class SweepLauncher {
  public:

@@ -31,10 +31,11 @@ class Work {
   // An element takes about an eighth of a nanosecond.
   Work(Workers& workers, int64_t elements)
       : turn_(workers, elements / 8),
-        tasks_(turn_.threads() == 1
-                   ? 1
-                   : std::clamp<int64_t>(elements / kTaskElements, 1,
-                                         int64_t{8} * turn_.threads())) {}
+        tasks_(
+            turn_.threads() == 1
+                ? 1
+                : std::clamp<int64_t>(elements / kTaskElements, 1,
+                                      kTasksForEachThread * turn_.threads())) {}
 
   const Workers::Turn& turn() const { return turn_; }
   // How many it is worth cutting the work into.
@@ -51,7 +52,10 @@ class Work {
   }
 
  private:
+  // A smaller task would cost more to hand out than to do.
   static constexpr int64_t kTaskElements = 16384;
+  // With several each, the threads end together even if one starts late.
+  static constexpr int64_t kTasksForEachThread = 8;
 
   const Workers::Turn turn_;
   const int64_t tasks_;
@@ -67,6 +71,10 @@ void RunSweep(const cpu::KernelSet& kernels, const Sweep& sweep,
   const Work work(workers, Volume(sweep.set_lengths) * Volume(sweep.lengths));
   const int64_t groups = loops.groups();
   // Whole groups are best, since the second pass then finds them in the cache.
+  // Only if they give under half the tasks that are wanted are they cut into
+  // slices. Each has a power of two of the blocks, and so is a whole branch of
+  // the tree. For one group of 196 blocks and 32 tasks, 196 / 32 rounds up
+  // to 8. That gives 25 slices, the last of 4 blocks.
   const int64_t wanted = std::min(work.tasks(), kMaxTables);
   const int64_t most_slices =
       2 * groups >= wanted || loops.is_in_halves() ? 1 : wanted / groups;

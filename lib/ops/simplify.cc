@@ -47,7 +47,8 @@ Sweep Simplified(Sweep sweep) {
   // This one's memory sets the order.
   Operand& lead = Reduces(sweep.formula) ? sweep.inputs[0] : sweep.output;
   const auto merge = [&](PerDimension& lengths, PerDimension Operand::* field) {
-    absl::InlinedVector<PerDimension*, 12> strides = {&(lead.*field)};
+    absl::InlinedVector<PerDimension*, Sweep::kOperands> strides = {
+        &(lead.*field)};
     sweep.ForEachOperand([&](Operand& operand) {
       if (!operand.exists() || &operand == &lead) return;
       strides.push_back(&(operand.*field));

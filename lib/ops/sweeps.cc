@@ -37,10 +37,17 @@ using internal::SweepFormula;
 using internal::TensorList;
 
 // Takes a sweep whose operands have `strides` along the dimensions of
-// `elements`. `sets` has the same lengths, but 1 along each set.
-absl::StatusOr<Operation> Finish(Sweep sweep, const TensorList& tensors,
-                                 const Dims& elements, const Dims& sets = {}) {
-  if (absl::Status status = tensors.Finish(&sweep.output); !status.ok()) {
+// `elements`. `sets` has the same lengths, but 1 in the dimensions that a set
+// runs along. Without it, all the elements are one set.
+//
+// Elements of 8 x 64 x 5 x 5 and sets of 1 x 64 x 1 x 1 give the set_lengths
+// {1, 64, 1, 1, 1} and the lengths {8, 1, 5, 5, 1}. Each operand's stride
+// between channels moves to its set_strides.
+absl::StatusOr<Operation> MakeSweep(Sweep sweep, const TensorList& tensors,
+                                    const Dims& elements,
+                                    const Dims& sets = {}) {
+  if (absl::Status status = tensors.CheckOverlaps(&sweep.output);
+      !status.ok()) {
     return status;
   }
   if (CountOf(elements) == 0) {
@@ -119,7 +126,7 @@ struct BatchNormTensors : TensorList {
   }
 
   absl::StatusOr<Operation> With(const Sweep& sweep) const {
-    return kiln::Finish(sweep, *this, elements.lengths, sets.lengths);
+    return MakeSweep(sweep, *this, elements.lengths, sets.lengths);
   }
 
   Frame elements;
@@ -145,10 +152,10 @@ Dims SetsOf(const Softmax& softmax, Dims lengths, TensorList& tensors) {
 
 absl::StatusOr<Operation> Operation::Fill(float value, const OutputTensor& y) {
   TensorList tensors;
-  return Finish({.formula = SweepFormula::kFill,
-                 .constants = {.a = value},
-                 .output = tensors.Write("y", y, {"y", y.lengths})},
-                tensors, y.lengths);
+  return MakeSweep({.formula = SweepFormula::kFill,
+                    .constants = {.a = value},
+                    .output = tensors.Write("y", y, {"y", y.lengths})},
+                   tensors, y.lengths);
 }
 
 absl::StatusOr<Operation> Operation::Copy(const InputTensor& x,
@@ -167,14 +174,14 @@ absl::StatusOr<Operation> Operation::Combine(const Combination& combination,
   }
   const Frame frame = {"y", y.lengths};
   TensorList tensors;
-  return Finish({.formula = SweepFormula::kCombine,
-                 .constants = {.mode = combination.kind,
-                               .a = combination.a_scale,
-                               .b = combination.b_scale},
-                 .inputs = {tensors.Read("a", a, frame, kMayRepeat),
-                            tensors.Read("b", b, frame, kMayRepeat)},
-                 .output = tensors.Write("y", y, frame)},
-                tensors, y.lengths);
+  return MakeSweep({.formula = SweepFormula::kCombine,
+                    .constants = {.mode = combination.kind,
+                                  .a = combination.a_scale,
+                                  .b = combination.b_scale},
+                    .inputs = {tensors.Read("a", a, frame, kMayRepeat),
+                               tensors.Read("b", b, frame, kMayRepeat)},
+                    .output = tensors.Write("y", y, frame)},
+                   tensors, y.lengths);
 }
 
 absl::StatusOr<Operation> Operation::Activate(
@@ -183,11 +190,11 @@ absl::StatusOr<Operation> Operation::Activate(
   const Frame frame = {"y", y.lengths};
   TensorList tensors;
   tensors.Update(internal::CheckActivation(function.activation));
-  return Finish({.formula = SweepFormula::kActivate,
-                 .constants = ConstantsOf(function),
-                 .inputs = {tensors.Read("x", x, frame)},
-                 .output = tensors.Write("y", y, frame)},
-                tensors, y.lengths);
+  return MakeSweep({.formula = SweepFormula::kActivate,
+                    .constants = ConstantsOf(function),
+                    .inputs = {tensors.Read("x", x, frame)},
+                    .output = tensors.Write("y", y, frame)},
+                   tensors, y.lengths);
 }
 
 absl::StatusOr<Operation> Operation::ActivateBackward(
@@ -197,7 +204,7 @@ absl::StatusOr<Operation> Operation::ActivateBackward(
   const Frame frame = {"dx", dx.lengths};
   TensorList tensors;
   tensors.Update(internal::CheckActivation(function.activation));
-  return Finish(
+  return MakeSweep(
       {.formula = SweepFormula::kActivationGradient,
        .constants = ConstantsOf(function),
        .inputs = {tensors.Read("dy", dy, frame),
@@ -221,6 +228,8 @@ absl::StatusOr<Operation> Operation::Reduce(const Reduction& reduction,
 
   Frame sets = {"y", y.lengths};
   sets.lengths.resize(x.lengths.size(), 1);
+  // Positions count through the reduced dimensions. From 2 x 3 x 4 to 1 x 3 x 1
+  // their strides are {4, 0, 1}, so the element (1, c, 2) has the position 6.
   Operand positions = {.is_position = true};
   int64_t count = 1;
   for (size_t i = x.lengths.size(); i-- > 0;) {
@@ -242,7 +251,7 @@ absl::StatusOr<Operation> Operation::Reduce(const Reduction& reduction,
   }
   sweep->inputs = {input, found.exists() ? positions : Operand()};
   sweep->results = {result, found};
-  return Finish(*sweep, tensors, x.lengths, sets.lengths);
+  return MakeSweep(*sweep, tensors, x.lengths, sets.lengths);
 }
 
 absl::StatusOr<Operation> Operation::BatchNormInference(
@@ -292,8 +301,8 @@ absl::StatusOr<Operation> Operation::BatchNormBackward(
       .parameters = {t.scale},
       .results = {t.Write("dscale", dscale, t.sets, kSqueezed | kOptional),
                   t.Write("dbias", dbias, t.sets, kSqueezed | kOptional)}};
-  if (saved.are_constant || !saved.mean.lengths.empty() ||
-      !saved.inverse_deviation.lengths.empty()) {
+  if (saved.are_constant || !internal::IsAbsent(saved.mean) ||
+      !internal::IsAbsent(saved.inverse_deviation)) {
     sweep.formula = SweepFormula::kBatchNormGradient;
     sweep.constants.flag = saved.are_constant ? 1 : 0;
     sweep.parameters[1] = t.Read("mean", saved.mean, t.sets, kSqueezed);
@@ -312,7 +321,8 @@ absl::StatusOr<Operation> Operation::SoftmaxForward(const Softmax& softmax,
                        .constants = {.flag = softmax.is_log ? 1 : 0},
                        .inputs = {tensors.Read("x", x, frame)},
                        .output = tensors.Write("y", y, frame)};
-  return Finish(sweep, tensors, x.lengths, SetsOf(softmax, x.lengths, tensors));
+  return MakeSweep(sweep, tensors, x.lengths,
+                   SetsOf(softmax, x.lengths, tensors));
 }
 
 absl::StatusOr<Operation> Operation::SoftmaxBackward(const Softmax& softmax,
@@ -326,7 +336,8 @@ absl::StatusOr<Operation> Operation::SoftmaxBackward(const Softmax& softmax,
       .constants = {.flag = softmax.is_log ? 1 : 0},
       .inputs = {tensors.Read("y", y, frame), tensors.Read("dy", dy, frame)},
       .output = tensors.Write("dx", dx, frame)};
-  return Finish(sweep, tensors, y.lengths, SetsOf(softmax, y.lengths, tensors));
+  return MakeSweep(sweep, tensors, y.lengths,
+                   SetsOf(softmax, y.lengths, tensors));
 }
 
 }  // namespace kiln

@@ -83,7 +83,7 @@ int64_t CountOf(const Dims& lengths) {
 
 Operand TensorList::Add(std::string_view name, const InputTensor& given,
                         const Frame& frame, Rules rules, bool is_written) {
-  const bool is_absent = given.data == nullptr && given.lengths.empty();
+  const bool is_absent = IsAbsent(given);
   if (!status_.ok() || (is_absent && (rules & kOptional) != 0)) return {};
   Tensor tensor = TensorBuilder::Empty();
   status_ = is_absent ? Invalid(name, " is missing") : CheckLengths(frame);
@@ -131,7 +131,7 @@ void TensorList::CheckRange(const Operand& indexes, int64_t positions) {
                  ", which cannot count ", positions, " positions"));
 }
 
-absl::Status TensorList::Finish(const Operand* in_place) const {
+absl::Status TensorList::CheckOverlaps(const Operand* in_place) const {
   if (!status_.ok()) return status_;
   const auto region = [](const Entry& entry) {
     return Region::Of(entry.name, entry.tensor, entry.operand.data);
@@ -148,10 +148,12 @@ absl::Status TensorList::Finish(const Operand* in_place) const {
         return Invalid(output.name, " overlaps ", other.name);
       }
       // Each element must be read from just where it will be written.
-      if (other.operand.strides != output.operand.strides ||
-          SizeOf(other.operand.type) != SizeOf(output.operand.type)) {
+      const bool are_as_wide =
+          SizeOf(other.operand.type) == SizeOf(output.operand.type);
+      if (!are_as_wide || other.operand.strides != output.operand.strides) {
         return Invalid(other.name, " is at the address of ", output.name,
-                       ", but has another layout");
+                       ", but has another ",
+                       are_as_wide ? "layout" : "element size");
       }
     }
   }

@@ -52,7 +52,7 @@ class TensorList {
 
   // Gives the first error, or else checks that no output overlaps another
   // tensor. If `in_place` is not null, that output may be an input.
-  absl::Status Finish(const Operand* in_place) const;
+  absl::Status CheckOverlaps(const Operand* in_place) const;
 
  private:
   struct Entry {
@@ -68,6 +68,11 @@ class TensorList {
   absl::Status status_;
   absl::InlinedVector<Entry, 8> entries_;
 };
+
+// Whether it was given as `{}`.
+inline bool IsAbsent(const InputTensor& tensor) {
+  return tensor.data == nullptr && tensor.lengths.empty();
+}
 
 // Checks that there are from `least_rank` to five lengths, none negative.
 absl::Status CheckLengths(const Frame& frame, size_t least_rank = 1);

@@ -15,6 +15,7 @@
 #include "kernels/cpu/kernel_set.h"
 #include "kernels/cpu/op_kernels.h"
 #include "kernels/cpu/ops/operand.h"
+#include "kernels/cpu/ops/sweep_cut.h"
 #include "kernels/cpu/scratch.h"
 #include "kiln/internal/traversal.h"
 
@@ -23,18 +24,7 @@ namespace {
 
 using internal::Sweep;
 
-constexpr int64_t kMaxSheetWords = 16384;
-constexpr int64_t kMaxGroupWords = 1 << 17;
 constexpr size_t kLastAxis = kAxes - 1;
-
-// As FitSizes. But if the last `axes` are long enough by themselves, it leaves
-// the others out, so that the box is a plain array of that many dimensions.
-PerAxis FitPlainly(const PerAxis& whole, int64_t limit, size_t axes) {
-  const PerAxis sizes = FitSizes(whole, limit);
-  PerAxis plain = sizes;
-  std::fill_n(plain.begin(), kAxes - axes, 1);
-  return Volume(plain) >= std::min<int64_t>(limit / 2, 48) ? plain : sizes;
-}
 
 // The one stride by which a box moves along the axes of `range`. There is none
 // if it moves along two. If it does not move, any will do, and it is 1.
@@ -67,57 +57,11 @@ int64_t FirstBranch(int64_t leaves) {
 
 }  // namespace
 
-// The sizes of groups and blocks. What affects the bits does not depend on how
-// many sets there are along any but their fastest axis. So a sample's softmax
-// does not depend on its batch, unless that is the fastest axis.
-struct SweepLoops::Cut {
-  explicit Cut(const Sweep& sweep) {
-    const int64_t elements = Volume(sweep.lengths);
-    const int64_t neighbours = sweep.set_lengths.back();
-    // The lanes follow memory, unless that would leave them nearly empty.
-    is_along = sweep.sets_are_fastest ? neighbours < 8 && elements >= 256
-                                      : elements >= 2 * kMaxLanes;
-    is_in_halves = sweep.formula == internal::SweepFormula::kSoftmax &&
-                   sweep.constants.flag == 0 &&
-                   elements <= kMaxGroupWords / (is_along ? 1 : 64);
-    // A group that is read twice should stay in L2.
-    const int64_t sets_in_cache =
-        std::max<int64_t>(kMaxGroupWords / elements, 1);
-    if (!is_along) {
-      const int64_t rows =
-          std::clamp<int64_t>(kMaxSheetWords / neighbours, 64, 128);
-      block = FitPlainly(sweep.lengths, rows, 1);
-      group =
-          FitPlainly(sweep.set_lengths,
-                     std::min({kMaxSheetWords / Volume(block), kTableEntries,
-                               is_in_halves ? sets_in_cache : kTableEntries}),
-                     1);
-      return;
-    }
-    // With short rows, a sheet has few of each set and so more sets, which may
-    // be neighbours in memory.
-    block =
-        FitPlainly(sweep.lengths, sweep.lengths.back() < 256 ? 512 : 2048, 2);
-    if (block.back() < kMaxLanes) first_lane_axis = 0;
-    const int64_t sets =
-        std::min(kMaxSheetWords / Volume(block), sets_in_cache);
-    group =
-        FitPlainly(sweep.set_lengths,
-                   std::clamp<int64_t>(sets, 1, kTableEntries / kMaxLanes), 1);
-  }
-
-  bool is_along;
-  bool is_in_halves;
-  size_t first_lane_axis = kLastAxis;
-  PerAxis group;
-  PerAxis block;
-};
-
 SweepLoops::SweepLoops(const KernelSet& kernels, const Sweep& sweep)
-    : SweepLoops(kernels, sweep, Cut(sweep)) {}
+    : SweepLoops(kernels, sweep, SweepCut(sweep)) {}
 
 SweepLoops::SweepLoops(const KernelSet& kernels, const Sweep& sweep,
-                       const Cut& cut)
+                       const SweepCut& cut)
     : kernels_(kernels),
       sweep_(sweep),
       is_along_(cut.is_along),
@@ -279,8 +223,10 @@ class SweepLoops::Task {
     for (size_t i = 0; i < Sweep::kInputs; ++i) {
       const Operand& input = sweep_.inputs[i];
       const InPlace& in_place = loops_.inputs_in_place_[i];
-      // The formula may load one that does not exist. That can only settle a
-      // tie between +0 and -0.
+      // A micro-kernel loads every input of its formula, so the first stands in
+      // for an absent one. An activation's gradient ignores it. An extreme with
+      // no indexes takes it as the position, which only decides between equal
+      // keys: +0 and -0.
       sheet_.inputs[i] = i > 0 && !input.exists()
                              ? sheet_.inputs[0]
                              : PlaceOf(input, in_place, inputs_[i]);

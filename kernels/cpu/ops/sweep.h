@@ -27,6 +27,7 @@
 #include "kernels/cpu/copy_box.h"
 #include "kernels/cpu/kernel_set.h"
 #include "kernels/cpu/op_kernels.h"
+#include "kernels/cpu/ops/sweep_cut.h"
 #include "kernels/cpu/scratch.h"
 #include "kiln/internal/traversal.h"
 
@@ -34,7 +35,8 @@ namespace kiln::cpu {
 
 class SweepLoops {
  public:
-  // The words at the start of a Scratch that these functions may use.
+  // The words at the start of a Scratch that these functions may use. Under
+  // half are buffers, and the rest is a table for each level of the tree.
   static constexpr int64_t kScratchWords = 128 * kTableWords;
 
   SweepLoops(const KernelSet& kernels, const internal::Sweep& sweep);
@@ -62,14 +64,13 @@ class SweepLoops {
            Scratch& scratch) const;
 
  private:
-  struct Cut;
   class Task;
   // An operand's strides between planes and between rows, if micro-kernels can
   // take it where it lies.
   using InPlace = std::optional<std::array<int64_t, 2>>;
 
   SweepLoops(const KernelSet& kernels, const internal::Sweep& sweep,
-             const Cut& cut);
+             const SweepCut& cut);
 
   // Sets the last three members, and says whether all operands are in place.
   bool TakeInPlace(DataType type);

@@ -30,8 +30,8 @@ HWY_BEFORE_NAMESPACE();
 #include "kernels/activation.h"
 #include "kernels/lanes.h"
 #include "kernels/ops/formula.h"
-#include "kernels/ops/pooling.h"
 #include "kernels/ops/softmax_halves.h"
+#include "kernels/ops/stencil_formulas.h"
 #include "kernels/ops/sweep_formulas.h"
 #include "kernels/rescale.h"
 // IWYU pragma: end_exports

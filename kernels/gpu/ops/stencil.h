@@ -8,7 +8,7 @@
 // time.
 //
 // For a 3x3 pooling with a stride of 2, on 112 x 112 x 64 with channels last, a
-// tile has up to 10 x 10 pixels of 16 channels. They take 21 x 21 x 4 chunks.
+// tile has up to 14 x 14 pixels of 8 channels. They take 29 x 29 x 2 chunks.
 //
 // If one window is too large for LDS, the tile is one place, and its box comes
 // in *pieces*.
@@ -30,8 +30,8 @@
 #include "kernels/gpu/registers.h"
 #include "kernels/gpu/window.h"
 #include "kernels/ops/formula.h"
-#include "kernels/ops/pooling.h"
 #include "kernels/ops/reach.h"
+#include "kernels/ops/stencil_formulas.h"
 #include "kiln/internal/traversal.h"
 
 namespace kiln::gpu {

@@ -94,6 +94,15 @@ class Sweep {
     set_ = {place.dims, place.exists ? count : 0};
   }
 
+  // A launch does one stage:
+  //
+  //   kAll            Steps 1 to 4, the results and the map. If the formula
+  //   does
+  //                   not reduce, it is just the map, of one slice.
+  //   kReduceSlices   Steps 1 and 2 for one slice, which it saves.
+  //   kMergeSlices    Steps 3 and 4, and the results. It saves the total after
+  //                   the last slice.
+  //   kMapSlices      Restores that total, and maps one slice.
   KILN_DEVICE void RunStage() const {
     const Arguments::Stage stage = arguments_.stage;
     const bool reduces = internal::Reduces(arguments_.formula);
@@ -248,7 +257,7 @@ class Sweep {
     return {place.dims, place.exists && set_.count > 0 ? count : 0};
   }
 
-  // Of a window in its tensor, and of a quad in its window.
+  // Of a buffer in its tensor, and of a quad in its buffer.
   KILN_DEVICE uint64_t OffsetOf(const SweepOperand& operand,
                                 const Boxes::Box& segment) const {
     return set_box_.Offset(operand.sets.box) +

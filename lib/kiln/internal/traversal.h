@@ -96,6 +96,7 @@ struct Sweep {
   static constexpr size_t kInputs = 3;
   static constexpr size_t kParameters = 4;
   static constexpr size_t kResults = 4;
+  static constexpr size_t kOperands = kInputs + 1 + kParameters + kResults;
   static constexpr size_t kStateFields = 6;
 
   template <typename Visitor>
@@ -159,8 +160,9 @@ struct Windows {
 // that covered it, so no output has two writers.
 //
 // Operands have five dimensions: an outer one, the three axes, and the *lanes*.
-// No window moves along the first or the last. For a channels-last pooling,
-// those two are the batch and the channels.
+// No window moves along the first or the last. The last may have any length,
+// and has its name because a vector's lanes take neighbours along it. For a
+// channels-last pooling, those two are the batch and the channels.
 struct Stencil {
   static constexpr size_t kLaneDimension = 4;
 

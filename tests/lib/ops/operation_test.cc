@@ -95,6 +95,11 @@ TEST_F(OperationTest, RefusesTensorsThatDoNotFit) {
   EXPECT_TRUE(Fails(Operation::Copy(y_, other), "dimensions overlap"));
   other.layout = Dims{1, 2};
   EXPECT_TRUE(Fails(Operation::Copy(other, y_), "another layout"));
+  EXPECT_TRUE(Fails(Operation::Copy(y_, {y_.data, {2, 3}, DataType::kFp16}),
+                    "another element size"));
+  EXPECT_TRUE(Fails(Operation::BatchNormBackward(
+                        {}, {.mean = {channels_.data()}}, y_, y_, y_, {}, {}),
+                    "mean has 0 dimensions"));
   other.type = DataType::kInt8;
   EXPECT_TRUE(Fails(Operation::Reduce({}, other, bias_),
                     "x is int8; it must be fp32, fp16",
