@@ -83,9 +83,11 @@ struct OperationSpec {
   double spread = 1;
 };
 
-// One of a list's values for each spatial axis, or its one value for all.
+// One of a list's values for each spatial axis, or its one value for all. A
+// list that is too short, which Operation refuses, gives 1.
 inline int64_t OnAxis(const Dims& values, size_t axis) {
-  return values[values.size() == 1 ? 0 : axis];
+  if (values.size() == 1) return values[0];
+  return axis < values.size() ? values[axis] : 1;
 }
 
 }  // namespace kiln::reference
