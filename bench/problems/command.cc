@@ -98,6 +98,14 @@ absl::Status CheckValues(const Flags& flags) {
   return absl::OkStatus();
 }
 
+// What MIOpenDriver pads each side with for `same`. It drops an odd remainder.
+int64_t SamePadding(int64_t input, int64_t filter, int64_t stride) {
+  // The library will name these.
+  if (std::min({stride, filter, input}) < 1) return 0;
+  const int64_t last_step = (input - 1) % stride + 1;
+  return std::max<int64_t>(filter - last_step, 0) / 2;
+}
+
 void ApplyPadMode(bool same, Convolution& convolution) {
   const auto all_ones = [](const Dims& values) {
     return std::ranges::all_of(values,
@@ -250,13 +258,6 @@ absl::StatusOr<Settings> ReadSettings(const Flags& flags) {
     return NotOneOf("winograd", flags.winograd, "none, fp32 or rounded");
   }
   return Settings{*target, policy};
-}
-
-int64_t SamePadding(int64_t input, int64_t filter, int64_t stride) {
-  // The library will name these.
-  if (std::min({stride, filter, input}) < 1) return 0;
-  const int64_t last_step = (input - 1) % stride + 1;
-  return std::max<int64_t>(filter - last_step, 0) / 2;
 }
 
 bool IsBaseName(std::string_view word) { return BaseNamed(word).has_value(); }

@@ -45,9 +45,6 @@ struct Command {
   std::string note = {};
 };
 
-// What MIOpenDriver pads each side with for `same`. It drops an odd remainder.
-int64_t SamePadding(int64_t input, int64_t filter, int64_t stride);
-
 // Whether `word` is one of MIOpenDriver's names for a convolution, which
 // includes some that Kiln refuses.
 bool IsBaseName(std::string_view word);

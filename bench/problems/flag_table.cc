@@ -128,6 +128,20 @@ std::string HelpFor(std::span<const FlagSection> sections,
   return help;
 }
 
+absl::Status RefuseUnlessDefault(std::span<const Flag> lacking,
+                                 const Flags& flags) {
+  const Flags defaults;
+  for (const Flag& flag : lacking) {
+    const std::string value = ValueText(flag, flags);
+    if (value != ValueText(flag, defaults)) {
+      return absl::UnimplementedError(
+          absl::StrCat("--", flag.name, " is ", Quote(value),
+                       ", but Kiln lacks ", flag.help));
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::Status NotOneOf(std::string_view flag, std::string_view value,
                       std::string_view choices) {
   return absl::InvalidArgumentError(

@@ -41,6 +41,14 @@ std::string ValueText(const Flag& flag, const Flags& flags);
 std::string HelpFor(std::span<const FlagSection> sections,
                     const Flags& defaults);
 
+inline constexpr std::string_view kLackingTitle =
+    "Refused unless at their defaults, since Kiln lacks these";
+
+// Gives kUnimplemented unless each of these has its default. Their help says
+// what Kiln lacks.
+absl::Status RefuseUnlessDefault(std::span<const Flag> lacking,
+                                 const Flags& flags);
+
 // The error for a flag whose value is not among its `choices`.
 absl::Status NotOneOf(std::string_view flag, std::string_view value,
                       std::string_view choices);

@@ -6,14 +6,10 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "absl/strings/str_cat.h"
 #include "bench/problems/flag_table.h"
-#include "tables/text_file.h"
 
 namespace kiln::bench {
 namespace {
-
-using tables::Quote;
 
 constexpr Flag kProblemFlags[] = {
     {"_", "spatial_dim", &Flags::spatial_dim,
@@ -128,7 +124,7 @@ constexpr FlagSection kSections[] = {
     {"Run", kRunFlags},
     {"Tuning", kTuningFlags},
     {"Accepted, with no meaning for Kiln", kIgnoredFlags},
-    {"Refused unless at their defaults, since Kiln lacks these", kLackingFlags},
+    {kLackingTitle, kLackingFlags},
 };
 
 }  // namespace
@@ -139,16 +135,7 @@ absl::Status ParseFlags(std::span<const std::string> arguments, Flags& flags,
 }
 
 absl::Status RefuseLackingFeatures(const Flags& flags) {
-  const Flags defaults;
-  for (const Flag& flag : kLackingFlags) {
-    const std::string value = ValueText(flag, flags);
-    if (value != ValueText(flag, defaults)) {
-      return absl::UnimplementedError(
-          absl::StrCat("--", flag.name, " is ", Quote(value),
-                       ", but Kiln lacks ", flag.help));
-    }
-  }
-  return absl::OkStatus();
+  return RefuseUnlessDefault(kLackingFlags, flags);
 }
 
 std::string FlagHelp() { return HelpFor(kSections, Flags()); }

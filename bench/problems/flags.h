@@ -93,7 +93,11 @@ struct Flags {
   std::string output;  // For `pool`, it describes y.
   int64_t retune = 0;
 
-  int64_t batch_norm_mode = 0;  // Only `bnorm` reads it.
+  // Only `bnorm` has these. It refuses any but 0 for the last three.
+  int64_t batch_norm_mode = 0;
+  int64_t activ_mode = 0;
+  int64_t inverse_variance = 0;
+  int64_t ping_pong_buffers = 0;
 
   // Accepted, with no meaning for Kiln.
   int64_t search = 0;
@@ -105,6 +109,7 @@ struct Flags {
   std::string pad_val = "0";
   int64_t printconv = 1;
   std::string dot_graph;
+  std::string activ_parameter;
 
   // Refused unless at their defaults.
   int64_t tensor_vect = 0;

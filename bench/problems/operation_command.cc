@@ -1,7 +1,6 @@
 #include "bench/problems/operation_command.h"
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -62,7 +61,7 @@ constexpr Flag kPoolFlags[] = {
     {"svu", "pool_stride", &Flags::pool_stride, "stride"},
     {"opq", "pad", &Flags::pad, "padding on each side"},
     {"z", "pad_mode", &Flags::pad_mode,
-     "default; same or valid replace the pads"},
+     "default; same or valid set the size of y"},
     {"M", "index_position", &Flags::index_position,
      "indexes count through 0 the window, 1 the image"},
     {"I", "index_type", &Flags::index_type, "miopenIndexUint8, 16, 32 or 64"},
@@ -80,6 +79,18 @@ constexpr Flag kBatchNormFlags[] = {
     {"r", "run", &Flags::run,
      "1 keeps running statistics, or inference uses them"},
     {"P", "printconv", &Flags::printconv, "ignored"},
+    {"x", "activ_alpha", &Flags::activ_parameter, "ignored"},
+    {"y", "activ_beta", &Flags::activ_parameter, "ignored"},
+    {"z", "activ_gamma", &Flags::activ_parameter, "ignored"},
+    {"&", "tuning_policy", &Flags::tuning_policy, "ignored"},
+};
+
+constexpr Flag kLackingBatchNormFlags[] = {
+    {"f", "activ_mode", &Flags::activ_mode, "a fused activation here"},
+    {"I", "inverse_variance", &Flags::inverse_variance,
+     "inference from an inverse variance"},
+    {"Q", "ping_pong_buffers", &Flags::ping_pong_buffers,
+     "separate old and new running statistics"},
 };
 
 constexpr Flag kSoftmaxFlags[] = {
@@ -289,11 +300,13 @@ class Reader {
         0) {
       return pooling;
     }
+    // As in MIOpen, the padding at the start stays. y has x / stride elements,
+    // rounded up, or for `valid` as many as x has room for with no padding.
     for (size_t i = 0; i < pooling.pad.size(); ++i) {
-      pooling.pad[i] = flags_.pad_mode == "same"
-                           ? SamePadding(lengths[2 + i], pooling.window[i],
-                                         pooling.stride[i])
-                           : 0;
+      const __int128_t reach =
+          flags_.pad_mode == "same" ? pooling.window[i] : 1;
+      pooling.pad_end.push_back(
+          static_cast<int64_t>(reach - 1 - pooling.pad[i]));
     }
     return pooling;
   }
@@ -329,21 +342,27 @@ struct Kind {
   std::span<const Flag> shape_flags;
   std::span<const Flag> own_flags;
   Passes (Reader::*read)();
+  std::span<const Flag> lacking_flags = {};
 };
 
 constexpr Kind kKinds[] = {
     {"pool", kPoolShapeFlags, kPoolFlags, &Reader::Pool},
-    {"bnorm", kShapeFlags, kBatchNormFlags, &Reader::BatchNorm},
+    {"bnorm", kShapeFlags, kBatchNormFlags, &Reader::BatchNorm,
+     kLackingBatchNormFlags},
     {"softmax", kShapeFlags, kSoftmaxFlags, &Reader::Softmax},
     {"activ", kShapeFlags, kActivationFlags, &Reader::Activate},
 };
 
 // What the first word of a command says.
 struct Base {
-  std::array<FlagSection, 3> sections() const {
-    return {{{"Shape", kind->shape_flags},
-             {"Operation", kind->own_flags},
-             {"Run", kRunFlags}}};
+  std::vector<FlagSection> sections() const {
+    std::vector<FlagSection> all = {{"Shape", kind->shape_flags},
+                                    {"Operation", kind->own_flags},
+                                    {"Run", kRunFlags}};
+    if (!kind->lacking_flags.empty()) {
+      all.push_back({kLackingTitle, kind->lacking_flags});
+    }
+    return all;
   }
 
   // MIOpenDriver's.
@@ -352,10 +371,7 @@ struct Base {
     flags.in[0] = 0;
     flags.mode = "max";
     if (kind->name == "activ") flags.beta = "1";
-    if (kind->name == "bnorm") {
-      flags.batchsize = 32;
-      flags.iter = 1;
-    }
+    if (kind->name == "bnorm") flags.batchsize = 32;
     return flags;
   }
 
@@ -364,16 +380,17 @@ struct Base {
   DataType parameter_type = DataType::kFp32;
 };
 
-// A name is a kind and the suffix of a type. "bnormfp16fp32" has fp32 scales.
+// A name is a kind and the suffix of a type. In MIOpenDriver's "bnormfp16" the
+// scale and the bias are fp32, and in "bnormfp16fp32" they are fp16.
 Base BaseNamed(std::string_view name) {
-  const bool has_fp32_scales =
+  const bool has_narrow_scales =
       name.starts_with("bnorm") && absl::ConsumeSuffix(&name, "fp32");
   for (const Kind& kind : kKinds) {
     for (const internal::TypeInfo& info : internal::kTypes) {
       if (internal::IsFloat(info.type) &&
           name == absl::StrCat(kind.name, info.command_suffix)) {
         return {&kind, info.type,
-                has_fp32_scales ? DataType::kFp32 : info.type};
+                has_narrow_scales ? info.type : DataType::kFp32};
       }
     }
   }
@@ -396,6 +413,7 @@ absl::StatusOr<OperationCommand> ParseOperationCommand(
   const Base base = BaseNamed(arguments[0]);
   Flags flags = base.Defaults();
   absl::Status status = ReadFlags(base.sections(), arguments.subspan(1), flags);
+  status.Update(RefuseUnlessDefault(base.kind->lacking_flags, flags));
   if (!status.ok()) return status;
   // These two have other values in a convolution.
   Flags shared = flags;

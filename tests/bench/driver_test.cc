@@ -17,6 +17,8 @@
 #include "bench/cli/cpu_harness.h"
 #include "bench/cli/describe_plan.h"
 #include "bench/cli/driver_output.h"
+#include "bench/problems/operation_command.h"
+#include "bench/reference/operations/spec.h"
 #include "bench/reference/verify.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
@@ -76,7 +78,7 @@ TEST(DriverTest, RunsMiopenDriversOtherCommands) {
       {"pool -W 1x2x5x6x7,NDHWC -Z 2 -m avg_in -z same -F 1",
        "Forward Pooling"},
       {"bnorm -n 4 -m 1 -s 1 -r 1 -L NHWC -i 3 -B 0.5", "Forward Batch Norm"},
-      {"bnormfp16fp32 -n 4 -D 2 --forw 2 -r 1", "Forward Batch Norm"},
+      {"bnormfp16fp32 -n 4 -D 2 -I 0 --forw 2 -b 0 -r 1", "Forward Batch Norm"},
       {"bnormbfp16 -n 4 -m 1 --forw 0 -b 1 -s 1", "Backwards Prop Batch Norm"},
       {"softmax -n 4 -a 2 -m 0 -A 2", "Backward Softmax"},
       {"activfp16 -n 4 -m 12 -F 2 --gpubuffer_check 2", "Backward Activation"},
@@ -90,6 +92,26 @@ TEST(DriverTest, RunsMiopenDriversOtherCommands) {
   EXPECT_THAT(Drive("pool --help").out, HasSubstr("--pool_stride_{d,h,w}"));
 }
 
+reference::OperationSpec FirstPass(std::string_view command) {
+  const std::vector<std::string> arguments = absl::StrSplit(command, ' ');
+  return ParseOperationCommand(arguments).value().passes.at(0);
+}
+
+TEST(DriverTest, APoolingsPadModeSetsTheSizeOfYAndKeepsThePadding) {
+  const std::string pool = "pool -W 1x3x32x31 -y 3 -x 2 -v 2 -u 1 -p 1 -z ";
+  const reference::OperationSpec same = FirstPass(pool + "same");
+  EXPECT_THAT(same.outputs.at("y").lengths, ElementsAre(1, 3, 16, 31));
+  EXPECT_THAT(same.pooling.pad, ElementsAre(1, 0));
+  EXPECT_THAT(FirstPass(pool + "valid").outputs.at("y").lengths,
+              ElementsAre(1, 3, 15, 30));
+}
+
+TEST(DriverTest, ABatchNormsNameGivesTheTypeOfItsScale) {
+  EXPECT_EQ(FirstPass("bnormfp16").inputs.at("scale").type, DataType::kFp32);
+  EXPECT_EQ(FirstPass("bnormbfp16fp32").inputs.at("scale").type,
+            DataType::kBf16);
+}
+
 TEST(DriverTest, NamesWhatIsWrongWithAnotherCommand) {
   const std::pair<std::string_view, std::string_view> faults[] = {
       {"pool -m min", "--mode is 'min'"},
@@ -98,6 +120,7 @@ TEST(DriverTest, NamesWhatIsWrongWithAnotherCommand) {
       {"pool -y 0", "window is 0"},
       {"pool -M 1", "uint8, which cannot count 1024"},
       {"bnorm -n -1", "negative"},
+      {"bnorm -f 3 -x 1 -y 1 -z 1", "--activ_mode is '3', but Kiln lacks"},
       {"bnorm -F 3", "--forw is '3'"},
       {"softmax -n 1000000000", "GiB of memory"},
       {"softmax -A x", "--alpha is 'x'"},
