@@ -97,8 +97,7 @@ class Sweep {
   // A launch does one stage:
   //
   //   kAll            Steps 1 to 4, the results and the map. If the formula
-  //   does
-  //                   not reduce, it is just the map, of one slice.
+  //                   does not reduce, it is just the map, of one slice.
   //   kReduceSlices   Steps 1 and 2 for one slice, which it saves.
   //   kMergeSlices    Steps 3 and 4, and the results. It saves the total after
   //                   the last slice.
